@@ -1,0 +1,2 @@
+name: file
+path: null

@@ -1,0 +1,12 @@
+# @package _global_
+# Matrix factorisation with biases and no graph.
+defaults:
+  - /family: mf
+  - _self_
+
+model:
+  name: biasmf
+
+spaces:
+  default:
+    model.lambda1: tag(log,interval(1e-3,0.3))

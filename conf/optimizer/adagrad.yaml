@@ -1,0 +1,6 @@
+name: adagrad
+lr: ${rates.adagrad.default}
+epochs: 100
+patience: 5
+batch_size: null
+weight_decay: 0.0

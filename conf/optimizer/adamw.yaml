@@ -1,0 +1,6 @@
+name: adamw
+lr: ${rates.adamw.default}
+epochs: 100
+patience: 5
+batch_size: null
+weight_decay: 0.01

@@ -1,0 +1,3 @@
+name: given
+folds: 5
+shuffle: true

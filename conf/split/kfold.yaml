@@ -1,0 +1,3 @@
+name: kfold
+folds: 5
+shuffle: true

@@ -1,0 +1,24 @@
+"""Array types, and the decorator of every compiled loop."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with Numba: cached on disk and without the GIL.
+
+    Sums may be reordered, but NaN and infinity keep their meaning, so divergence stays visible.
+    """
+    import numba
+
+    options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    return cast(_Function, numba.njit(**options)(function))

@@ -1,0 +1,132 @@
+"""The commands, and what `--help` says of them."""
+
+from dataclasses import dataclass
+from textwrap import dedent
+
+
+@dataclass(frozen=True)
+class Command:
+    module: str
+    summary: str
+    details: str
+    resumable: bool = False
+
+
+_RUNNING = """
+    Common settings:
+      search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
+      search.metric=mae|rmse|auc|logloss  workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME
+      storage=URL  tracking.uri=URL  scheduler=ADDRESS
+      data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
+      model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
+      model.init_scale  model.embed_dim  model.task  model.attributes
+      optimizer.lr  optimizer.epochs  optimizer.patience  optimizer.batch_size  optimizer.weight_decay
+    """
+
+COMMANDS = {
+    "sweep": Command(
+        "tuning",
+        "search, refit the winner, and score it once on the test data",
+        """
+    One value pins a setting, and Hydra's sweep syntax searches it. The same command again resumes.
+
+      recsweep sweep model=immf
+      recsweep sweep model=fm data=file data.path=ratings.csv
+      recsweep sweep model.theta=1 model.k=16,32,64 'model.lambda2=tag(log,interval(1e-5,1e-2))'
+    """
+        + _RUNNING,
+        resumable=True,
+    ),
+    "train": Command(
+        "tuning",
+        "the same for one configuration, without a search",
+        """
+      recsweep train model=biasmf model.k=64
+      recsweep train outputs/STUDY/best.yaml
+    """
+        + _RUNNING,
+        resumable=True,
+    ),
+    "reproduce": Command(
+        "tuning",
+        "the IMMF paper's figures 4-7 and the FM post, with a verdict on each claim",
+        """
+    An override reaches each of the five sweeps that has such a setting.
+
+      recsweep reproduce
+      recsweep reproduce data=file data.path=ratings.csv out=figures
+    """,
+        resumable=True,
+    ),
+    "compare": Command(
+        "tuning",
+        "several models at an equal budget, ranked",
+        """
+    Each model is tuned over its wide space, for 30 trials unless a budget is given.
+
+      recsweep compare
+      recsweep compare models=[biasmf,immf,bfm] search.timeout=60
+    """
+        + _RUNNING,
+        resumable=True,
+    ),
+    "recommend": Command(
+        "using",
+        "list unseen items for one user, a new user or everyone",
+        """
+      from=DIR         the output folder of a run
+      user=ID          without it, everyone's list is written as CSV
+      ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
+      n=10             the length of a list
+      min_ratings=N    leave out items with fewer ratings (20, or less on small data)
+      out=FILE         write CSV here
+    """,
+    ),
+    "predict": Command(
+        "using",
+        "score a file of user and item pairs",
+        """
+      from=DIR         the output folder of a run
+      pairs=FILE       a table with a user and an item column
+      columns=[U,I]    their names or positions, if they are not recognised
+      out=FILE         write the CSV here, and not to standard output
+    """,
+    ),
+    "similar": Command(
+        "using",
+        "list an item's nearest items",
+        """
+      from=DIR         the output folder of a run
+      item=ID
+      n=10             the length of the list
+      min_ratings=N    leave out items with fewer ratings (20, or less on small data)
+      out=FILE         write CSV here
+    """,
+    ),
+    "data": Command(
+        "tuning",
+        "fetch or read a data set, and describe it",
+        """
+      recsweep data data=ml100k
+      recsweep data data=file data.path=ratings.csv data.columns=[customer,sku,stars] data.missing=0
+    """,
+    ),
+}
+
+
+def overview() -> str:
+    lines = [f"  {name:<11}{command.summary}" for name, command in COMMANDS.items()]
+    return "\n".join(
+        ["usage: recsweep COMMAND [key=value ...]", "", *lines, "", "`recsweep COMMAND --help` says more."]
+    )
+
+
+def command_help(name: str) -> str:
+    command = COMMANDS[name]
+    text = f"usage: recsweep {name} [key=value ...]\n\n{command.summary[0].upper()}{command.summary[1:]}.\n{dedent(command.details)}"
+    if command.module != "tuning":
+        return text.rstrip()
+    from recsweep.config.groups import GROUPS, choices
+
+    groups = GROUPS if command.details.endswith(_RUNNING) else ("data",)
+    return "\n".join([text, "Groups:", *(f"  {group}={'|'.join(choices(group))}" for group in groups)])

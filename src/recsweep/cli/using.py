@@ -1,0 +1,135 @@
+"""The commands that use a saved model. Their values are taken as typed, so that an id such as 0043 stays text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, TypeVar
+
+from pydantic import Field
+
+from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
+from recsweep.data.settings import Columns, Location
+from recsweep.errors import UserError
+from recsweep.files import csv_text, replacing
+from recsweep.progress import bar, note
+from recsweep.report.blocks import Table
+from recsweep.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recsweep.serving.recommender import Recommender
+
+_ROWS_A_BLOCK = 100_000
+
+
+class _Use(Settings):
+    source: Location = Field(alias="from")
+    out: Location | None = None
+
+
+class _Listing(_Use):
+    n: int = Field(10, ge=1)
+    min_ratings: int | None = Field(None, ge=0)
+
+
+class _Recommend(_Listing):
+    user: str | None = None
+    ratings: str | None = None
+
+
+class _Similar(_Listing):
+    item: str
+
+
+class _Predict(_Use):
+    pairs: Location
+    columns: Columns = Columns()
+
+
+_Options = TypeVar("_Options", bound=_Use)
+
+
+def recommend(arguments: Sequence[str], _: str) -> None:
+    options = _options(_Recommend, arguments)
+    model = _load(options)
+    if options.user is None and options.ratings is None:
+        with bar("Lists", total=len(model.model.users), unit=" users", delay=2) as progress:
+            blocks = model.recommend_all(options.n, options.min_ratings)
+            _write((block for block in blocks if progress.update(block["user"].nunique()) or True), options)
+        return
+    from recsweep.data.requests import read_own_ratings
+
+    ratings = None if options.ratings is None else read_own_ratings(options.ratings)
+    table = model.recommend(options.user, options.n, ratings, options.min_ratings)
+    if len(table) < options.n:
+        floor = model.min_ratings if options.min_ratings is None else options.min_ratings
+        note(f"Only {len(table)} unseen items have {floor} ratings or more. min_ratings= lowers that floor.")
+    if options.out is None and "because_titles" in table:
+        table["because"] = table.pop("because_titles")
+    _show(table, options)
+
+
+def predict(arguments: Sequence[str], _: str) -> None:
+    options = _options(_Predict, arguments)
+    if options.out and options.out.resolve() == options.pairs.resolve():
+        raise UserError(
+            f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file."
+        )
+    from recsweep.data.requests import read_pairs
+
+    table = _load(options).predict(*read_pairs(options.pairs, options.columns))
+    if flagged := int((table["status"] != "ok").sum()):
+        note(
+            f"{flagged:,} of {len(table):,} pairs have an id that the model does not know. See the status column."
+        )
+    _write((table[start : start + _ROWS_A_BLOCK] for start in range(0, len(table), _ROWS_A_BLOCK)), options)
+
+
+def similar(arguments: Sequence[str], _: str) -> None:
+    options = _options(_Similar, arguments)
+    _show(_load(options).similar(options.item, options.n, options.min_ratings), options)
+
+
+def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
+    known = [field.alias or name for name, field in kind.model_fields.items()]
+    given = split_arguments(arguments)
+    for key in given.keys() - known:
+        raise unknown(key, known)
+    with explained(known):
+        return kind.model_validate(
+            {
+                key: value_of("data.columns", text) if key == "columns" else unquote(text)
+                for key, text in given.items()
+            }
+        )
+
+
+def _load(options: _Use) -> "Recommender":
+    from recsweep.api import load
+
+    return load(options.source)
+
+
+def _show(table: "pd.DataFrame", options: _Use) -> None:
+    if options.out:
+        _write([table], options)
+    else:
+        rows = [
+            [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in table.itertuples(index=False)
+        ]
+        print(Table(list(table.columns), rows).text())
+
+
+def _write(blocks: Iterable["pd.DataFrame"], options: _Use) -> None:
+    with ExitStack() as stack:
+        target = sys.stdout
+        if options.out:
+            target = stack.enter_context(
+                stack.enter_context(replacing(options.out)).open("w", encoding="utf-8", newline="")
+            )
+        for number, block in enumerate(blocks):
+            target.write(csv_text(block, header=not number))
+    if options.out:
+        note(f"Wrote {options.out}.")

@@ -1,0 +1,1 @@
+"""Overrides and YAML files become one validated Config. Nothing here imports torch, MLflow or Numba."""

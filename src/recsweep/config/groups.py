@@ -1,0 +1,69 @@
+"""Composing the YAML files of the config groups with Hydra: ours, and those in the working directory."""
+
+import sys
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from recsweep.errors import UserError, suggest
+
+GROUPS = ("model", "optimizer", "data", "split", "sweeps")
+
+_PACKAGE = Path(__file__).parents[1]
+_ROOT = (
+    _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parents[1]
+)  # a wheel, or a checkout
+
+
+def choices(group: str) -> list[str]:
+    return sorted({path.stem for root in (_ROOT, Path.cwd()) for path in _folder(root, group).glob("*.yaml")})
+
+
+def compose_groups(chosen: Mapping[str, str]) -> dict[str, Any]:
+    """The plain tree of these choices, with interpolations resolved."""
+    for group, choice in chosen.items():
+        _check_choice(group, choice)
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # for the class of a user's own model
+    folders = [folder for folder in (_ROOT, Path.cwd() / "conf", Path.cwd()) if folder.is_dir()]
+    search_path = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
+    overrides = [f"{group}='{choice}'" for group, choice in chosen.items()]
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            initialize_config_dir(str(_ROOT / "conf"), version_base="1.3"),
+        ):
+            config = compose("config", [f"hydra.searchpath=[{search_path}]", *overrides])
+        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        reason = " ".join(str(error).split())[:400]
+        raise UserError(f"The YAML files of {' '.join(overrides)} do not compose: {reason}") from error
+
+
+def _folder(root: Path, group: str) -> Path:
+    return root / group if group == "sweeps" else root / "conf" / group
+
+
+def _check_choice(group: str, choice: str) -> None:
+    if "," in choice:
+        remedy = (
+            f"To rank models, run `recsweep compare models=[{choice}]`"
+            if group == "model"
+            else "Run one each"
+        )
+        raise UserError(f"A sweep takes one {group}, not {choice}. {remedy}.")
+    if choice not in choices(group):
+        raise UserError(f"{group}={choice} is not a choice. {suggest(choice, choices(group))}")
+    ours, theirs = (_folder(root, group) / f"{choice}.yaml" for root in (_ROOT, Path.cwd()))
+    if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():
+        raise UserError(
+            f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it."
+        )

@@ -1,0 +1,67 @@
+"""The configurations of the jobs that are several sweeps."""
+
+from collections.abc import Iterable, Mapping
+
+from recsweep.config.compose import settings_of, sweep_config
+from recsweep.config.overrides import split_arguments, unknown, value_of
+from recsweep.config.schema import Config
+from recsweep.config.space import MOST_TRIALS
+from recsweep.errors import UserError
+
+REPRODUCED = ("fig4", "fig5", "fig6", "fig7", "fm_post")
+COMPARED = ("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm")
+COMPARED_TRIALS = 30
+
+
+def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
+    """`seed` is for the figures: the post keeps its five."""
+    given = split_arguments(arguments)
+    for key in given.keys() & {"sweeps", "model", "split"}:
+        raise UserError(
+            f"reproduce chooses {key} itself. To change it for one figure, run `recsweep sweep sweeps=fig4`."
+        )
+    members = {name: {"sweeps": name} for name in REPRODUCED}
+    configs = _members(members, given, skip={"fm_post": "seed"})
+    if configs["fig4"].seeds:
+        raise UserError("reproduce takes one seed. Each cell averages search.repeats runs under it.")
+    return configs
+
+
+def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
+    """Every model over its wide space, on one task, with one budget of trials or of time."""
+    given = split_arguments(arguments)
+    names = value_of("models", given.pop("models", given.pop("model", ",".join(COMPARED)))) or []
+    if len(set(names)) < 2:
+        raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
+    budget = MOST_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
+    members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
+    for choices in members.values():
+        if "model.task" in settings_of(choices):
+            choices["model.task"] = "rating"
+    configs = _members(members, given)
+    if len({config.model.task for config in configs.values()}) > 1:
+        raise UserError("Only some of these models predict clicks. Use model.task=rating, or models=[fm,lr].")
+    if any(config.split.name == "kfold" or config.seeds for config in configs.values()):
+        raise UserError("compare needs one test set. Use split=holdout, given or temporal, and one seed.")
+    return configs
+
+
+def _members(
+    members: Mapping[str, Mapping[str, str]], given: Mapping[str, str], skip: Mapping[str, str] | None = None
+) -> dict[str, Config]:
+    """An override reaches every member that has such a setting, and must reach one."""
+    groups = {key: given[key] for key in ("data", "split", "sweeps") if key in given}
+    known = {name: settings_of({**choices, **groups}) for name, choices in members.items()}
+    for keys in known.values():
+        if "optimizer.lr" not in keys:
+            keys.discard("optimizer")
+    every = set().union(*known.values())
+    for key in given.keys() - every:
+        raise unknown(key, every)
+    configs = {}
+    for name, choices in members.items():
+        own = {
+            key: text for key, text in given.items() if key in known[name] and key != (skip or {}).get(name)
+        }
+        configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **own}.items())
+    return configs

@@ -1,0 +1,100 @@
+"""Reading `key=value` arguments, and wording what is wrong with settings."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from recsweep.config.space import parse
+from recsweep.errors import UserError, suggest
+from recsweep.labels import short, shown
+
+# Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
+_TEXT = re.compile(r"data\.\w*path|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+")
+_WORDS = re.compile(r"data\.(missing|fields|sources|columns)|models")
+
+
+@dataclass(frozen=True)
+class Swept:
+    """A value in Hydra's sweep syntax."""
+
+    text: str
+
+
+def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
+    """Keys and their text. A later key wins, and Hydra's `-m` and `+` change nothing."""
+    pairs = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if argument in ("-m", "--multirun"):
+            continue
+        if not equals or not re.fullmatch(r"\+{0,2}\w[\w.]*", key):
+            raise UserError(
+                f"{argument!r} is no override. Write key=value, as in model.k=32, and quote a value with spaces."
+            )
+        pairs[key.lstrip("+")] = text
+    return pairs
+
+
+def unquote(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def value_of(key: str, text: str) -> Any:
+    """A plain value, or `Swept`."""
+    if text == "null":
+        return None
+    if _TEXT.fullmatch(key):
+        return unquote(text) or None
+    if key.startswith("data.columns."):
+        return _column(text)
+    if _WORDS.fullmatch(key) and not text.startswith("{"):
+        words = [] if text == "[]" else text.removeprefix("[").removesuffix("]").split(",")
+        return [(_column if key == "data.columns" else unquote)(word.strip()) for word in words]
+    override = parse(key, text)
+    return Swept(text) if override.is_sweep_override() else override.value()
+
+
+def unknown(key: str, known: Collection[str], where: str = "") -> UserError:
+    same_end = [name for name in known if short(name) == short(key)]
+    section = [name for name in known if name.startswith(key.rpartition(".")[0] + ".")]
+    hint = (
+        f"Did you mean {same_end[0]}?"
+        if same_end
+        else suggest(key, section or known, cutoff=0.75 if section else 0.5)
+    )
+    return UserError(f"{key} is not a setting{where}. {hint}")
+
+
+@contextmanager
+def explained(known: Collection[str] = ()) -> Iterator[None]:
+    """Turn the first fault that validation finds into one line. `known` holds the settings' full names."""
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(
+            str(part) for part in fault["loc"] if not re.search(r"[\[-]|^(int|str|bool|float)$", str(part))
+        )
+        if key not in known:  # a section that was validated by itself reports only the last part
+            key = next((name for name in known if name.endswith(f".{key}")), key)
+        given = f"{key}={shown(fault['input'])}"
+        if fault["type"] == "extra_forbidden":
+            raise unknown(key, [name for name in known if name != key]) from error
+        if fault["type"] == "value_error":
+            message = str(fault["ctx"]["error"])
+        elif fault["type"] == "missing":
+            message = f"{key} is missing. Give {key}=VALUE"
+        elif fault["type"] == "literal_error":
+            choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
+            message = f"{given} is not a choice. {suggest(str(fault['input']), choices)}"
+        else:
+            message = f"{given} is not valid: {fault['msg'].replace('Input should', 'it must')}"
+        raise UserError(message if message.endswith((".", "?")) else f"{message}.") from error
+
+
+def _column(text: str) -> int | str | bool:
+    return int(text) if text.isdecimal() else False if text == "false" else unquote(text)

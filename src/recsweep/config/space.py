@@ -1,0 +1,102 @@
+"""Search spaces: Hydra's sweep syntax, or a list of values, as Optuna distributions."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Override, RangeSweep
+from hydra.errors import HydraException
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from recsweep.errors import UserError
+
+Params = dict[str, Any]
+MOST_TRIALS = 100_000
+_SYNTAX = "Write 16, 16,32,64, 'range(8,65)' or 'tag(log,interval(1e-5,1e-2))', and quote text"
+
+
+def parse(name: str, text: str) -> Override:
+    try:
+        return OverridesParser.create().parse_override(f"value={text}")
+    except HydraException as error:
+        raise UserError(f"{name}={text} is neither a value nor a range. {_SYNTAX}.") from error
+
+
+class Space:
+    def __init__(self, ranges: Mapping[str, str | list[Any]]) -> None:
+        self.distributions = {name: _distribution(name, given) for name, given in ranges.items()}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.distributions)
+
+    def __len__(self) -> int:
+        return len(self.distributions)
+
+    @property
+    def size(self) -> float:
+        """The number of cells, which is infinite if any setting is continuous."""
+        return math.prod(math.inf if values is None else len(values) for values in map(self.values, self))
+
+    def values(self, name: str) -> Sequence[Any] | None:
+        """Every value of a setting, or None if it is continuous."""
+        match self.distributions[name]:
+            case CategoricalDistribution(choices=choices):
+                return choices
+            case IntDistribution(low=low, high=high, step=step):
+                return range(low, high + 1, step)
+        return None
+
+    def cells(self) -> Iterator[Params]:
+        """A finite space's cells. The last setting changes fastest."""
+        for values in product(*(self.values(name) or () for name in self)):
+            yield dict(zip(self, values, strict=True))
+
+    def extremes(self, name: str) -> Sequence[Any]:
+        """The values that must be valid for all to be: the choices, or the two ends."""
+        found = self.distributions[name]
+        return (
+            (found.low, found.high)
+            if isinstance(found, IntDistribution | FloatDistribution)
+            else self.values(name) or ()
+        )
+
+    def contains(self, name: str, value: Any) -> bool:
+        if (values := self.values(name)) is not None:
+            return value is not None and value in values if isinstance(values, range) else value in values
+        low, high = self.extremes(name)
+        return value is not None and low <= value <= high
+
+    def is_log(self, name: str) -> bool:
+        return getattr(self.distributions[name], "log", False)
+
+
+def _distribution(name: str, given: str | list[Any]) -> BaseDistribution:
+    try:
+        return _choices(given) if isinstance(given, list) else _swept(parse(name, given))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{name}={given} cannot be searched: {str(error).rstrip('.')}. {_SYNTAX}.") from error
+
+
+def _swept(override: Override) -> BaseDistribution:
+    sweep = override.value()
+    if not isinstance(sweep, ChoiceSweep | RangeSweep | IntervalSweep):
+        raise ValueError("it is no range")
+    if sweep.tags - {"log"}:
+        raise ValueError("the only tag is log")
+    log = "log" in sweep.tags
+    if isinstance(sweep, IntervalSweep):
+        if isinstance(sweep.start, int) and isinstance(sweep.end, int):
+            return IntDistribution(sweep.start, sweep.end, log=log)
+        return FloatDistribution(sweep.start, sweep.end, log=log)
+    if isinstance(sweep, RangeSweep):
+        if not sweep.step or not 0 < (sweep.stop - sweep.start) / sweep.step <= MOST_TRIALS:  # type: ignore[operator]
+            raise ValueError(f"a range has 1 to {MOST_TRIALS:,} values")
+        if isinstance(whole := sweep.range(), range):
+            return IntDistribution(min(whole), max(whole), log=log, step=abs(whole.step))
+    return _choices(list(override.sweep_iterator(Override._convert_value)))
+
+
+def _choices(values: list[Any]) -> CategoricalDistribution:
+    return CategoricalDistribution(list(dict.fromkeys(values)))

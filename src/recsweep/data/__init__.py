@@ -1,0 +1,1 @@
+"""Files and downloads become a Dataset, and a Dataset becomes folds."""

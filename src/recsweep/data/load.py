@@ -1,0 +1,162 @@
+"""From the `data` section to a Dataset, with one line on how it was read."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from recsweep.arrays import Ints
+from recsweep.data import attributes, synthetic
+from recsweep.data.download import fetch
+from recsweep.data.ratings import Dataset, Ratings, Side
+from recsweep.data.reader import Reading, read_ratings
+from recsweep.data.settings import DataSettings, SyntheticSettings
+from recsweep.data.sources import File, locate
+from recsweep.errors import UserError
+from recsweep.progress import note, step
+
+Input = File | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Tables from memory, in place of `data.path`, `data.test_path`, `data.user_path` and `data.item_path`."""
+
+    ratings: pd.DataFrame | None = None
+    test: pd.DataFrame | None = None
+    users: pd.DataFrame | None = None
+    items: pd.DataFrame | None = None
+
+
+def load(
+    settings: DataSettings, frames: Frames | None = None, timed: bool = False, with_attributes: bool = False
+) -> Dataset:
+    name, ratings, test, tables = _inputs(settings, frames or Frames())
+    with step(f"Reading {name}"):
+        reading = read_ratings(ratings, settings, timed)
+        low, high = reading.ratings.values.min(), reading.ratings.values.max()
+        if low == high:
+            raise UserError(
+                f"{name}: every rating is {low:g}, so there is nothing to learn. Check data.columns.rating; "
+                "a click log needs its 0 rows too."
+            )
+        users = _side("user", reading.users, {}, tables["user"], settings, with_attributes)
+        items = _side("item", reading.items, reading.titles, tables["item"], settings, with_attributes)
+        data = Dataset(name, reading.ratings, users, items, reading.times)
+        dropped = reading.dropped
+        if test is not None:
+            data, also_dropped = _with_test(data, read_ratings(test, settings))
+            dropped = dropped + also_dropped
+    fields = [*users.attributes, *items.attributes]
+    if with_attributes:
+        _check_fields(name, fields, settings)
+    counts = ", ".join(f"{count:,} {what}" for what, count in data.counts.items())
+    parts = [
+        f"Read {name} ({reading.how}): {counts}, scale {low:g} to {high:g}",
+        data.test and f"{len(data.test):,} of the ratings are the test file's",
+        fields and f"attributes {', '.join(fields)}",
+        f"dropped {', '.join(dropped)}" if dropped else "nothing dropped",
+    ]
+    note("; ".join(part for part in parts if isinstance(part, str)) + ".")
+    return data
+
+
+def _inputs(
+    settings: DataSettings, frames: Frames
+) -> tuple[str, Input, Input | None, dict[str, Input | None]]:
+    """The data's name, its ratings, its test ratings, and the table of each side."""
+    ratings: Input
+    users: Input | None = None
+    items: Input | None = None
+    if frames.ratings is not None:
+        name, ratings = "DataFrame", frames.ratings
+    elif isinstance(settings, SyntheticSettings):
+        name, (ratings, users, items) = settings.name, synthetic.generate(settings)
+    else:
+        source = locate(settings.path or fetch(settings))
+        name = settings.path.name if settings.path else settings.name
+        ratings, users, items = source.ratings, source.users, source.items
+
+    def first(*options: Input | None) -> Input | None:
+        return next((option for option in options if option is not None), None)
+
+    test = first(frames.test, settings.test_path and locate(settings.test_path).ratings)
+    tables = {
+        "user": first(frames.users, settings.user_path, users),
+        "item": first(frames.items, settings.item_path, items),
+    }
+    return name, ratings, test, tables
+
+
+def _side(
+    role: str,
+    rated: pd.Index,
+    titles: dict[str, str],
+    table: Input | None,
+    settings: DataSettings,
+    with_attributes: bool,
+) -> Side:
+    """Attributes, and the ids that only their table knows, join only when a model will use them."""
+    ids, fields = rated, {}
+    if table is not None and (with_attributes or role == "item"):
+        try:
+            description = attributes.read_description(table, role, settings.encoding)
+        except UserError as error:
+            if with_attributes or settings.item_path or isinstance(table, pd.DataFrame):
+                raise
+            note(f"Going on without titles. {error}")  # the file was found beside the ratings, not asked for
+            return Side(rated.tolist())
+        titles = titles | description.titles
+        if with_attributes:
+            _check_overlap(role, rated, description.fields.index, table)
+            ids = rated.append(description.fields.index.difference(rated, sort=False))
+            wanted = [
+                name for name in description.fields if settings.fields is None or name in settings.fields
+            ]
+            fields = {name: attributes.encode(description.fields[name], ids) for name in wanted}
+    return Side(
+        ids.tolist(), fields, [titles.get(key, "") for key in ids] if titles and role == "item" else None
+    )
+
+
+def _check_overlap(role: str, rated: pd.Index, described: pd.Index, table: Input) -> None:
+    if not rated.isin(described).any():
+        raise UserError(
+            f"No {role} of the ratings (such as {rated[0]!r}) is in {table if isinstance(table, Path) else 'its table'} "
+            f"(which has {described[0]!r}). Ids are compared as text; write them the same way in both."
+        )
+
+
+def _check_fields(name: str, fields: list[str], settings: DataSettings) -> None:
+    for field in settings.fields or ():
+        if field not in fields:
+            raise UserError(
+                f"{name} has no attribute {field!r}. `recsweep data model=fm model.attributes=true` lists them."
+            )
+    if not fields:
+        raise UserError(
+            f"model.attributes=true, but {name} has no attributes. Give data.user_path or data.item_path."
+        )
+
+
+def _with_test(data: Dataset, test: Reading) -> tuple[Dataset, list[str]]:
+    """Add a given test set. A pair that is in both files is tested, and never trained on."""
+
+    def indices(side: Side, ids: pd.Index) -> Ints:
+        known = pd.Index(side.ids)
+        return known.append(ids.difference(known, sort=False)).get_indexer(ids).astype(np.int32)
+
+    ratings = Ratings(
+        indices(data.users, test.users)[test.ratings.users],
+        indices(data.items, test.items)[test.ratings.items],
+        test.ratings.values,
+    )
+    shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
+    if shared.all():
+        raise UserError(
+            f"Every pair of {data.name} is in the test file too. Give a test file of other ratings."
+        )
+    dropped = [f"{reason} in the test file" for reason in test.dropped]
+    dropped += [f"{shared.sum():,} that the test file has too"] if shared.any() else []
+    return replace(data, ratings=data.ratings[~shared], test=ratings), dropped

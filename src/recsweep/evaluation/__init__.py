@@ -1,0 +1,1 @@
+"""Training with early stopping, metrics, baselines and statistics."""

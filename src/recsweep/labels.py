@@ -1,0 +1,34 @@
+"""How settings, models and values are written for people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_MODELS = {"basicmf": "BasicMF", "biasmf": "BiasMF"} | {
+    n: n.upper() for n in ("lbrmf", "immf", "fm", "lr", "bfm")
+}
+_GREEK = {"lambda1": "λ₁", "lambda2": "λ₂", "lambda3": "λ₃", "theta": "θ"}
+
+
+def model_label(name: str) -> str:
+    return _MODELS.get(name, name)
+
+
+def short(setting: str) -> str:
+    return setting.rpartition(".")[2]
+
+
+def symbol(setting: str) -> str:
+    return _GREEK.get(short(setting), short(setting))
+
+
+def shown(value: Any) -> str:
+    """A value as it would be typed, to three digits."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def cell_name(params: Mapping[str, Any], model: str = "") -> str:
+    """Such as `IMMF4 k=25`."""
+    settings = (f"{short(name)}={shown(value)}" for name, value in params.items() if name != "variant")
+    return " ".join([params.get("variant", model_label(model)), *settings]).strip()

@@ -1,0 +1,23 @@
+"""Refusing work that cannot fit in memory, before it starts."""
+
+from pathlib import Path
+
+import psutil
+
+from recsweep.errors import UserError
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def available() -> int:
+    """The bytes that this process can count on, with what it holds already."""
+    usable = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(usable, int(limit)) if limit.isdigit() else usable
+
+
+def require(needed: float, job: str, remedy: str) -> None:
+    if needed > (usable := available()):
+        raise UserError(
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {usable / 1e9:,.1f} GB is free. {remedy}"
+        )

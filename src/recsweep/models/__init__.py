@@ -1,0 +1,1 @@
+"""One configuration and one training set become Factors. Models know nothing of searches or tracking."""

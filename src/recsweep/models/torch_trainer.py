@@ -1,0 +1,99 @@
+"""Mini-batch training for every torch model. Nothing here touches torch's global random state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from recsweep.arrays import Floats
+from recsweep.data.splits import TrainingSet
+from recsweep.errors import UserError
+from recsweep.models.base import Epoch, Run
+from recsweep.models.factors import Factors
+
+_SMALLEST_DEFAULT_BATCH = 2048
+_MOST_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
+_OPTIMIZERS = {
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
+    "adam": partial(torch.optim.Adam),
+    "adamw": partial(torch.optim.AdamW),
+    "adagrad": partial(torch.optim.Adagrad),
+}
+
+
+class Objective(nn.Module):
+    """A module that the trainer can fit, and turn into Factors."""
+
+    def start_epoch(self) -> None:
+        pass
+
+    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """What to minimise, and the part of it to report, both as means over the batch."""
+        raise NotImplementedError
+
+    def factors(self) -> Factors:
+        raise NotImplementedError
+
+
+def require_gpu() -> None:
+    if not torch.cuda.is_available():
+        raise UserError(
+            f"device=cuda, but torch {torch.__version__} finds no GPU. "
+            "Use device=cpu, or install a CUDA build of torch on a machine that has one."
+        )
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().numpy()
+
+
+def take(table: Tensor, rows: Tensor) -> Tensor:
+    """table[rows], by the route whose gradient is fast and repeatable on the table's device."""
+    return table[rows] if table.is_cuda else table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) -> Iterator[Epoch]:
+    assert run.optimizer
+    if run.device == "cuda":
+        require_gpu()
+    objective.to(run.device)
+    optimizer = _OPTIMIZERS[run.optimizer.name](
+        objective.parameters(),
+        lr=run.optimizer.lr,
+        weight_decay=run.optimizer.weight_decay,
+        fused=run.device == "cpu",
+    )
+    size = run.optimizer.batch_size or max(_SMALLEST_DEFAULT_BATCH, -(-len(targets) // _MOST_DEFAULT_STEPS))
+    columns = [
+        torch.tensor(column, device=run.device)
+        for column in (data.ratings.users, data.ratings.items, targets)
+    ]
+    random = np.random.default_rng(run.seed)
+    while True:
+        with _one_thread():
+            objective.start_epoch()
+            reported = torch.zeros((), device=run.device)
+            for rows in torch.from_numpy(random.permutation(len(targets))).to(run.device).split(size):
+                users, items, truth = (column.index_select(0, rows) for column in columns)
+                loss, fit = objective.loss(users.long(), items.long(), truth)
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                reported += fit.detach() * len(rows)
+            with torch.no_grad():
+                factors = objective.factors()
+        yield Epoch(reported.item() / len(targets), factors)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Trials fill the cores, and sums split over threads would depend on how many there are."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

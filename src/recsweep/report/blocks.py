@@ -1,0 +1,85 @@
+"""The parts that results are shown in. One table serves the terminal, the page and LaTeX."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from recsweep.files import write_text
+from recsweep.version import code_version
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "[": "{[}",
+        "*": "{*}",
+    }
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "θ": r"$\theta$", "λ": r"$\lambda$"}
+    | {"₁": "$_1$", "₂": "$_2$", "₃": "$_3$"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def text(self) -> str:
+        """Aligned columns. Control characters in users' text would otherwise drive the terminal."""
+        lines = [
+            ["".join(c if c.isprintable() else " " for c in cell) for cell in row]
+            for row in (self.header, *self.rows)
+        ]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+    def latex(self) -> str:
+        """A `tabular` that needs the booktabs package."""
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
+        )
+        begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
+        return "\n".join(
+            [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        )
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+
+
+@dataclass(frozen=True)
+class Code:
+    code: str
+
+
+Block = str | Table | Picture | Code
+Sections = dict[str, Sequence[Block | None]]
+
+
+def as_text(blocks: Sequence[Block | None]) -> str:
+    """For the terminal, which shows sentences and tables."""
+    return "\n\n".join(
+        block.text() if isinstance(block, Table) else block
+        for block in blocks
+        if block and isinstance(block, str | Table)
+    )
+
+
+def write_page(path: Path, title: str, sections: Sections) -> None:
+    """One HTML file that needs no network and runs no script. Empty blocks and sections are left out."""
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
+    filled = {heading: list(filter(None, blocks)) for heading, blocks in sections.items() if any(blocks)}
+    write_text(path, template.render(title=title, sections=filled, version=code_version()))

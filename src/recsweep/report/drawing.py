@@ -1,0 +1,73 @@
+"""The look that all pictures share. Nothing here uses pyplot, or changes Matplotlib's settings for good."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")  # Okabe and Ito's
+_MARKERS = "osD^vPX"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_STYLE = {
+    "text.parse_math": False,  # users' text stays text
+    "pdf.fonttype": 42,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def canvas(width: float, height: float) -> Iterator[Figure]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+        yield Figure((width, height), layout="constrained")
+
+
+def rendered(figure: Figure, form: str = "png", dpi: int = 130) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=form, dpi=dpi, metadata={"CreationDate": None} if form == "pdf" else None)
+    return buffer.getvalue()
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """Colour, dashes and an open marker all differ, so that lines can be told apart where they coincide."""
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "linestyle": _DASHES[number % len(_DASHES)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markerfacecolor": "none",
+        "linewidth": 1.4,
+    }
+
+
+def tick_label(value: Any) -> str:
+    """Small powers of ten as 10⁻³."""
+    if not isinstance(value, float):
+        return str(value)
+    mantissa, exponent = f"{value:e}".split("e")
+    return (
+        f"10{str(int(exponent)).translate(_SUPERSCRIPT)}"
+        if float(mantissa) == 1 and value < 1
+        else f"{value:g}"
+    )
+
+
+def label_log_axis(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=5))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:g}" if high < 100 * low else tick_label(float(value)))
+    )
+    axis.set_minor_formatter(NullFormatter())

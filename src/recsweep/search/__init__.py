@@ -1,0 +1,1 @@
+"""The driver of a search, its record in Optuna's storage, and where its trials run."""

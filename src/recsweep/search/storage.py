@@ -1,0 +1,91 @@
+"""Optuna's database, and the lock that keeps a study to one driver."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy
+from optuna.exceptions import StorageInternalError
+from optuna.storages import RDBStorage
+from sqlalchemy.engine import URL
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from recsweep.errors import UserError, first_line
+from recsweep.files import create_once, lock_file, locked
+from recsweep.search.identity import fingerprint
+
+
+@contextmanager
+def open_storage(address: str | None, study: str) -> Iterator[RDBStorage]:
+    """The storage, with the study locked. The system frees the lock however the process ends."""
+    url = _url(address)
+    busy = f"Study {study} is running already, in another process. Wait for it to end, or stop it."
+    try:
+        with (
+            _sqlite(url, study, busy)
+            if url.get_backend_name() == "sqlite"
+            else _postgresql(url, study, busy) as storage
+        ):
+            try:
+                yield storage
+            finally:
+                storage.remove_session()
+                storage.engine.dispose()
+    except (SQLAlchemyError, StorageInternalError) as error:
+        raise UserError(
+            f"Cannot use the study's storage, {url}: {first_line(error.__cause__ or error)}. The trials stored so far "
+            "are kept. Check the disk space or the server, and run the command again to resume."
+        ) from error
+
+
+def _url(address: str | None) -> URL:
+    try:
+        url = sqlalchemy.make_url(address or "sqlite:///optuna.db")
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        return url.set(database=str(Path(url.database).expanduser().absolute()))
+    if url.get_backend_name() == "postgresql":
+        return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url
+    raise UserError(
+        "storage= is no address that recsweep can use. Write sqlite:///FILE or postgresql://USER@HOST/NAME."
+    )
+
+
+@contextmanager
+def _sqlite(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
+    def connect(path: Path) -> RDBStorage:
+        address = url.set(database=str(path)).render_as_string()
+        return RDBStorage(address, engine_kwargs={"connect_args": {"timeout": 60}})
+
+    path = Path(url.database or "")
+    with locked(lock_file(path.parent, f"study-{fingerprint([path.name, study])}"), busy):
+        create_once(path, lambda draft: connect(draft).engine.dispose())
+        yield connect(path)
+
+
+@contextmanager
+def _postgresql(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
+    def call(function: str, name: str) -> object:
+        key = int.from_bytes(hashlib.sha256(f"recsweep {name}".encode()).digest()[:8], signed=True)
+        return connection.scalar(sqlalchemy.select(getattr(sqlalchemy.func, function)(key)))
+
+    options = {"connect_args": {"connect_timeout": 15}}
+    try:
+        engine = sqlalchemy.create_engine(
+            url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT", **options
+        )
+    except ModuleNotFoundError as error:
+        raise UserError(
+            "PostgreSQL storage needs a driver. Install recsweep with its `cluster` extra."
+        ) from error
+    with engine.connect() as connection:
+        if not call("pg_try_advisory_lock", f"study {study}"):
+            raise UserError(busy)
+        call("pg_advisory_lock", "schema")
+        storage = RDBStorage(
+            url.render_as_string(hide_password=False), engine_kwargs=options | {"pool_pre_ping": True}
+        )
+        call("pg_advisory_unlock", "schema")
+        yield storage

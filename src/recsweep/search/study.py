@@ -1,0 +1,64 @@
+"""The record of a sweep: an Optuna study that holds only finished trials, in order."""
+
+import uuid
+from typing import Any
+
+import optuna
+from optuna.storages import BaseStorage
+from pydantic import TypeAdapter
+
+from recsweep.config.schema import Config
+from recsweep.errors import UserError
+from recsweep.search.identity import Identity, differences
+from recsweep.search.trials import Trial
+
+FORMAT = 1
+_KEY = "recsweep"
+_TRIAL = TypeAdapter(Trial)
+
+
+class Study:
+    def __init__(self, storage: BaseStorage, name: str, identity: Identity, config: Config) -> None:
+        self.name, self._config = name, config
+        direction = "maximize" if config.metric.maximise else "minimize"
+        self._study = optuna.create_study(
+            storage=storage, study_name=name, direction=direction, load_if_exists=True
+        )
+        stored = self._study.get_trials(deepcopy=False)
+        self._notes = self._study.user_attrs
+        if _KEY not in self._notes and not stored:
+            self.note(_KEY, {"format": FORMAT, "uid": uuid.uuid4().hex, "identity": identity})
+        header = self._notes.get(_KEY)
+        if header is None or not all(_KEY in trial.user_attrs for trial in stored):
+            raise UserError(
+                f"Study {name} has trials that recsweep did not run. Choose another name with study=."
+            )
+        if header["format"] > FORMAT:
+            raise UserError(
+                f"Study {name} was made by a newer recsweep. Upgrade, or choose another name with study=."
+            )
+        if changed := differences(header["identity"], identity):
+            raise UserError(
+                f"Study {name} has other settings: {changed}. Undo that, or choose another name with study=."
+            )
+        self.uid: str = header["uid"]
+        self.trials = [_TRIAL.validate_python(trial.user_attrs[_KEY]) for trial in stored]
+
+    @property
+    def seconds(self) -> float:
+        """The time spent searching, over all runs."""
+        return max(self.noted("seconds") or 0.0, self.trials[-1].elapsed if self.trials else 0.0)
+
+    def add(self, trial: Trial) -> None:
+        """Store a trial, in one transaction."""
+        frozen = trial.frozen(self._config.space, self._config.metric)
+        frozen.user_attrs = {_KEY: _TRIAL.dump_python(trial, mode="json")}
+        self._study.add_trial(frozen)
+        self.trials.append(trial)
+
+    def note(self, key: str, value: Any) -> None:
+        self._study.set_user_attr(key, value)
+        self._notes[key] = value
+
+    def noted(self, key: str) -> Any:
+        return self._notes.get(key)

@@ -1,0 +1,71 @@
+"""A finished trial, as it is stored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from recsweep.config.space import Params, Space
+from recsweep.evaluation.metrics import Metric
+from recsweep.evaluation.results import Result
+
+State = Literal["complete", "pruned", "failed"]
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`mean` averages the folds that ran, and alone has curves. `elapsed` is the search's seconds up to here."""
+
+    number: int
+    state: State
+    params: Params
+    folds: list[Result] = field(default_factory=list)
+    mean: Result | None = None
+    reason: str = ""
+    started: float = 0.0
+    finished: float = 0.0
+    elapsed: float = 0.0
+    code: str = ""
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """The mean validation scores. Only a complete trial's can be compared, so any other has none."""
+        return self.mean.scores if self.mean and self.state == "complete" else {}
+
+    @property
+    def fold_scores(self) -> dict[str, float]:
+        return {
+            f"fold{n}_{name}": score
+            for n, fold in enumerate(self.folds)
+            for name, score in fold.scores.items()
+        }
+
+    def frozen(self, space: Space, metric: Metric) -> FrozenTrial:
+        """Optuna's form. The steps of its intermediate values are folds."""
+        frozen = create_trial(
+            state=_STATES[self.state],
+            value=self.scores.get(metric.name),
+            params=self.params,
+            distributions=space.distributions,
+            intermediate_values={n: fold.scores[metric.name] for n, fold in enumerate(self.folds)},
+        )
+        frozen.datetime_start, frozen.datetime_complete = map(
+            datetime.fromtimestamp, (self.started, self.finished)
+        )
+        return frozen
+
+
+def ranked(trials: Sequence[Trial], metric: Metric) -> list[Trial]:
+    """The complete trials, best first. Of equal ones, the earlier comes first."""
+    return sorted(
+        (trial for trial in trials if trial.scores), key=lambda trial: metric.sign * trial.scores[metric.name]
+    )
+
+
+def tally(trials: Sequence[Trial]) -> dict[str, int]:
+    counts = Counter(trial.state for trial in trials)
+    return {state: counts[state] for state in _STATES}  # type: ignore[index]

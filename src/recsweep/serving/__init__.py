@@ -1,0 +1,1 @@
+"""Saving a fitted model and using it, without torch or the ratings file."""

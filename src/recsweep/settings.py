@@ -1,0 +1,39 @@
+"""The base of every validated configuration section."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Settings(BaseModel):
+    """Immutable, with no unknown keys and no NaN."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True, defer_build=True
+    )
+
+
+def as_list(value: Any) -> Any:
+    """Lets one value stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as override names: {"model": {"k": 8}} becomes {"model.k": 8}."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def assign(tree: dict[str, Any], name: str, value: Any) -> None:
+    """Set the value of an override name in nested sections."""
+    *sections, key = name.split(".")
+    for section in sections:
+        if not isinstance(tree.get(section), dict):
+            tree[section] = {}
+        tree = tree[section]
+    tree[key] = value

@@ -1,0 +1,1 @@
+"""Whole jobs: a sweep, and those that are several sweeps."""

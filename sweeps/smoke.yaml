@@ -1,0 +1,9 @@
+# @package _global_
+# A quick offline check of the whole pipeline, for CI. It fails unless the winner beats the mean.
+defaults:
+  - override /data: synthetic
+
+search:
+  default_trials: 8
+
+must_beat: mean
