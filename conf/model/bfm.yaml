@@ -6,21 +6,21 @@ defaults:
 model:
   _target_: recsweep.models.fm.BayesianFactorisationMachine
   name: bfm
-  embed_dim: 16
-  samples: 200
+  embed_dim: 12
+  samples: 300
   burn_in: 10
-  implicit: rated     # none, rated, or liked: likes and dislikes apart
+  implicit: true
   attributes: false
-  init_scale: 0.1
+  init_scale: 0.05
   max_rank: 64
 
 search:
-  default_trials: 6
+  default_trials: 5
 
 spaces:
   default:
-    model.embed_dim: choice(4,8,12,16,24,32)
+    model.embed_dim: [4, 8, 12, 16, 24]
   wide:
-    model.embed_dim: tag(log,int(interval(4,32)))
+    model.embed_dim: tag(log,int(interval(4,24)))
     model.init_scale: tag(log,interval(0.02,0.3))
-    model.implicit: choice(rated,liked)
+    model.samples: tag(log,int(interval(50,400)))

@@ -31,16 +31,12 @@ def sweep(
     from recsweep.workflows.sweep import require_gain, run_sweep
 
     if not isinstance(ratings, pd.DataFrame):
-        raise UserError(
-            f"sweep takes a pandas DataFrame first, not {type(ratings).__name__}. Overrides follow it."
-        )
+        raise UserError(f"sweep takes a pandas DataFrame first, not {type(ratings).__name__}. Overrides follow it.")
     config = sweep_config(["data=file", *(["split=given"] if test is not None else []), *overrides])
     if config.seeds:
         raise UserError("sweep takes one seed. Call it once for each.")
     data = load_data(config, frames=Frames(ratings, test, users, items))
-    outcome = run_sweep(
-        config, data, redact(f"recsweep.sweep({', '.join(['ratings', *map(repr, overrides)])})")
-    )
+    outcome = run_sweep(config, data, redact(f"recsweep.sweep({', '.join(['ratings', *map(repr, overrides)])})"))
     require_gain(outcome)
     return outcome
 

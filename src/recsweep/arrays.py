@@ -16,9 +16,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function) -> _Function:
     """Compile with Numba: cached on disk and without the GIL.
 
-    Sums may be reordered, but NaN and infinity keep their meaning, so divergence stays visible.
+    Of fast maths only fused multiply-adds are on. NaN keeps its meaning, so divergence stays visible, and sums keep
+    their order: reordering lets LLVM turn sparse loops into vector gathers, which are several times slower.
     """
     import numba
 
-    options = {"cache": True, "nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    options = {"cache": True, "nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
     return cast(_Function, numba.njit(**options)(function))

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_MODELS = {"basicmf": "BasicMF", "biasmf": "BiasMF"} | {
-    n: n.upper() for n in ("lbrmf", "immf", "fm", "lr", "bfm")
-}
+_MODELS = {"basicmf": "BasicMF", "biasmf": "BiasMF"} | {n: n.upper() for n in ("lbrmf", "immf", "fm", "lr", "bfm")}
 _GREEK = {"lambda1": "λ₁", "lambda2": "λ₂", "lambda3": "λ₃", "theta": "θ"}
 
 

@@ -24,9 +24,7 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)  # libraries' chatter, which may quote an address with its password
-    stopper = _Stopper(
-        resumable=bool(arguments) and arguments[0] in COMMANDS and COMMANDS[arguments[0]].resumable
-    )
+    stopper = _Stopper(resumable=bool(arguments) and arguments[0] in COMMANDS and COMMANDS[arguments[0]].resumable)
     try:
         status = main(arguments)
     except BaseException:
@@ -47,14 +45,10 @@ def main(arguments: Sequence[str]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except MemoryError:
-        print(
-            "error: Memory ran out. Run the command again with fewer workers= or less data.", file=sys.stderr
-        )
+        print("error: Memory ran out. Run the command again with fewer workers= or less data.", file=sys.stderr)
         return 1
     except OSError as error:
-        remedy = (
-            "Check the path, its permissions and the disk space, and run the command again; nothing is lost"
-        )
+        remedy = "Check the path, its permissions and the disk space, and run the command again; nothing is lost"
         print(f"error: {first_line(error)}. {remedy}.", file=sys.stderr)
         return 1
     return 0
@@ -94,8 +88,6 @@ class _Stopper:
 
     def leave(self) -> NoReturn:
         """Exit without waiting for threads that are inside a kernel."""
-        advice = (
-            " Finished trials are saved: run the same command again to resume." if self._resumable else ""
-        )
+        advice = " Finished trials are saved: run the same command again to resume." if self._resumable else ""
         os.write(2, f"\nStopped.{advice}\n".encode())
         os._exit(128 + self.signal)

@@ -47,11 +47,7 @@ def data(arguments: Sequence[str], _: str) -> None:
     from recsweep.data.describe import describe
     from recsweep.data.load import load
 
-    print(
-        describe(
-            load(config.data, timed=config.split.name == "temporal", with_attributes=config.model.attributes)
-        )
-    )
+    print(describe(load(config.data, timed=config.split.name == "temporal", with_attributes=config.model.attributes)))
 
 
 def _run(config: Config, command: str) -> None:
@@ -75,10 +71,6 @@ def _run(config: Config, command: str) -> None:
 
 def _show(text: str, out: Path, config: Config) -> None:
     uri = redact(config.tracking.uri or "")
-    ui = (
-        uri
-        if uri.startswith("http")
-        else shlex.join(["mlflow", "ui", *(["--backend-store-uri", uri] if uri else [])])
-    )
+    ui = uri if uri.startswith("http") else shlex.join(["mlflow", "ui", *(["--backend-store-uri", uri] if uri else [])])
     shown = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
     print(f"\n{text}\n\nResults: {shown}\nReport:  {shown / 'report.html'}\nRuns:    {ui}")

@@ -73,16 +73,12 @@ def recommend(arguments: Sequence[str], _: str) -> None:
 def predict(arguments: Sequence[str], _: str) -> None:
     options = _options(_Predict, arguments)
     if options.out and options.out.resolve() == options.pairs.resolve():
-        raise UserError(
-            f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file."
-        )
+        raise UserError(f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file.")
     from recsweep.data.requests import read_pairs
 
     table = _load(options).predict(*read_pairs(options.pairs, options.columns))
     if flagged := int((table["status"] != "ok").sum()):
-        note(
-            f"{flagged:,} of {len(table):,} pairs have an id that the model does not know. See the status column."
-        )
+        note(f"{flagged:,} of {len(table):,} pairs have an id that the model does not know. See the status column.")
     _write((table[start : start + _ROWS_A_BLOCK] for start in range(0, len(table), _ROWS_A_BLOCK)), options)
 
 
@@ -98,10 +94,7 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
         raise unknown(key, known)
     with explained(known):
         return kind.model_validate(
-            {
-                key: value_of("data.columns", text) if key == "columns" else unquote(text)
-                for key, text in given.items()
-            }
+            {key: value_of("data.columns", text) if key == "columns" else unquote(text) for key, text in given.items()}
         )
 
 

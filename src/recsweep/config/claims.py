@@ -7,9 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from recsweep.settings import Settings, as_list
 
 # A cell is selected if, for any one mapping, each setting named there has one of the values given.
-Selector = Annotated[
-    list[dict[str, Annotated[list[Any], BeforeValidator(as_list)]]], BeforeValidator(as_list)
-]
+Selector = Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(as_list)]]], BeforeValidator(as_list)]
 
 
 class Figure(Settings):
@@ -33,21 +31,15 @@ class Claim(Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        needs = {"beats": {"cells", "others"}, "among_best": {"cells"}, "trend": {"along", "direction"}}[
-            self.kind
-        ]
+        needs = {"beats": {"cells", "others"}, "among_best": {"cells"}, "trend": {"along", "direction"}}[self.kind]
         if missing := needs - self.model_fields_set:
-            raise ValueError(
-                f"Claim {self.id} is of kind {self.kind}, so it needs {' and '.join(sorted(missing))}"
-            )
+            raise ValueError(f"Claim {self.id} is of kind {self.kind}, so it needs {' and '.join(sorted(missing))}")
         return self
 
     @property
     def settings(self) -> set[str]:
         """The names that the claim speaks of."""
-        return {name for part in (*self.cells, *self.others) for name in part} | (
-            {self.along} if self.along else set()
-        )
+        return {name for part in (*self.cells, *self.others) for name in part} | ({self.along} if self.along else set())
 
 
 class WhatIf(Settings):

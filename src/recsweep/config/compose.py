@@ -38,9 +38,7 @@ def train_config(arguments: Iterable[str]) -> Config:
     tree["search"]["space"] = {}
     config = _finish(tree | {"name": "train"}, given)
     if len(config.space):
-        raise UserError(
-            f"train runs one configuration, but {next(iter(config.space))} has several values. Use sweep."
-        )
+        raise UserError(f"train runs one configuration, but {next(iter(config.space))} has several values. Use sweep.")
     return config
 
 
@@ -53,9 +51,7 @@ def _composed(given: Mapping[str, str]) -> Tree:
     chosen = {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") != "null"}
     tree = compose_groups(chosen)
     if not isinstance(tree.get("model"), dict) or "model" in tree["model"] or "sweeps" in tree:
-        raise UserError(
-            "A file in conf/model or sweeps must begin with the line `# @package _global_`. Add it."
-        )
+        raise UserError("A file in conf/model or sweeps must begin with the line `# @package _global_`. Add it.")
     del tree["rates"]
     spaces, space = tree.pop("spaces"), given.get("search.space", tree["search"]["space"])
     spaces.setdefault("wide", spaces["default"])
@@ -90,9 +86,7 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
         if key.startswith("optimizer.") and not tree.get("optimizer"):
             raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
         if key not in known:
-            raise unknown(
-                key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else ""
-            )
+            raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):
             _override(tree, key, value_of(key, text))
     with explained(known):
@@ -116,9 +110,7 @@ def _override(tree: Tree, key: str, value: Any) -> None:
     elif key.startswith(("model.", "optimizer.", "variant")):
         space[key] = value.text
     else:
-        raise UserError(
-            f"{key}={value.text} has several values, but only model and optimizer settings are searched."
-        )
+        raise UserError(f"{key}={value.text} has several values, but only model and optimizer settings are searched.")
 
 
 def _read_saved(path: Path) -> Tree:

@@ -18,9 +18,7 @@ from recsweep.errors import UserError, suggest
 GROUPS = ("model", "optimizer", "data", "split", "sweeps")
 
 _PACKAGE = Path(__file__).parents[1]
-_ROOT = (
-    _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parents[1]
-)  # a wheel, or a checkout
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.parents[1]  # a wheel, or a checkout
 
 
 def choices(group: str) -> list[str]:
@@ -54,16 +52,10 @@ def _folder(root: Path, group: str) -> Path:
 
 def _check_choice(group: str, choice: str) -> None:
     if "," in choice:
-        remedy = (
-            f"To rank models, run `recsweep compare models=[{choice}]`"
-            if group == "model"
-            else "Run one each"
-        )
+        remedy = f"To rank models, run `recsweep compare models=[{choice}]`" if group == "model" else "Run one each"
         raise UserError(f"A sweep takes one {group}, not {choice}. {remedy}.")
     if choice not in choices(group):
         raise UserError(f"{group}={choice} is not a choice. {suggest(choice, choices(group))}")
     ours, theirs = (_folder(root, group) / f"{choice}.yaml" for root in (_ROOT, Path.cwd()))
     if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():
-        raise UserError(
-            f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it."
-        )
+        raise UserError(f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it.")

@@ -60,8 +60,6 @@ def _members(
         raise unknown(key, every)
     configs = {}
     for name, choices in members.items():
-        own = {
-            key: text for key, text in given.items() if key in known[name] and key != (skip or {}).get(name)
-        }
+        own = {key: text for key, text in given.items() if key in known[name] and key != (skip or {}).get(name)}
         configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **own}.items())
     return configs

@@ -62,9 +62,7 @@ def unknown(key: str, known: Collection[str], where: str = "") -> UserError:
     same_end = [name for name in known if short(name) == short(key)]
     section = [name for name in known if name.startswith(key.rpartition(".")[0] + ".")]
     hint = (
-        f"Did you mean {same_end[0]}?"
-        if same_end
-        else suggest(key, section or known, cutoff=0.75 if section else 0.5)
+        f"Did you mean {same_end[0]}?" if same_end else suggest(key, section or known, cutoff=0.75 if section else 0.5)
     )
     return UserError(f"{key} is not a setting{where}. {hint}")
 
@@ -76,9 +74,7 @@ def explained(known: Collection[str] = ()) -> Iterator[None]:
         yield
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(
-            str(part) for part in fault["loc"] if not re.search(r"[\[-]|^(int|str|bool|float)$", str(part))
-        )
+        key = ".".join(str(part) for part in fault["loc"] if not re.search(r"[\[-]|^(int|str|bool|float)$", str(part)))
         if key not in known:  # a section that was validated by itself reports only the last part
             key = next((name for name in known if name.endswith(f".{key}")), key)
         given = f"{key}={shown(fault['input'])}"

@@ -75,9 +75,7 @@ class Config(Settings):
     @property
     def budget(self) -> int:
         """How many trials to run. No cell of a finite space is tried twice."""
-        wanted = self.search.trials or (
-            MOST_TRIALS if self.search.sampler == "grid" else self.search.default_trials
-        )
+        wanted = self.search.trials or (MOST_TRIALS if self.search.sampler == "grid" else self.search.default_trials)
         return int(min(wanted, self.space.size))
 
     @property
@@ -98,12 +96,8 @@ class Config(Settings):
         if self.device != "cpu" and not model.uses_torch(optimizer):
             remedy = " or a torch optimizer, such as optimizer=adam" if optimizer else ""
             raise ValueError(f"This {model.name} is trained on the CPU, not by torch. Use device=cpu{remedy}")
-        checkpoints = [
-            max(1, round(share * optimizer.epochs)) for share in self.search.checkpoints if optimizer
-        ]
-        return Recipe(
-            model, optimizer, self.metric, self.seed, self.device, self.search.repeats, tuple(checkpoints)
-        )
+        checkpoints = [max(1, round(share * optimizer.epochs)) for share in self.search.checkpoints if optimizer]
+        return Recipe(model, optimizer, self.metric, self.seed, self.device, self.search.repeats, tuple(checkpoints))
 
     def extreme_recipes(self) -> list[Recipe]:
         """The recipes at every choice, and at the ends of every range."""
@@ -139,11 +133,7 @@ class Config(Settings):
     @field_validator("model", mode="before")
     @classmethod
     def _by_target(cls, section: Any) -> Any:
-        return (
-            model_class(section.get("_target_")).model_validate(section)
-            if isinstance(section, dict)
-            else section
-        )
+        return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
 
     @field_validator("data", mode="before")
     @classmethod
@@ -171,12 +161,8 @@ class Config(Settings):
     def _space_is_searchable(self) -> Self:
         known = {name for name in self.defaults if "." in name and name not in _UNSEARCHABLE}
         varied = {name for settings in self.variants.values() for name in settings}
-        for name in (
-            {*self.space, *varied, *(self.what_if.settings if self.what_if else ())} - known - {"variant"}
-        ):
-            raise ValueError(
-                f"{name} is no setting of {self.model.name} that can vary. {suggest(name, known)}"
-            )
+        for name in {*self.space, *varied, *(self.what_if.settings if self.what_if else ())} - known - {"variant"}:
+            raise ValueError(f"{name} is no setting of {self.model.name} that can vary. {suggest(name, known)}")
         for name in varied.intersection(self.space):
             raise ValueError(f"{name} is set by this sweep's variants, so it cannot be searched as well")
         for variant in self.space.extremes("variant") if "variant" in self.space.distributions else ():
@@ -202,9 +188,7 @@ class Config(Settings):
         named = {name for claim in self.claims for name in claim.settings}
         named |= {self.figure.x, self.figure.lines or self.figure.x} if self.figure else set()
         for name in named - known:
-            raise ValueError(
-                f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}"
-            )
+            raise ValueError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")
         return self
 
 

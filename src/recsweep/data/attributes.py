@@ -44,9 +44,7 @@ def read_description(source: File | pd.DataFrame, role: str, encoding: str | Non
         raise UserError(f"{table.name} needs a header that names its id column ({role}) and its fields.")
     key = next(iter(named(role, header)), 0)
     ids = values.ids(table, key, role).astype(str)
-    cells = pd.DataFrame(
-        {title: table.text(n).astype(str) for n, title in enumerate(header) if n != key and title}
-    )
+    cells = pd.DataFrame({title: table.text(n).astype(str) for n, title in enumerate(header) if n != key and title})
     cells = _tidy(cells.set_axis(ids), name)
     if (twice := ids.duplicated()).any():
         row = int(twice.argmax())
@@ -73,9 +71,7 @@ def encode(cells: "pd.Series[str]", ids: pd.Index) -> sparse.csr_array:
             f"Field {cells.name} has {counts.max():,} values for {ids[counts.argmax()]!r}, and the limit is "
             f"{MOST_VALUES}. Shorten the list, or leave the field out of data.fields."
         )
-    return sparse.csr_array(
-        (1 / counts[rows], (rows, codes)), shape=(len(ids), len(labels)), dtype=np.float32
-    )
+    return sparse.csr_array((1 / counts[rows], (rows, codes)), shape=(len(ids), len(labels)), dtype=np.float32)
 
 
 def _open(source: File | pd.DataFrame, role: str, encoding: str | None) -> Table:

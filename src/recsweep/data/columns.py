@@ -41,9 +41,7 @@ class Layout:
         known = {column for role in _NAMES for column in named(role, row)}
         known |= {column for column, name in enumerate(row) if plain(name) in given}
         if any(map(_NUMBER.fullmatch, row)):
-            return len(known) >= len(self.roles) or (
-                len(row) > 3 and known == {0} and 0 in named("user", row)
-            )
+            return len(known) >= len(self.roles) or (len(row) > 3 and known == {0} and 0 in named("user", row))
         return len(known) >= 2
 
     def resolve(self, table: Table) -> dict[str, int]:
@@ -93,17 +91,14 @@ class Layout:
         if len(candidates) > 1:
             names = [table.label(column) for column in candidates]
             raise UserError(
-                f"{table.name}: the {role} could be {' or '.join(names)}. "
-                f"Choose with data.columns.{role}={names[0]}."
+                f"{table.name}: the {role} could be {' or '.join(names)}. Choose with data.columns.{role}={names[0]}."
             )
         return candidates[0] if candidates else None
 
     def _by_position(self, table: Table) -> dict[str, int]:
         width = len(table.columns)
         if width < len(self.roles) or (width > 4 and not self.chosen.keys() >= set(self.roles)):
-            raise self._unclear(
-                table, f"it has {width} column{'s' * (width != 1)} and no header that names them"
-            )
+            raise self._unclear(table, f"it has {width} column{'s' * (width != 1)} and no header that names them")
         return {role: column for column, role in enumerate(self.roles)}
 
     def _distinct(self, table: Table, found: dict[str, int]) -> dict[str, int]:

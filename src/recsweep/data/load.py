@@ -62,9 +62,7 @@ def load(
     return data
 
 
-def _inputs(
-    settings: DataSettings, frames: Frames
-) -> tuple[str, Input, Input | None, dict[str, Input | None]]:
+def _inputs(settings: DataSettings, frames: Frames) -> tuple[str, Input, Input | None, dict[str, Input | None]]:
     """The data's name, its ratings, its test ratings, and the table of each side."""
     ratings: Input
     users: Input | None = None
@@ -111,13 +109,9 @@ def _side(
         if with_attributes:
             _check_overlap(role, rated, description.fields.index, table)
             ids = rated.append(description.fields.index.difference(rated, sort=False))
-            wanted = [
-                name for name in description.fields if settings.fields is None or name in settings.fields
-            ]
+            wanted = [name for name in description.fields if settings.fields is None or name in settings.fields]
             fields = {name: attributes.encode(description.fields[name], ids) for name in wanted}
-    return Side(
-        ids.tolist(), fields, [titles.get(key, "") for key in ids] if titles and role == "item" else None
-    )
+    return Side(ids.tolist(), fields, [titles.get(key, "") for key in ids] if titles and role == "item" else None)
 
 
 def _check_overlap(role: str, rated: pd.Index, described: pd.Index, table: Input) -> None:
@@ -135,9 +129,7 @@ def _check_fields(name: str, fields: list[str], settings: DataSettings) -> None:
                 f"{name} has no attribute {field!r}. `recsweep data model=fm model.attributes=true` lists them."
             )
     if not fields:
-        raise UserError(
-            f"model.attributes=true, but {name} has no attributes. Give data.user_path or data.item_path."
-        )
+        raise UserError(f"model.attributes=true, but {name} has no attributes. Give data.user_path or data.item_path.")
 
 
 def _with_test(data: Dataset, test: Reading) -> tuple[Dataset, list[str]]:
@@ -154,9 +146,7 @@ def _with_test(data: Dataset, test: Reading) -> tuple[Dataset, list[str]]:
     )
     shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
     if shared.all():
-        raise UserError(
-            f"Every pair of {data.name} is in the test file too. Give a test file of other ratings."
-        )
+        raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other ratings.")
     dropped = [f"{reason} in the test file" for reason in test.dropped]
     dropped += [f"{shared.sum():,} that the test file has too"] if shared.any() else []
     return replace(data, ratings=data.ratings[~shared], test=ratings), dropped

@@ -46,9 +46,7 @@ def read_ratings(source: File | pd.DataFrame, settings: DataSettings, timed: boo
 
     rated = np.flatnonzero(~np.isnan(scores))
     if not len(rated):
-        raise UserError(
-            f'{table.name}: data.missing drops every rating. List only the codes for "not rated".'
-        )
+        raise UserError(f'{table.name}: data.missing drops every rating. List only the codes for "not rated".')
     pairs = np.sort(ratings[rated].pairs())
     repeats = int(np.count_nonzero(pairs[1:] == pairs[:-1]))
     rows, times = rated, None

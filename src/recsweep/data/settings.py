@@ -66,9 +66,7 @@ class SyntheticSettings(DataSettings, Synthetic):
 class SplitSettings(Settings):
     name: Literal["holdout", "given", "kfold", "temporal"]
     folds: int = Field(5, ge=1, le=100)
-    shuffle: bool | None = (
-        True  # None: unless the ratings are ML-100K's, whose order gives its official folds
-    )
+    shuffle: bool | None = True  # None: unless the ratings are ML-100K's, whose order gives its official folds
     test: float = Field(0.2, gt=0, lt=1)
     validation: float = Field(0.1, gt=0, lt=1)
     refit: bool = True

@@ -14,6 +14,7 @@ from recsweep.errors import UserError
 
 _Value = TypeVar("_Value")
 _SMALLEST_PART = 2
+_ITEMS_A_GROUP = 256  # ratings are shuffled within groups of items, whose factors then stay in the CPU's cache
 
 
 class Memo:
@@ -80,9 +81,7 @@ class Folds:
         """A fold's training ratings, or all the ratings for `None`."""
         if fold is None:
             return self._training_set(self.ratings)
-        return self.memo(
-            ("training", fold), lambda: self._training_set(self.ratings[self.assignment != fold])
-        )
+        return self.memo(("training", fold), lambda: self._training_set(self.ratings[self.assignment != fold]))
 
     def validation(self, fold: int) -> Ratings:
         return self.memo(("validation", fold), lambda: self._by_user(self.ratings[self.assignment == fold]))
@@ -129,11 +128,11 @@ def split(
     _check_sizes(data, settings, assignment, test)
 
     order = random.permutation(end)
+    groups = min(-(-len(data.items.ids) // _ITEMS_A_GROUP), 256)
+    order = order[np.argsort((data.ratings.items[rows[order]] % groups).astype(np.uint8), kind="stable")]
     ratings = data.ratings[rows[order]]
     scale = _scale(data.name, ratings.values, liked_above)
-    return Folds(
-        ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items
-    ), test
+    return Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items), test
 
 
 def _check_sizes(data: Dataset, settings: SplitSettings, assignment: Ints, test: Ratings | None) -> None:

@@ -68,9 +68,7 @@ def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
         pa.chunked_array([pa.array(cells.astype("string") if cells.dtype == object else cells)])
         for _, cells in frame.items()
     ]
-    header = (
-        None if list(frame.columns) == list(range(frame.shape[1])) else [str(key) for key in frame.columns]
-    )
+    header = None if list(frame.columns) == list(range(frame.shape[1])) else [str(key) for key in frame.columns]
     return Table(name, "a table", header, columns, lambda row: f"{name}, row {row + 1}")
 
 
@@ -185,9 +183,7 @@ class _Delimited:
                     delimiter=self.separator,
                     quote_char=self.quoted and '"',
                     newlines_in_values=self.quoted,
-                    invalid_row_handler=lambda row: (
-                        "error" if row.text.strip(f'{self.separator} \t"') else "skip"
-                    ),
+                    invalid_row_handler=lambda row: "error" if row.text.strip(f'{self.separator} \t"') else "skip",
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
@@ -208,12 +204,6 @@ class _Delimited:
     def _uneven_row(self, start: int, width: int) -> UserError | None:
         for line, row in self.rows(strict=True):
             if line >= start and len(row) != width:
-                remedy = (
-                    "Complete or remove the row"
-                    if len(row) < width
-                    else "Quote values that hold the separator"
-                )
-                return UserError(
-                    f"{self.name}, line {line}: {len(row)} values where {width} belong. {remedy}."
-                )
+                remedy = "Complete or remove the row" if len(row) < width else "Quote values that hold the separator"
+                return UserError(f"{self.name}, line {line}: {len(row)} values where {width} belong. {remedy}.")
         return None

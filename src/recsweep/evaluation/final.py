@@ -37,9 +37,7 @@ class Assessment:
     segments: dict[str, Segment] = field(default_factory=dict)
 
 
-def assess(
-    factors: Factors, folds: Folds, fold: int | None, test: Ratings | None, metric: Metric
-) -> Assessment:
+def assess(factors: Factors, folds: Folds, fold: int | None, test: Ratings | None, metric: Metric) -> Assessment:
     """`factors` was trained on `folds.training(fold)`, and the baselines get the same ratings."""
     penalty = best_penalty(folds, metric)
     if test is None:
@@ -53,9 +51,7 @@ def assess(
     own = scores.pop("model")
     resampled = resample_users(metric, [predictions["model"]], truth, test.users)
     segments = {
-        name: _segment(rows, predictions, truth, metric)
-        for name, rows in _parts(data, test).items()
-        if rows.any()
+        name: _segment(rows, predictions, truth, metric) for name, rows in _parts(data, test).items() if rows.any()
     }
     return Assessment(scores, own, bootstrap_interval(own[metric.name], resampled[:, 0]), segments)
 

@@ -32,9 +32,7 @@ def resample_users(metric: Metric, predictions: Sequence[Floats], truth: Floats,
         return np.empty((0, len(predictions)))
     scorers = [metric.by_user(model, truth, users) for model in predictions]
     random, count = np.random.default_rng(0), len(distinct)
-    weights = (
-        np.bincount(random.integers(count, size=count), minlength=count) * 1.0 for _ in range(_RESAMPLES)
-    )
+    weights = (np.bincount(random.integers(count, size=count), minlength=count) * 1.0 for _ in range(_RESAMPLES))
     scores = np.array([[score(sample) for score in scorers] for sample in weights])
     return scores[np.isfinite(scores).all(axis=1)]
 

@@ -55,9 +55,7 @@ class Auc(Metric):
     def by_user(self, predictions: Floats, truth: Floats, users: Ints) -> Reweighted:
         clicks, others = (np.flatnonzero(truth == label) for label in (1, 0))
         clicks, others = (rows[np.argsort(predictions[rows])] for rows in (clicks, others))
-        below, up_to = (
-            np.searchsorted(predictions[others], predictions[clicks], side) for side in ("left", "right")
-        )
+        below, up_to = (np.searchsorted(predictions[others], predictions[clicks], side) for side in ("left", "right"))
         click_users, other_users = users[clicks], users[others]
 
         def score(weights: Floats) -> float:

@@ -46,9 +46,7 @@ def ranking_scores(factors: Factors, folds: Folds, test: Ratings) -> dict[str, d
 
     def judge(score: Callable[[Ints], Floats]) -> dict[str, float]:
         blocks = in_blocks(users, shape[1])
-        lists = np.concatenate(
-            [top_unseen(score(block), seen[block], popularity > 0, _CUT)[0] for block in blocks]
-        )
+        lists = np.concatenate([top_unseen(score(block), seen[block], popularity > 0, _CUT)[0] for block in blocks])
         hits = np.isin(users[:, None].astype(np.int64) << 32 | lists, liked.pairs())
         ideal = np.cumsum(discounts)[np.minimum(wanted, _CUT) - 1]
         values = hits @ discounts[: hits.shape[1]] / ideal, hits.sum(axis=1) / wanted

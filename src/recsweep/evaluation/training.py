@@ -38,9 +38,7 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
     for _, epoch in islice(_epochs(folds, stop, recipe, fold, 0), epochs):
         factors = epoch.factors
     if factors is None:
-        raise UserError(
-            f"{recipe.model.name} gave no Factors in epoch {epochs}. Yield them in every last epoch."
-        )
+        raise UserError(f"{recipe.model.name} gave no Factors in epoch {epochs}. Yield them in every last epoch.")
     _predict(factors, folds.ratings, folds.scale, epochs)
     return factors
 
@@ -66,9 +64,7 @@ def check_classes(folds: Folds, test: Ratings | None) -> None:
 def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat: int) -> Result:
     ratings, metric, task = folds.validation(fold), recipe.metric, recipe.model.task
     truth = truth_of(ratings, folds.scale, task)
-    last, patience = (
-        (recipe.optimizer.epochs, recipe.optimizer.patience) if recipe.optimizer else (math.inf, None)
-    )
+    last, patience = (recipe.optimizer.epochs, recipe.optimizer.patience) if recipe.optimizer else (math.inf, None)
     losses: Curve = {}
     curve: Curve = {}
     best, number = 0, 0
@@ -81,9 +77,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
                 improved = not best or metric.sign * curve[number] < metric.sign * curve[best]
                 if number <= last and (improved or patience is None):
                     best, kept = number, predictions
-            if number >= max([last, *recipe.checkpoints]) or (
-                patience and best and number - best >= patience
-            ):
+            if number >= max([last, *recipe.checkpoints]) or (patience and best and number - best >= patience):
                 break
     except Diverged:
         if best < last:  # later, it only costs a checkpoint
@@ -94,9 +88,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
     return Result(score_all(task, kept, truth), best, checkpoints, losses, curve)
 
 
-def _epochs(
-    folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat: int
-) -> Iterator[tuple[int, Epoch]]:
+def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat: int) -> Iterator[tuple[int, Epoch]]:
     """Every trial gets the same seed for a fold, so that trials differ by their settings alone."""
     place = folds.count if fold is None else fold
     seed = int(np.random.SeedSequence([recipe.seed, place, repeat]).generate_state(1)[0])

@@ -44,9 +44,7 @@ def draw_block(
             prior = (means[f, group], precisions[f, group], noise_precision)
             for feature in range(start, start + group_sizes[group]):
                 weight, normal = weights[f, feature], normals[f, feature]
-                weights[f, feature] = _draw(
-                    columns, feature, weight, 1.0 if f else 0.0, totals, prior, normal
-                )
+                weights[f, feature] = _draw(columns, feature, weight, 1.0 if f else 0.0, totals, prior, normal)
         sum_changes, pair_changes = totals[:, _SUM] - sums[f], totals[:, _PAIRS].copy()
         _correct(user_starts, items, errors, of_users, other, sum_changes, pair_changes)
         sums[f] = totals[:, _SUM]
@@ -54,9 +52,7 @@ def draw_block(
 
 
 @kernel
-def _total(
-    user_starts: Ints, items: Ints, errors: Floats, of_users: bool, other: Floats, totals: Floats
-) -> None:
+def _total(user_starts: Ints, items: Ints, errors: Floats, of_users: bool, other: Floats, totals: Floats) -> None:
     for user in range(len(user_starts) - 1):
         rated, e = (
             items[user_starts[user] : user_starts[user + 1]],
@@ -99,9 +95,7 @@ def _draw(
         hh += x * x * (a * (a * totals[row, _COUNT] + 2 * totals[row, _O]) + totals[row, _OO])
         he += x * (a * totals[row, _E] + totals[row, _EO])
     posterior = noise_precision * hh + precision
-    drawn = (noise_precision * (he + weight * hh) + precision * mean) / posterior + normal / np.sqrt(
-        posterior
-    )
+    drawn = (noise_precision * (he + weight * hh) + precision * mean) / posterior + normal / np.sqrt(posterior)
     for n in range(first, end):
         row, x = np.uint32(ids[n]), np.float64(values[n])
         a, change = paired * (totals[row, _SUM] - x * weight), x * (drawn - weight)

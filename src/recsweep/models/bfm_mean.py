@@ -34,9 +34,7 @@ class PosteriorMean:
 
     def factors(self) -> Factors:
         p, q = (np.hstack(parts) for parts in self._columns)
-        root_p, root_q = (
-            _gram_root(side * weights) for side, weights in zip((p, q), self._weights, strict=True)
-        )
+        root_p, root_q = (_gram_root(side * weights) for side, weights in zip((p, q), self._weights, strict=True))
         left, values, right = np.linalg.svd(root_p @ root_q.T)
         rank = min(self._rank, np.count_nonzero(values > values[0] * 1e-5))
         scale = values[:rank] ** -0.5

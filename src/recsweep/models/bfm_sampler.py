@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
-from recsweep.data.ratings import Ratings, Side
+from recsweep.data.ratings import Side
 from recsweep.data.splits import TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.bfm_kernel import draw_block
@@ -41,9 +41,7 @@ class Block:
     id's sum over pairs of its own features.
     """
 
-    def __init__(
-        self, groups: list[sparse.csr_array], rank: int, scale: float, random: np.random.Generator
-    ) -> None:
+    def __init__(self, groups: list[sparse.csr_array], rank: int, scale: float, random: np.random.Generator) -> None:
         features = sparse.hstack(groups, format="csr", dtype=np.float32)
         self.described: Mask = np.diff(features.indptr) > 1
         self.columns = compressed(features.T.tocsr())
@@ -64,9 +62,7 @@ class Block:
 
 
 class Sampler:
-    def __init__(
-        self, model: BayesianFactorisationMachine, data: TrainingSet, random: np.random.Generator
-    ) -> None:
+    def __init__(self, model: BayesianFactorisationMachine, data: TrainingSet, random: np.random.Generator) -> None:
         order = np.argsort(data.ratings.users, kind="stable")
         self.ratings, self.random = data.ratings[order], random
         self.blocks = [
@@ -110,21 +106,15 @@ class Sampler:
 
 
 def feature_groups(model: BayesianFactorisationMachine, data: TrainingSet) -> list[list[sparse.csr_array]]:
-    """For each side, a matrix for each group: the ids, the implicit features and the attributes."""
-    parts = {"none": [], "rated": [np.ones_like(data.liked)], "liked": [data.liked, ~data.liked]}[
-        model.implicit
-    ]
-    rated = [data.ratings[part] for part in parts]
-    sets = [
-        Ratings(part.users, part.items, np.ones(len(part), np.float32)).matrix(data.shape) for part in rated
-    ]
+    """For each side, a matrix for each group: the ids, the implicit features and each attribute.
 
-    def groups(side: Side, members: list[sparse.csr_array], counts: Ints) -> list[sparse.csr_array]:
-        weights = sparse.diags_array(np.maximum(counts, 1) ** -0.5)
+    A user's implicit features are the items that they rated, weighted 1/sqrt(count), and an item's its raters.
+    """
+    rated = data.ratings.matrix(data.shape).sign()
+
+    def groups(side: Side, members: sparse.csr_array, counts: Ints) -> list[sparse.csr_array]:
+        implicit = [sparse.diags_array(np.maximum(counts, 1) ** -0.5) @ members] if model.implicit else []
         attributes = [field for field in side.attributes.values() if model.attributes and field.shape[1]]
-        return [sparse.eye_array(len(side.ids)), *(weights @ matrix for matrix in members), *attributes]
+        return [sparse.eye_array(len(side.ids)), *implicit, *attributes]
 
-    return [
-        groups(data.users, sets, data.counts[0]),
-        groups(data.items, [matrix.T for matrix in sets], data.counts[1]),
-    ]
+    return [groups(data.users, rated, data.counts[0]), groups(data.items, rated.T, data.counts[1])]

@@ -36,9 +36,7 @@ class Factors:
         self.p, self.q = as_rows(self.p), as_rows(self.q)
 
     @classmethod
-    def of_biases(
-        cls, mean: float, user_bias: Floats, item_bias: Floats, logistic: bool = False
-    ) -> "Factors":
+    def of_biases(cls, mean: float, user_bias: Floats, item_bias: Floats, logistic: bool = False) -> "Factors":
         p, q = np.zeros((len(user_bias), 0)), np.zeros((len(item_bias), 0))
         return cls(mean, user_bias, item_bias, p, q, logistic)
 

@@ -34,11 +34,12 @@ class BayesianFactorisationMachine(Model):
 
     uses_optimizer: ClassVar[bool] = False
 
-    embed_dim: int = Field(16, ge=1, le=512)
-    samples: int = Field(200, ge=1, le=100_000)
+    task: Literal["rating"] = "rating"
+    embed_dim: int = Field(12, ge=1, le=512)
+    samples: int = Field(300, ge=1, le=100_000)
     burn_in: int = Field(10, ge=0, le=100_000)
-    implicit: Literal["none", "rated", "liked"] = "rated"
-    init_scale: float = Field(0.1, gt=0)
+    implicit: bool = True
+    init_scale: float = Field(0.05, gt=0)
     max_rank: int = Field(64, ge=1, le=1024)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:

@@ -33,9 +33,7 @@ class Machine(nn.Module):
         super().__init__()
         self.bias = nn.Parameter(torch.zeros(()))
         self.linear = nn.Parameter(torch.zeros(features))
-        self.embeddings = nn.Parameter(
-            nn.init.xavier_uniform_(torch.empty(features, embed_dim), generator=generator)
-        )
+        self.embeddings = nn.Parameter(nn.init.xavier_uniform_(torch.empty(features, embed_dim), generator=generator))
 
     def terms(self, features: Tensor, values: Tensor | None) -> tuple[Tensor, Tensor]:
         """Each row's score without the bias, and its summed embedding.
@@ -104,7 +102,5 @@ class MachineObjective(Objective):
 
     def _reduce(self, side: _Features) -> tuple[Tensor, Tensor]:
         rows = 1 + _BLOCK_CELLS // (side.indices.shape[1] * (self.machine.embeddings.shape[1] + 1))
-        biases, vectors = zip(
-            *map(self.machine.terms, side.indices.split(rows), side.values.split(rows)), strict=True
-        )
+        biases, vectors = zip(*map(self.machine.terms, side.indices.split(rows), side.values.split(rows)), strict=True)
         return torch.cat(biases), torch.cat(vectors)

@@ -50,9 +50,7 @@ def likes_graph(data: TrainingSet, theta: float, neighbours: int) -> Graph:
     columns, same, similar = data.memo(("likes", count), lambda: _candidates(data, count))
     chosen, weights = best_in_rows(theta * same.values + similar.values, columns, neighbours, floor=0.0)
     kept = weights.sum(axis=1)
-    weights *= np.divide(theta * same.sums + similar.sums, kept, out=np.zeros_like(kept), where=kept > 0)[
-        :, None
-    ]
+    weights *= np.divide(theta * same.sums + similar.sums, kept, out=np.zeros_like(kept), where=kept > 0)[:, None]
     return Graph(chosen, weights)
 
 
@@ -92,9 +90,7 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
 
     columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, right, pool, count))
     same_sums = fans @ (np.diff(likes.indptr) - 1.0)
-    similar_sums = (
-        left @ right.sum(axis=1, dtype=np.float64) - dense_entries(left, right, every_item[:, None])[:, 0]
-    )
+    similar_sums = left @ right.sum(axis=1, dtype=np.float64) - dense_entries(left, right, every_item[:, None])[:, 0]
     similar = _Similarity(dense_entries(left, right, columns), np.maximum(similar_sums, 0))
     return columns, _Similarity(same, same_sums).scaled(), similar.scaled()
 

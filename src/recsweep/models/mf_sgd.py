@@ -11,7 +11,7 @@ from recsweep.models.mf import MatrixFactorisation
 from recsweep.models.mf_state import pull_of, start
 from recsweep.models.vectors import LANES, load, prefetch, splat, store, total
 
-_AHEAD = 8
+_AHEAD = 6
 
 
 def fit(model: MatrixFactorisation, data: TrainingSet, run: Run) -> Iterator[Epoch]:
@@ -24,8 +24,8 @@ def fit(model: MatrixFactorisation, data: TrainingSet, run: Run) -> Iterator[Epo
     while True:
         if pull:
             pull.refresh(factors.q)
-        graph = (pull.stiffness, pull.anchor) if pull else None
-        yield Epoch(_epoch(*ratings, *weights, *rates, mean, graph), factors)
+        graph = (pull.stiffness, pull.anchor) if pull else (None, None)
+        yield Epoch(_epoch(*ratings, *weights, *rates, mean, *graph), factors)
 
 
 @kernel
@@ -40,38 +40,43 @@ def _epoch(
     lr: np.float32,
     lambda1: np.float32,
     mean: np.float32 | None,
-    graph: tuple[Floats, Floats] | None,
+    stiffness: Floats | None,
+    anchor: Floats | None,
 ) -> float:
     """One pass, returning the mean squared error met on the way. With e = rating - prediction:
 
         p_u += η(e·q_i - λ1·p_u)
         q_i += η(e·p_u - λ1·q_i - λ2 Σ A(i,j)(q_i - q_j))
 
+    The loop that updates one rating's rows also multiplies the next one's, which hides the wait for memory.
     Numba compiles a version without the branches for each argument that is None.
     """
-    keep, squares = np.float32(1) - lr * lambda1, 0.0
+    keep, squares, last = np.float32(1) - lr * lambda1, 0.0, len(values) - 1
+    next_u, next_i = np.uint32(users[0]), np.uint32(items[0])
+    products = splat(0)
+    for f in range(0, p.shape[1], LANES):
+        products = products + load(p, next_u, f) * load(q, next_i, f)
     for row in range(len(values)):
-        u, i = np.uint32(users[row]), np.uint32(items[row])
-        ahead = min(row + _AHEAD, len(values) - 1)
-        products = splat(0)
-        for f in range(0, p.shape[1], LANES):
-            prefetch(p, users[ahead], f)
-            prefetch(q, items[ahead], f)
-            products = products + load(p, u, f) * load(q, i, f)
+        u, i = next_u, next_i
+        following, ahead = np.uint64(min(row + 1, last)), np.uint64(min(row + _AHEAD, last))
+        next_u, next_i = np.uint32(users[following]), np.uint32(items[following])
+        later_u, later_i = np.uint32(users[ahead]), np.uint32(items[ahead])
         error = values[row] - total(products)
         if mean is not None:
-            error -= mean + user_bias[u] + item_bias[i]
-            user_bias[u] = keep * user_bias[u] + lr * error
-            item_bias[i] = keep * item_bias[i] + lr * error
+            b_u, b_i = user_bias[u], item_bias[i]
+            error -= mean + b_u + b_i
+            user_bias[u], item_bias[i] = keep * b_u + lr * error, keep * b_i + lr * error
         squares += error * error
-        step, keep_p, keep_q = splat(lr * error), splat(keep), splat(keep)
-        if graph is not None:
-            keep_q = splat(keep - lr * graph[0][i])
-        for f in range(0, p.shape[1], LANES):
+        step, keep_p = splat(lr * error), splat(keep)
+        keep_q = keep_p if stiffness is None else splat(keep - stiffness[i])
+        products, f = splat(0), 0
+        while f < p.shape[1]:  # LLVM would unroll a `for`, which costs more than it saves on so few vectors
             p_u, q_i = load(p, u, f), load(q, i, f)
-            rest = keep_q * q_i
-            if graph is not None:
-                rest = rest + splat(lr) * load(graph[1], i, f)
+            rest = keep_q * q_i if anchor is None else keep_q * q_i + load(anchor, i, f)
             store(p, u, f, step * q_i + keep_p * p_u)
             store(q, i, f, step * p_u + rest)
+            products = products + load(p, next_u, f) * load(q, next_i, f)
+            prefetch(p, later_u, f)
+            prefetch(q, later_i, f)
+            f += LANES
     return squares / len(values)

@@ -27,7 +27,7 @@ class FactorisationObjective(Objective):
     def __init__(self, model: MatrixFactorisation, data: TrainingSet, run: Run) -> None:
         super().__init__()
         assert run.optimizer
-        self.model, self.mean = model, data.mean
+        self.model, self.mean, self.lr = model, data.mean, run.optimizer.lr
         self.pull = pull_of(model, data, run.optimizer.lr)
         first = start(model, data, run.seed)
         self.p, self.q = (nn.Parameter(torch.tensor(rows[:, : model.k])) for rows in (first.p, first.q))
@@ -36,8 +36,8 @@ class FactorisationObjective(Objective):
     def start_epoch(self) -> None:
         if self.pull:
             self.pull.refresh(as_rows(to_numpy(self.q)))
-            self.stiffness = torch.tensor(self.pull.stiffness, device=self.q.device)
-            self.anchor = torch.tensor(self.pull.anchor[:, : self.model.k], device=self.q.device)
+            self.stiffness = torch.tensor(self.pull.stiffness / self.lr, device=self.q.device)
+            self.anchor = torch.tensor(self.pull.anchor[:, : self.model.k] / self.lr, device=self.q.device)
 
     def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         p, q = take(self.p, users), take(self.q, items)
@@ -48,9 +48,7 @@ class FactorisationObjective(Objective):
             errors = errors - (self.mean + user_bias + item_bias)
             penalty = penalty + self.model.lambda1 * (user_bias**2 + item_bias**2)
         if self.pull:
-            penalty = (
-                penalty + take(self.stiffness, items) * norms - 2 * (take(self.anchor, items) * q).sum(1)
-            )
+            penalty = penalty + take(self.stiffness, items) * norms - 2 * (take(self.anchor, items) * q).sum(1)
         fit = (errors**2).mean()
         return (fit + penalty.mean()) / 2, fit
 

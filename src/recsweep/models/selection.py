@@ -29,9 +29,7 @@ def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best
 
 def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> tuple[Ints, Floats]:
     """Each row's `count` best ids and their values. `ids` names the columns, for all rows or for each."""
-    return _best_in_rows(
-        np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), count, floor
-    )
+    return _best_in_rows(np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), count, floor)
 
 
 @kernel

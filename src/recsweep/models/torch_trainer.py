@@ -67,10 +67,7 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
         fused=run.device == "cpu",
     )
     size = run.optimizer.batch_size or max(_SMALLEST_DEFAULT_BATCH, -(-len(targets) // _MOST_DEFAULT_STEPS))
-    columns = [
-        torch.tensor(column, device=run.device)
-        for column in (data.ratings.users, data.ratings.items, targets)
-    ]
+    columns = [torch.tensor(column, device=run.device) for column in (data.ratings.users, data.ratings.items, targets)]
     random = np.random.default_rng(run.seed)
     while True:
         with _one_thread():

@@ -109,9 +109,7 @@ def total(_: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums, half = args[0], LANES
         while half := half // 2:
-            sums = builder.fadd(
-                _shuffle(builder, sums, range(half)), _shuffle(builder, sums, range(half, 2 * half))
-            )
+            sums = builder.fadd(_shuffle(builder, sums, range(half)), _shuffle(builder, sums, range(half, 2 * half)))
         return builder.extract_element(sums, ir.Constant(_INDEX, 0))
 
     return types.float32(_VECTOR), generate

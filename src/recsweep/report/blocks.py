@@ -32,8 +32,7 @@ class Table:
     def text(self) -> str:
         """Aligned columns. Control characters in users' text would otherwise drive the terminal."""
         lines = [
-            ["".join(c if c.isprintable() else " " for c in cell) for cell in row]
-            for row in (self.header, *self.rows)
+            ["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in (self.header, *self.rows)
         ]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
@@ -44,9 +43,7 @@ class Table:
             " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
         )
         begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
-        return "\n".join(
-            [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
-        )
+        return "\n".join([begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
 
 
 @dataclass(frozen=True)

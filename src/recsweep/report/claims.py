@@ -89,15 +89,10 @@ def _pairs(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Iterator[tupl
     if claim.kind == "beats":  # at each value of the axes that the claim does not name
         rivals = grouped(others, rest)
         yield from (
-            (cell, rival, claim.margin)
-            for cell in chosen
-            for rival in rivals.get(rest(cell), [])
-            if rival is not cell
+            (cell, rival, claim.margin) for cell in chosen for rival in rivals.get(rest(cell), []) if rival is not cell
         )
     elif claim.kind == "among_best":
-        yield from (
-            (cell, rival, -claim.margin) for cell, rival in product(chosen, others) if rival is not cell
-        )
+        yield from ((cell, rival, -claim.margin) for cell, rival in product(chosen, others) if rival is not cell)
     else:  # on each line, the far end wins and no step loses
         improves = (claim.direction == "rises") == metric.maximise
         for line in grouped(chosen, rest).values():
@@ -123,6 +118,4 @@ def _select(selector: Sequence[Mapping[str, list[Any]]], cells: Sequence[Cell]) 
 
 def _absent(claim: Claim, cells: Sequence[Cell]) -> str:
     named = [(name, value) for part in (*claim.cells, *claim.others) for name in part for value in part[name]]
-    return next(
-        (f"{name}={shown(value)}" for name, value in named if not _select([{name: [value]}], cells)), ""
-    )
+    return next((f"{name}={shown(value)}" for name, value in named if not _select([{name: [value]}], cells)), "")

@@ -57,11 +57,7 @@ def tick_label(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
     mantissa, exponent = f"{value:e}".split("e")
-    return (
-        f"10{str(int(exponent)).translate(_SUPERSCRIPT)}"
-        if float(mantissa) == 1 and value < 1
-        else f"{value:g}"
-    )
+    return f"10{str(int(exponent)).translate(_SUPERSCRIPT)}" if float(mantissa) == 1 and value < 1 else f"{value:g}"
 
 
 def label_log_axis(axis: Axis) -> None:

@@ -38,10 +38,7 @@ def draw(spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn:
             figure.legend(loc="outside right center", handlelength=3.2)
         files = {"png": rendered(figure, dpi=200), "pdf": rendered(figure, "pdf")}
     texts = frame.assign(
-        text=[
-            f"{mean:.4f} ± {error:.4f}"
-            for mean, error in zip(frame[metric.name], frame["error"], strict=True)
-        ]
+        text=[f"{mean:.4f} ± {error:.4f}" for mean, error in zip(frame[metric.name], frame["error"], strict=True)]
     )
     lines = list(frame["line"].unique())
     rows = [
@@ -76,9 +73,7 @@ def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFram
         {name: pd.Series([cell.settings[name] for cell in cells], dtype=object) for name in (*names, spec.x)}
     )
     frame["line"] = [", ".join(_legend(name, cell) for name in names) for cell in cells]
-    columns = {metric.name: scores.mean(axis=1), "error": errors} | {
-        f"fold{n}": scores[:, n] for n in range(folds)
-    }
+    columns = {metric.name: scores.mean(axis=1), "error": errors} | {f"fold{n}": scores[:, n] for n in range(folds)}
     return frame.assign(**columns)
 
 
@@ -95,9 +90,7 @@ def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None
     numeric = all(type(value) in (int, float) for value in frame[spec.x])
     places = frame[spec.x].astype(float) if numeric else frame[spec.x].map(shown)
     axes.plot(places, frame[metric.name], alpha=0)  # nudged lines take no part in choosing the limits
-    axes.update_datalim(
-        [(axes.dataLim.x0, y) for sign in (-1, 1) for y in frame[metric.name] + sign * frame["error"]]
-    )
+    axes.update_datalim([(axes.dataLim.x0, y) for sign in (-1, 1) for y in frame[metric.name] + sign * frame["error"]])
     if numeric and spec.log and places.min() > 0:
         axes.set_xscale("log")
         label_log_axis(axes.xaxis)

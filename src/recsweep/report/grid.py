@@ -22,9 +22,7 @@ class Cell:
 
 def cells_of(config: Config, trials: Sequence[Trial], epoch: int | None = None) -> list[Cell]:
     """The whole grid, scored as the trials were or at one of their checkpoints."""
-    scores = {
-        tuple(trial.params[name] for name in config.space): _scores(trial, config, epoch) for trial in trials
-    }
+    scores = {tuple(trial.params[name] for name in config.space): _scores(trial, config, epoch) for trial in trials}
     return [
         Cell(params, config.defaults | config.settings(params) | params, scores.get(tuple(params.values())))
         for params in config.space.cells()
@@ -39,8 +37,5 @@ def grouped(cells: Iterable[Cell], key: Callable[[Cell], object]) -> dict[object
 
 
 def _scores(trial: Trial, config: Config, epoch: int | None) -> Floats | None:
-    found = [
-        fold.scores[config.metric.name] if epoch is None else fold.checkpoints.get(epoch)
-        for fold in trial.folds
-    ]
+    found = [fold.scores[config.metric.name] if epoch is None else fold.checkpoints.get(epoch) for fold in trial.folds]
     return np.array(found) if trial.state == "complete" and None not in found else None

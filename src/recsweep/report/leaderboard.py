@@ -25,10 +25,7 @@ def gaps(metric: Metric, predictions: Sequence[Floats], truth: Floats, users: In
     others = range(1, len(scores))
     return [
         Interval(0.0),
-        *(
-            bootstrap_interval(scores[n] - scores[0], resampled[:, n] - resampled[:, 0], len(others))
-            for n in others
-        ),
+        *(bootstrap_interval(scores[n] - scores[0], resampled[:, n] - resampled[:, 0], len(others)) for n in others),
     ]
 
 
@@ -63,17 +60,12 @@ def table(outcomes: Sequence[Outcome], behind: Sequence[Interval]) -> Table:
 
 
 def settings(outcomes: Sequence[Outcome]) -> Table:
-    rows = [
-        [model_label(each.config.model.name), cell_name(each.winner.params), str(each.epochs)]
-        for each in outcomes
-    ]
+    rows = [[model_label(each.config.model.name), cell_name(each.winner.params), str(each.epochs)] for each in outcomes]
     return Table(["model", "settings", "epochs"], rows)
 
 
 def conclusion(outcomes: Sequence[Outcome], behind: Sequence[Interval]) -> str:
     leader, *others = (model_label(outcome.config.model.name) for outcome in outcomes)
     close = [name for name, gap in zip(others, behind[1:], strict=True) if gap.low is None or gap.low <= 0]
-    verdict = (
-        f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
-    )
+    verdict = f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
     return f"{leader} leads on validation data. On the test ratings it {verdict}."

@@ -82,7 +82,5 @@ class Outcome:
             *self.winner.fold_scores,
         ]
         return (
-            pd.DataFrame(rows, dtype=object)[[*first, "reason"]]
-            .convert_dtypes(convert_integer=False)
-            .infer_objects()
+            pd.DataFrame(rows, dtype=object)[[*first, "reason"]].convert_dtypes(convert_integer=False).infer_objects()
         )

@@ -62,9 +62,7 @@ def importance(outcome: Outcome) -> Picture | None:
     study = optuna.create_study(direction="maximize" if config.metric.maximise else "minimize")
     study.add_trials([trial.frozen(config.space, config.metric) for trial in complete])
     with warnings.catch_warnings(action="ignore"):
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(
-            target_quantile=0.25, evaluate_on_local=False
-        )
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25, evaluate_on_local=False)
         shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
     with canvas(8, 0.9 + 0.35 * len(shares)) as figure:
         axes = figure.add_subplot(xlabel="share of importance")
@@ -121,9 +119,7 @@ def curves(outcome: Outcome) -> Picture:
 
 def score_against_time(searches: Mapping[str, Sequence[Trial]], metric: Metric) -> Picture:
     with canvas(8, 4) as figure:
-        axes = figure.add_subplot(
-            xlabel="seconds of search", ylabel=f"best validation {metric.label}", xscale="log"
-        )
+        axes = figure.add_subplot(xlabel="seconds of search", ylabel=f"best validation {metric.label}", xscale="log")
         for number, (label, trials) in enumerate(searches.items()):
             complete = [trial for trial in trials if trial.scores]
             values = [trial.scores[metric.name] for trial in complete]
@@ -160,9 +156,7 @@ def _slice(axes: Axes, outcome: Outcome, trials: Sequence[Trial], name: str) -> 
     for label, (members, style) in groups.items():
         if members:
             places = [listed.index(trial.params[name]) if listed else trial.params[name] for trial in members]
-            axes.scatter(
-                places, [trial.folds[0].scores[metric.name] for trial in members], label=label, **style
-            )  # type: ignore[arg-type]
+            axes.scatter(places, [trial.folds[0].scores[metric.name] for trial in members], label=label, **style)  # type: ignore[arg-type]
     axes.set_xlabel(symbol(name))
     if listed:
         ticks = range(0, len(listed), -(-len(listed) // 8))

@@ -56,9 +56,7 @@ def scores(outcome: Outcome) -> list[Block]:
     config, found = outcome.config, outcome.assessment
     own = found.test or outcome.winner.scores
     name = outcome.winner.params.get("variant", model_label(config.model.name))
-    rows: dict[str, Mapping[str, float]] = {name: own} | {
-        _BASELINES[key]: row for key, row in found.baselines.items()
-    }
+    rows: dict[str, Mapping[str, float]] = {name: own} | {_BASELINES[key]: row for key, row in found.baselines.items()}
     table = Table(
         ["test" if found.test else "validation", *map(metric_label, own)],
         [[label, *(score_text(row.get(key)) for key in own)] for label, row in rows.items()],
@@ -66,9 +64,7 @@ def scores(outcome: Outcome) -> list[Block]:
     if not found.interval:
         return [OPTIMISTIC, table]
     trained = (
-        "refitted on all non-test ratings"
-        if config.split.refit
-        else "trained on the first fold's training ratings"
+        "refitted on all non-test ratings" if config.split.refit else "trained on the first fold's training ratings"
     )
     sentence = (
         f"Trial {outcome.winner.number}, {trained} for {outcome.epochs} epochs, has test {config.metric.label} "
@@ -105,9 +101,7 @@ def edges(outcome: Outcome) -> str:
     if optimizer and optimizer.patience and outcome.epochs >= optimizer.epochs:
         notes.append(f"optimizer.epochs={optimizer.epochs}")
     return (
-        f"The winner is at the edge of its range for {' and '.join(notes)}; a wider one may do better."
-        if notes
-        else ""
+        f"The winner is at the edge of its range for {' and '.join(notes)}; a wider one may do better." if notes else ""
     )
 
 

@@ -38,9 +38,7 @@ def dask_pool(address: str, folds: Folds, name: str) -> Iterator[Submit]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"No Dask scheduler answers at {address}: {first_line(error)}. Check scheduler=."
-        ) from error
+        raise UserError(f"No Dask scheduler answers at {address}: {first_line(error)}. Check scheduler=.") from error
     plugin = f"recsweep-{name}"
     with client:
         try:
@@ -61,8 +59,6 @@ def dask_pool(address: str, folds: Folds, name: str) -> Iterator[Submit]:
 
 def _run(plugin: str, version: str, job: Callable[..., Any], *arguments: Any) -> Any:
     if version != code_version():
-        raise UserError(
-            f"A worker has recsweep {code_version()}, not {version}. Install the same code everywhere."
-        )
+        raise UserError(f"A worker has recsweep {code_version()}, not {version}. Install the same code everywhere.")
     holder = get_worker().plugins[plugin]
     return job(holder.folds, holder.stop, *arguments)

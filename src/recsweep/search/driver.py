@@ -94,6 +94,4 @@ class _Running:
             future.cancel()
 
     def _start(self, count: int) -> None:
-        self._futures += [
-            self._submit(validate, self._recipe, fold) for fold in range(len(self._futures), count)
-        ]
+        self._futures += [self._submit(validate, self._recipe, fold) for fold in range(len(self._futures), count)]

@@ -17,8 +17,7 @@ def identity_of(config: Config, data: Dataset) -> Identity:
     sections = {
         "data": {"hash": data.digest, "liked_above": config.data.liked_above},
         "split": config.split.model_dump(),
-        "search": search
-        | {"metric": config.metric.name, "space": config.search.space, "order": list(config.space)},
+        "search": search | {"metric": config.metric.name, "space": config.search.space, "order": list(config.space)},
         "variants": config.variants,
         "seed": config.seed,
         "device": config.device,

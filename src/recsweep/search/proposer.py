@@ -44,9 +44,7 @@ class Proposer:
         params = self._draw(number, self._config.search.sampler)
         if number == 0:
             defaults = self._config.defaults
-            params |= {
-                name: defaults[name] for name in params if self._space.contains(name, defaults.get(name, ""))
-            }
+            params |= {name: defaults[name] for name in params if self._space.contains(name, defaults.get(name, ""))}
         if self._key(params) in self._tried:
             params = self._draw(number, "random")
         if self._key(params) in self._tried:
@@ -69,9 +67,7 @@ class Proposer:
 
     def _begin(self, params: Params) -> Params:
         self._tried.add(self._key(params))
-        running = create_trial(
-            state=TrialState.RUNNING, params=params, distributions=self._space.distributions
-        )
+        running = create_trial(state=TrialState.RUNNING, params=params, distributions=self._space.distributions)
         self._study.add_trial(running)
         self._numbers.append(len(self._study.get_trials(deepcopy=False)) - 1)
         return params
@@ -93,8 +89,6 @@ class Proposer:
 
         def hopeless(score: float) -> bool:
             trial = create_trial(state=TrialState.RUNNING, intermediate_values={0: score})
-            return optuna.pruners.MedianPruner(_TRIALS_BEFORE_PRUNING).prune(
-                cast(optuna.Study, snapshot), trial
-            )
+            return optuna.pruners.MedianPruner(_TRIALS_BEFORE_PRUNING).prune(cast(optuna.Study, snapshot), trial)
 
         return hopeless

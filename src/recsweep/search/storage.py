@@ -73,19 +73,13 @@ def _postgresql(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
 
     options = {"connect_args": {"connect_timeout": 15}}
     try:
-        engine = sqlalchemy.create_engine(
-            url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT", **options
-        )
+        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT", **options)
     except ModuleNotFoundError as error:
-        raise UserError(
-            "PostgreSQL storage needs a driver. Install recsweep with its `cluster` extra."
-        ) from error
+        raise UserError("PostgreSQL storage needs a driver. Install recsweep with its `cluster` extra.") from error
     with engine.connect() as connection:
         if not call("pg_try_advisory_lock", f"study {study}"):
             raise UserError(busy)
         call("pg_advisory_lock", "schema")
-        storage = RDBStorage(
-            url.render_as_string(hide_password=False), engine_kwargs=options | {"pool_pre_ping": True}
-        )
+        storage = RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options | {"pool_pre_ping": True})
         call("pg_advisory_unlock", "schema")
         yield storage

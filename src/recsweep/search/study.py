@@ -21,22 +21,16 @@ class Study:
     def __init__(self, storage: BaseStorage, name: str, identity: Identity, config: Config) -> None:
         self.name, self._config = name, config
         direction = "maximize" if config.metric.maximise else "minimize"
-        self._study = optuna.create_study(
-            storage=storage, study_name=name, direction=direction, load_if_exists=True
-        )
+        self._study = optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
         stored = self._study.get_trials(deepcopy=False)
         self._notes = self._study.user_attrs
         if _KEY not in self._notes and not stored:
             self.note(_KEY, {"format": FORMAT, "uid": uuid.uuid4().hex, "identity": identity})
         header = self._notes.get(_KEY)
         if header is None or not all(_KEY in trial.user_attrs for trial in stored):
-            raise UserError(
-                f"Study {name} has trials that recsweep did not run. Choose another name with study=."
-            )
+            raise UserError(f"Study {name} has trials that recsweep did not run. Choose another name with study=.")
         if header["format"] > FORMAT:
-            raise UserError(
-                f"Study {name} was made by a newer recsweep. Upgrade, or choose another name with study=."
-            )
+            raise UserError(f"Study {name} was made by a newer recsweep. Upgrade, or choose another name with study=.")
         if changed := differences(header["identity"], identity):
             raise UserError(
                 f"Study {name} has other settings: {changed}. Undo that, or choose another name with study=."

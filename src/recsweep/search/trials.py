@@ -38,11 +38,7 @@ class Trial:
 
     @property
     def fold_scores(self) -> dict[str, float]:
-        return {
-            f"fold{n}_{name}": score
-            for n, fold in enumerate(self.folds)
-            for name, score in fold.scores.items()
-        }
+        return {f"fold{n}_{name}": score for n, fold in enumerate(self.folds) for name, score in fold.scores.items()}
 
     def frozen(self, space: Space, metric: Metric) -> FrozenTrial:
         """Optuna's form. The steps of its intermediate values are folds."""
@@ -53,9 +49,7 @@ class Trial:
             distributions=space.distributions,
             intermediate_values={n: fold.scores[metric.name] for n, fold in enumerate(self.folds)},
         )
-        frozen.datetime_start, frozen.datetime_complete = map(
-            datetime.fromtimestamp, (self.started, self.finished)
-        )
+        frozen.datetime_start, frozen.datetime_complete = map(datetime.fromtimestamp, (self.started, self.finished))
         return frozen
 
 

@@ -45,7 +45,5 @@ class FoldIn:
             )
         shift, inverse = np.zeros(len(identity)), np.linalg.inv(design.T @ design / 4 + identity)
         for _ in range(_NEWTON_STEPS):  # the curvature's upper bound makes every step safe
-            shift += inverse @ (
-                design.T @ (model.scale.liked(values) - special.expit(prior + design @ shift)) - shift
-            )
+            shift += inverse @ (design.T @ (model.scale.liked(values) - special.expit(prior + design @ shift)) - shift)
         return self._mean + self._spread @ shift

@@ -50,9 +50,7 @@ class Recommender:
             for ids, role in ((self._users, "user"), (self._items, "item"))
         )
         unknown = ((u < 0) | ~self._known_users[u]) + 2 * ((i < 0) | ~self._known_items[i])
-        return table.assign(
-            prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown]
-        )
+        return table.assign(prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown])
 
     def recommend(
         self,
@@ -78,9 +76,7 @@ class Recommender:
         """Everyone's lists, a block of users at a time."""
         eligible = self._eligible(min_ratings)
         cost = max(len(self._items), min(n, len(self._items)) * (1 << 22) // _ROWS_A_BLOCK)
-        return (
-            self._stored_lists(rows, n, eligible) for rows in in_blocks(np.arange(len(self._users)), cost)
-        )
+        return (self._stored_lists(rows, n, eligible) for rows in in_blocks(np.arange(len(self._users)), cost))
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
         row = self._items.get_indexer([str(item)])[0]
@@ -92,9 +88,7 @@ class Recommender:
             )
         cosines = np.where(self._eligible(min_ratings), self._unit @ self._unit[row], -np.inf)
         cosines[row] = -np.inf
-        (items,), (values,) = best_in_rows(
-            cosines[None], np.arange(len(cosines)), min(_positive(n), len(cosines))
-        )
+        (items,), (values,) = best_in_rows(cosines[None], np.arange(len(cosines)), min(_positive(n), len(cosines)))
         items, values = items[items >= 0], values[items >= 0]
         return pd.DataFrame({"rank": np.arange(1, len(items) + 1), **self._named(items), "cosine": values})
 
@@ -116,9 +110,7 @@ class Recommender:
         return eligible
 
     def _named(self, items: Ints) -> dict[str, Any]:
-        return {"item": self._item_names[items]} | (
-            {"title": self._titles[items]} if len(self._titles) else {}
-        )
+        return {"item": self._item_names[items]} | ({"title": self._titles[items]} if len(self._titles) else {})
 
     def _with_ratings(self, user: int, ratings: Mapping[Any, float]) -> sparse.csr_array:
         """The user's stored ratings, if any, updated with these."""
@@ -129,21 +121,13 @@ class Recommender:
                     f"Item {item!r} is rated {value:g}. Use the model's scale, {scale.low:g} to {scale.high:g}."
                 )
         rows = self._items.get_indexer(list(given))
-        unknown = [
-            item for item, row in zip(given, rows, strict=True) if row < 0 or not self._known_items[row]
-        ]
+        unknown = [item for item, row in zip(given, rows, strict=True) if row < 0 or not self._known_items[row]]
         if len(unknown) == len(given):
-            raise UserError(
-                f"The model knows none of the rated items. Its ids are text such as {self._items[0]!r}."
-            )
+            raise UserError(f"The model knows none of the rated items. Its ids are text such as {self._items[0]!r}.")
         if unknown:
-            note(
-                f"{len(unknown):,} rated items are unknown to the model and have no effect: {', '.join(unknown[:10])}"
-            )
+            note(f"{len(unknown):,} rated items are unknown to the model and have no effect: {', '.join(unknown[:10])}")
         stored = self.model.rated[[user] if user >= 0 else []]
-        merged = dict(zip(stored.indices, stored.data, strict=True)) | dict(
-            zip(rows, given.values(), strict=True)
-        )
+        merged = dict(zip(stored.indices, stored.data, strict=True)) | dict(zip(rows, given.values(), strict=True))
         merged.pop(-1, None)
         return sparse.csr_array(
             (np.float32(list(merged.values())), list(merged), [0, len(merged)]), (1, len(self._items))
@@ -159,9 +143,7 @@ class Recommender:
             factors.user_bias[late], factors.p[late] = folded.user_bias, folded.p
         return self._lists(self._users[rows], factors, rated, n, eligible)
 
-    def _lists(
-        self, names: Any, factors: Factors, rated: sparse.csr_array, n: int, eligible: Mask
-    ) -> pd.DataFrame:
+    def _lists(self, names: Any, factors: Factors, rated: sparse.csr_array, n: int, eligible: Mask) -> pd.DataFrame:
         lists, _ = top_unseen(factors.scores(np.arange(len(names))), rated, eligible, _positive(n))
         users, places = np.nonzero(lists >= 0)
         items = lists[users, places]
@@ -172,9 +154,7 @@ class Recommender:
         columns = {"user": np.asarray(names, dtype=object)[users], "rank": places + 1, **self._named(items)}
         columns["score"] = factors.predict(users.astype(np.int32), items, self.model.scale)
         columns["because"] = _joined(self._item_names, reasons)
-        return pd.DataFrame(
-            columns | ({"because_titles": _joined(self._titles, reasons)} if len(self._titles) else {})
-        )
+        return pd.DataFrame(columns | ({"because_titles": _joined(self._titles, reasons)} if len(self._titles) else {}))
 
 
 def _positive(n: int) -> int:

@@ -100,18 +100,12 @@ class SavedModel:
     @classmethod
     def _from(cls, header: dict[str, Any], arrays: Any) -> Self:
         weights = (arrays[name] for name in ("user_bias", "item_bias", "p", "q"))
-        factors = Factors(
-            header["mean"], *weights, logistic=header["logistic"], bias_free=header["bias_free"]
-        )  # type: ignore[misc]
+        factors = Factors(header["mean"], *weights, logistic=header["logistic"], bias_free=header["bias_free"])  # type: ignore[misc]
         shape = len(header["users"]), len(header["items"])
-        rated = sparse.csr_array(
-            (arrays["rated_values"], arrays["rated_items"], arrays["rated_starts"]), shape
-        )
+        rated = sparse.csr_array((arrays["rated_values"], arrays["rated_items"], arrays["rated_starts"]), shape)
         rated.check_format()
         counts = arrays["user_counts"], arrays["item_counts"]
         if not shape == (len(factors.p), len(factors.q)) == (len(counts[0]), len(counts[1])):
             raise ValueError("its ids and its arrays differ in number")
         names = header["users"], header["items"], header["titles"]
-        return cls(
-            factors, Scale(**header["scale"]), *names, rated, *counts, header["noise"], header["origin"]
-        )
+        return cls(factors, Scale(**header["scale"]), *names, rated, *counts, header["noise"], header["origin"])

@@ -33,11 +33,7 @@ def trial_entry(trial: Trial, config: Config, data_hash: str) -> Entry:
             f"curve_validation_{config.metric.name}": trial.mean.curve,
         }
     settings = config.settings(trial.params)
-    params = (
-        settings | trial.params | {"seed": config.seed, "data.hash": data_hash, "split": config.split.name}
-    )
-    tags = {"state": trial.state, "code_version": trial.code} | (
-        {"reason": trial.reason} if trial.reason else {}
-    )
+    params = settings | trial.params | {"seed": config.seed, "data.hash": data_hash, "split": config.split.name}
+    tags = {"state": trial.state, "code_version": trial.code} | ({"reason": trial.reason} if trial.reason else {})
     metrics = {name: {0: score} for name, score in scores.items()} | curves
     return Entry(cell_name(trial.params, settings["model.name"]), params, tags, metrics, _STATUS[trial.state])

@@ -37,9 +37,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             try:
                 return str(client.create_experiment(candidate, tags=_RUNS_TABLE_VIEW))
             except MlflowException:
-                if (
-                    found := client.get_experiment_by_name(candidate)
-                ) is None:  # else another sweep was first
+                if (found := client.get_experiment_by_name(candidate)) is None:  # else another sweep was first
                     raise
         if found.lifecycle_stage == "active":
             break

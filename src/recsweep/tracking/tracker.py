@@ -65,9 +65,7 @@ class Tracker:
             if not isinstance(error, Exception):
                 raise
             if not self._retry_at:
-                note(
-                    f"MLflow is not taking runs ({first_line(error)}). The sweep goes on, and no trial is lost."
-                )
+                note(f"MLflow is not taking runs ({first_line(error)}). The sweep goes on, and no trial is lost.")
             self._retry_at = time.monotonic() + _RETRY_SECONDS
 
 
@@ -89,9 +87,7 @@ class _Runs:
         run = self._found.pop(str(trial.number), None)
         if run is None or run.info.status == "RUNNING":
             entry = describe(trial)
-            run = run or self._create(
-                entry.name, {_TRIAL: str(trial.number), _PARENT: self.parent}, trial.started
-            )
+            run = run or self._create(entry.name, {_TRIAL: str(trial.number), _PARENT: self.parent}, trial.started)
             self.write(run.info.run_id, entry, trial.finished)
             self.client.set_terminated(run.info.run_id, entry.status, int(trial.finished * 1000))
         if run.data.tags[_PARENT] != self.parent:  # its parent was deleted
@@ -102,26 +98,18 @@ class _Runs:
         """With a fixed time, MLflow takes the same points twice as once."""
         self.client.log_batch(
             run,
-            [
-                Metric(key, y, int(at * 1000), x)
-                for key, points in entry.metrics.items()
-                for x, y in points.items()
-            ],
+            [Metric(key, y, int(at * 1000), x) for key, points in entry.metrics.items() for x, y in points.items()],
             [Param(key, _text(value)) for key, value in entry.params.items()],
             [RunTag(key, _text(value)) for key, value in entry.tags.items()],
         )
 
     def _create(self, name: str, tags: dict[str, str], started: float) -> Run:
-        return self.client.create_run(
-            self._experiment, int(started * 1000), {_STUDY: self._uid} | tags, name[:250]
-        )
+        return self.client.create_run(self._experiment, int(started * 1000), {_STUDY: self._uid} | tags, name[:250])
 
     def _search(self) -> Iterator[Run]:
         token = None
         while True:
-            page = self.client.search_runs(
-                [self._experiment], f"tags.`{_STUDY}` = '{self._uid}'", page_token=token
-            )
+            page = self.client.search_runs([self._experiment], f"tags.`{_STUDY}` = '{self._uid}'", page_token=token)
             yield from page
             if not (token := page.token):
                 return

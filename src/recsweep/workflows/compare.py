@@ -23,9 +23,7 @@ def run_comparison(members: Mapping[str, Config], command: str) -> Overview:
     with placed("compare", members, data) as (out, members):
         outcomes = [run_sweep(member, data, command) for member in members.values()]
         outcomes.sort(key=lambda outcome: metric.sign * outcome.winner.scores[metric.name])
-        predictions = [
-            SavedModel.load(each.out).factors.predict(test.users, test.items, scale) for each in outcomes
-        ]
+        predictions = [SavedModel.load(each.out).factors.predict(test.users, test.items, scale) for each in outcomes]
         gaps = leaderboard.gaps(metric, predictions, truth_of(test, scale, metric.task), test.users)
         table, frame = leaderboard.table(outcomes, gaps), leaderboard.frame(outcomes, gaps)
         blocks = [table, leaderboard.conclusion(outcomes, gaps)]

@@ -35,9 +35,7 @@ def owned(out: Path, identity: Identity) -> Iterator[None]:
                     f"{out} belongs to a sweep with other settings: {changed}. Undo that, or choose another out=."
                 )
         elif taken := [name for name in _OURS if (out / name).exists()]:
-            raise UserError(
-                f"{out} already holds {taken[0]}, which no sweep of recsweep's wrote. Choose another out=."
-            )
+            raise UserError(f"{out} already holds {taken[0]}, which no sweep of recsweep's wrote. Choose another out=.")
         write_json(marker, identity)
         yield
 
@@ -56,10 +54,7 @@ def write_outputs(outcome: Outcome, command: str) -> list[Path]:
 
 def write_figure(out: Path, outcome: Outcome) -> list[Path]:
     contents = outcome.figure.files if outcome.figure else {}
-    files = {
-        out / f"{slug(outcome.config.name or 'figure')}.{suffix}": content
-        for suffix, content in contents.items()
-    }
+    files = {out / f"{slug(outcome.config.name or 'figure')}.{suffix}": content for suffix, content in contents.items()}
     for path, content in files.items():
         write_bytes(path, content)
     return list(files)

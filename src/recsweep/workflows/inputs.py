@@ -35,9 +35,7 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
             else "split=given needs test ratings. Give data.test_path=FILE, or use split=holdout."
         )
     attributes = any(recipe.model.attributes for each in configs for recipe in each.extreme_recipes())
-    if not attributes and (
-        config.data.user_path or config.data.fields or (frames and frames.users is not None)
-    ):
+    if not attributes and (config.data.user_path or config.data.fields or (frames and frames.users is not None)):
         raise UserError(
             "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true."
         )

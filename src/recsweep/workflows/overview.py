@@ -29,9 +29,7 @@ class Overview:
 
 
 @contextmanager
-def placed(
-    job: str, members: Mapping[str, Config], data: Dataset
-) -> Iterator[tuple[Path, dict[str, Config]]]:
+def placed(job: str, members: Mapping[str, Config], data: Dataset) -> Iterator[tuple[Path, dict[str, Config]]]:
     """The job's folder, and its members with a folder, and a study's name if it has one, of their own."""
     first = next(iter(members.values()))
     identity = flatten({name: identity_of(config, data) for name, config in members.items()})
@@ -40,9 +38,7 @@ def placed(
         yield (
             out,
             {
-                name: config.changed(
-                    {"out": out / slug(name), "study": config.study and f"{config.study}-{name}"}
-                )
+                name: config.changed({"out": out / slug(name), "study": config.study and f"{config.study}-{name}"})
                 for name, config in members.items()
             },
         )

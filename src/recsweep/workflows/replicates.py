@@ -32,9 +32,7 @@ def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
         outcomes = [run_sweep(member, data, command) for member in members.values()]
         summaries = [outcome.summary for outcome in outcomes]
         parts = [part for part in ("validation", "test") if summaries[0][part]]
-        means = {
-            part: {name: fmean(each[part][name] for each in summaries) for name in names} for part in parts
-        }
+        means = {part: {name: fmean(each[part][name] for each in summaries) for name in names} for part in parts}
         table = Table(
             ["seed", *(f"{part} {tables.metric_label(name)}" for part in parts for name in names), "epochs"],
             [
@@ -63,9 +61,7 @@ def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
             "Scores": [sweep_page.data_sentence(outcomes[0]), *blocks],
             "To repeat this run": [Code(command)],
         }
-        write_page(
-            out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections
-        )  # type: ignore[arg-type]
+        write_page(out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections)  # type: ignore[arg-type]
         files = [out / "summary.json", out / "report.html", *write_claims(out, verdicts)]
         log_overview(
             job,
@@ -88,9 +84,7 @@ def _against(published: Published, means: Means, data: Dataset, name: str) -> li
             ours = means.get(part, {}).get(metric)
             if ours is None or not data.is_ml100k:
                 verdicts.append(
-                    Verdict(
-                        key, text, "inconclusive", remark="it was published for other data or another task"
-                    )
+                    Verdict(key, text, "inconclusive", remark="it was published for other data or another task")
                 )
                 continue
             gap = Comparison(

@@ -40,7 +40,5 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> Overview:
         summary = [sweep_page.data_sentence(outcomes[0]), _OURS, *blocks, sweep_page.CLAIMS_METHOD]
         sections = {"Verdicts": summary, **parts, "To repeat this run": [Code(command)]}
         write_page(out / "report.html", f"The IMMF paper and the FM post, on {data.name}", sections)
-        log_overview(
-            "reproduce", outcomes, {}, [*files, *write_claims(out, verdicts), out / "report.html"], command
-        )
+        log_overview("reproduce", outcomes, {}, [*files, *write_claims(out, verdicts), out / "report.html"], command)
     return Overview(out, outcomes, blocks, verdicts)

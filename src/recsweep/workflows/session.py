@@ -47,9 +47,7 @@ def open_session(config: Config, inputs: Inputs, command: str) -> Iterator["Sess
 
 
 class Session:
-    def __init__(
-        self, config: Config, inputs: Inputs, study: Study, tracker: Tracker, workers: ExitStack
-    ) -> None:
+    def __init__(self, config: Config, inputs: Inputs, study: Study, tracker: Tracker, workers: ExitStack) -> None:
         self.config, self.inputs, self.study, self.tracker, self._workers = (
             config,
             inputs,
@@ -80,11 +78,7 @@ class Session:
         self.sync(insist=True)
         if len(study.trials) < config.budget:
             return f"its {config.search.timeout:g} seconds were up"
-        return (
-            "every configuration was tried"
-            if len(study.trials) >= config.space.size
-            else "its trials were used up"
-        )
+        return "every configuration was tried" if len(study.trials) >= config.space.size else "its trials were used up"
 
     def require_winner(self) -> None:
         if not ranked(self.study.trials, self.config.metric):
@@ -98,9 +92,7 @@ class Session:
         label = " ".join(filter(None, (config.name, model_label(config.model.name))))
         by_time = config.search.timeout is not None and config.budget > 10_000
         layout = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}{postfix}]"
-        with bar(
-            label, total=1.0, initial=len(trials) / config.budget, bar_format=layout, smoothing=0
-        ) as progress:
+        with bar(label, total=1.0, initial=len(trials) / config.budget, bar_format=layout, smoothing=0) as progress:
             shown, best = -1, ""
 
             def on_progress(seconds: float) -> None:
@@ -109,13 +101,9 @@ class Session:
                     self.sync()
                     shown, leaders = len(trials), ranked(trials, config.metric)
                     best = (
-                        f", best {config.metric.label} {leaders[0].scores[config.metric.name]:.4f}"
-                        if leaders
-                        else ""
+                        f", best {config.metric.label} {leaders[0].scores[config.metric.name]:.4f}" if leaders else ""
                     )
-                progress.set_postfix_str(
-                    f"{shown}{'' if by_time else f'/{config.budget}'} trials{best}", refresh=False
-                )
+                progress.set_postfix_str(f"{shown}{'' if by_time else f'/{config.budget}'} trials{best}", refresh=False)
                 done = max(shown / config.budget, seconds / (config.search.timeout or float("inf")))
                 progress.update(max(min(done, 1.0) - progress.n, 0))
 

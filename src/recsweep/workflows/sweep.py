@@ -34,9 +34,7 @@ def run_sweep(config: Config, data: Dataset, command: str) -> Outcome:
         winner, assessment = settle(session, out / "model")
         verdicts = verdicts_of(session, command)
         with step("Writing the results"):
-            figure = (
-                draw(config.figure, cells_of(config, study.trials), config.metric) if config.figure else None
-            )
+            figure = draw(config.figure, cells_of(config, study.trials), config.metric) if config.figure else None
             described = {"name": data.name, **data.counts, "hash": data.digest}
             outcome = Outcome(
                 config,
@@ -80,9 +78,7 @@ def _log(tracker: Tracker, outcome: Outcome, files: list[Path]) -> None:
         "baseline": found.baselines,
         "trials": tally(outcome.trials),
     }
-    metrics = {
-        name.replace(".", "_"): {len(outcome.trials): value} for name, value in flatten(scores).items()
-    }
+    metrics = {name.replace(".", "_"): {len(outcome.trials): value} for name, value in flatten(scores).items()}
     tags = flatten({"best": outcome.winner.params, "best_trial": outcome.winner.number, "out": outcome.out})
     with tempfile.TemporaryDirectory() as folder:
         save_pyfunc(outcome.out / "model", Path(folder, "model"))

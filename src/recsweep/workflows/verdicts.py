@@ -14,17 +14,13 @@ def verdicts_of(session: Session, command: str) -> list[Verdict]:
     if not config.claims:
         return []
     cells = cells_of(config, trials)
-    conditions = {
-        f"at {epoch} epochs": cells_of(config, trials, epoch) for epoch in config.recipe({}).checkpoints
-    }
+    conditions = {f"at {epoch} epochs": cells_of(config, trials, epoch) for epoch in config.recipe({}).checkpoints}
     if config.what_if:
         conditions[config.what_if.name] = _what_if(session, config.what_if, cells, command)
     return [
         replace(
             judge(claim, cells, config.metric, ratio),
-            otherwise={
-                name: judge(claim, other, config.metric, ratio).verdict for name, other in conditions.items()
-            },
+            otherwise={name: judge(claim, other, config.metric, ratio).verdict for name, other in conditions.items()},
         )
         for claim in config.claims
     ]
@@ -41,9 +37,7 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
     space = dict(config.search.space)
     if "variant" in space:
         variants = config.space.extremes("variant")
-        space["variant"] = [
-            name for name in variants if what_if.settings.keys() - config.variants[name].keys()
-        ]
+        space["variant"] = [name for name in variants if what_if.settings.keys() - config.variants[name].keys()]
     if space.get("variant") == [] or what_if.settings.keys() & space.keys():
         return cells
     companion = config.changed(changes | {"search.space": space})

@@ -54,26 +54,19 @@ def _first_to_refit(session: Session, contenders: list[Trial], fold: int | None)
     for trial in contenders:
         assert trial.mean
         try:
-            return trial, session.submit(
-                refit, session.config.recipe(trial.params), fold, trial.mean.epoch
-            ).result()
+            return trial, session.submit(refit, session.config.recipe(trial.params), fold, trial.mean.epoch).result()
         except Diverged as error:
             note(f"Trial {trial.number} {error}, when refitted. The next best takes its place.")
     raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
 
 
-def _saved(
-    factors: Factors, inputs: Inputs, fold: int | None, winner: Trial, origin: dict[str, Any]
-) -> SavedModel:
+def _saved(factors: Factors, inputs: Inputs, fold: int | None, winner: Trial, origin: dict[str, Any]) -> SavedModel:
     data, training = inputs.data, inputs.folds.training(fold)
     rated = data.ratings
     if data.test is not None:
         test = data.test[(data.test.users < training.shape[0]) & (data.test.items < training.shape[1])]
         rated = Ratings(
-            *(
-                np.concatenate([getattr(rated, name), getattr(test, name)])
-                for name in ("users", "items", "values")
-            )
+            *(np.concatenate([getattr(rated, name), getattr(test, name)]) for name in ("users", "items", "values"))
         )
     scale = inputs.folds.scale
     noise = max((winner.scores.get("rmse", 0.0) * 4 / (scale.high - scale.low)) ** 2, 0.01)

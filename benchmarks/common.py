@@ -1,0 +1,81 @@
+"""Timing, child processes, and the rows of the table."""
+
+import os
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from recsweep.config.compose import train_config
+from recsweep.data.load import load
+from recsweep.data.splits import Folds, TrainingSet, split
+from recsweep.models.base import Run
+from recsweep.models.factors import Factors
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    measured: str
+    result: float
+    target: float
+    at_least: bool
+    unit: str = "x"
+
+    def __str__(self) -> str:
+        met = self.result >= self.target if self.at_least else self.result <= self.target
+        target = f"{'≥' if self.at_least else '≤'} {self.target:g}{self.unit}"
+        cells = (self.work, self.measured, f"{self.result:.2f}{self.unit}", target, "met" if met else "MISSED")
+        return f"| {' | '.join(cells)} |"
+
+
+def folds_of(*overrides: str) -> Folds:
+    """Five folds of everything. On ML-100K they are the official ones."""
+    config = train_config(["split=kfold", "split.shuffle=false", *overrides])
+    return split(load(config.data), config.split, config.seed)[0]
+
+
+def fitting(data: TrainingSet, epochs: int | None, *overrides: str) -> Callable[[], Factors]:
+    """A call that trains a configuration from its start, without scoring it."""
+    config = train_config(overrides)
+    return lambda: deque(islice(config.model.fit(data, Run(config.optimizer, 0)), epochs), maxlen=1)[0].factors
+
+
+def race(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Each call's median seconds. They take turns, so drift hits all alike, and the first round only warms up."""
+    seconds: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds + 1):
+        for call, times in zip(calls, seconds, strict=True):
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+    return [median(times[1:]) for times in seconds]
+
+
+def child(arguments: Sequence[str], folder: Path) -> tuple[float, float]:
+    """Run Python with these arguments in `folder`, and return its seconds and its peak gigabytes.
+
+    Memory is read every 10 ms. The system's own peak for a child starts at its parent's size.
+    """
+    elsewhere = ("MLFLOW_TRACKING_URI", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER")
+    environment = {key: value for key, value in os.environ.items() if key not in elsewhere} | {"PYTHONPATH": str(ROOT)}
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "log.txt").open("w") as log:
+        start, peak = time.perf_counter(), 0
+        process = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=environment, stdout=log, stderr=log)
+        watched = psutil.Process(process.pid)
+        while process.poll() is None:
+            peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.01)
+    if process.returncode:
+        raise RuntimeError((folder / "log.txt").read_text())
+    return time.perf_counter() - start, peak / 1e9
