@@ -1,7 +1,7 @@
 """Array types, and the decorator of every compiled loop."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,10 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Result = TypeVar("_Result")
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: Callable[..., _Result]) -> Callable[..., _Result]:
     """Compile with Numba: cached on disk and without the GIL.
 
     Of fast maths only fused multiply-adds are on. NaN keeps its meaning, so divergence stays visible, and sums keep
@@ -22,4 +22,4 @@ def kernel(function: _Function) -> _Function:
     import numba
 
     options = {"cache": True, "nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
-    return cast(_Function, numba.njit(**options)(function))
+    return numba.njit(**options)(function)

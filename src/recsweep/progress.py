@@ -15,7 +15,7 @@ def note(message: str) -> None:
     tqdm.write(redact(message), file=sys.stderr)
 
 
-def bar(label: str, **options: Any) -> "tqdm[Any]":
+def bar(label: str | None, **options: Any) -> "tqdm[Any]":
     """A bar that redraws on `update`, even by 0: often on a terminal, and rarely into a log."""
     interval = 0.2 if sys.stderr.isatty() else 10
     return tqdm(desc=label, mininterval=interval, maxinterval=60, miniters=0, dynamic_ncols=True, **options)

@@ -123,7 +123,7 @@ def overview() -> str:
 
 def command_help(name: str) -> str:
     command = COMMANDS[name]
-    text = f"usage: recsweep {name} [key=value ...]\n\n{command.summary[0].upper()}{command.summary[1:]}.\n{dedent(command.details)}"
+    text = f"usage: recsweep {name} [key=value ...]\n\n{name}: {command.summary}.\n{dedent(command.details)}"
     if command.module != "tuning":
         return text.rstrip()
     from recsweep.config.groups import GROUPS, choices

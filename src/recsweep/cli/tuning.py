@@ -1,11 +1,13 @@
 """The commands that read ratings and train."""
 
 import shlex
+import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.jobs import compare_configs, reproduce_configs
+from recsweep.config.jobs import compare_configs
 from recsweep.config.schema import Config
 from recsweep.errors import redact
 from recsweep.report.blocks import as_text
@@ -16,14 +18,8 @@ def sweep(arguments: Sequence[str], command: str) -> None:
 
 
 def train(arguments: Sequence[str], command: str) -> None:
-    is_file = [
-        (argument.endswith((".yaml", ".yml")) and "=" not in argument) or Path(argument[:255]).exists()
-        for argument in arguments
-    ]
-    _run(
-        train_config(f"from={text}" if file else text for text, file in zip(arguments, is_file, strict=True)),
-        command,
-    )
+    """A bare path is short for `from=PATH`."""
+    _run(train_config(f"from={text}" if "=" not in text and text[:1] != "-" else text for text in arguments), command)
 
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
@@ -71,6 +67,10 @@ def _run(config: Config, command: str) -> None:
 
 def _show(text: str, out: Path, config: Config) -> None:
     uri = redact(config.tracking.uri or "")
-    ui = uri if uri.startswith("http") else shlex.join(["mlflow", "ui", *(["--backend-store-uri", uri] if uri else [])])
-    shown = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
-    print(f"\n{text}\n\nResults: {shown}\nReport:  {shown / 'report.html'}\nRuns:    {ui}")
+    mlflow = "mlflow" if shutil.which("mlflow") else _near(Path(sys.executable).with_name("mlflow"))
+    ui = uri if uri.startswith("http") else shlex.join([mlflow, "ui", *(["--backend-store-uri", uri] if uri else [])])
+    print(f"\n{text}\n\nResults: {_near(out)}\nReport:  {_near(out / 'report.html')}\nRuns:    {ui}")
+
+
+def _near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

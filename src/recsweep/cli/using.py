@@ -92,6 +92,8 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
     given = split_arguments(arguments)
     for key in given.keys() - known:
         raise unknown(key, known)
+    if "from" not in given:
+        raise UserError("No model was named. Give the output folder of a run as from=DIR.")
     with explained(known):
         return kind.model_validate(
             {key: value_of("data.columns", text) if key == "columns" else unquote(text) for key, text in given.items()}

@@ -12,7 +12,7 @@ from recsweep.config.schema import Config, Search
 from recsweep.config.space import Space
 from recsweep.data.settings import Columns, DataSettings, SplitSettings
 from recsweep.errors import UserError, first_line, suggest
-from recsweep.settings import assign, flatten
+from recsweep.settings import Settings, assign, flatten
 
 Tree = dict[str, Any]
 _GRID_ONLY = ("variants", "figure", "claims", "what_if")
@@ -64,7 +64,12 @@ def _composed(given: Mapping[str, str]) -> Tree:
 
 def _known(tree: Tree) -> set[str]:
     """A model's settings are those in its YAML file, so that one without effect is refused."""
-    sections = {"data": DataSettings, "data.columns": Columns, "split": SplitSettings, "search": Search}
+    sections: dict[str, type[Settings]] = {
+        "data": DataSettings,
+        "data.columns": Columns,
+        "split": SplitSettings,
+        "search": Search,
+    }
     known = {f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields}
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
     known |= {"variant", "what_if"} if tree.get("claims") or tree.get("variants") else set()

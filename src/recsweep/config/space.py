@@ -89,7 +89,7 @@ def _swept(override: Override) -> BaseDistribution:
     if isinstance(sweep, IntervalSweep):
         if isinstance(sweep.start, int) and isinstance(sweep.end, int):
             return IntDistribution(sweep.start, sweep.end, log=log)
-        return FloatDistribution(sweep.start, sweep.end, log=log)
+        return FloatDistribution(sweep.start or 0.0, sweep.end or 0.0, log=log)
     if isinstance(sweep, RangeSweep):
         if not sweep.step or not 0 < (sweep.stop - sweep.start) / sweep.step <= MOST_TRIALS:  # type: ignore[operator]
             raise ValueError(f"a range has 1 to {MOST_TRIALS:,} values")

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from recsweep.arrays import Ints
 from recsweep.data import attributes, synthetic
@@ -16,7 +18,7 @@ from recsweep.data.sources import File, locate
 from recsweep.errors import UserError
 from recsweep.progress import note, step
 
-Input = File | pd.DataFrame
+Input: TypeAlias = File | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _side(
     with_attributes: bool,
 ) -> Side:
     """Attributes, and the ids that only their table knows, join only when a model will use them."""
-    ids, fields = rated, {}
+    ids, fields = rated, dict[str, sparse.csr_array]()
     if table is not None and (with_attributes or role == "item"):
         try:
             description = attributes.read_description(table, role, settings.encoding)
@@ -116,8 +118,9 @@ def _side(
 
 def _check_overlap(role: str, rated: pd.Index, described: pd.Index, table: Input) -> None:
     if not rated.isin(described).any():
+        name = table if isinstance(table, Path) else "its table"
         raise UserError(
-            f"No {role} of the ratings (such as {rated[0]!r}) is in {table if isinstance(table, Path) else 'its table'} "
+            f"No {role} of the ratings (such as {rated[0]!r}) is in {name} "
             f"(which has {described[0]!r}). Ids are compared as text; write them the same way in both."
         )
 

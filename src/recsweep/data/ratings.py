@@ -96,7 +96,7 @@ class Dataset:
     def is_ml100k(self) -> bool:
         """Whether these are ML-100K's ratings in their official order, from whatever file."""
         arrays = (self.ratings.users, self.ratings.items, self.ratings.values)
-        return len(self.ratings) == 100_000 and hashlib.sha256(np.hstack(arrays)).hexdigest()[:16] == _ML100K
+        return len(self.ratings) == 100_000 and hashlib.sha256(np.hstack(arrays).tobytes()).hexdigest()[:16] == _ML100K
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -44,7 +44,7 @@ def read_ratings(source: File | pd.DataFrame, settings: DataSettings, timed: boo
     users, items = (values.ids(table, columns[role], role) for role in ("user", "item"))
     ratings = Ratings(users.cat.codes.to_numpy(np.int32), items.cat.codes.to_numpy(np.int32), scores)
 
-    rated = np.flatnonzero(~np.isnan(scores))
+    rated: Ints = np.flatnonzero(~np.isnan(scores))
     if not len(rated):
         raise UserError(f'{table.name}: data.missing drops every rating. List only the codes for "not rated".')
     pairs = np.sort(ratings[rated].pairs())
@@ -100,7 +100,7 @@ class _Clock:
 
     def latest(self, ratings: Ratings, rows: Ints) -> Ints:
         """Each pair's latest row. Without times, or between equal ones, the later row is the latest."""
-        readings = [np.zeros(len(ratings))]
+        readings: list[Floats] = [np.zeros(len(ratings))]
         if self.column is not None:
             readings = values.times(self.table, self.column, self.day_first, blanks=True)
         pairs = ratings[rows].pairs()

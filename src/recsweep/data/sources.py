@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import cast
 
 from recsweep import memory
 from recsweep.errors import UserError, first_line
@@ -38,12 +39,12 @@ def locate(path: Path) -> Source:
     companions = {
         "u.data": ("u.user", "u.item"),
         "ratings.dat": ("users.dat", "movies.dat"),
-        "ratings.csv": (None, "movies.csv"),
+        "ratings.csv": ("", "movies.csv"),
         f"{stem}.inter": (f"{stem}.user", f"{stem}.item"),
     }
+    folder = cast(File, ratings.parent)
     users, items = (
-        ratings.parent / name if name and (ratings.parent / name).exists() else None
-        for name in companions.get(ratings.name, (None, None))
+        folder / name if name and (folder / name).exists() else None for name in companions.get(ratings.name, ("", ""))
     )
     return Source(ratings, users, items)
 

@@ -58,8 +58,14 @@ class TrainingSet:
     @property
     def counts(self) -> tuple[Ints, Ints]:
         """How many ratings each user and each item has."""
-        sides = zip((self.ratings.users, self.ratings.items), self.shape, strict=True)
-        return self.memo("counts", lambda: tuple(np.bincount(ids, minlength=n) for ids, n in sides))  # type: ignore[arg-type,return-value]
+        users, items = self.shape
+        return self.memo(
+            "counts",
+            lambda: (
+                np.bincount(self.ratings.users, minlength=users),
+                np.bincount(self.ratings.items, minlength=items),
+            ),
+        )
 
     def targets(self, task: str) -> Floats:
         return self.liked.astype(np.float32) if task == "click" else self.ratings.values

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class Metric:
     def sign(self) -> int:
         """Times a score, this gives a number for which less is better."""
         return -1 if self.maximise else 1
+
+    @property
+    def direction(self) -> Literal["minimize", "maximize"]:
+        return "maximize" if self.maximise else "minimize"
 
     def __call__(self, predictions: Floats, truth: Floats) -> float:
         raise NotImplementedError

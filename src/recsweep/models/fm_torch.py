@@ -8,7 +8,7 @@ from scipy import sparse, special
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsweep.arrays import Ints
+from recsweep.arrays import Floats, Ints
 from recsweep.data.ratings import Side
 from recsweep.data.splits import TrainingSet
 from recsweep.models.base import Epoch, Run
@@ -97,10 +97,9 @@ class MachineObjective(Objective):
     def factors(self) -> Factors:
         """Pairs within one side join its bias, and pairs across the sides are the two sums' dot product."""
         (user_bias, p), (item_bias, q) = self._reduce(self.users), self._reduce(self.items)
-        arrays = map(to_numpy, (user_bias, item_bias, p, q))
-        return Factors(self.mean + self.machine.bias.item(), *arrays, logistic=self.click)  # type: ignore[misc]
+        return Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.click)
 
-    def _reduce(self, side: _Features) -> tuple[Tensor, Tensor]:
+    def _reduce(self, side: _Features) -> tuple[Floats, Floats]:
         rows = 1 + _BLOCK_CELLS // (side.indices.shape[1] * (self.machine.embeddings.shape[1] + 1))
         biases, vectors = zip(*map(self.machine.terms, side.indices.split(rows), side.values.split(rows)), strict=True)
-        return torch.cat(biases), torch.cat(vectors)
+        return to_numpy(torch.cat(biases)), to_numpy(torch.cat(vectors))

@@ -80,7 +80,7 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
     liked = data.ratings[data.liked]
     likes = Ratings(liked.users, liked.items, np.ones(len(liked), np.float32)).matrix(data.shape)
     fans, ratings = likes.T.tocsr(), data.ratings.matrix(data.shape)
-    every_item = np.arange(data.shape[1], dtype=np.int32)
+    every_item: Ints = np.arange(data.shape[1], dtype=np.int32)
     if is_exact(data):  # Af = left @ right, with `right` dense
         left, right, pool, co_likes = fans, _liked_by_similar_users(ratings, fans), every_item, likes
     else:

@@ -84,7 +84,12 @@ def _adapt(
                 to_a, to_b = to_a + gaps[0] * gaps[0], to_b + gaps[1] * gaps[1]
                 to_c, to_d = to_c + gaps[2] * gaps[2], to_d + gaps[3] * gaps[3]
                 f += LANES
-            squares[n], squares[n + 1], squares[n + 2], squares[n + 3] = total(to_a), total(to_b), total(to_c), total(to_d)
+            squares[n], squares[n + 1], squares[n + 2], squares[n + 3] = (
+                total(to_a),
+                total(to_b),
+                total(to_c),
+                total(to_d),
+            )
         regained, eroded = gain[i], erosion[i]
         for n in range(len(squares)):
             weight = weights[i, n] + regained * (start[i, n] - weights[i, n]) - eroded * squares[n]
@@ -100,7 +105,12 @@ def _gather(
         for group in range(neighbours.shape[1] // _TOGETHER):
             n = group * _TOGETHER
             a, b, c, d = neighbours[i, n], neighbours[i, n + 1], neighbours[i, n + 2], neighbours[i, n + 3]
-            w = strength * weights[i, n], strength * weights[i, n + 1], strength * weights[i, n + 2], strength * weights[i, n + 3]
+            w = (
+                strength * weights[i, n],
+                strength * weights[i, n + 1],
+                strength * weights[i, n + 2],
+                strength * weights[i, n + 3],
+            )
             weight += w[0] + w[1] + w[2] + w[3]
             f = 0
             while f < q.shape[1]:

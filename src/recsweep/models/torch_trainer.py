@@ -1,6 +1,6 @@
 """Mini-batch training for every torch model. Nothing here touches torch's global random state."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -16,11 +16,11 @@ from recsweep.models.factors import Factors
 
 _SMALLEST_DEFAULT_BATCH = 2048
 _MOST_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
-_OPTIMIZERS = {
+_OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
-    "adam": partial(torch.optim.Adam),
-    "adamw": partial(torch.optim.AdamW),
-    "adagrad": partial(torch.optim.Adagrad),
+    "adam": torch.optim.Adam,
+    "adamw": torch.optim.AdamW,
+    "adagrad": torch.optim.Adagrad,
 }
 
 

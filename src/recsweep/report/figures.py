@@ -103,8 +103,8 @@ def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None
     for number, (label, line) in enumerate(lines):
         nudge = min(_DODGE_POINTS, 20 / len(lines)) * (number - (len(lines) - 1) / 2)
         moved = offset_copy(axes.transData, axes.get_figure(root=True), x=nudge, units="points")
-        style = line_style(number) | {"transform": moved, "elinewidth": 0.8, "label": label}
-        axes.errorbar(places[line.index], line[metric.name], line["error"], **style)
+        points = places[line.index], line[metric.name], line["error"]
+        axes.errorbar(*points, transform=moved, elinewidth=0.8, label=label, **line_style(number))
 
 
 def _plain_powers(table: Table) -> Table:

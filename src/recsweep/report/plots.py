@@ -38,14 +38,14 @@ def history(outcome: Outcome) -> Picture | None:
             if ended := [trial.number for trial in trials if trial.state == state]:
                 axes.scatter(
                     ended,
-                    [1.03] * len(ended),
+                    [0.98] * len(ended),
                     s=18,
                     marker=marker,
                     color=colour,
                     label=state,
                     transform=axes.get_xaxis_transform(),
-                    clip_on=False,
                 )
+        axes.margins(y=0.1)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         figure.legend(loc="outside right center")
         return Picture(
@@ -59,7 +59,7 @@ def importance(outcome: Outcome) -> Picture | None:
     complete = ranked(outcome.trials, config.metric)
     if len(config.space) < 2 or len(complete) < _FEWEST_FOR_IMPORTANCE:
         return None
-    study = optuna.create_study(direction="maximize" if config.metric.maximise else "minimize")
+    study = optuna.create_study(direction=config.metric.direction)
     study.add_trials([trial.frozen(config.space, config.metric) for trial in complete])
     with warnings.catch_warnings(action="ignore"):
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25, evaluate_on_local=False)

@@ -101,7 +101,7 @@ def edges(outcome: Outcome) -> str:
     if optimizer and optimizer.patience and outcome.epochs >= optimizer.epochs:
         notes.append(f"optimizer.epochs={optimizer.epochs}")
     return (
-        f"The winner is at the edge of its range for {' and '.join(notes)}; a wider one may do better." if notes else ""
+        f"The winner is at the edge of its range for {', '.join(notes)}. A wider range may do better." if notes else ""
     )
 
 
@@ -110,8 +110,8 @@ def verdicts(found: Sequence[Verdict]) -> list[Block]:
         return []
     conditions = list(dict.fromkeys(name for verdict in found for name in verdict.otherwise))
     overview = Table(
-        ["", "claim", "verdict", *conditions],
-        [[v.id, v.text, v.verdict, *(_beside(v, name) for name in conditions)] for v in found],
+        ["", "verdict", *conditions, "claim"],
+        [[v.id, v.verdict, *(_beside(v, name) for name in conditions), v.text] for v in found],
     )
     evidence = Table(
         ["", "least favourable comparison", "advantage [95% interval]", "needed"],

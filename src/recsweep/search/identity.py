@@ -39,7 +39,7 @@ def differences(old: Identity, new: Identity) -> str:
     """Such as `seed was 0 and is now 1`. Empty if there are none."""
     absent = "not set"
     changes = [
-        f"{'the data (its hash)' if name == 'data.hash' else name} was {old.get(name, absent)} and is now {new.get(name, absent)}"
+        f"{name} was {old.get(name, absent)} and is now {new.get(name, absent)}"
         for name in old | new
         if old.get(name, absent) != new.get(name, absent)
     ]

@@ -25,7 +25,7 @@ class Proposer:
 
     def __init__(self, config: Config, stored: Sequence[Trial]) -> None:
         self._config, self._space, self._metric = config, config.space, config.metric
-        self._study = optuna.create_study(direction="maximize" if self._metric.maximise else "minimize")
+        self._study = optuna.create_study(direction=self._metric.direction)
         self._cells = config.space.cells()
         self._tried: set[tuple[object, ...]] = set()
         self._numbers: list[int] = []  # each trial's number in `_study`, which also holds discarded draws

@@ -20,7 +20,7 @@ _TRIAL = TypeAdapter(Trial)
 class Study:
     def __init__(self, storage: BaseStorage, name: str, identity: Identity, config: Config) -> None:
         self.name, self._config = name, config
-        direction = "maximize" if config.metric.maximise else "minimize"
+        direction = config.metric.direction
         self._study = optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
         stored = self._study.get_trials(deepcopy=False)
         self._notes = self._study.user_attrs

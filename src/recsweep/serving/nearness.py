@@ -9,6 +9,14 @@ from recsweep.models.vectors import LANES, as_rows, load, splat, total
 
 
 def unit_rows(q: Floats) -> Floats:
+    """Unit vectors, without the direction that all items share.
+
+    That direction acts as a bias, not as a taste, and rarely rated items hardly leave it. Left in, it makes
+    whichever item lies closest to it the nearest neighbour of them all.
+    """
+    shared = q.sum(axis=0)
+    if np.count_nonzero(shared) > 2:  # with fewer factors, too little would be left
+        q = q - np.outer(q @ shared, shared) / (shared @ shared)
     lengths = np.linalg.norm(q, axis=1, keepdims=True)
     return as_rows(np.divide(q, lengths, out=np.zeros_like(q), where=lengths > 0))
 

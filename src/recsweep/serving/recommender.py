@@ -125,13 +125,12 @@ class Recommender:
         if len(unknown) == len(given):
             raise UserError(f"The model knows none of the rated items. Its ids are text such as {self._items[0]!r}.")
         if unknown:
-            note(f"{len(unknown):,} rated items are unknown to the model and have no effect: {', '.join(unknown[:10])}")
+            note(f"The model does not know {len(unknown):,} of the rated items, such as {unknown[0]!r}.")
         stored = self.model.rated[[user] if user >= 0 else []]
         merged = dict(zip(stored.indices, stored.data, strict=True)) | dict(zip(rows, given.values(), strict=True))
         merged.pop(-1, None)
-        return sparse.csr_array(
-            (np.float32(list(merged.values())), list(merged), [0, len(merged)]), (1, len(self._items))
-        )  # type: ignore[arg-type]
+        values = np.array(list(merged.values()), np.float32)
+        return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, len(self._items)))
 
     def _stored_lists(self, rows: Ints, n: int, eligible: Mask) -> pd.DataFrame:
         """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""

@@ -99,8 +99,8 @@ class SavedModel:
 
     @classmethod
     def _from(cls, header: dict[str, Any], arrays: Any) -> Self:
-        weights = (arrays[name] for name in ("user_bias", "item_bias", "p", "q"))
-        factors = Factors(header["mean"], *weights, logistic=header["logistic"], bias_free=header["bias_free"])  # type: ignore[misc]
+        weights = arrays["user_bias"], arrays["item_bias"], arrays["p"], arrays["q"]
+        factors = Factors(header["mean"], *weights, logistic=header["logistic"], bias_free=header["bias_free"])
         shape = len(header["users"]), len(header["items"])
         rated = sparse.csr_array((arrays["rated_values"], arrays["rated_items"], arrays["rated_starts"]), shape)
         rated.check_format()

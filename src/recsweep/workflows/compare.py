@@ -7,7 +7,7 @@ from recsweep.evaluation.training import truth_of
 from recsweep.files import csv_text, write_text
 from recsweep.labels import model_label
 from recsweep.report import leaderboard, plots, sweep_page, tables
-from recsweep.report.blocks import Code, Sections, write_page
+from recsweep.report.blocks import Block, Code, Sections, write_page
 from recsweep.serving.saved import SavedModel
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.overview import Overview, log_overview, placed
@@ -26,7 +26,7 @@ def run_comparison(members: Mapping[str, Config], command: str) -> Overview:
         predictions = [SavedModel.load(each.out).factors.predict(test.users, test.items, scale) for each in outcomes]
         gaps = leaderboard.gaps(metric, predictions, truth_of(test, scale, metric.task), test.users)
         table, frame = leaderboard.table(outcomes, gaps), leaderboard.frame(outcomes, gaps)
-        blocks = [table, leaderboard.conclusion(outcomes, gaps)]
+        blocks: list[Block] = [table, leaderboard.conclusion(outcomes, gaps)]
         searches = {model_label(each.config.model.name): each.trials for each in outcomes}
         sections: Sections = {
             "Leaderboard": [sweep_page.data_sentence(outcomes[0]), *blocks, leaderboard.METHOD],

@@ -25,19 +25,25 @@ def default_folder(name: str) -> Path:
 
 @contextmanager
 def owned(out: Path, identity: Identity) -> Iterator[None]:
-    """Refuse a folder whose results these would overwrite. One with no results yet is free for any study."""
+    """Refuse a folder whose results these would overwrite. A run that fails without results frees it again."""
     marker = out / ".recsweep" / "identity.json"
     busy = f"A sweep is running already with its results in {out}. Wait for it to end, stop it, or choose another out=."
     with locked(lock_file(out, "folder"), busy):
+        taken = [name for name in _OURS if (out / name).exists()]
         if marker.exists():
             if changed := differences(json.loads(marker.read_bytes()), identity):
                 raise UserError(
                     f"{out} belongs to a sweep with other settings: {changed}. Undo that, or choose another out=."
                 )
-        elif taken := [name for name in _OURS if (out / name).exists()]:
+        elif taken:
             raise UserError(f"{out} already holds {taken[0]}, which no sweep of recsweep's wrote. Choose another out=.")
         write_json(marker, identity)
-        yield
+        try:
+            yield
+        except UserError:
+            if not any((out / name).exists() for name in _OURS):
+                marker.unlink()
+            raise
 
 
 def write_outputs(outcome: Outcome, command: str) -> list[Path]:

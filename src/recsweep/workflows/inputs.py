@@ -14,7 +14,7 @@ from recsweep.search.pools import uses_torch, worker_count
 BYTES_A_RATING = 60  # the data set, its shuffled copy, and scoring the winner
 BYTES_A_RATING_A_FOLD = 13
 BYTES_A_RATING_A_WORKER = 50
-_BYTES_A_PROCESS = 500e6
+_BYTES_A_PROCESS = 500_000_000
 
 
 @dataclass(frozen=True)

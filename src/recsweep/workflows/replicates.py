@@ -11,7 +11,7 @@ from recsweep.evaluation.intervals import Interval
 from recsweep.evaluation.metrics import metrics_of
 from recsweep.files import csv_text, write_json, write_text
 from recsweep.report import sweep_page, tables
-from recsweep.report.blocks import Code, Table, write_page
+from recsweep.report.blocks import Block, Code, Sections, Table, write_page
 from recsweep.report.claims import Comparison, Verdict
 from recsweep.search.trials import tally
 from recsweep.settings import flatten
@@ -56,12 +56,12 @@ def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
             out / "summary.json",
             {"data": outcomes[0].data, "trials": counts, "best": {}, "test": None} | means | {"seeds": seeds},
         )
-        blocks = [table, *tables.verdicts(verdicts)]
-        sections = {
+        blocks: list[Block] = [table, *tables.verdicts(verdicts)]
+        sections: Sections = {
             "Scores": [sweep_page.data_sentence(outcomes[0]), *blocks],
             "To repeat this run": [Code(command)],
         }
-        write_page(out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections)  # type: ignore[arg-type]
+        write_page(out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections)
         files = [out / "summary.json", out / "report.html", *write_claims(out, verdicts)]
         log_overview(
             job,
@@ -78,8 +78,8 @@ def _against(published: Published, means: Means, data: Dataset, name: str) -> li
     for part, scores in (("validation", published.validation), ("test", published.test)):
         for metric, score in scores.items():
             key, text = (
-                f"{name} {part}",
-                f"mean {part} {tables.metric_label(metric)} is within {published.tolerance:g} of {score:g}",
+                part,
+                f"{name}: mean {part} {tables.metric_label(metric)} is within {published.tolerance:g} of {score:g}",
             )
             ours = means.get(part, {}).get(metric)
             if ours is None or not data.is_ml100k:
@@ -88,7 +88,7 @@ def _against(published: Published, means: Means, data: Dataset, name: str) -> li
                 )
                 continue
             gap = Comparison(
-                f"ours is {ours:.4f}; its distance counts against it",
+                f"minus the distance of our {ours:.4f} from {score:g}",
                 Interval(-abs(ours - score)),
                 -published.tolerance,
             )

@@ -70,7 +70,7 @@ class Session:
         config, study = self.config, self.study
         self.sync()
         if len(study.trials) >= config.budget or out_of_time(config, study, study.seconds):
-            note(f"Study {study.name} has its {len(study.trials)} trials already.")
+            note(f"The search of study {study.name} is finished already.")
         else:
             if study.trials:
                 note(f"Resuming study {study.name} after {len(study.trials)} trials.")
@@ -89,7 +89,9 @@ class Session:
 
     def _search(self) -> None:
         config, trials = self.config, self.study.trials
-        label = " ".join(filter(None, (config.name, model_label(config.model.name))))
+        label = (
+            config.name if config.variants else " ".join(filter(None, (config.name, model_label(config.model.name))))
+        )
         by_time = config.search.timeout is not None and config.budget > 10_000
         layout = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}{postfix}]"
         with bar(label, total=1.0, initial=len(trials) / config.budget, bar_format=layout, smoothing=0) as progress:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from recsweep.config.claims import WhatIf
+from recsweep.config.space import Params
 from recsweep.report.claims import Verdict, judge
 from recsweep.report.grid import Cell, cells_of
 from recsweep.tracking.runs import Entry
@@ -29,7 +30,7 @@ def verdicts_of(session: Session, command: str) -> list[Verdict]:
 def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str) -> list[Cell]:
     """The grid again, as a study of its own, of just the cells that the change reaches."""
     config = session.config
-    changes = what_if.settings | {
+    changes: Params = what_if.settings | {
         "name": f"{config.name}-what-if",
         "study": config.study and f"{config.study}-what-if",
         "search.checkpoints": [],

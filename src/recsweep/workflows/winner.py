@@ -41,7 +41,7 @@ def settle(session: Session, folder: Path) -> tuple[Trial, Assessment]:
     with step("Refitting and testing the winner"):
         winner, factors = _first_to_refit(session, contenders, fold)
         assessment = assess(factors, inputs.folds, fold, inputs.test, config.metric)
-        _saved(factors, inputs, fold, winner, origin).save(folder)
+        _saved(factors, inputs, fold, winner.scores.get("rmse", 0.0), origin).save(folder)
     study.note(
         "final",
         {"origin": origin, "winner": winner.number, "assessment": _ASSESSMENT.dump_python(assessment)},
@@ -60,7 +60,7 @@ def _first_to_refit(session: Session, contenders: list[Trial], fold: int | None)
     raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
 
 
-def _saved(factors: Factors, inputs: Inputs, fold: int | None, winner: Trial, origin: dict[str, Any]) -> SavedModel:
+def _saved(factors: Factors, inputs: Inputs, fold: int | None, rmse: float, origin: dict[str, Any]) -> SavedModel:
     data, training = inputs.data, inputs.folds.training(fold)
     rated = data.ratings
     if data.test is not None:
@@ -69,6 +69,6 @@ def _saved(factors: Factors, inputs: Inputs, fold: int | None, winner: Trial, or
             *(np.concatenate([getattr(rated, name), getattr(test, name)]) for name in ("users", "items", "values"))
         )
     scale = inputs.folds.scale
-    noise = max((winner.scores.get("rmse", 0.0) * 4 / (scale.high - scale.low)) ** 2, 0.01)
+    noise = max((rmse * 4 / (scale.high - scale.low)) ** 2, 0.01)
     names = data.users.ids, data.items.ids, data.items.titles
     return SavedModel(factors, scale, *names, rated.matrix(training.shape), *training.counts, noise, origin)

@@ -1,0 +1,133 @@
+"""Small steps that many tests share."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from recsweep.config.compose import sweep_config, train_config
+from recsweep.data.ratings import Ratings, Side
+from recsweep.data.splits import TrainingSet
+from recsweep.evaluation.results import average
+from recsweep.evaluation.training import refit, validate
+from recsweep.workflows.inputs import load_data, prepare
+from recsweep.workflows.session import open_session
+
+ROOT = Path(__file__).parents[1]
+PROGRAMS = Path(sys.executable).parent
+TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6")
+
+
+def setup(*overrides):
+    """One configuration's recipe and inputs."""
+    config = train_config(overrides)
+    return config.recipe({}), prepare(config, load_data(config))
+
+
+def validated(*overrides):
+    recipe, inputs = setup(*overrides)
+    return average([validate(inputs.folds, threading.Event(), recipe, fold) for fold in range(inputs.folds.count)])
+
+
+def fitted(recipe, inputs, epochs):
+    return refit(inputs.folds, threading.Event(), recipe, None, epochs)
+
+
+def searched(*overrides):
+    """The trials of a real search, without the refit and the outputs."""
+    config = sweep_config(overrides)
+    with open_session(config, prepare(config, load_data(config)), "test") as session:
+        session.search()
+        return session.study.trials
+
+
+def essence(trials):
+    """All that must not depend on timing."""
+    return [(trial.number, trial.state, trial.params, trial.folds, trial.mean) for trial in trials]
+
+
+def training_set(matrix, users=None, items=None):
+    """A dense matrix, with 0 for no rating, as a model sees it."""
+    matrix = np.asarray(matrix, np.float32)
+    rows, columns = np.nonzero(matrix)
+    order = np.random.default_rng(0).permutation(len(rows))
+    ratings = Ratings(rows.astype(np.int32), columns.astype(np.int32), matrix[rows, columns])[order]
+    sides = (
+        Side([str(n) for n in range(size)], fields or {})
+        for size, fields in zip(matrix.shape, (users, items), strict=True)
+    )
+    return TrainingSet(ratings, ratings.values > 3, *sides)
+
+
+def random_matrix(seed, users=12, items=9, density=0.5):
+    random = np.random.default_rng(seed)
+    matrix = random.integers(1, 6, (users, items)) * (random.random((users, items)) < density)
+    matrix[0, :2] = 5, 1
+    return matrix
+
+
+def summary(out):
+    return json.loads(Path(out, "summary.json").read_text())
+
+
+def mlflow_runs(uri=None):
+    """The client, the parents and the children, from every experiment that is not deleted."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(uri or f"sqlite:///{Path('mlflow.db').absolute()}")
+    runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+    children = sorted((run for run in runs if "recsweep.trial" in run.data.tags), key=trial_number)
+    return client, [run for run in runs if "recsweep.trial" not in run.data.tags], children
+
+
+def trial_number(run):
+    return int(run.data.tags["recsweep.trial"])
+
+
+def in_a_process(*arguments, **options):
+    """The real command, in a process of its own."""
+    return subprocess.run([sys.executable, "-m", "recsweep", *arguments], capture_output=True, text=True, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.05)
+    return found
+
+
+def answers(url):
+    try:
+        with urllib.request.urlopen(url, timeout=5):
+            return True
+    except OSError:
+        return False
+
+
+@contextmanager
+def running(*command, log="server.log", **options):
+    """A background process. It is ended afterwards, with all that it started."""
+    with Path(log).open("a") as output:
+        process = psutil.Popen([str(part) for part in command], stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            for member in [*process.children(recursive=True), process]:
+                if member.is_running():
+                    member.kill()
+            process.wait()

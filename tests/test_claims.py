@@ -1,0 +1,116 @@
+import json
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recsweep.config.claims import Claim
+from recsweep.evaluation.intervals import LEVEL
+from recsweep.evaluation.metrics import METRICS
+from recsweep.models.fm import FactorisationMachine
+from recsweep.models.mf import MatrixFactorisation
+from recsweep.report.blocks import Table
+from recsweep.report.claims import judge
+from recsweep.report.grid import Cell
+from tests.helpers import TINY, mlflow_runs
+
+BEATS = Claim(id="1", text="", kind="beats", cells={"m": "a"}, others={"m": "b"})
+BEST = Claim(id="2", text="", kind="among_best", cells={"m": "a", "k": 3})
+FALLS = Claim(id="3", text="", kind="trend", along="k", direction="falls")
+
+
+def grid(effect, noise, seed=0, ks=(2, 1, 3)):
+    """With a positive effect, `a` has less error than `b`, and error falls with k. Folds differ far more."""
+    random, hardness = np.random.default_rng(seed), np.array([0.7, 0.9, 0.8, 0.6, 1.0])
+    cells = [{"m": m, "k": k} for m, k in product("ab", ks)]
+    return [Cell(c, c, hardness - effect * ((c["m"] == "a") + c["k"]) + random.normal(0, noise, 5)) for c in cells]
+
+
+def verdict(claim, cells, metric="mae"):
+    return judge(claim, cells, METRICS[metric], 0.25).verdict
+
+
+@pytest.mark.parametrize("claim", [BEATS, BEST, FALLS])
+def test_an_effect_its_reverse_and_noise_give_the_three_verdicts(claim):
+    assert verdict(claim, grid(0.05, 0.003)) == "holds"
+    assert verdict(claim, grid(-0.05, 0.003)) == "does not hold"
+    assert verdict(claim, grid(0, 0.003)) == "inconclusive"
+
+
+@pytest.mark.parametrize("claim", [BEATS, BEST, FALLS])
+@pytest.mark.parametrize("noise", [0.01, 1.0])
+def test_under_noise_a_claim_holds_no_more_often_than_the_level(claim, noise):
+    ks = (3,) if claim is not FALLS else (1, 3)  # the fewest comparisons, which is the easiest to pass by chance
+    assert np.mean([verdict(claim, grid(0, noise, seed, ks)) == "holds" for seed in range(1000)]) <= LEVEL
+
+
+def test_a_sure_but_small_difference_is_no_win():
+    assert verdict(BEATS, grid(0.0005, 1e-5)) == "does not hold"
+    assert verdict(BEST, grid(-0.0002, 1e-5)) == "holds"
+    assert verdict(BEATS, grid(0.003, 1e-5)) == "holds"
+    assert verdict(BEATS.model_copy(update={"margin": 0.005}), grid(0.003, 1e-5)) == "does not hold"
+
+
+def test_verdicts_follow_the_metrics_direction():
+    assert verdict(BEATS, grid(0.05, 0.003), "auc") == "does not hold"
+    assert verdict(FALLS, grid(0.05, 0.003), "auc") == "holds"
+
+
+def test_a_claim_cannot_hold_on_part_of_its_cells():
+    first, *rest = grid(0.05, 0.003)
+    assert verdict(BEATS, [Cell(first.params, first.settings, None), *rest]) == "inconclusive"
+    assert judge(BEST, grid(0.05, 0.003, ks=(1, 2)), METRICS["mae"], 0.25).remark == "the grid has no k=3"
+
+
+def test_text_stays_text_in_latex():
+    assert r"\textbackslash{}input\{x\} \& 5\%" in Table(["a"], [[r"\input{x} & 5%"]]).latex()
+
+
+def test_a_users_own_grid_gets_its_figure_and_verdict(cli):
+    Path("sweeps").mkdir()
+    Path("sweeps/mine.yaml").write_text(
+        """# @package _global_
+search: {sampler: grid, space: {model.biases: [false, true], model.k: [2, 4]}}
+figure: {x: model.biases, title: "$5 & <b>"}
+claims:
+  - {id: biases, text: Biases help, kind: beats, cells: {model.biases: true}, others: {model.biases: false}}
+"""
+    )
+    cli("sweep", *TINY, "split.folds=5", "sweeps=mine", "out=run")
+    (found,) = json.loads(Path("run/claims.json").read_text())
+    assert (found["verdict"], len(found["comparisons"])) == ("holds", 2)
+    assert len(pd.read_csv("run/mine.csv")) == 4
+
+
+def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
+    small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=5,10"]
+    first = cli("reproduce", *small, "out=run").out
+    for name, cells in {"fig4": 40, "fig5": 40, "fig6": 10, "fig7": 10}.items():
+        assert Path(f"run/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert Path(f"run/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert r"\pm" in Path(f"run/{name}.tex").read_text()
+        assert sorted(pd.read_csv(f"run/{name}.csv")["mae"]) == pytest.approx(
+            sorted(pd.read_csv(f"run/{name}/trials.csv")["mae"])
+        )
+        assert len(pd.read_csv(f"run/{name}.csv")) == cells
+    claims = {claim["id"]: claim for claim in json.loads(Path("run/claims.json").read_text())}
+    assert list(claims) == [*"abcdefgh", "validation", "test"]
+    assert list(claims["h"]["otherwise"]) == ["at 1 epochs", "at 4 epochs", "IMMF with biases"]
+    assert claims["h"]["verdict"] == "does not hold"  # two epochs without biases are far from enough
+    assert "other data" in claims["test"]["remark"]
+    assert Path("run/report.html").read_text().count("<img") == 4
+    client, parents, children = mlflow_runs()
+    assert sorted(run.data.params["model.biases"] for run in children if run.info.run_name == "IMMF4 k=10") == [
+        "False",
+        "True",
+    ]
+    fig4 = next(run for run in parents if run.info.run_name.startswith("fig4-immf"))
+    assert "fig4.png" in {item.path for item in client.list_artifacts(fig4.info.run_id)}
+
+    for model in (MatrixFactorisation, FactorisationMachine):
+        monkeypatch.setattr(model, "fit", None)
+    Path("run/fig5.png").unlink()
+    assert cli("reproduce", *small, "out=run").out == first
+    assert Path("run/fig5.png").exists()

@@ -1,0 +1,153 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+from recsweep.cli.help import COMMANDS
+from recsweep.config.compose import sweep_config
+from recsweep.config.groups import GROUPS, choices
+from recsweep.config.jobs import compare_configs, reproduce_configs
+from recsweep.errors import UserError, redact
+from tests.helpers import ROOT, TINY
+
+
+@pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in choices(group)])
+def test_every_config_composes(choice):
+    assert sweep_config([choice]).budget >= 1
+
+
+@pytest.mark.parametrize("space", ["default", "wide"])
+@pytest.mark.parametrize("model", choices("model"))
+def test_a_models_defaults_lie_inside_its_spaces(model, space):
+    config = sweep_config([f"model={model}", f"search.space={space}"])
+    assert len(config.space)
+    assert [name for name in config.space if not config.space.contains(name, config.defaults[name])] == []
+
+
+def test_the_default_searches():
+    immf, fm = sweep_config(["model=immf"]), sweep_config(["model=fm"])
+    assert immf.space.distributions == {
+        "model.k": IntDistribution(8, 128, log=True),
+        "model.lambda2": FloatDistribution(1e-5, 1e-1, log=True),
+        "model.lambda3": FloatDistribution(1e-4, 1, log=True),
+        "model.theta": FloatDistribution(1e-5, 30, log=True),
+    }
+    assert (immf.budget, immf.metric.name, immf.optimizer.name) == (100, "mae", "sgd")
+    assert (set(fm.space), fm.metric.name, fm.optimizer.name) == ({"optimizer.lr", "model.embed_dim"}, "auc", "adam")
+
+
+def test_one_value_pins_and_sweep_syntax_searches():
+    overrides = [
+        "-m",
+        "model.theta=2",
+        "model.k=16,32",
+        "model.neighbours=range(8,65)",
+        "model.lambda2=tag(log,interval(1e-5,1e-2))",
+        "model.lambda3=null",
+    ]
+    config = sweep_config(overrides)
+    assert (config.model.theta, config.model.lambda3) == (2, None)
+    assert config.space.distributions == {
+        "model.k": CategoricalDistribution([16, 32]),
+        "model.lambda2": FloatDistribution(1e-5, 1e-2, log=True),
+        "model.neighbours": IntDistribution(8, 64),
+    }
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model=imf", "Did you mean immf?"),
+        ("model=immf,fm", "recsweep compare"),
+        ("model.lamda2=1", "Did you mean model.lambda2?"),
+        ("+model.typo=1", "model.typo is not a setting"),
+        ("model=biasmf model.theta=1", "not a setting of model=biasmf"),
+        ("lr=0.1", "Did you mean optimizer.lr?"),
+        ("model.k=0", "model.k=0 is not valid: it must be greater than or equal to 1"),
+        ("model.k=8,100000", "model.k=100000 is not valid"),
+        ("model.k=true", "model.k=true is not valid"),
+        ("model.k=(", "neither a value nor a range"),
+        ("model.lambda2=nan", "model.lambda2=nan is not valid"),
+        ("model.lambda2=tag(log,interval(0,1))", "cannot be searched"),
+        ("search.sampler=tep", "Did you mean tpe?"),
+        ("search.sampler=grid", "A grid needs a list of values"),
+        ("search.metric=auc", "Choose from: mae, rmse"),
+        ("search.trials=1000000", "less than or equal to 100000"),
+        ("split.folds=2,3", "only model and optimizer settings are searched"),
+        ("model=bfm optimizer=adam", "needs no optimizer"),
+        ("model=bfm optimizer.lr=1", "needs no optimizer"),
+        ("model=fm model.task=click,rating", "no setting of fm that can vary"),
+        ("optimizer.batch_size=64", "one rating at a time"),
+        ("device=cuda", "Use device=cpu"),
+        ("sweeps=fig6 model.theta=1", "set by this sweep's variants"),
+        ("sweeps=fig6 variant=IMMF9", "not among the sweep's variants"),
+        ("ratings.csv", "Write key=value"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_work(cli, overrides, message):
+    error = cli("sweep", *overrides.split(), fails=True).err
+    assert message in error
+    assert error.count("\n") == 1
+    assert not Path("outputs").exists()
+
+
+def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
+    Path("sweeps").mkdir()
+    Path("sweeps/mine.yaml").write_text("# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n")
+    assert sweep_config(["sweeps=mine"]).budget == 2
+    for name, content, message in (
+        ("mine", "search: {trials: 3}\n", "@package _global_"),
+        ("mine", "# @package _global_\nsearch: {trails: 3}\n", "Did you mean search.trials"),
+        ("mine", "# @package _global_\nsearch: [\n", "do not compose"),
+        ("smoke", "# @package _global_\n", "Rename the file"),
+    ):
+        Path(f"sweeps/{name}.yaml").write_text(content)
+        with pytest.raises(UserError, match=message):
+            sweep_config([f"sweeps={name}"])
+
+
+def test_an_override_of_several_sweeps_reaches_those_that_have_it():
+    compared = compare_configs(["model.k=8", "optimizer=adam", "search.trials=3"])
+    assert list(compared) == ["basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"]
+    assert {(config.budget, config.metric.name) for config in compared.values()} == {(3, "mae")}
+    assert (compared["immf"].model.k, compared["immf"].optimizer.name) == (8, "adam")
+    assert "optimizer.weight_decay" in compared["fm"].space
+    assert {name: config.budget for name, config in reproduce_configs(["seed=7"]).items()} == {
+        "fig4": 20,
+        "fig5": 20,
+        "fig6": 40,
+        "fig7": 40,
+        "fm_post": 1,
+    }
+    with pytest.raises(UserError, match=r"Did you mean search\.trials"):
+        compare_configs(["search.trails=3"])
+
+
+@pytest.mark.parametrize(
+    "address", ["postgresql://me:hunter2@db/x", "http://me:p@hunter2/!@host", "postgresql://db/x?password=hunter2&a=b"]
+)
+def test_redaction(address):
+    assert "hunter2" not in redact(f"cannot reach '{address}' now")
+
+
+def imported_by(*commands):
+    script = f"import sys; from recsweep.cli.main import main; [*map(main, {commands!r})]; print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return {"torch", "mlflow", "numba"} & set(ran.stdout.splitlines()[-1].split())
+
+
+def test_help_and_errors_import_nothing_heavy():
+    helps = [(name, "--help") for name in COMMANDS]
+    errors = [(name, "mistyped=1") for name in COMMANDS]
+    assert imported_by(("--help",), *helps, *errors, ("sweep", "model=fm", "model.embed_dim=-1")) == set()
+
+
+def test_an_immf_sweep_never_imports_torch(project):
+    assert imported_by(("sweep", *TINY, "search.trials=2")) == {"mlflow", "numba"}
+
+
+def test_the_checkouts_entry_point():
+    ran = subprocess.run([sys.executable, "-m", "src.sweep", "--help"], cwd=ROOT, capture_output=True, text=True)
+    assert "model=basicmf|bfm" in ran.stdout
