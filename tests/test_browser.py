@@ -30,6 +30,7 @@ def page():
             re.compile(r"^(?!http://127\.0\.0\.1:|file:)"),
             lambda route: (opened.outside.append(route.request.url), route.abort()),
         )
+        opened.route(re.compile("/mlflow/assistant/"), lambda route: route.abort())  # it would look for an LLM server
         expect.set_options(timeout=60_000)
         yield opened
 
@@ -38,17 +39,17 @@ def page():
 def test_the_report_and_the_mlflow_ui(cli, page):
     port, environment = free_port(), os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with running(PROGRAMS / "mlflow", "ui", f"--port={port}", "--workers=1", env=environment):
-        cli("sweep", *TINY, "search.trials=8", "out=run", "study=mine")
+        link = cli("sweep", *TINY, "search.trials=8", "out=run", "study=mine").out.split()[-1]
         page.goto(Path("run/report.html").absolute().as_uri())
         expect(page.get_by_role("heading", name="The winner")).to_be_visible()
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
         assert (page.errors, page.outside) == ([], [])
 
-        _, (parent,), children = mlflow_runs()
+        children = mlflow_runs()[2]
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
-        page.goto(f"http://127.0.0.1:{port}/#/experiments/{parent.info.experiment_id}")
+        page.goto(link.replace(":5000/", f":{port}/"))
         expect(page.get_by_role("link", name="mine", exact=True)).to_be_visible()
-        page.get_by_role("row").filter(has_text="mine").locator("[id^=expander]").click()
+        page.get_by_role("row").filter(has_text="mine").get_by_role("button").last.click()
         for run in children[-2:]:
             page.get_by_role("row").filter(has_text=run.info.run_name).get_by_role("checkbox").check()
         page.get_by_role("button", name="Compare").click()

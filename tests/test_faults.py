@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import pytest
 
+from recsweep.interrupts import uninterrupted
 from tests.helpers import ROOT, TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
 
 SWEEP = ("sweep", *TINY, "out=run")
@@ -99,6 +100,19 @@ def test_a_signal_stops_the_sweep_with_the_best_so_far(project, number, model):
     _, (parent,), children = mlflow_runs()
     assert parent.info.status == "KILLED"
     assert len([run for run in children if run.info.status != "RUNNING"]) == stored_trials()
+
+
+def test_ctrl_c_waits_for_a_write_unless_it_is_pressed_twice():
+    def write(presses, steps):
+        with uninterrupted():
+            for _ in range(presses):
+                signal.raise_signal(signal.SIGINT)
+            steps.append("written")
+
+    for presses, expected in ((1, ["written"]), (2, [])):
+        with pytest.raises(KeyboardInterrupt):
+            write(presses, steps := [])
+        assert steps == expected
 
 
 def test_a_second_copy_is_refused_and_workers_do_not_outlive_a_killed_driver(cli):

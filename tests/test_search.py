@@ -1,3 +1,4 @@
+import math
 import os
 import shutil
 from itertools import product
@@ -8,11 +9,14 @@ import optuna
 import pandas as pd
 import pytest
 
+from recsweep.config.compose import sweep_config
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
+from recsweep.evaluation.results import Result
 from recsweep.search import driver
-from recsweep.search.trials import tally
+from recsweep.search.proposer import Proposer
+from recsweep.search.trials import Trial, tally
 from tests.helpers import TINY, essence, searched, summary
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -38,19 +42,16 @@ def test_the_first_trial_is_the_defaults():
     assert first.params == {"model.k": 25, "model.lambda2": 0.001, "model.lambda3": 0.1, "model.theta": 1.0}
 
 
-def test_tpe_finds_better_trials_than_random_search():
-    space = [
-        *TINY,
-        "model=biasmf",
-        "model.k=4",
-        "optimizer.lr=tag(log,interval(1e-7,0.03))",
-        "search.pruner=none",
-        "search.trials=30",
-    ]
-    tpe, random = (
-        [trial.scores["mae"] for trial in searched(*space, f"search.sampler={name}")[15:]] for name in ("tpe", "random")
-    )
-    assert np.median(tpe) < np.median(random) - 0.02
+def test_tpe_closes_in_on_the_optimum_and_random_search_does_not():
+    def late_distance(sampler):
+        proposer, trials = Proposer(sweep_config([f"search.sampler={sampler}"]), []), []
+        for number in range(60):
+            params, _ = proposer.propose(trials)
+            result = Result({"mae": math.dist(np.log10([params["model.lambda2"], params["model.theta"]]), (-4, -3))}, 1)
+            trials.append(Trial(number, "complete", params, [result], result))
+        return np.median([trial.scores["mae"] for trial in trials[30:]])
+
+    assert late_distance("tpe") < late_distance("random") / 2
 
 
 def test_pruning_follows_the_metrics_direction():

@@ -72,7 +72,7 @@ def test_everyones_lists_are_the_single_lists_whatever_the_block_size(cli, small
     cli("recommend", "from=run", "n=2", "out=lists.csv")
     table = pd.read_csv("lists.csv", dtype=str)
     assert table["user"].tolist() == ["0043", "0043", "43", "43", "late", "late"]
-    assert table["item"].tolist() == [
+    assert table["item"].str.lstrip("'").tolist() == [
         item for user in small.users for item in Recommender(small).recommend(user, 2)["item"]
     ]
     assert table["item"][4] == "b2", "a user with only test ratings is folded in from them"

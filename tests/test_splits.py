@@ -57,7 +57,7 @@ def test_the_papers_protocol_shuffles_any_other_data():
 def test_any_scale_gives_the_same_model_with_scores_on_that_scale(low, high):
     frame = generate(Synthetic(ratings=2000))[0]
     frame.to_csv("plain.csv", index=False)
-    frame.assign(rating=low + (frame["rating"] - 1) * (high - low) / 4).to_csv("scaled.csv", index=False)
+    frame.assign(rating=low + (frame["rating"] - 1) / 4 * (high - low)).to_csv("scaled.csv", index=False)
     plain, scaled = (validated("data=file", f"data.path={name}.csv", "split.folds=1") for name in ("plain", "scaled"))
     assert scaled.scores["mae"] == pytest.approx(plain.scores["mae"] * (high - low) / 4)
 

@@ -8,6 +8,11 @@ model:
   name: basicmf
   biases: false
 
+rates:   # without biases, smaller steps rest too long on the best model of rank one
+  adam: {default: 0.01}
+  adamw: {default: 0.01}
+  adagrad: {default: 0.1}
+
 spaces:
   default:
     model.lambda1: tag(log,interval(1e-3,0.3))

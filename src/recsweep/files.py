@@ -1,11 +1,13 @@
 """Writing files so that a crash leaves the old one or the new one, and text stays text."""
 
+import csv
 import glob
 import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,4 +86,6 @@ def write_json(path: Path, value: Any) -> None:
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """CSV in which a cell that a spreadsheet would run as a formula has an apostrophe before it."""
     defused = table.replace(_FORMULA, "'", regex=True)
-    return defused.to_csv(index=False, header=header, lineterminator="\n")
+    write = partial(defused.to_csv, index=False, header=header, lineterminator="\n")
+    text = write()
+    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text  # unquoted, it would start a new row

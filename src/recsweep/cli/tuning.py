@@ -1,16 +1,23 @@
 """The commands that read ratings and train."""
 
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.jobs import compare_configs
+from recsweep.config.jobs import compare_configs, reproduce_configs
 from recsweep.config.schema import Config
 from recsweep.errors import redact
 from recsweep.report.blocks import as_text
+
+if TYPE_CHECKING:
+    from recsweep.report.outcome import Outcome
+
+_RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without the query, a new browser shows GenAI
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
@@ -27,7 +34,7 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
     from recsweep.workflows.reproduce import run_reproduction
 
     overview = run_reproduction(configs, command)
-    _show(as_text(overview.blocks), overview.out, overview.outcomes[0].config)
+    _show(as_text(overview.blocks), overview.out, overview.outcomes[0])
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
@@ -35,7 +42,7 @@ def compare(arguments: Sequence[str], command: str) -> None:
     from recsweep.workflows.compare import run_comparison
 
     overview = run_comparison(configs, command)
-    _show(as_text(overview.blocks), overview.out, overview.outcomes[0].config)
+    _show(as_text(overview.blocks), overview.out, overview.outcomes[0])
 
 
 def data(arguments: Sequence[str], _: str) -> None:
@@ -60,16 +67,22 @@ def _run(config: Config, command: str) -> None:
     else:
         outcomes = [run_sweep(config, dataset, command)]
         text, out = terminal_text(outcomes[0]), outcomes[0].out
-    _show(text, out, config)
+    _show(text, out, outcomes[0])
     for outcome in outcomes:
         require_gain(outcome)
 
 
-def _show(text: str, out: Path, config: Config) -> None:
-    uri = redact(config.tracking.uri or "")
-    mlflow = "mlflow" if shutil.which("mlflow") else _near(Path(sys.executable).with_name("mlflow"))
-    ui = uri if uri.startswith("http") else shlex.join([mlflow, "ui", *(["--backend-store-uri", uri] if uri else [])])
-    print(f"\n{text}\n\nResults: {_near(out)}\nReport:  {_near(out / 'report.html')}\nRuns:    {ui}")
+def _show(text: str, out: Path, outcome: "Outcome") -> None:
+    uri = redact(outcome.config.tracking.uri or "")
+    served = uri.startswith("http")
+    places = {"Results": _near(out), "Report": _near(out / "report.html")}
+    if not served:
+        mlflow = "mlflow" if shutil.which("mlflow") else _near(Path(sys.executable).with_name("mlflow"))
+        places["UI"] = shlex.join([mlflow, "ui", *(["--backend-store-uri", uri] if uri else [])])
+    if outcome.experiment_id:
+        server = re.sub(r"//[^/]*@", "//", uri).rstrip("/") if served else "http://127.0.0.1:5000"
+        places["Runs"] = server + _RUNS_TABLE.format(outcome.experiment_id)
+    print("", text, "", *(f"{name + ':':<9}{place}" for name, place in places.items()), sep="\n")
 
 
 def _near(path: Path) -> str:

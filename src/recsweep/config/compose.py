@@ -73,15 +73,7 @@ def _known(tree: Tree) -> set[str]:
     known = {f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields}
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
     known |= {"variant", "what_if"} if tree.get("claims") or tree.get("variants") else set()
-    hidden = (
-        "search.space.",
-        "model._target_",
-        "model.name",
-        "optimizer.name",
-        "data.name",
-        "split.name",
-        "name",
-    )
+    hidden = ("search.space.", "model._target_", "model.name", "optimizer.name", "data.name", "split.name", "name")
     return {name for name in known if not name.startswith(hidden)}
 
 

@@ -35,10 +35,7 @@ def compose_groups(chosen: Mapping[str, str]) -> dict[str, Any]:
     search_path = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
     overrides = [f"{group}='{choice}'" for group, choice in chosen.items()]
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            initialize_config_dir(str(_ROOT / "conf"), version_base="1.3"),
-        ):
+        with warnings.catch_warnings(action="ignore"), initialize_config_dir(str(_ROOT / "conf"), version_base="1.3"):
             config = compose("config", [f"hydra.searchpath=[{search_path}]", *overrides])
         return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:

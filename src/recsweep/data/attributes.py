@@ -99,10 +99,7 @@ def _tidy(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     if name == "ml-100k.item" and list(cells.columns) == ["movie_title", "release_year", "class"]:
         titles = cells["movie_title"] + " (" + cells["release_year"] + ")"
         cells = pd.DataFrame({"title": titles, "genres": cells["class"]})
-    if name in ("u.item", "ml-100k.item", "movies.dat", "movies.csv") and list(cells.columns) == [
-        "title",
-        "genres",
-    ]:
+    if name in ("u.item", "ml-100k.item", "movies.dat", "movies.csv") and list(cells.columns) == ["title", "genres"]:
         cells.insert(1, "year", cells["title"].str.extract(r".*\((\d{4})\)")[0].fillna(""))
     if name in ("u.user", "ml-100k.user", "users.dat"):
         cells = cells.drop(columns=["zip", "zip_code"], errors="ignore")  # nearly one value for each user

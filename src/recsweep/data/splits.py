@@ -14,7 +14,6 @@ from recsweep.errors import UserError
 
 _Value = TypeVar("_Value")
 _SMALLEST_PART = 2
-_ITEMS_A_GROUP = 256  # ratings are shuffled within groups of items, whose factors then stay in the CPU's cache
 
 
 class Memo:
@@ -134,8 +133,6 @@ def split(
     _check_sizes(data, settings, assignment, test)
 
     order = random.permutation(end)
-    groups = min(-(-len(data.items.ids) // _ITEMS_A_GROUP), 256)
-    order = order[np.argsort((data.ratings.items[rows[order]] % groups).astype(np.uint8), kind="stable")]
     ratings = data.ratings[rows[order]]
     scale = _scale(data.name, ratings.values, liked_above)
     return Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items), test

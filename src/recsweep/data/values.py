@@ -87,11 +87,7 @@ def _dates(words: pd.Index, day_first: bool) -> Floats:
     year_first = np.asarray(words.str.match(r"\d{4}"))
     with warnings.catch_warnings(action="ignore"):
         usual = guess_datetime_format(words[0], dayfirst=day_first and not year_first[0]) or "mixed"
-        for form, rows, days in (
-            (usual, True, day_first),
-            ("mixed", year_first, False),
-            ("mixed", True, day_first),
-        ):
+        for form, rows, days in ((usual, True, day_first), ("mixed", year_first, False), ("mixed", True, day_first)):
             rows = rows & np.isnan(seconds)
             dates = pd.to_datetime(words[rows], format=form, dayfirst=days, utc=True, errors="coerce")
             seconds[rows] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds()

@@ -52,7 +52,4 @@ def ranking_scores(factors: Factors, folds: Folds, test: Ratings) -> dict[str, d
         values = hits @ discounts[: hits.shape[1]] / ideal, hits.sum(axis=1) / wanted
         return {name: float(value.mean()) for name, value in zip(LABELS, values, strict=True)}
 
-    return {
-        "model": judge(factors.scores),
-        "popularity": judge(lambda block: np.tile(popularity, (len(block), 1))),
-    }
+    return {"model": judge(factors.scores), "popularity": judge(lambda block: np.tile(popularity, (len(block), 1)))}

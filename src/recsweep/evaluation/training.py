@@ -74,8 +74,9 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
             if epoch.factors is not None:
                 predictions = _predict(epoch.factors, ratings, folds.scale, number)
                 curve[number] = metric(predictions, truth)
-                improved = not best or metric.sign * curve[number] < metric.sign * curve[best]
-                if number <= last and (improved or patience is None):
+                # A tie counts: until a bias-free model's scores grow into the scale, they all clip to its low end.
+                no_worse = not best or metric.sign * curve[number] <= metric.sign * curve[best]
+                if number <= last and (no_worse or patience is None):
                     best, kept = number, predictions
             if number >= max([last, *recipe.checkpoints]) or (patience and best and number - best >= patience):
                 break

@@ -54,10 +54,7 @@ def draw_block(
 @kernel
 def _total(user_starts: Ints, items: Ints, errors: Floats, of_users: bool, other: Floats, totals: Floats) -> None:
     for user in range(len(user_starts) - 1):
-        rated, e = (
-            items[user_starts[user] : user_starts[user + 1]],
-            errors[user_starts[user] : user_starts[user + 1]],
-        )
+        rated, e = (items[user_starts[user] : user_starts[user + 1]], errors[user_starts[user] : user_starts[user + 1]])
         if of_users:
             sum_o = sum_oo = sum_e = sum_eo = 0.0
             for n in range(len(rated)):
@@ -111,10 +108,7 @@ def _correct(
     user_starts: Ints, items: Ints, errors: Floats, of_users: bool, other: Floats, sums: Floats, pairs: Floats
 ) -> None:
     for user in range(len(user_starts) - 1):
-        rated, e = (
-            items[user_starts[user] : user_starts[user + 1]],
-            errors[user_starts[user] : user_starts[user + 1]],
-        )
+        rated, e = (items[user_starts[user] : user_starts[user + 1]], errors[user_starts[user] : user_starts[user + 1]])
         if of_users:
             pair, change = pairs[user], sums[user]
             for n in range(len(rated)):

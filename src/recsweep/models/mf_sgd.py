@@ -9,7 +9,7 @@ from recsweep.data.splits import TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.models.mf_state import pull_of, start
-from recsweep.models.vectors import LANES, load, prefetch, splat, store, total
+from recsweep.models.vectors import LANES, Width, load, prefetch, splat, store, total, width_of
 
 _AHEAD = 6
 
@@ -18,7 +18,7 @@ def fit(model: MatrixFactorisation, data: TrainingSet, run: Run) -> Iterator[Epo
     assert run.optimizer
     factors, pull = start(model, data, run.seed), pull_of(model, data, run.optimizer.lr)
     ratings = (data.ratings.users, data.ratings.items, data.ratings.values)
-    weights = (factors.p, factors.q, factors.user_bias, factors.item_bias)
+    weights = (factors.p, factors.q, width_of(factors.q), factors.user_bias, factors.item_bias)
     rates = (np.float32(run.optimizer.lr), np.float32(model.lambda1))
     mean = np.float32(data.mean) if model.biases else None
     while True:
@@ -35,6 +35,7 @@ def _epoch(
     values: Floats,
     p: Floats,
     q: Floats,
+    width: Width,
     user_bias: Floats,
     item_bias: Floats,
     lr: np.float32,
@@ -54,7 +55,7 @@ def _epoch(
     keep, squares, last = np.float32(1) - lr * lambda1, 0.0, len(values) - 1
     next_u, next_i = np.uint32(users[0]), np.uint32(items[0])
     products = splat(0)
-    for f in range(0, p.shape[1], LANES):
+    for f in range(0, len(width) * LANES, LANES):
         products = products + load(p, next_u, f) * load(q, next_i, f)
     for row in range(len(values)):
         u, i = next_u, next_i
@@ -69,8 +70,8 @@ def _epoch(
         squares += error * error
         step, keep_p = splat(lr * error), splat(keep)
         keep_q = keep_p if stiffness is None else splat(keep - stiffness[i])
-        products, f = splat(0), 0
-        while f < p.shape[1]:  # LLVM would unroll a `for`, which costs more than it saves on so few vectors
+        products = splat(0)
+        for f in range(0, len(width) * LANES, LANES):
             p_u, q_i = load(p, u, f), load(q, i, f)
             rest = keep_q * q_i if anchor is None else keep_q * q_i + load(anchor, i, f)
             store(p, u, f, step * q_i + keep_p * p_u)
@@ -78,5 +79,4 @@ def _epoch(
             products = products + load(p, next_u, f) * load(q, next_i, f)
             prefetch(p, later_u, f)
             prefetch(q, later_i, f)
-            f += LANES
     return squares / len(values)

@@ -7,7 +7,7 @@ from recsweep.data.splits import TrainingSet
 from recsweep.models.factors import Factors
 from recsweep.models.graph import Graph, cosine_graph, likes_graph
 from recsweep.models.mf import MatrixFactorisation
-from recsweep.models.vectors import LANES, load, splat, store, total, zero_rows
+from recsweep.models.vectors import LANES, Width, load, splat, store, total, width_of, zero_rows
 
 _TOGETHER = 4  # neighbours that the kernels take at once, to keep the vector units busy
 
@@ -49,7 +49,7 @@ class Pull:
 
     def refresh(self, q: Floats) -> None:
         """Call before each epoch."""
-        graph = (self._linked, self._neighbours, self.weights)
+        graph = (width_of(q), self._linked, self._neighbours, self.weights)
         if self._adaptive and self._started:
             _adapt(q, *graph, self._start, *self._rates)
         self._started = True
@@ -68,7 +68,14 @@ def _graph(model: MatrixFactorisation, data: TrainingSet) -> Graph:
 
 @kernel
 def _adapt(
-    q: Floats, linked: Ints, neighbours: Ints, weights: Floats, start: Floats, gain: Floats, erosion: Floats
+    q: Floats,
+    width: Width,
+    linked: Ints,
+    neighbours: Ints,
+    weights: Floats,
+    start: Floats,
+    gain: Floats,
+    erosion: Floats,
 ) -> None:
     squares = np.empty(neighbours.shape[1], np.float32)
     for item in linked:
@@ -77,13 +84,11 @@ def _adapt(
             n = group * _TOGETHER
             a, b, c, d = neighbours[i, n], neighbours[i, n + 1], neighbours[i, n + 2], neighbours[i, n + 3]
             to_a = to_b = to_c = to_d = splat(0)
-            f = 0
-            while f < q.shape[1]:
+            for f in range(0, len(width) * LANES, LANES):
                 q_i = load(q, i, f)
                 gaps = q_i - load(q, a, f), q_i - load(q, b, f), q_i - load(q, c, f), q_i - load(q, d, f)
                 to_a, to_b = to_a + gaps[0] * gaps[0], to_b + gaps[1] * gaps[1]
                 to_c, to_d = to_c + gaps[2] * gaps[2], to_d + gaps[3] * gaps[3]
-                f += LANES
             squares[n], squares[n + 1], squares[n + 2], squares[n + 3] = (
                 total(to_a),
                 total(to_b),
@@ -98,7 +103,14 @@ def _adapt(
 
 @kernel
 def _gather(
-    q: Floats, linked: Ints, neighbours: Ints, weights: Floats, strength: np.float32, stiffness: Floats, anchor: Floats
+    q: Floats,
+    width: Width,
+    linked: Ints,
+    neighbours: Ints,
+    weights: Floats,
+    strength: np.float32,
+    stiffness: Floats,
+    anchor: Floats,
 ) -> None:
     for item in linked:
         i, weight = np.uint64(item), np.float32(0)
@@ -112,10 +124,8 @@ def _gather(
                 strength * weights[i, n + 3],
             )
             weight += w[0] + w[1] + w[2] + w[3]
-            f = 0
-            while f < q.shape[1]:
+            for f in range(0, len(width) * LANES, LANES):
                 sums = load(anchor, i, f) if group else splat(0)
                 sums = sums + splat(w[0]) * load(q, a, f) + splat(w[1]) * load(q, b, f)
                 store(anchor, i, f, sums + splat(w[2]) * load(q, c, f) + splat(w[3]) * load(q, d, f))
-                f += LANES
         stiffness[i] = weight

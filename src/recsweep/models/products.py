@@ -39,11 +39,7 @@ def _sparse_best(left: Compressed, right: Compressed, count: int, also: Ints) ->
     (starts, terms, factors), (right_starts, right_columns, right_values) = left, right
     size, given = also.shape
     columns, values = np.empty((size, given + count), np.int32), np.zeros((size, given + count), np.float32)
-    sums, touched, found = (
-        np.zeros(size, np.float32),
-        np.empty(size + 1, np.int32),
-        np.empty(size, np.float32),
-    )
+    sums, touched, found = (np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.empty(size, np.float32))
     for row in range(size):
         used = 0
         for n in range(starts[row], starts[row + 1]):

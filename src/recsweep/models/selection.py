@@ -34,10 +34,7 @@ def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) 
 
 @kernel
 def _best_in_rows(values: Floats, ids: Ints, count: int, floor: float) -> tuple[Ints, Floats]:
-    best_ids, best_values = (
-        np.empty((len(values), count), np.int32),
-        np.empty((len(values), count), np.float32),
-    )
+    best_ids, best_values = (np.empty((len(values), count), np.int32), np.empty((len(values), count), np.float32))
     for row in range(len(values)):
         keep_best(values[row], ids[row % len(ids)], floor, best_values[row], best_ids[row])
     return best_ids, best_values

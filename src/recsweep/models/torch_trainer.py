@@ -1,5 +1,6 @@
 """Mini-batch training for every torch model. Nothing here touches torch's global random state."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +15,8 @@ from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
 from recsweep.models.factors import Factors
 
-_SMALLEST_DEFAULT_BATCH = 2048
+_USUAL_BATCH = 2048
+_FEWEST_DEFAULT_STEPS = 20  # with fewer, `patience` epochs are too short to tell a slow start from the end
 _MOST_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
@@ -61,12 +63,9 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
         require_gpu()
     objective.to(run.device)
     optimizer = _OPTIMIZERS[run.optimizer.name](
-        objective.parameters(),
-        lr=run.optimizer.lr,
-        weight_decay=run.optimizer.weight_decay,
-        fused=run.device == "cpu",
+        objective.parameters(), lr=run.optimizer.lr, weight_decay=run.optimizer.weight_decay, fused=run.device == "cpu"
     )
-    size = run.optimizer.batch_size or max(_SMALLEST_DEFAULT_BATCH, -(-len(targets) // _MOST_DEFAULT_STEPS))
+    size = run.optimizer.batch_size or _default_batch(len(targets))
     columns = [torch.tensor(column, device=run.device) for column in (data.ratings.users, data.ratings.items, targets)]
     random = np.random.default_rng(run.seed)
     while True:
@@ -83,6 +82,10 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
             with torch.no_grad():
                 factors = objective.factors()
         yield Epoch(reported.item() / len(targets), factors)
+
+
+def _default_batch(ratings: int) -> int:
+    return math.ceil(np.clip(_USUAL_BATCH, ratings / _MOST_DEFAULT_STEPS, ratings / _FEWEST_DEFAULT_STEPS))
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from numba.extending import models, overload, register_model
 
 from recsweep.arrays import Floats
 
+Width = tuple[None, ...]  # one element for each vector of a row
 LANES = 16
 _ALIGNMENT = 64
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -40,6 +41,11 @@ def as_rows(matrix: Floats) -> Floats:
     rows = zero_rows(*matrix.shape)
     rows[:, : matrix.shape[1]] = matrix
     return rows
+
+
+def width_of(rows: Floats) -> Width:
+    """A tuple's length is part of its type, so Numba compiles a kernel for each width, with its loops unrolled."""
+    return (None,) * (rows.shape[1] // LANES)
 
 
 class _Vector(types.Type):  # type: ignore[misc]

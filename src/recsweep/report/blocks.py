@@ -12,13 +12,7 @@ from recsweep.version import code_version
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "[": "{[}",
-        "*": "{*}",
-    }
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "θ": r"$\theta$", "λ": r"$\lambda$"}
     | {"₁": "$_1$", "₂": "$_2$", "₃": "$_3$"}
 )

@@ -69,12 +69,7 @@ def judge(claim: Claim, cells: Sequence[Cell], metric: Metric, validation_ratio:
         return Verdict(claim.id, claim.text, "does not hold", refuting, comparisons, remark)
     lowest, _, weakest = min(bounds, key=lambda bound: bound[0])
     return Verdict(
-        claim.id,
-        claim.text,
-        "holds" if lowest > 0 and not missing else "inconclusive",
-        weakest,
-        comparisons,
-        remark,
+        claim.id, claim.text, "holds" if lowest > 0 and not missing else "inconclusive", weakest, comparisons, remark
     )
 
 

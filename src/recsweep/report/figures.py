@@ -46,10 +46,7 @@ def draw(spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn:
         for x, part in texts.groupby(frame[spec.x].map(shown), sort=False)
     ]
     table = Table([symbol(spec.x), *(line or metric.label for line in lines)], rows)
-    files |= {
-        "csv": csv_text(frame.drop(columns="line")).encode(),
-        "tex": _plain_powers(table).latex().encode(),
-    }
+    files |= {"csv": csv_text(frame.drop(columns="line")).encode(), "tex": _plain_powers(table).latex().encode()}
     caption = (
         f"Mean {metric.label} over the folds. Bars are one standard error, after taking out each fold's overall "
         "level. Lines are nudged sideways so that those that coincide can be told apart."

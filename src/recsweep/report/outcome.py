@@ -21,6 +21,7 @@ class Outcome:
     config: Config = field(repr=False)
     study: str
     uid: str = field(repr=False)
+    experiment_id: str | None = field(repr=False)
     out: Path
     data: dict[str, Any] = field(repr=False)
     trials: list[Trial] = field(repr=False)
@@ -63,24 +64,11 @@ class Outcome:
     def table(self) -> pd.DataFrame:
         """The content of `trials.csv`."""
         rows = [
-            {
-                "number": trial.number,
-                "state": trial.state,
-                **trial.params,
-                **trial.scores,
-                **trial.fold_scores,
-            }
+            {"number": trial.number, "state": trial.state, **trial.params, **trial.scores, **trial.fold_scores}
             | {"epoch": trial.mean.epoch if trial.mean else None, "reason": trial.reason}
             for trial in self.trials
         ]
-        first = [
-            "number",
-            "state",
-            *self.config.space,
-            *self.winner.scores,
-            "epoch",
-            *self.winner.fold_scores,
-        ]
-        return (
-            pd.DataFrame(rows, dtype=object)[[*first, "reason"]].convert_dtypes(convert_integer=False).infer_objects()
-        )
+        first = ["number", "state", *self.config.space, *self.winner.scores, "epoch", *self.winner.fold_scores]
+        table = pd.DataFrame(rows)[[*first, "reason"]]
+        whole = [name for name in first if {type(row.get(name)) for row in rows} == {int, type(None)}]
+        return table.astype(dict.fromkeys(whole, "Int64"))  # a gap would turn 1024 into 1024.0

@@ -49,8 +49,7 @@ def history(outcome: Outcome) -> Picture | None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         figure.legend(loc="outside right center")
         return Picture(
-            rendered(figure),
-            "Each complete trial's score. Pruned and failed trials are marked along the top.",
+            rendered(figure), "Each complete trial's score. Pruned and failed trials are marked along the top."
         )
 
 
@@ -91,8 +90,7 @@ def slices(outcome: Outcome) -> Picture | None:
         figure.supylabel(f"{metric.label} on the first fold", fontsize="medium")
         figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
         return Picture(
-            rendered(figure),
-            "Each setting against the score on the first fold, which pruned trials have too.",
+            rendered(figure), "Each setting against the score on the first fold, which pruned trials have too."
         )
 
 
@@ -112,8 +110,7 @@ def curves(outcome: Outcome) -> Picture:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
         left.legend()
         return Picture(
-            rendered(figure),
-            "The best trials, as means over the folds. The upright line is the winner's epoch.",
+            rendered(figure), "The best trials, as means over the folds. The upright line is the winner's epoch."
         )
 
 
@@ -135,8 +132,7 @@ def score_against_time(searches: Mapping[str, Sequence[Trial]], metric: Metric) 
         label_log_axis(axes.xaxis)
         figure.legend(loc="outside right center", handlelength=3.2)
         return Picture(
-            rendered(figure),
-            "Each model's best score so far, from its first complete trial to its last trial.",
+            rendered(figure), "Each model's best score so far, from its first complete trial to its last trial."
         )
 
 

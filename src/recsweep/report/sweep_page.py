@@ -61,11 +61,7 @@ def sections(outcome: Outcome, command: str) -> Sections:
         "Figure": figure,
         "Claims": [*tables.verdicts(outcome.verdicts), CLAIMS_METHOD] if outcome.verdicts else [],
         "The winner": [data_sentence(outcome), *tables.scores(outcome), settings, tables.edges(outcome)],
-        "The search": [
-            tables.ending(outcome),
-            plots.history(outcome),
-            tables.best_trials(config, outcome.trials, 10),
-        ],
+        "The search": [tables.ending(outcome), plots.history(outcome), tables.best_trials(config, outcome.trials, 10)],
         "Which settings mattered": [plots.importance(outcome), plots.slices(outcome)],
         "Learning curves": [plots.curves(outcome)],
         "Errors by user": [

@@ -33,12 +33,7 @@ def metric_label(name: str) -> str:
 def best_trials(config: Config, trials: Sequence[Trial], count: int = 5) -> Table | None:
     if not (best := ranked(trials, config.metric)[:count]):
         return None
-    header = [
-        "trial",
-        *config.space,
-        *(f"validation {metric_label(name)}" for name in best[0].scores),
-        "epoch",
-    ]
+    header = ["trial", *config.space, *(f"validation {metric_label(name)}" for name in best[0].scores), "epoch"]
     rows = [
         [
             str(trial.number),
@@ -116,12 +111,7 @@ def verdicts(found: Sequence[Verdict]) -> list[Block]:
     evidence = Table(
         ["", "least favourable comparison", "advantage [95% interval]", "needed"],
         [
-            [
-                v.id,
-                "; ".join(filter(None, (d.between, v.remark))),
-                interval_text(d.effect, "+"),
-                f"{d.threshold:+g}",
-            ]
+            [v.id, "; ".join(filter(None, (d.between, v.remark))), interval_text(d.effect, "+"), f"{d.threshold:+g}"]
             if (d := v.deciding)
             else [v.id, v.remark, "", ""]
             for v in found

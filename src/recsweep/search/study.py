@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
+from recsweep.interrupts import uninterrupted
 from recsweep.search.identity import Identity, differences
 from recsweep.search.trials import Trial
 
@@ -47,8 +48,9 @@ class Study:
         """Store a trial, in one transaction."""
         frozen = trial.frozen(self._config.space, self._config.metric)
         frozen.user_attrs = {_KEY: _TRIAL.dump_python(trial, mode="json")}
-        self._study.add_trial(frozen)
-        self.trials.append(trial)
+        with uninterrupted():
+            self._study.add_trial(frozen)
+            self.trials.append(trial)
 
     def note(self, key: str, value: Any) -> None:
         self._study.set_user_attr(key, value)

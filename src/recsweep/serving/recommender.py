@@ -53,11 +53,7 @@ class Recommender:
         return table.assign(prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown])
 
     def recommend(
-        self,
-        user: Any = None,
-        n: int = 10,
-        ratings: Mapping[Any, float] | None = None,
-        min_ratings: int | None = None,
+        self, user: Any = None, n: int = 10, ratings: Mapping[Any, float] | None = None, min_ratings: int | None = None
     ) -> pd.DataFrame:
         """One user's best unseen items. With `ratings`, from item to rating, the user is folded in from them."""
         name = "new" if user is None else str(user)

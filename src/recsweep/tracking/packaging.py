@@ -4,6 +4,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
+import pandas as pd
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -18,6 +19,7 @@ def save_pyfunc(model: Path, target: Path) -> None:
         data_path=str(model),
         code_paths=[str(Path(__file__).parents[1])],
         pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
+        input_example=pd.DataFrame({"user": ["196"], "item": ["242"]}),
         signature=ModelSignature(
             Schema([ColSpec("string", "user"), ColSpec("string", "item")]),
             Schema([ColSpec("double", "prediction"), ColSpec("string", "status")]),

@@ -28,10 +28,7 @@ def trial_entry(trial: Trial, config: Config, data_hash: str) -> Entry:
     curves = {}
     if trial.mean:
         scores["best_epoch"] = trial.mean.epoch
-        curves = {
-            "curve_train_loss": trial.mean.losses,
-            f"curve_validation_{config.metric.name}": trial.mean.curve,
-        }
+        curves = {"curve_train_loss": trial.mean.losses, f"curve_validation_{config.metric.name}": trial.mean.curve}
     settings = config.settings(trial.params)
     params = settings | trial.params | {"seed": config.seed, "data.hash": data_hash, "split": config.split.name}
     tags = {"state": trial.state, "code_version": trial.code} | ({"reason": trial.reason} if trial.reason else {})

@@ -13,7 +13,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from recsweep.files import create_once
 from recsweep.progress import step
 
-_RUNS_TABLE_VIEW = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on its GenAI view
+_NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def connect(uri: str | None) -> MlflowClient:
@@ -35,7 +35,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
         candidate = name if number == 1 else f"{name}-{number}"
         if (found := client.get_experiment_by_name(candidate)) is None:
             try:
-                return str(client.create_experiment(candidate, tags=_RUNS_TABLE_VIEW))
+                return str(client.create_experiment(candidate, tags=_NOT_GENAI))
             except MlflowException:
                 if (found := client.get_experiment_by_name(candidate)) is None:  # else another sweep was first
                     raise

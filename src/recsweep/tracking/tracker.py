@@ -10,6 +10,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from recsweep.config.schema import Tracking
 from recsweep.errors import first_line, redact
+from recsweep.interrupts import uninterrupted
 from recsweep.progress import note
 from recsweep.search.trials import Trial
 from recsweep.tracking.runs import Entry
@@ -28,17 +29,19 @@ class Tracker:
         self._retry_at = 0.0
 
     @property
-    def run_id(self) -> str | None:
-        """The parent's id, or None while MLflow is behind."""
-        return self._runs.parent if self._runs else None
+    def experiment_id(self) -> str | None:
+        """None while MLflow is behind."""
+        return self._runs.experiment if self._runs else None
 
     def sync(self, trials: Sequence[Trial], describe: Callable[[Trial], Entry], insist: bool = False) -> None:
         """After a failure MLflow is left alone for a while, unless the caller insists."""
         if self._runs or insist or time.monotonic() >= self._retry_at:
             with self._best_effort():
-                self._runs = self._runs or _Runs(self._settings, self._uid, self._entry)
+                with uninterrupted():
+                    self._runs = self._runs or _Runs(self._settings, self._uid, self._entry)
                 for trial in trials[self._runs.synced :]:
-                    self._runs.put(trial, describe)
+                    with uninterrupted():
+                        self._runs.put(trial, describe)
 
     def open(self) -> None:
         """Start a run that has no trials."""
@@ -47,7 +50,7 @@ class Tracker:
     def end(self, result: Entry, artifacts: Mapping[str, Path] | None = None) -> None:
         """`artifacts` maps names to files or folders."""
         if runs := self._runs:
-            with self._best_effort():
+            with self._best_effort(), uninterrupted():
                 for name, path in (artifacts or {}).items():
                     if path.is_dir():
                         runs.client.log_artifacts(runs.parent, str(path), name)
@@ -60,10 +63,8 @@ class Tracker:
     def _best_effort(self) -> Iterator[None]:
         try:
             yield
-        except BaseException as error:
+        except Exception as error:
             self._runs = None  # what was written is unknown, so look again
-            if not isinstance(error, Exception):
-                raise
             if not self._retry_at:
                 note(f"MLflow is not taking runs ({first_line(error)}). The sweep goes on, and no trial is lost.")
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -74,7 +75,7 @@ class _Runs:
 
     def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
         self.client = connect(settings.uri)
-        self._experiment, self._uid = experiment_id(self.client, settings.experiment), uid
+        self.experiment, self._uid = experiment_id(self.client, settings.experiment), uid
         self._found = {run.data.tags.get(_TRIAL): run for run in self._search()}
         parent = self._found.get(None) or self._create(entry.name, {}, time.time())
         self.parent: str = parent.info.run_id
@@ -104,12 +105,12 @@ class _Runs:
         )
 
     def _create(self, name: str, tags: dict[str, str], started: float) -> Run:
-        return self.client.create_run(self._experiment, int(started * 1000), {_STUDY: self._uid} | tags, name[:250])
+        return self.client.create_run(self.experiment, int(started * 1000), {_STUDY: self._uid} | tags, name[:250])
 
     def _search(self) -> Iterator[Run]:
         token = None
         while True:
-            page = self.client.search_runs([self._experiment], f"tags.`{_STUDY}` = '{self._uid}'", page_token=token)
+            page = self.client.search_runs([self.experiment], f"tags.`{_STUDY}` = '{self._uid}'", page_token=token)
             yield from page
             if not (token := page.token):
                 return

@@ -64,11 +64,7 @@ def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
         write_page(out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections)
         files = [out / "summary.json", out / "report.html", *write_claims(out, verdicts)]
         log_overview(
-            job,
-            outcomes,
-            {name.replace(".", "_"): score for name, score in flatten(means).items()},
-            files,
-            command,
+            job, outcomes, {name.replace(".", "_"): score for name, score in flatten(means).items()}, files, command
         )
     return Overview(out, outcomes, blocks, verdicts)
 
@@ -93,12 +89,6 @@ def _against(published: Published, means: Means, data: Dataset, name: str) -> li
                 -published.tolerance,
             )
             verdicts.append(
-                Verdict(
-                    key,
-                    text,
-                    "holds" if gap.effect.estimate >= gap.threshold else "does not hold",
-                    gap,
-                    [gap],
-                )
+                Verdict(key, text, "holds" if gap.effect.estimate >= gap.threshold else "does not hold", gap, [gap])
             )
     return verdicts

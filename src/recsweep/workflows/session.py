@@ -48,13 +48,7 @@ def open_session(config: Config, inputs: Inputs, command: str) -> Iterator["Sess
 
 class Session:
     def __init__(self, config: Config, inputs: Inputs, study: Study, tracker: Tracker, workers: ExitStack) -> None:
-        self.config, self.inputs, self.study, self.tracker, self._workers = (
-            config,
-            inputs,
-            study,
-            tracker,
-            workers,
-        )
+        self.config, self.inputs, self.study, self.tracker, self._workers = (config, inputs, study, tracker, workers)
 
     @cached_property
     def submit(self) -> Submit:

@@ -35,20 +35,20 @@ def run_sweep(config: Config, data: Dataset, command: str) -> Outcome:
         verdicts = verdicts_of(session, command)
         with step("Writing the results"):
             figure = draw(config.figure, cells_of(config, study.trials), config.metric) if config.figure else None
-            described = {"name": data.name, **data.counts, "hash": data.digest}
             outcome = Outcome(
-                config,
-                name,
-                study.uid,
-                out,
-                described,
-                study.trials,
-                winner,
-                assessment,
-                stopped,
-                study.seconds,
-                verdicts,
-                figure,
+                config=config,
+                study=name,
+                uid=study.uid,
+                experiment_id=session.tracker.experiment_id,
+                out=out,
+                data={"name": data.name, **data.counts, "hash": data.digest},
+                trials=study.trials,
+                winner=winner,
+                assessment=assessment,
+                stopped=stopped,
+                seconds=study.seconds,
+                verdicts=verdicts,
+                figure=figure,
             )
             _log(session.tracker, outcome, write_outputs(outcome, command))
     return outcome
@@ -58,10 +58,7 @@ def require_gain(outcome: Outcome) -> None:
     """Fail unless the winner beats the baseline named by `must_beat`."""
     metric, found = outcome.config.metric, outcome.assessment
     if baseline := outcome.config.must_beat:
-        own, other = (
-            (found.test or outcome.winner.scores)[metric.name],
-            found.baselines[baseline][metric.name],
-        )
+        own, other = ((found.test or outcome.winner.scores)[metric.name], found.baselines[baseline][metric.name])
         if metric.sign * own >= metric.sign * other:
             raise UserError(
                 f"The winner's {metric.label} is {own:.4f}, and must_beat={baseline} has {other:.4f}. "
@@ -83,8 +80,7 @@ def _log(tracker: Tracker, outcome: Outcome, files: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         save_pyfunc(outcome.out / "model", Path(folder, "model"))
         tracker.end(
-            Entry(tags=tags, metrics=metrics),
-            {"model": Path(folder, "model")} | {path.name: path for path in files},
+            Entry(tags=tags, metrics=metrics), {"model": Path(folder, "model")} | {path.name: path for path in files}
         )
-    if tracker.run_id is None:
+    if tracker.experiment_id is None:
         note("MLflow is behind. Run the same command again to bring it up to date; nothing is trained twice.")

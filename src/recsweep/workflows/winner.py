@@ -27,11 +27,7 @@ def settle(session: Session, folder: Path) -> tuple[Trial, Assessment]:
     """The winner and its assessment, with its model in `folder`. Nothing is trained if both are stored."""
     config, study, inputs = session.config, session.study, session.inputs
     contenders = ranked(study.trials, config.metric)
-    origin = {
-        "study": study.uid,
-        "best_trial": contenders[0].number,
-        "titles": fingerprint(inputs.data.items.titles),
-    }
+    origin = {"study": study.uid, "best_trial": contenders[0].number, "titles": fingerprint(inputs.data.items.titles)}
     if (stored := study.noted("final")) and stored["origin"] == origin:
         with suppress(UserError):
             if SavedModel.load(folder).origin == origin:
@@ -42,10 +38,7 @@ def settle(session: Session, folder: Path) -> tuple[Trial, Assessment]:
         winner, factors = _first_to_refit(session, contenders, fold)
         assessment = assess(factors, inputs.folds, fold, inputs.test, config.metric)
         _saved(factors, inputs, fold, winner.scores.get("rmse", 0.0), origin).save(folder)
-    study.note(
-        "final",
-        {"origin": origin, "winner": winner.number, "assessment": _ASSESSMENT.dump_python(assessment)},
-    )
+    study.note("final", {"origin": origin, "winner": winner.number, "assessment": _ASSESSMENT.dump_python(assessment)})
     return winner, assessment
 
 
