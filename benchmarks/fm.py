@@ -26,7 +26,7 @@ def run(overrides: list[str]) -> Iterator[Row]:
 
 
 def _our_epoch(data: TrainingSet) -> Callable[[], object]:
-    config = train_config(["model=fm", "model.embed_dim=16"])
+    config = train_config(["model=fm", "model.embed_dim=16", "optimizer.weight_decay=5e-5"])
     return config.model.fit(data, Run(config.optimizer, 0)).__next__
 
 

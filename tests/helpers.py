@@ -29,7 +29,8 @@ TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epoch
 def setup(*overrides):
     """One configuration's recipe and inputs."""
     config = train_config(overrides)
-    return config.recipe({}), prepare(config, load_data(config))
+    data = load_data(config)
+    return config.sized(len(data.ratings)).recipe({}), prepare(config, data)
 
 
 def validated(*overrides):
@@ -44,7 +45,8 @@ def fitted(recipe, inputs, epochs):
 def searched(*overrides):
     """The trials of a real search, without the refit and the outputs."""
     config = sweep_config(overrides)
-    with open_session(config, prepare(config, load_data(config)), "test") as session:
+    data = load_data(config)
+    with open_session(config.sized(len(data.ratings)), prepare(config, data), "test") as session:
         session.search()
         return session.study.trials
 

@@ -21,7 +21,7 @@ def test_every_config_composes(choice):
 @pytest.mark.parametrize("space", ["default", "wide"])
 @pytest.mark.parametrize("model", choices("model"))
 def test_a_models_defaults_lie_inside_its_spaces(model, space):
-    config = sweep_config([f"model={model}", f"search.space={space}"])
+    config = sweep_config([f"model={model}", f"search.space={space}"]).sized(100_000)
     assert len(config.space)
     assert [name for name in config.space if not config.space.contains(name, config.defaults[name])] == []
 

@@ -104,3 +104,9 @@ def test_the_fm_post_is_reproduced(cli, ml100k):
     assert found["validation"]["auc"] == pytest.approx(0.77954, abs=0.01)
     assert found["test"]["auc"] == pytest.approx(0.78550, abs=0.01)
     assert ran.out.count("holds") == 2
+
+
+def test_the_default_weight_decay_shrinks_on_large_data_and_a_given_one_stays():
+    default, chosen = (train_config(["model=fm", *extra]) for extra in ([], ["optimizer.weight_decay=1e-4"]))
+    assert [default.sized(size).optimizer.weight_decay for size in (500, 100_000, 10**7)] == [5e-5, 5e-5, 5e-7]
+    assert chosen.sized(10**7).optimizer.weight_decay == 1e-4

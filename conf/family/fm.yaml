@@ -9,7 +9,7 @@ model:
   attributes: false
 
 optimizer:
-  weight_decay: 5e-5
+  weight_decay: null   # 5e-5, and less beyond 100,000 ratings
 
 rates:
   sgd: {default: 0.5, range: "tag(log,interval(0.05,2))"}

@@ -114,6 +114,12 @@ class Config(Settings):
             "device": self.device,
         }
 
+    def sized(self, ratings: int) -> "Config":
+        """Fill in a weight decay of null. It competes with a mean loss, of which more data leaves each id less."""
+        if self.optimizer is None or self.optimizer.weight_decay is not None:
+            return self
+        return self.changed({"optimizer.weight_decay": float(f"{5 / max(ratings, 100_000):.2g}")})
+
     def changed(self, settings: Params) -> "Config":
         tree = self.model_dump(exclude_unset=True)
         for name, value in settings.items():
@@ -170,6 +176,8 @@ class Config(Settings):
                 raise ValueError(
                     f"variant={variant} is not among the sweep's variants. {suggest(str(variant), self.variants)}"
                 )
+        if "optimizer.weight_decay" in self.space and None in self.space.extremes("optimizer.weight_decay"):
+            raise ValueError("optimizer.weight_decay cannot be searched over null. List numbers, such as 0,5e-5")
         if self.search.sampler == "grid":
             if loose := [name for name in self.space if self.space.values(name) is None]:
                 raise ValueError(f"A grid needs a list of values, or one value, for {', '.join(loose)}")

@@ -205,5 +205,6 @@ class _Delimited:
         for line, row in self.rows(strict=True):
             if line >= start and len(row) != width:
                 remedy = "Complete or remove the row" if len(row) < width else "Quote values that hold the separator"
-                return UserError(f"{self.name}, line {line}: {len(row)} values where {width} belong. {remedy}.")
+                found = f"{len(row)} value{'s' * (len(row) > 1)}"
+                return UserError(f"{self.name}, line {line}: {found} where {width} belong. {remedy}.")
         return None

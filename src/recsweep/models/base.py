@@ -26,7 +26,7 @@ class Optimizer(Settings):
     epochs: int = Field(100, ge=1, le=100_000)
     patience: int | None = Field(5, ge=1)
     batch_size: int | None = Field(None, ge=1)
-    weight_decay: float = Field(0, ge=0)
+    weight_decay: float | None = Field(0, ge=0)  # None lasts only until `Config.sized`
 
 
 @dataclass(frozen=True)

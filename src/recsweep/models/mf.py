@@ -38,7 +38,7 @@ class MatrixFactorisation(Model):
         return optimizer is not None and optimizer.name != "sgd"
 
     def check(self, optimizer: Optimizer) -> None:
-        if not self.uses_torch(optimizer) and (optimizer.batch_size or optimizer.weight_decay):
+        if not self.uses_torch(optimizer) and (optimizer.batch_size or optimizer.weight_decay != 0):
             raise ValueError(
                 f"optimizer=sgd trains {self.name} one rating at a time, with no batch_size or weight_decay. "
                 "Use model.lambda1, or optimizer=adam"

@@ -25,6 +25,7 @@ from recsweep.workflows.winner import settle
 
 def run_sweep(config: Config, data: Dataset, command: str) -> Outcome:
     """Every step can be repeated, so the same call resumes a sweep that stopped at any point."""
+    config = config.sized(len(data.ratings))
     inputs, identity = prepare(config, data), identity_of(config, data)
     name = study_name(config, data, identity)
     out = config.out or default_folder(name)
