@@ -33,9 +33,10 @@ def open_storage(address: str | None, study: str) -> Iterator[RDBStorage]:
                 storage.remove_session()
                 storage.engine.dispose()
     except (SQLAlchemyError, StorageInternalError) as error:
+        cause = error.__cause__ or error
         raise UserError(
-            f"Cannot use the study's storage, {url}: {first_line(error.__cause__ or error)}. The trials stored so far "
-            "are kept. Check the disk space or the server, and run the command again to resume."
+            f"Cannot use the study's storage, {url}: {first_line(getattr(cause, 'orig', cause))}. The trials stored "
+            "so far are kept. Check the disk space or the server, and run the command again to resume."
         ) from error
 
 
