@@ -1,11 +1,11 @@
 # Every target sets up what it needs in .venv. Pass overrides as ARGS="model=fm seed=1".
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # No globbing, as in data.sources=[pypi].
 .SHELLFLAGS := -fc
 
-.PHONY: sweep reproduce compare ui test lint smoke bench
+.PHONY: sweep reproduce compare ui test programs lint smoke bench
 
 sweep: .venv/.base
 	$(BIN)/python -m src.sweep $(ARGS)
@@ -16,9 +16,12 @@ reproduce compare: .venv/.base
 ui: .venv/.base
 	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui $(ARGS)
 
-test: lint smoke
-	sh .ci/programs
+test:
+	$(MAKE) --no-print-directory --jobs=2 programs lint smoke
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+programs:
+	sh .ci/programs
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -36,9 +39,11 @@ bench: .venv/.bench
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.base: EXTRAS :=
-.venv/.dev: EXTRAS := [dev,cluster]
-.venv/.bench: EXTRAS := [bench]
+# The tests start sooner if Python compiles just the modules that they import, and keeps the result.
+unexport PYTHONDONTWRITEBYTECODE
+.venv/.base: PACKAGE := --editable .
+.venv/.dev: PACKAGE := --editable '.[dev,cluster]' --no-compile
+.venv/.bench: PACKAGE := --editable '.[bench]'
 .venv/.base .venv/.dev .venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.$(EXTRAS)'
+	$(PIP) $(PACKAGE)
 	touch $@
