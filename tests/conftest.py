@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import zipfile
@@ -18,6 +19,10 @@ hypothesis.settings.load_profile("seeded")
 for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER"):
     os.environ.pop(name, None)
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all of torch and MLflow
 
 
 @pytest.fixture(scope="session")

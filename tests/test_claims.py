@@ -86,6 +86,7 @@ claims:
 
 def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
     small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=5,10"]
+    small += ["split.folds=3", "workers=1"]
     first = cli("reproduce", *small, "out=run").out
     for name, cells in {"fig4": 40, "fig5": 40, "fig6": 10, "fig7": 10}.items():
         assert Path(f"run/{name}.png").read_bytes().startswith(b"\x89PNG")

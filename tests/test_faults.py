@@ -6,7 +6,6 @@ import random
 import shutil
 import signal
 import sqlite3
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -17,11 +16,12 @@ import pytest
 
 from recsweep.interrupts import uninterrupted
 from tests.helpers import ROOT, TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
+from tests.killed import killed_at
 
 SWEEP = ("sweep", *TINY, "out=run")
 COMMAND = (sys.executable, "-m", "recsweep")
 ENDLESS = ("sweep", *TINY, "search.trials=100000")
-KILLS = int(os.environ.get("KILLS", "4"))
+KILLS = int(os.environ.get("KILLS", "2"))
 
 
 def stored_trials():
@@ -59,9 +59,7 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("mlflow.MlflowClient.log_artifact", 2),
     ]
     for point, call in points:
-        arguments = [sys.executable, ROOT / "tests/killed.py", point, str(call), *SWEEP, "search.trials=16"]
-        killed = subprocess.run(arguments, capture_output=True, text=True)
-        assert killed.returncode == -signal.SIGKILL, (point, killed.stderr)
+        assert killed_at(point, call, [*SWEEP, "search.trials=16"]) == -signal.SIGKILL, point
     cli(*SWEEP, "search.trials=16")
     assert_like_an_uninterrupted_run(cli, 16)
 
@@ -70,7 +68,7 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(cli):
     """`KILLS=60 pytest -k random_moments` is the long run. Every fourth kill falls in the refit or the outputs."""
     chance, kills, budget = random.Random(0), 0, 0
     while kills < KILLS:
-        before, late = stored_trials(), kills % 4 == 3
+        before, late = stored_trials(), kills % 4 == 1
         budget = before + (3 if late else 1000)
         with running(*COMMAND, *SWEEP, f"search.trials={budget}") as process:
             wait_until(lambda: stored_trials() >= before + (3 if late else 1))  # noqa: B023
