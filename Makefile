@@ -18,7 +18,7 @@ ui: .venv/.base
 
 test:
 	$(MAKE) --no-print-directory --jobs=2 programs lint smoke
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --maxschedchunk=1 $(ARGS)
 
 programs:
 	sh .ci/programs
@@ -45,5 +45,6 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/.dev: PACKAGE := --editable '.[dev,cluster]' --no-compile
 .venv/.bench: PACKAGE := --editable '.[bench]'
 .venv/.base .venv/.dev .venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) pip  # the pinned one installs in half the time of Python 3.11's own
 	$(PIP) $(PACKAGE)
 	touch $@
