@@ -49,6 +49,12 @@ def project(tmp_path, empty_databases):
     return tmp_path
 
 
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Rendering takes most of a tiny sweep's time, so tests that are about something else leave it out."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
 @dataclass
 class Ran:
     status: int

@@ -18,6 +18,8 @@ from recsweep.interrupts import uninterrupted
 from tests.helpers import ROOT, TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
 from tests.killed import killed_at
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 SWEEP = ("sweep", *TINY, "out=run")
 COMMAND = (sys.executable, "-m", "recsweep")
 ENDLESS = ("sweep", *TINY, "search.trials=100000")

@@ -11,6 +11,8 @@ from recsweep.models.fm_torch import Machine, MachineObjective
 from tests import references
 from tests.helpers import TINY, random_matrix, setup, summary, training_set, validated
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 FM = train_config(["model=fm"]).model
 
 

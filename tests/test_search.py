@@ -19,6 +19,8 @@ from recsweep.search.proposer import Proposer
 from recsweep.search.trials import Trial, tally
 from tests.helpers import TINY, essence, searched, summary
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 pytestmark = pytest.mark.usefixtures("project")
 
 

@@ -61,6 +61,7 @@ def test_the_outputs_and_a_rerun_of_the_winner(cli):
     assert summary("changed")["test"] != found["test"]
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_a_finished_sweep_trains_nothing_and_a_lost_folder_is_restored(cli, monkeypatch):
     command = ["sweep", *TINY, "search.trials=3", "out=run"]
     first, found = cli(*command).out, summary("run")
@@ -78,6 +79,7 @@ def test_kfold_has_no_test_score_and_says_so(cli):
     assert summary("run")["test"] is None
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_an_output_folder_keeps_to_its_study_and_spares_other_files(cli):
     cli("train", *TINY, "out=run")
     before = summary("run")
@@ -89,17 +91,20 @@ def test_an_output_folder_keeps_to_its_study_and_spares_other_files(cli):
     assert Path("mine/report.html").read_text() == "precious"
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_a_run_that_stored_nothing_does_not_keep_its_folder(cli):
     cli("train", *TINY, "out=run", "optimizer.lr=9", fails=True)
     cli("train", *TINY, "out=run")
     assert summary("run")["trials"]["complete"] == 1
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_the_smoke_check_can_fail(cli):
     error = cli("train", "sweeps=smoke", *TINY, "model=basicmf", "optimizer.epochs=1", fails=True).err
     assert "must_beat=mean" in error
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monkeypatch):
     refit, calls = winner.refit, []
 

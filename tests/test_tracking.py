@@ -9,6 +9,8 @@ from sqlalchemy.exc import OperationalError
 from recsweep.search.study import Study
 from tests.helpers import TINY, essence, free_port, mlflow_runs, searched, summary, trial_number
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 pytestmark = pytest.mark.usefixtures("project")
 
 
