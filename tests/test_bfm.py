@@ -89,6 +89,7 @@ def test_each_setting_changes_the_result():
     assert [change for change in changes.split() if validated(*base, f"model.{change}").scores == usual] == []
 
 
+@pytest.mark.slow
 def test_the_defaults_beat_myfm_on_the_first_official_fold(ml100k):
     recipe, inputs = setup("model=bfm", f"data.path={ml100k}", "split=kfold", "split.shuffle=false")
     assert validate(inputs.folds, threading.Event(), recipe, 0).scores["rmse"] < 0.8915  # from `make bench`

@@ -99,6 +99,7 @@ def test_cuda_without_a_gpu_is_a_clear_error(cli):
     assert "finds no GPU" in cli("train", "model=fm", *TINY, "device=cuda", fails=True).err
 
 
+@pytest.mark.slow
 def test_the_fm_post_is_reproduced(cli, ml100k):
     ran = cli("sweep", "sweeps=fm_post", f"data.path={ml100k}", "out=post")
     found = summary("post")

@@ -136,6 +136,7 @@ def test_users_text_stays_text_in_the_report(cli):
     assert "<script" not in page
 
 
+@pytest.mark.slow
 def test_the_default_immf_sweep_on_the_first_official_fold(cli, ml100k_lines):
     """With fewer trials than the default, to stay quick. They are the first of the default's."""
     Path("u1.test").write_bytes(b"".join(ml100k_lines[:20_000]))
