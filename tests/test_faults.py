@@ -67,7 +67,7 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
 
 
 def test_kills_at_random_moments_lose_and_repeat_nothing(cli):
-    """`KILLS=60 pytest -k random_moments` is the long run. Every fourth kill falls in the refit or the outputs."""
+    """`KILLS=50 pytest -k random_moments` is the long run. Every fourth kill falls in the refit or the outputs."""
     chance, kills, budget = random.Random(0), 0, 0
     while kills < KILLS:
         before, late = stored_trials(), kills % 4 == 1
