@@ -1,5 +1,3 @@
-import threading
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,12 +5,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import train_config
-from recsweep.evaluation.training import validate
 from recsweep.models import bfm_sampler
 from recsweep.models.bfm_mean import PosteriorMean
 from recsweep.models.bfm_sampler import Sampler, feature_groups
 from tests import references
-from tests.helpers import random_matrix, setup, training_set, validated
+from tests.helpers import random_matrix, training_set, validated
 
 BFM = train_config(["model=bfm"]).model
 
@@ -90,6 +87,5 @@ def test_each_setting_changes_the_result():
 
 
 @pytest.mark.slow
-def test_the_defaults_beat_myfm_on_the_first_official_fold(ml100k):
-    recipe, inputs = setup("model=bfm", f"data.path={ml100k}", "split=kfold", "split.shuffle=false")
-    assert validate(inputs.folds, threading.Event(), recipe, 0).scores["rmse"] < 0.8915  # from `make bench`
+def test_default_rmse_on_the_official_folds(ml100k):
+    assert validated("model=bfm", f"data.path={ml100k}", "split=kfold", "split.shuffle=false").scores["rmse"] <= 0.885

@@ -19,9 +19,7 @@ from recsweep.search.proposer import Proposer
 from recsweep.search.trials import Trial, tally
 from tests.helpers import TINY, essence, searched, summary
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = pytest.mark.usefixtures("project", "no_pictures")
 
 
 def test_a_seed_gives_the_same_trials_at_any_worker_count_and_across_resumes():

@@ -9,9 +9,7 @@ from sqlalchemy.exc import OperationalError
 from recsweep.search.study import Study
 from tests.helpers import TINY, essence, free_port, mlflow_runs, searched, summary, trial_number
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = pytest.mark.usefixtures("project", "no_pictures")
 
 
 def test_every_trial_is_a_child_run_with_its_scores_and_curves(cli):
