@@ -1,7 +1,7 @@
 # Every target sets up what it needs in .venv. Pass overrides as ARGS="model=fm seed=1".
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 # No globbing, as in data.sources=[pypi].
 .SHELLFLAGS := -fc
 
@@ -14,7 +14,7 @@ reproduce compare: .venv/.base
 	$(BIN)/recsweep $@ $(ARGS)
 
 ui: .venv/.base
-	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui $(ARGS)
+	MLFLOW_DISABLE_TELEMETRY=true $(BIN)/mlflow ui --backend-store-uri sqlite:///mlflow.db $(ARGS)
 
 test:
 	$(MAKE) --no-print-directory --jobs=2 programs lint smoke
@@ -45,6 +45,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/.dev: PACKAGE := --editable '.[dev,cluster]' --no-compile
 .venv/.bench: PACKAGE := --editable '.[bench]'
 .venv/.base .venv/.dev .venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) pip  # the pinned one installs in half the time of Python 3.11's own
+	@echo "Installing into .venv. With torch's CUDA build this downloads about 3 GB; README.md has the CPU-only route."
+	$(PIP) --quiet pip  # the pinned one installs in half the time of Python 3.11's own
 	$(PIP) $(PACKAGE)
 	touch $@
