@@ -21,5 +21,8 @@ def kernel(function: Callable[..., _Result]) -> Callable[..., _Result]:
     """
     import numba
 
-    options = {"cache": True, "nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
-    return numba.njit(**options)(function)
+    from recsweep.kernel_cache import cache_on_disk
+
+    dispatcher = numba.njit(function, nogil=True, fastmath={"contract"}, error_model="numpy")
+    cache_on_disk(dispatcher, function)
+    return dispatcher

@@ -1,7 +1,6 @@
 """Explicit SIMD for the kernels: rows of 16 floats, which LLVM lowers to whatever the CPU has.
 
 Left to itself, the compiler's loops over short rows spend most of their time in set-up and remainders.
-Numba's disk cache does not notice edits to this file, so delete `__pycache__` after changing it.
 """
 
 import operator
