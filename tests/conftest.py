@@ -3,6 +3,7 @@ import os
 import shutil
 import zipfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import hypothesis
 import optuna
@@ -18,6 +19,7 @@ hypothesis.settings.load_profile("seeded")
 
 for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER"):
     os.environ.pop(name, None)
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own use of MLflow
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
 
 
@@ -53,6 +55,18 @@ def project(tmp_path, empty_databases):
 def no_pictures(monkeypatch):
     """Rendering takes most of a tiny sweep's time, so tests that are about something else leave it out."""
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
+@pytest.fixture
+def mlflow_at(monkeypatch):
+    """Point MLflow's own functions at an address, or at the working directory's database."""
+
+    def point(uri=None):
+        uri = uri or f"sqlite:///{Path('mlflow.db').absolute()}"
+        monkeypatch.setattr("mlflow.tracking._tracking_service.utils._tracking_uri", uri)
+        return uri
+
+    return point
 
 
 @dataclass

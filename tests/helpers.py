@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
 from recsweep.config.compose import sweep_config, train_config
@@ -24,6 +25,7 @@ from recsweep.workflows.session import open_session
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
 TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6")
+PAIRS = pd.DataFrame({"user": ["1", "2", "3"], "item": ["3", "2", "1"]})
 
 
 def setup(*overrides):
@@ -74,6 +76,32 @@ def random_matrix(seed, users=12, items=9, density=0.5):
     matrix = random.integers(1, 6, (users, items)) * (random.random((users, items)) < density)
     matrix[0, :2] = 5, 1
     return matrix
+
+
+def save(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def contents():
+    """The files that a user sees in the working directory, but for the databases."""
+    files = (path for path in Path().rglob("*") if path.is_file() and ".recsweep" not in path.parts)
+    return {path: path.read_bytes() for path in files if path.suffix != ".db"}
+
+
+def files_holding(text):
+    return [path for path in Path().rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def served(model_uri):
+    """What MLflow's copy of a model predicts for PAIRS."""
+    import mlflow
+
+    path = list(sys.path)
+    try:
+        return mlflow.pyfunc.load_model(model_uri).predict(PAIRS)["prediction"].tolist()
+    finally:
+        sys.path[:] = path  # loading puts the model's copy of recsweep first
 
 
 def summary(out):

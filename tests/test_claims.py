@@ -115,3 +115,4 @@ def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
     Path("run/fig5.png").unlink()
     assert cli("reproduce", *small, "out=run").out == first
     assert Path("run/fig5.png").exists()
+    assert "must_beat=biases" in cli("reproduce", *small, "out=run", "must_beat=biases", fails=True).err

@@ -91,7 +91,8 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
 
         client, (parent,), children = mlflow_runs(tracking)
         assert len(children) == stored() == 30
-        assert {"model", "report.html"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
+        assert "report.html" in {item.path for item in client.list_artifacts(parent.info.run_id)}
+        assert [model.model_uri for model in client.search_logged_models(["1"])] == [summary("remote")["model_uri"]]
         assert PASSWORD not in str([run.data for run in (parent, *children)])
     assert list((project / "artifacts").rglob("report.html"))
     assert [path for path in project.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()] == []

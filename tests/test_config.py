@@ -9,7 +9,7 @@ from recsweep.cli.help import COMMANDS
 from recsweep.config.compose import sweep_config
 from recsweep.config.groups import GROUPS, choices
 from recsweep.config.jobs import compare_configs, reproduce_configs
-from recsweep.errors import UserError, redact
+from recsweep.errors import UserError
 from tests.helpers import ROOT, TINY
 
 
@@ -83,6 +83,11 @@ def test_one_value_pins_and_sweep_syntax_searches():
         ("device=cuda", "Use device=cpu"),
         ("sweeps=fig6 model.theta=1", "set by this sweep's variants"),
         ("sweeps=fig6 variant=IMMF9", "not among the sweep's variants"),
+        ("model.k=interval(8,64)", "Write 'model.k=int(interval(8,64))'"),
+        ("optimizer.epochs=tag(log,interval(2,4))", "optimizer.epochs takes no fraction"),
+        ("model.biases=interval(0,1)", "model.biases takes no fraction"),
+        ("out=~nobody-at-all/run", "no such home"),
+        ("out=s3://bucket/run", "where a path belongs"),
         ("ratings.csv", "Write key=value"),
     ],
 )
@@ -91,6 +96,20 @@ def test_a_mistake_gets_one_line_before_any_work(cli, overrides, message):
     assert message in error
     assert error.count("\n") == 1
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train ~model.lambda3", "write model.lambda3=null"),
+        ("sweep ~model.lambda3=0.1", "write model.lambda3=null"),
+        ("train ~nobody-at-all/run", "no such home"),
+        ("data data=synthetic must_beat=mean", "Leave out must_beat="),
+        ("data data=synthetic out=facts.txt", "Leave out out="),
+    ],
+)
+def test_what_a_command_cannot_do_is_refused(cli, command, message):
+    assert message in cli(*command.split(), fails=True).err
 
 
 def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
@@ -123,13 +142,6 @@ def test_an_override_of_several_sweeps_reaches_those_that_have_it():
     }
     with pytest.raises(UserError, match=r"Did you mean search\.trials"):
         compare_configs(["search.trails=3"])
-
-
-@pytest.mark.parametrize(
-    "address", ["postgresql://me:hunter2@db/x", "http://me:p@hunter2/!@host", "postgresql://db/x?password=hunter2&a=b"]
-)
-def test_redaction(address):
-    assert "hunter2" not in redact(f"cannot reach '{address}' now")
 
 
 def imported_by(*commands):

@@ -7,18 +7,13 @@ import pytest
 
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from tests.helpers import ROOT, TINY, summary
+from tests.helpers import ROOT, TINY, save, summary
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
-
-
-def save(name, text):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text)
 
 
 def test_the_notebook_example(project):

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from recsweep.data import download
+from recsweep.data.settings import Synthetic
+from recsweep.data.synthetic import generate
+from tests.helpers import TINY, files_holding
 from tests.test_reading import text, zipped
 
 ARCHIVE = zipped({"ml-100k/u.data": text("\t", None)})
@@ -15,9 +18,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         self.send_response(404 if self.path == "/missing" else 200)
-        self.send_header("Content-Length", str(len(ARCHIVE)))
+        self.send_header("Content-Length", str(len(self.server.archive)))
         self.end_headers()
-        self.wfile.write({"/cut": ARCHIVE[:40], "/other": ARCHIVE[::-1]}.get(self.path, ARCHIVE))
+        self.wfile.write({"/cut": ARCHIVE[:40], "/other": ARCHIVE[::-1]}.get(self.path, self.server.archive))
 
     def log_message(self, *_):
         pass
@@ -27,6 +30,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def server():
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
         served.requests = []
+        served.archive = ARCHIVE
         threading.Thread(target=served.serve_forever, daemon=True).start()
         yield served
         served.shutdown()
@@ -67,6 +71,22 @@ def test_the_second_source_takes_over_and_gives_the_papers_table_1(cli, server, 
 
 def test_the_second_source_is_the_official_ratings_file(ml100k_lines):
     assert hashlib.md5(b"".join(ml100k_lines)).hexdigest() == "6e47046882bad158b0efbb84cd5cb987"
+
+
+def test_the_password_of_a_download_is_stored_nowhere(cli, server, no_pictures):
+    server.archive = zipped({"ratings.csv": generate(Synthetic(ratings=600))[0].to_csv(index=False)})
+    url = f"http://me:S3CRET@127.0.0.1:{server.server_port}/ml.zip?sig=S3CRET"
+    source = [f"data.archive.url={url}", f"data.archive.md5={hashlib.md5(server.archive).hexdigest()}"]
+    ran = cli("train", *TINY[2:], *source, "data.sources=[grouplens]", "out=run")
+    assert "S3CRET" not in ran.out + ran.err
+    assert files_holding("S3CRET") == []
+    cli("train", "run/best.yaml", "out=again")
+
+
+def test_a_cache_that_cannot_be_written_names_its_setting(cli, server, monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("RECSWEEP_DATA", "file/cache")
+    assert "Set RECSWEEP_DATA" in cli("data", *at(server, "/good"), fails=True).err
 
 
 def test_other_data_is_never_substituted(cli):

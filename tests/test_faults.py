@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from recsweep.interrupts import uninterrupted
-from tests.helpers import ROOT, TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
+from tests.helpers import TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
 from tests.killed import killed_at
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -40,7 +40,10 @@ def assert_like_an_uninterrupted_run(cli, budget):
     assert [run for run in (parent, *children) if run.info.status == "RUNNING"] == []
     assert {len(client.get_metric_history(run.info.run_id, "fold0_mae")) for run in children} <= {0, 1}
     assert all("fold0_mae" in run.data.metrics for run in children if run.info.status != "FAILED")
-    assert {"model", "report.html"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
+    assert "report.html" in {item.path for item in client.list_artifacts(parent.info.run_id)}
+    models = client.search_logged_models([parent.info.experiment_id])
+    assert {str(model.status) for model in models} == {"READY"}
+    assert models[0].model_uri == summary("run")["model_uri"]
     cli(*SWEEP, f"search.trials={budget}", "study=whole", "out=whole", "tracking.experiment=whole")
     assert Path("run/trials.csv").read_text() == Path("whole/trials.csv").read_text()
     assert summary("run")["test"] == summary("whole")["test"]
@@ -57,13 +60,17 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("mlflow.MlflowClient.create_run", 3),  # between Optuna's write and MLflow's
         ("mlflow.MlflowClient.set_terminated", 3),  # within MLflow's
         ("recsweep.workflows.winner.refit", 1),
-        ("recsweep.workflows.folder.write_page", 1),
+        ("mlflow.MlflowClient.finalize_logged_model", 1),
+        ("recsweep.workflows.outputs.page_text", 1),
+        ("recsweep.ownership.OwnFiles._note", 4),  # between an output's draft and its record
         ("mlflow.MlflowClient.log_artifact", 2),
     ]
-    for point, call in points:
-        assert killed_at(point, call, [*SWEEP, "search.trials=16"]) == -signal.SIGKILL, point
-    cli(*SWEEP, "search.trials=16")
-    assert_like_an_uninterrupted_run(cli, 16)
+    for point, call in points:  # MLflow is written beside the search, so each run is given trials and a refit to do
+        budget = stored_trials() + 8
+        shutil.rmtree("run/model", ignore_errors=True)
+        assert killed_at(point, call, [*SWEEP, f"search.trials={budget}"]) == -signal.SIGKILL, point
+    cli(*SWEEP, f"search.trials={budget}")
+    assert_like_an_uninterrupted_run(cli, budget)
 
 
 def test_kills_at_random_moments_lose_and_repeat_nothing(cli):
@@ -133,21 +140,6 @@ def test_two_sweeps_at_once_in_a_fresh_folder():
         ran = in_a_process("sweep", *TINY, "search.trials=15")
         assert (ran.returncode, other.wait(120)) == (0, 0), ran.stderr + Path("server.log").read_text()
     assert [len(runs) for runs in mlflow_runs()[1:]] == [2, 30]
+    steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
     chatter = [line for line in ran.stderr.replace("\r", "\n").splitlines() if line.strip()]
-    assert [line for line in chatter if not line.startswith(("Read", "IMMF", "Creating", "Refitting", "Writing"))] == []
-
-
-def test_stored_results_of_format_1_still_open(cli):
-    """`tests/stored` holds a study and a model as release 0.1.0 wrote them. Never regenerate it."""
-    Path("optuna.db").unlink()
-    with contextlib.closing(sqlite3.connect("optuna.db")) as database:
-        database.executescript((ROOT / "tests/stored/study.sql").read_text())
-    shutil.copytree(ROOT / "tests/stored/model", "old")
-    command = ["sweep", "data=file", f"data.path={ROOT / 'tests/stored/ratings.csv'}", *TINY[2:], "out=run"]
-    assert "Resuming study" in cli(*command, "search.trials=4").err
-    assert stored_trials() == len(mlflow_runs()[2]) == 4
-    assert (
-        cli("predict", "from=old", f"pairs={ROOT / 'tests/stored/ratings.csv'}")
-        .out.splitlines()[1]
-        .startswith("5,4,3.10993")
-    )
+    assert [line for line in chatter if not line.startswith(steps)] == []

@@ -21,6 +21,7 @@ from recsweep.data.synthetic import generate
 from recsweep.evaluation import ranking
 from recsweep.files import csv_text
 from recsweep.models.factors import Factors
+from recsweep.ownership import OwnFiles
 from recsweep.serving.fold_in import FoldIn
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
@@ -49,7 +50,7 @@ def small():
     counts = np.array([2, 2, 0]), np.array([30, 30, 30, 30, 30, 1, 30])
     titles = [*(f"Title {name}" for name in list(items)[:-1]), "@SUM(A1)"]
     model = SavedModel(factors, Scale(1, 5, 3), ["0043", "43", "late"], list(items), titles, rated, *counts, 0.1, {})
-    model.save(Path("run/model"))
+    model.save(OwnFiles(Path("run"), "sweep"))
     return model
 
 
@@ -112,6 +113,8 @@ def test_unknown_ids_are_flagged(cli, small):
         ("similar from=run", "item is missing"),
         ("predict from=run pairs=none.csv", "Cannot read"),
         ("predict from=run pairs=p.csv out=p.csv", "would be lost"),
+        ("recommend from=~nobody-at-all/run", "no such home"),
+        ("recommend from=run ratings=~nobody-at-all:5", "knows none"),
     ],
 )
 def test_bad_requests(cli, small, command, message):

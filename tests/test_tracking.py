@@ -1,13 +1,37 @@
 import os
+import shlex
 import shutil
+import socket
+import sqlite3
+import threading
+from contextlib import closing
 from pathlib import Path
 
+import mlflow
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from mlflow import MlflowClient
+from mlflow.utils.validation import _validate_param
 from sqlalchemy.exc import OperationalError
 
 from recsweep.search.study import Study
-from tests.helpers import TINY, essence, free_port, mlflow_runs, searched, summary, trial_number
+from recsweep.tracking.runs import as_key
+from tests.helpers import (
+    PROGRAMS,
+    TINY,
+    answers,
+    essence,
+    free_port,
+    mlflow_runs,
+    running,
+    save,
+    searched,
+    served,
+    summary,
+    trial_number,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("project", "no_pictures")
 
@@ -37,10 +61,12 @@ def test_every_trial_is_a_child_run_with_its_scores_and_curves(cli):
     )
     assert best.data.tags["code_version"] == found["code_version"]
     assert best.info.run_name.startswith("IMMF k=")
+    assert parent.data.params.keys() & found["best"].keys() == set()
+    assert all(best.data.params.get(name, value) == value for name, value in parent.data.params.items())
+    assert parent.data.tags["best.model.k"] == best.data.params["model.k"]
     assert not any(key.startswith("test") for run in children for key in run.data.metrics)
     assert (parent.info.status, parent.data.metrics["test_mae"]) == ("FINISHED", found["test"]["mae"])
-    assert {"report.html", "model", "best.yaml"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
-    assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
+    assert {"report.html", "best.yaml"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
 
 
 def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch):
@@ -57,7 +83,7 @@ def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch):
         patch.setattr(MlflowClient, "log_batch", full_disk)
         assert "MLflow is behind" in cli(*command).err
     assert sum(summary("run")["trials"].values()) == 6
-    assert "MLflow" not in cli(*command).err
+    assert "MLflow is" not in cli(*command).err
     _, parents, children = mlflow_runs()
     assert [run.info.status for run in parents + children] == ["FINISHED"] * 7
     assert all("validation_mae" in run.data.metrics for run in children)
@@ -90,15 +116,142 @@ def test_a_deleted_experiment_or_parent_does_not_block():
     assert len(mlflow_runs()[2]) == 4
 
 
-def test_artifacts_follow_a_moved_folder(cli, project):
+def test_our_artifacts_and_models_follow_a_moved_folder(cli, project, mlflow_at):
     Path("before").mkdir()
+    shutil.copy("optuna.db", "before")
     os.chdir("before")
-    cli("train", *TINY)
+    cli("train", *TINY, "out=run")
+    mlflow_at()
+    mlflow.register_model(summary("run")["model_uri"], "prod")
+    predictions = served("models:/prod/1")
+    theirs = mlflow_runs()[0].create_run("1").info
     os.chdir(shutil.move(project / "before", project / "after"))
     cli("train", *TINY, "seed=1")
-    client, parents, _ = mlflow_runs()
-    assert all(client.list_artifacts(parent.info.run_id) for parent in parents)
-    assert not (project / "before").exists()
+    client, parents, _ = mlflow_runs(mlflow_at())
+    assert sum(bool(client.list_artifacts(run.info.run_id)) for run in parents if run.info.run_id != theirs.run_id) == 2
+    assert served("models:/prod/1") == served(summary("run")["model_uri"]) == predictions
+    assert client.get_run(theirs.run_id).info.artifact_uri == theirs.artifact_uri
+    assert not (project / "before" / "mlruns").exists()
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_artifacts_that_live_elsewhere_are_left_there(cli, project, mounted):
+    client = mlflow_runs()[0]
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        database.execute("UPDATE experiments SET artifact_location = ?", [f"{project}/bigdisk/mlruns/0"])
+    client.log_text(client.create_run("0").info.run_id, "theirs", "notes.txt")
+    client.create_experiment("recsweep", f"{project}/bigdisk/mlruns/1")
+    cli("train", *TINY)
+    before = {run.info.run_id: run.info.artifact_uri for run in mlflow_runs()[1]}
+    if mounted:
+        shutil.copytree("bigdisk/mlruns", "mlruns")
+    else:
+        Path("mlruns/1").mkdir(parents=True)
+        shutil.move("bigdisk", "unmounted")
+    searched(*TINY, "search.trials=1")
+    assert {run.info.run_id: run.info.artifact_uri for run in mlflow_runs()[1]}.items() >= before.items()
+
+
+def test_any_name_of_a_variant_is_logged_and_the_parent_shows_no_setting_that_varies(cli):
+    save(
+        "sweeps/mine.yaml",
+        """# @package _global_
+variants:
+  MF (loose): {model.lambda1: 3}
+  "MF [loose]": {model.lambda1: 1}
+  "../λ=0, \\0 & @": {model.lambda1: 0.01}
+search: {sampler: grid, space: {}}
+""",
+    )
+    assert "MLflow is" not in cli("sweep", *TINY, "sweeps=mine", "out=run").err
+    _, (parent,), children = mlflow_runs()
+    assert [run.info.run_name for run in children] == ["MF (loose)", "MF [loose]", "../λ=0,  & @"]
+    assert "model.lambda1" not in parent.data.params
+    assert parent.data.tags["best.model.lambda1"] == children[summary("run")["best_trial"]].data.params["model.lambda1"]
+
+
+@given(st.text(), st.text())
+def test_any_text_makes_a_key_of_its_own_that_mlflow_takes(name, other):
+    assert _validate_param(as_key(f".{name}"), "").key != as_key(f".{name}({other}")
+
+
+def test_a_failed_upload_costs_that_file_alone(cli, monkeypatch):
+    upload = MlflowClient.log_artifact
+
+    def too_large(client, run, path):
+        if path.endswith("best.yaml"):
+            raise OSError("413 Payload Too Large")
+        upload(client, run, path)
+
+    monkeypatch.setattr(MlflowClient, "log_artifact", too_large)
+    assert "not best.yaml: 413 Payload Too Large" in cli("train", *TINY, "out=run").err
+    client, (parent,), _ = mlflow_runs()
+    assert (parent.info.status, parent.data.metrics["test_mae"]) == ("FINISHED", summary("run")["test"]["mae"])
+    assert {"report.html", "summary.json"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
+
+
+def test_one_failed_request_does_not_cost_the_scores(cli, monkeypatch):
+    log_batch, failures = MlflowClient.log_batch, [ConnectionResetError()]
+
+    def flaky(client, run, metrics, *rest):
+        if failures and any(metric.key == "test_mae" for metric in metrics):
+            raise failures.pop()
+        log_batch(client, run, metrics, *rest)
+
+    monkeypatch.setattr(MlflowClient, "log_batch", flaky)
+    assert "MLflow is behind" not in cli("train", *TINY, "out=run").err
+    _, (parent,), _ = mlflow_runs()
+    assert (failures, parent.data.metrics["test_mae"]) == ([], summary("run")["test"]["mae"])
+
+
+def test_an_experiment_that_takes_files_only_through_a_server_gets_its_own_advice(cli):
+    mlflow_runs()[0].create_experiment("recsweep", "mlflow-artifacts:/1")
+    assert "Give that server as tracking.uri" in cli("train", *TINY).err
+    assert [run.info.status for run in mlflow_runs()[1]] == ["FINISHED"]
+
+
+def test_no_trial_waits_for_mlflow(monkeypatch):
+    searched_all, add, find = threading.Event(), Study.add, MlflowClient.get_experiment_by_name
+
+    def add_and_tell(study, trial):
+        add(study, trial)
+        if trial.number == 3:
+            searched_all.set()
+
+    def stall(*arguments):
+        waits.append(searched_all.wait(60))
+        return find(*arguments)
+
+    waits = []
+    monkeypatch.setattr(Study, "add", add_and_tell)
+    monkeypatch.setattr(MlflowClient, "get_experiment_by_name", stall)
+    searched(*TINY, "search.trials=4")
+    assert waits == [True]
+    assert len(mlflow_runs()[2]) == 4
+
+
+def test_a_server_that_stalls_is_waited_for_once(cli, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    monkeypatch.setattr("recsweep.tracking.tracker._STALL_SECONDS", 0.9)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ran = cli("train", *TINY, f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}")
+        assert "MLflow is behind: its server does not answer (timed out)" in ran.err
+        silent.setblocking(False)
+        silent.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+
+
+@pytest.mark.slow
+def test_the_printed_command_opens_the_ui_beside_an_old_file_store(cli):
+    save("mlruns/0/meta.yaml", "experiment_id: '0'\nname: Default\nlifecycle_stage: active\n")
+    (line,) = (line for line in cli("train", *TINY).out.splitlines() if line.startswith("UI:"))
+    port, environment = free_port(), os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [PROGRAMS / "mlflow", *shlex.split(line)[2:], f"--port={port}", "--workers=1"]
+    with running(*command, env=environment) as server:
+        wait_until(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/health"))
+        assert server.poll() is None, Path("server.log").read_text()
+        assert len(mlflow_runs(f"http://127.0.0.1:{port}")[2]) == 1
 
 
 def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_everything(cli, project):

@@ -1,12 +1,13 @@
 """The Python API: sweep a DataFrame, and load a model."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from recsweep.errors import UserError, redact
+from recsweep.errors import UserError
+from recsweep.files import expanded
+from recsweep.process import borrowed
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
 
@@ -24,23 +25,32 @@ def sweep(
     """Run `recsweep sweep` on a DataFrame, with the command line's overrides.
 
     The tables stand in for `data.path`, `data.test_path`, `data.user_path` and `data.item_path`.
+    Calls from several threads take turns.
     """
-    from recsweep.config.compose import sweep_config
-    from recsweep.data.load import Frames
-    from recsweep.workflows.inputs import load_data
-    from recsweep.workflows.sweep import require_gain, run_sweep
-
     if not isinstance(ratings, pd.DataFrame):
         raise UserError(f"sweep takes a pandas DataFrame first, not {type(ratings).__name__}. Overrides follow it.")
-    config = sweep_config(["data=file", *(["split=given"] if test is not None else []), *overrides])
-    if config.seeds:
-        raise UserError("sweep takes one seed. Call it once for each.")
-    data = load_data(config, frames=Frames(ratings, test, users, items))
-    outcome = run_sweep(config, data, redact(f"recsweep.sweep({', '.join(['ratings', *map(repr, overrides)])})"))
+    for name, table in {"test": test, "users": users, "items": items}.items():
+        if not isinstance(table, pd.DataFrame | None):
+            raise UserError(f"{name}= takes a pandas DataFrame, not {type(table).__name__}.")
+    if not all(isinstance(override, str) for override in overrides):
+        raise UserError('Each override is a text of its own, as in sweep(ratings, "model=fm", "seed=1").')
+    with borrowed():
+        from recsweep.config.compose import sweep_config
+        from recsweep.config.overrides import public_argument
+        from recsweep.data.load import Frames
+        from recsweep.workflows.inputs import load_data
+        from recsweep.workflows.sweep import require_gain, run_sweep
+
+        config = sweep_config(["data=file", *(["split=given"] if test is not None else []), *overrides])
+        if config.seeds:
+            raise UserError("sweep takes one seed. Call it once for each.")
+        data = load_data(config, frames=Frames(ratings, test, users, items))
+        shown = [repr(public_argument(override)) for override in overrides]
+        outcome = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
     require_gain(outcome)
     return outcome
 
 
 def load(folder: str | os.PathLike[str]) -> Recommender:
     """The model in a run's output folder."""
-    return Recommender(SavedModel.load(Path(folder).expanduser()))
+    return Recommender(SavedModel.load(expanded(folder)))

@@ -1,11 +1,9 @@
 """Errors that users can act on, and the helpers that word them."""
 
 import difflib
-import re
 from collections.abc import Iterable
 
-_URL_PASSWORD = re.compile(r"(://[^:/@\s]*:)\S+@")
-_QUERY_SECRET = re.compile(r"\b(\w*(?:password|pwd|token|secret)=)[^&\s'\"]+", re.IGNORECASE)
+from recsweep.addresses import redact, scrub
 
 
 class UserError(Exception):
@@ -15,14 +13,9 @@ class UserError(Exception):
         super().__init__(redact(message))
 
 
-def redact(text: str) -> str:
-    """Hide the passwords of any addresses in the text."""
-    return _QUERY_SECRET.sub(r"\1***", _URL_PASSWORD.sub(r"\1***@", text))
-
-
 def first_line(error: BaseException) -> str:
     """A library's error, cut to fit inside one of our messages."""
-    lines = redact(str(error)).strip().splitlines()
+    lines = scrub(str(error)).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__
 
 

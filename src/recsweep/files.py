@@ -2,9 +2,11 @@
 
 import csv
 import glob
+import hashlib
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,18 +20,21 @@ from recsweep.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
+PRIVATE = ".recsweep"  # the folder of locks and records, beside the files that they are about
 _FORMULA = r"^(?![+-]?\d+\.?\d*$)(?=\s*[=+\-@]|[\t\r])"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a draft to write, and move it over `path` once it is whole."""
+    """Give a draft to write, and move it over `path` once it is whole. A private file stays private."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{path.name}")
     try:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -39,6 +44,7 @@ def create_once(path: Path, create: Callable[[Path], None]) -> None:
     """Create a database if it is missing. Neither a kill nor a second creator can leave it half made."""
     if path.exists():
         return
+    path = path.resolve()  # a link stays one
     with FileLock(lock_file(path.parent, path.name)):
         if not path.exists():
             for leftover in path.parent.glob(f".draft-{glob.escape(path.name)}*"):
@@ -62,7 +68,7 @@ def locked(path: Path, busy: str) -> Iterator[None]:
 
 
 def lock_file(folder: Path, name: str) -> Path:
-    return folder / ".recsweep" / f"{slug(name)}.lock"
+    return folder / PRIVATE / f"{slug(name)}.lock"
 
 
 def slug(name: str) -> str:
@@ -70,17 +76,27 @@ def slug(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:100] or "unnamed"
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """The absolute path, with a leading ~ as the home folder."""
+    try:
+        return Path(path).expanduser().absolute()
+    except RuntimeError:
+        raise UserError(f"{path} begins with ~, but there is no such home folder. Give the whole path.") from None
 
 
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode(errors="replace"))
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    """For recsweep's private records. What a user gets goes through `OwnFiles`."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value), encoding="ascii")
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from recsweep.addresses import redact
+
 _MODELS = {"basicmf": "BasicMF", "biasmf": "BiasMF"} | {n: n.upper() for n in ("lbrmf", "immf", "fm", "lr", "bfm")}
 _GREEK = {"lambda1": "λ₁", "lambda2": "λ₂", "lambda3": "λ₃", "theta": "θ"}
 
@@ -20,10 +22,10 @@ def symbol(setting: str) -> str:
 
 
 def shown(value: Any) -> str:
-    """A value as it would be typed, to three digits."""
+    """A value as it would be typed, to three digits and without any password."""
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return f"{value:.3g}" if isinstance(value, float) else redact(str(value))
 
 
 def cell_name(params: Mapping[str, Any], model: str = "") -> str:

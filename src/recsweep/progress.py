@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from recsweep.errors import redact
+from recsweep.addresses import redact
 
 
 def note(message: str) -> None:

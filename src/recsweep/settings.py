@@ -1,16 +1,25 @@
 """The base of every validated configuration section."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
 from pydantic_core import PydanticKnownError
+
+from recsweep.addresses import remember
+
+Address = Annotated[str, AfterValidator(remember)]
 
 
 class Settings(BaseModel):
     """Immutable, with no unknown keys and no NaN."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, serialize_by_alias=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        defer_build=True,
+        hide_input_in_errors=True,  # it may hold a password
     )
 
     @field_validator("*", mode="before")

@@ -16,7 +16,7 @@ _RUNNING = """
     Common settings:
       search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
       search.metric=mae|rmse|auc|logloss  workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME
-      storage=URL  tracking.uri=URL  scheduler=ADDRESS
+      must_beat=mean|biases  storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.init_scale  model.embed_dim  model.task  model.attributes
@@ -116,9 +116,8 @@ COMMANDS = {
 
 def overview() -> str:
     lines = [f"  {name:<11}{command.summary}" for name, command in COMMANDS.items()]
-    return "\n".join(
-        ["usage: recsweep COMMAND [key=value ...]", "", *lines, "", "`recsweep COMMAND --help` says more."]
-    )
+    hints = ["`recsweep COMMAND --help` says more.", "RECSWEEP_DEBUG=1 shows tracebacks and the libraries' logs."]
+    return "\n".join(["usage: recsweep COMMAND [key=value ...]", "", *lines, "", *hints])
 
 
 def command_help(name: str) -> str:

@@ -1,5 +1,6 @@
 """The `recsweep` command: choosing a subcommand, and turning errors and signals into exit statuses."""
 
+import io
 import logging
 import os
 import shlex
@@ -10,48 +11,72 @@ import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
+from recsweep.addresses import public
 from recsweep.cli.help import COMMANDS, command_help, overview
-from recsweep.errors import UserError, first_line, redact, suggest
+from recsweep.errors import UserError, first_line, suggest
+from recsweep.process import DEBUG, borrowed, debugging, show_traceback
 from recsweep.version import __version__
 
 _GRACE_SECONDS = 6
+_BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 
 
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
-    warnings.simplefilter("ignore")
-    logging.disable(logging.CRITICAL)  # libraries' chatter, which may quote an address with its password
+    _set_up_output()
     stopper = _Stopper(resumable=bool(arguments) and arguments[0] in COMMANDS and COMMANDS[arguments[0]].resumable)
     try:
         status = main(arguments)
-    except BaseException:
-        if stopper.signal:
-            stopper.leave()
-        sys.exit(redact(traceback.format_exc()))
+    except KeyboardInterrupt:
+        stopper.leave()
+    if status and stopper.signal:  # a library turned the interrupt into an error of its own
+        stopper.leave()
     sys.exit(status)
 
 
 def main(arguments: Sequence[str]) -> int:
     try:
-        _dispatch(arguments)
+        with borrowed():
+            _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except MemoryError:
-        print("error: Memory ran out. Run the command again with fewer workers= or less data.", file=sys.stderr)
-        return 1
-    except OSError as error:
-        remedy = "Check the path, its permissions and the disk space, and run the command again; nothing is lost"
-        print(f"error: {first_line(error)}. {remedy}.", file=sys.stderr)
+        return _BROKEN_PIPE
+    except Exception as error:
+        show_traceback(error)
+        print(f"error: {_explain(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _set_up_output() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every encoding has θ
+    if debugging():
+        logging.basicConfig(level=logging.INFO)
+        logging.captureWarnings(True)
+    else:
+        warnings.simplefilter("ignore")
+        logging.disable(logging.CRITICAL)  # libraries' chatter
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Run the command again with fewer workers= or less data."
+    if isinstance(error, OSError):
+        remedy = "Check the path, its permissions and the disk space, and run the command again; nothing is lost"
+        return f"{first_line(error)}. {remedy}."
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}: {first_line(error).rstrip('.')}. "
+        f"Set {DEBUG}=1 to see the traceback."
+    )
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
@@ -61,11 +86,13 @@ def _dispatch(arguments: Sequence[str]) -> None:
     elif name == "--version":
         print(__version__)
     elif name not in COMMANDS:
-        raise UserError(f"{name} is not a command. {suggest(name, COMMANDS)}")
+        raise UserError(f"{public(name)} is not a command. {suggest(name, COMMANDS)}")
     elif "-h" in rest or "--help" in rest:
         print(command_help(name))
     else:
-        command = redact(shlex.join(["recsweep", *arguments]))
+        from recsweep.config.overrides import public_argument
+
+        command = shlex.join(["recsweep", *map(public_argument, arguments)])
         getattr(import_module(f"recsweep.cli.{COMMANDS[name].module}"), name)(rest, command)
 
 
@@ -90,4 +117,4 @@ class _Stopper:
         """Exit without waiting for threads that are inside a kernel."""
         advice = " Finished trials are saved: run the same command again to resume." if self._resumable else ""
         os.write(2, f"\nStopped.{advice}\n".encode())
-        os._exit(128 + self.signal)
+        os._exit(128 + (self.signal or signal.SIGINT))

@@ -1,16 +1,15 @@
 """The commands that use a saved model. Their values are taken as typed, so that an id such as 0043 stays text."""
 
-import sys
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from pydantic import Field
 
+from recsweep.cli.destination import destination
 from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
 from recsweep.data.settings import Columns, Location
 from recsweep.errors import UserError
-from recsweep.files import csv_text, replacing
+from recsweep.files import csv_text
 from recsweep.progress import bar, note
 from recsweep.report.blocks import Table
 from recsweep.settings import Settings
@@ -24,6 +23,8 @@ _ROWS_A_BLOCK = 100_000
 
 
 class _Use(Settings):
+    command: ClassVar[str]
+
     source: Location = Field(alias="from")
     out: Location | None = None
 
@@ -34,15 +35,21 @@ class _Listing(_Use):
 
 
 class _Recommend(_Listing):
+    command = "recommend"
+
     user: str | None = None
     ratings: str | None = None
 
 
 class _Similar(_Listing):
+    command = "similar"
+
     item: str
 
 
 class _Predict(_Use):
+    command = "predict"
+
     pairs: Location
     columns: Columns = Columns()
 
@@ -118,13 +125,6 @@ def _show(table: "pd.DataFrame", options: _Use) -> None:
 
 
 def _write(blocks: Iterable["pd.DataFrame"], options: _Use) -> None:
-    with ExitStack() as stack:
-        target = sys.stdout
-        if options.out:
-            target = stack.enter_context(
-                stack.enter_context(replacing(options.out)).open("w", encoding="utf-8", newline="")
-            )
+    with destination(options.out, options.command) as target:
         for number, block in enumerate(blocks):
             target.write(csv_text(block, header=not number))
-    if options.out:
-        note(f"Wrote {options.out}.")

@@ -12,6 +12,7 @@ from recsweep.config.schema import Config, Search
 from recsweep.config.space import Space
 from recsweep.data.settings import Columns, DataSettings, SplitSettings
 from recsweep.errors import UserError, first_line, suggest
+from recsweep.files import expanded
 from recsweep.settings import Settings, assign, flatten
 
 Tree = dict[str, Any]
@@ -26,7 +27,7 @@ def sweep_config(arguments: Iterable[str]) -> Config:
 def train_config(arguments: Iterable[str]) -> Config:
     """A sweep of one trial: the defaults or the file given by `from=`, and the overrides."""
     given = split_arguments(arguments)
-    saved = _read_saved(Path(unquote(given.pop("from"))).expanduser()) if "from" in given else {}
+    saved = _read_saved(expanded(unquote(given.pop("from")))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
     tree = _composed(({"model": saved["model"]["name"]} if saved else {}) | given)

@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from recsweep.addresses import public
 from recsweep.config.space import parse
 from recsweep.errors import UserError, suggest
 from recsweep.labels import short, shown
 
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(r"data\.\w*path|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+")
+_ADDRESS = re.compile(r"\+*(storage|scheduler|tracking\.uri|data\.archive\.url)")
 _WORDS = re.compile(r"data\.(missing|fields|sources|columns)|models")
 
 
@@ -31,12 +33,23 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
         key, equals, text = argument.partition("=")
         if argument in ("-m", "--multirun"):
             continue
+        if re.fullmatch(r"~\w[\w.]*", key):
+            raise UserError(f"recsweep removes no setting, as {key} asks. To turn it off, write {key[1:]}=null.")
         if not equals or not re.fullmatch(r"\+{0,2}\w[\w.]*", key):
             raise UserError(
-                f"{argument!r} is no override. Write key=value, as in model.k=32, and quote a value with spaces."
+                f"{public(argument)!r} is no override. Write key=value, as in model.k=32, "
+                "and quote a value with spaces."
             )
         pairs[key.lstrip("+")] = text
     return pairs
+
+
+def public_argument(argument: str) -> str:
+    """An argument as it may be shown and stored."""
+    key, equals, text = argument.partition("=")
+    if _ADDRESS.fullmatch(key) or "://" in text:
+        return f"{key}{equals}{public(unquote(text))}"
+    return argument
 
 
 def unquote(text: str) -> str:

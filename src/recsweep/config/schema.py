@@ -1,19 +1,21 @@
 """The whole configuration, and the rules that hold between its sections."""
 
-import pydoc
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
+from recsweep.addresses import public
 from recsweep.config.claims import Claim, Figure, Published, WhatIf
 from recsweep.config.space import MOST_TRIALS, Params, Space
 from recsweep.data.settings import DataSettings, Location, SplitSettings, SyntheticSettings
-from recsweep.errors import first_line, suggest
+from recsweep.errors import suggest
 from recsweep.evaluation.metrics import METRICS, Metric, metrics_of
 from recsweep.evaluation.results import Recipe
 from recsweep.models.base import Model, Optimizer
-from recsweep.settings import Settings, assign, flatten
+from recsweep.models.plugins import model_class, source_digest
+from recsweep.settings import Address, Settings, assign, flatten
+from recsweep.version import code_version
 
 _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
 
@@ -37,8 +39,8 @@ class Search(Settings):
 
 
 class Tracking(Settings):
-    uri: str | None = None
-    experiment: str = Field("recsweep", min_length=1, max_length=200)
+    uri: Address | None = None
+    experiment: str = Field("recsweep", max_length=200, pattern=r"\S")
 
 
 class Config(Settings):
@@ -54,8 +56,8 @@ class Config(Settings):
     out: Location | None = None
     study: str | None = Field(None, min_length=1, max_length=200)
     must_beat: Literal["mean", "biases"] | None = None
-    storage: str | None = None
-    scheduler: str | None = None
+    storage: Address | None = None
+    scheduler: Address | None = None
     tracking: Tracking = Tracking()
     name: str | None = None
     variants: dict[str, Params] = Field(default_factory=dict)
@@ -77,6 +79,20 @@ class Config(Settings):
         """How many trials to run. No cell of a finite space is tried twice."""
         wanted = self.search.trials or (MOST_TRIALS if self.search.sampler == "grid" else self.search.default_trials)
         return int(min(wanted, self.space.size))
+
+    @property
+    def source(self) -> str:
+        """The digest of the model's code, if that is the user's own."""
+        return source_digest(type(self.model))
+
+    @property
+    def code_version(self) -> str:
+        return f"{code_version()}.{self.source}" if self.source else code_version()
+
+    @property
+    def varying(self) -> set[str]:
+        """The settings that differ between trials."""
+        return {*self.space, *(name for settings in self.variants.values() for name in settings)}
 
     @property
     def defaults(self) -> Params:
@@ -105,9 +121,12 @@ class Config(Settings):
         return [self.recipe(params) for params in cells or [{}]]
 
     def runnable(self, params: Params) -> dict[str, Any]:
-        """A trial as the tree of `best.yaml`. It holds no address, as those may carry passwords."""
+        """A trial as the tree of `best.yaml`. Its one address, the data's, is without any password."""
+        data = self.data.model_dump(mode="json", exclude_unset=True)
+        if self.data.archive:
+            data["archive"]["url"] = public(self.data.archive.url)
         return self._sections(params) | {
-            "data": self.data.model_dump(mode="json", exclude_unset=True),
+            "data": data,
             "split": self.split.model_dump(),
             "search": {"metric": self.metric.name, "repeats": self.search.repeats},
             "seed": self.seed,
@@ -189,6 +208,20 @@ class Config(Settings):
         return self
 
     @model_validator(mode="after")
+    def _intervals_take_fractions(self) -> Self:
+        for name in self.space:
+            try:
+                if (fraction := self.space.fraction(name)) is not None:
+                    self.recipe({name: fraction})
+            except ValidationError as error:
+                low, high = self.space.extremes(name)
+                raise ValueError(
+                    f"{name} takes no fraction, and an interval draws fractions. "
+                    f"Write '{name}=int(interval({low:g},{high:g}))', or list its values"
+                ) from error
+        return self
+
+    @model_validator(mode="after")
     def _claims_fit_the_grid(self) -> Self:
         if (self.figure or self.claims) and self.search.sampler != "grid":
             raise ValueError("A figure or a claim needs every cell of its grid. Use search.sampler=grid")
@@ -198,16 +231,3 @@ class Config(Settings):
         for name in named - known:
             raise ValueError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")
         return self
-
-
-def model_class(target: Any) -> type[Model]:
-    try:
-        found = pydoc.locate(str(target))
-    except pydoc.ErrorDuringImport as error:
-        raise ValueError(f"model._target_={target} cannot be imported: {first_line(error)}") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise ValueError(
-            f"model._target_={target} is no subclass of recsweep.Model. Give MODULE.CLASS, "
-            "with the module installed or in the working directory"
-        )
-    return found

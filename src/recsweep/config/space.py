@@ -10,6 +10,7 @@ from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Overrid
 from hydra.errors import HydraException
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from recsweep.addresses import public
 from recsweep.errors import UserError
 
 Params = dict[str, Any]
@@ -21,7 +22,7 @@ def parse(name: str, text: str) -> Override:
     try:
         return OverridesParser.create().parse_override(f"value={text}")
     except HydraException as error:
-        raise UserError(f"{name}={text} is neither a value nor a range. {_SYNTAX}.") from error
+        raise UserError(f"{name}={public(text)} is neither a value nor a range. {_SYNTAX}.") from error
 
 
 class Space:
@@ -61,6 +62,13 @@ class Space:
             if isinstance(found, IntDistribution | FloatDistribution)
             else self.values(name) or ()
         )
+
+    def fraction(self, name: str) -> float | None:
+        """A value of a continuous range that is no whole number."""
+        found = self.distributions[name]
+        if not isinstance(found, FloatDistribution) or found.low == found.high:
+            return None
+        return found.low + min(found.high - found.low, 1) / math.pi
 
     def contains(self, name: str, value: Any) -> bool:
         if (values := self.values(name)) is not None:

@@ -66,6 +66,10 @@ def load(
 
 def _inputs(settings: DataSettings, frames: Frames) -> tuple[str, Input, Input | None, dict[str, Input | None]]:
     """The data's name, its ratings, its test ratings, and the table of each side."""
+    given = {"path": frames.ratings, "test_path": frames.test, "user_path": frames.users, "item_path": frames.items}
+    for setting, frame in given.items():
+        if frame is not None and getattr(settings, setting):
+            raise UserError(f"data.{setting} and a DataFrame were both given for one table. Leave one out.")
     ratings: Input
     users: Input | None = None
     items: Input | None = None

@@ -10,6 +10,7 @@ from recsweep.data.columns import Layout, named
 from recsweep.data.reader import open_table
 from recsweep.data.settings import Columns
 from recsweep.errors import UserError
+from recsweep.files import expanded
 
 
 def read_pairs(path: Path, chosen: Columns) -> tuple["pd.Series[str]", "pd.Series[str]"]:
@@ -21,12 +22,14 @@ def read_pairs(path: Path, chosen: Columns) -> tuple["pd.Series[str]", "pd.Serie
 
 def read_own_ratings(given: str) -> dict[str, float]:
     """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
-    path, source = Path(given).expanduser(), None
-    if ":" in given and not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name
+    source: Path | pd.DataFrame
+    if ":" not in given or os.path.exists(os.path.expanduser(given)):  # noqa: PTH110, PTH111 - Path's may raise
+        source = expanded(given)
+    else:
         pairs = [pair.strip().rpartition(":")[::2] for pair in given.strip("[]{}").split(",")]
         source = pd.DataFrame(pairs, columns=["item", "rating"])
     layout = Layout(("item", "rating"), Columns())
-    table = open_table(path if source is None else source, layout)
+    table = open_table(source, layout)
     if table.header is None and len(table.columns) > 2:
         layout = Layout(("user", "item", "rating"), Columns())
     columns = layout.resolve(table)

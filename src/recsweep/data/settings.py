@@ -5,9 +5,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from recsweep.settings import Settings, as_list
+from recsweep.addresses import public
+from recsweep.files import expanded
+from recsweep.settings import Address, Settings, as_list
 
-Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def _no_address(value: Any) -> Any:
+    if isinstance(value, str) and "://" in value:
+        raise ValueError(f"{public(value)} is an address, where a path belongs. Give a file or folder on this machine")
+    return value
+
+
+Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded)]
 Column = Annotated[int, Field(ge=0)] | str
 
 
@@ -26,7 +35,7 @@ class Columns(Settings):
 
 
 class Archive(Settings):
-    url: str
+    url: Address
     md5: str
 
 

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from recsweep.data.ids import as_column, as_text
 from recsweep.data.sources import File, read_bytes
 from recsweep.errors import UserError, first_line
 
@@ -43,12 +44,7 @@ class Table:
     def text(self, column: int) -> "pd.Series[str]":
         """A column as a categorical of trimmed text, in order of first appearance. Nulls are empty."""
         try:
-            cells = self.columns[column]
-            if pa.types.is_floating(cells.type) and pc.all(pc.equal(cells, pc.floor(cells))).as_py():
-                cells = cells.cast(pa.int64())
-            elif pa.types.is_boolean(cells.type):
-                cells = cells.cast(pa.int8())
-            cells = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+            cells = as_text(self.columns[column])
         except pa.ArrowException as error:
             raise UserError(
                 f"{self.name}: column {self.label(column)} holds neither text nor plain numbers "
@@ -61,13 +57,9 @@ class Table:
 
 
 def from_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
-    """Mixed columns become text, so that ids such as 43 and "0043" both survive."""
     if frame.empty:
         raise UserError(f"{name} is empty. Give a table with a row for each rating.")
-    columns = [
-        pa.chunked_array([pa.array(cells.astype("string") if cells.dtype == object else cells)])
-        for _, cells in frame.items()
-    ]
+    columns = [as_column(cells) for _, cells in frame.items()]
     header = None if list(frame.columns) == list(range(frame.shape[1])) else [str(key) for key in frame.columns]
     return Table(name, "a table", header, columns, lambda row: f"{name}, row {row + 1}")
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from recsweep.files import write_text
 from recsweep.version import code_version
 
 _LATEX = str.maketrans(
@@ -68,9 +67,9 @@ def as_text(blocks: Sequence[Block | None]) -> str:
     )
 
 
-def write_page(path: Path, title: str, sections: Sections) -> None:
+def page_text(title: str, sections: Sections) -> str:
     """One HTML file that needs no network and runs no script. Empty blocks and sections are left out."""
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
     filled = {heading: list(filter(None, blocks)) for heading, blocks in sections.items() if any(blocks)}
-    write_text(path, template.render(title=title, sections=filled, version=code_version()))
+    return template.render(title=title, sections=filled, version=code_version())

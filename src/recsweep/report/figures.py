@@ -17,6 +17,7 @@ from recsweep.report.claims import in_order
 from recsweep.report.drawing import canvas, label_log_axis, line_style, rendered, tick_label
 from recsweep.report.grid import Cell, grouped
 
+SUFFIXES = ("png", "pdf", "csv", "tex")
 _DODGE_POINTS = 3.5
 
 

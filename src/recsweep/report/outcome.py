@@ -11,7 +11,6 @@ from recsweep.evaluation.final import Assessment
 from recsweep.report.claims import Verdict
 from recsweep.report.figures import Drawn
 from recsweep.search.trials import Trial, tally
-from recsweep.version import code_version
 
 OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
 
@@ -22,9 +21,11 @@ class Outcome:
     study: str
     uid: str = field(repr=False)
     experiment_id: str | None = field(repr=False)
+    model_uri: str | None
     out: Path
     data: dict[str, Any] = field(repr=False)
     trials: list[Trial] = field(repr=False)
+    partial: bool = field(repr=False)  # the study holds more trials than these
     winner: Trial = field(repr=False)
     assessment: Assessment = field(repr=False)
     stopped: str = field(repr=False)
@@ -57,7 +58,8 @@ class Outcome:
             "baselines": found["baselines"],
             "segments": found["segments"],
             "note": None if self.assessment.test else OPTIMISTIC,
-            "code_version": code_version(),
+            "model_uri": self.model_uri,
+            "code_version": self.config.code_version,
         }
 
     @property

@@ -51,7 +51,7 @@ def sections(outcome: Outcome, command: str) -> Sections:
     settings = Table(
         ["setting", "value", "searched over"],
         [
-            [name, shown(value), str(searched.get(name, ""))]
+            [name, shown(value), shown(searched.get(name, ""))]
             for name, value in (outcome.winner.params | config.settings(outcome.winner.params)).items()
             if name != "model._target_"
         ],

@@ -1,22 +1,36 @@
 """Running jobs on the workers of a Dask scheduler, which runs a dead worker's jobs again."""
 
+import pickle
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
-from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import cloudpickle
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
+from recsweep.addresses import public
 from recsweep.data.splits import Folds
 from recsweep.errors import UserError, first_line
+from recsweep.models.base import Model
+from recsweep.models.plugins import model_class, source_digest
 from recsweep.progress import note, step
 from recsweep.search.pools import Submit
 from recsweep.version import code_version
 
 _CONNECT_SECONDS = 15
+
+
+class _Code(NamedTuple):
+    """What a worker must have too. `source` is empty if it need not import the model's class."""
+
+    version: str
+    target: str
+    source: str
 
 
 class _Holder(WorkerPlugin):  # type: ignore[misc]
@@ -28,25 +42,37 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
     def setup(self, worker: Any) -> None:
         self.stop = threading.Event()
         threadpool_limits(1)
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))  # for what a user's model imports while it trains
 
     def teardown(self, worker: Any) -> None:
         self.stop.set()
 
 
 @contextmanager
-def dask_pool(address: str, folds: Folds, name: str) -> Iterator[Submit]:
+def dask_pool(address: str, model: Model, folds: Folds, name: str) -> Iterator[Submit]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UserError(f"No Dask scheduler answers at {address}: {first_line(error)}. Check scheduler=.") from error
+        raise UserError(
+            f"No Dask scheduler answers at {public(address)}: {first_line(error)}. Check scheduler=."
+        ) from None  # its message may hold a password
     plugin = f"recsweep-{name}"
+    sent_whole = type(model).__module__ == "__main__"
+    code = _Code(code_version(), model.target, "" if sent_whole else source_digest(type(model)))
+    executor = client.get_executor(pure=False)
+
+    def submit(job: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """The scheduler opens what it is given, so the job travels sealed: only workers need a user's model."""
+        return executor.submit(_run, plugin, code, cloudpickle.dumps((job, arguments)))
+
     with client:
         try:
             if not client.nthreads():
-                note(f"Waiting for a worker to join {address}.")
+                note(f"Waiting for a worker to join {public(address)}.")
             with step("Sending the ratings to the workers"):
                 client.register_plugin(_Holder(folds), name=plugin)
-            yield partial(client.get_executor(pure=False).submit, _run, plugin, code_version())
+            yield submit
         except (KilledWorker, CancelledError, ConnectionError) as error:
             raise UserError(
                 f"The Dask cluster could not run a trial: {first_line(error)}. "
@@ -57,8 +83,24 @@ def dask_pool(address: str, folds: Folds, name: str) -> Iterator[Submit]:
                 client.unregister_worker_plugin(plugin)
 
 
-def _run(plugin: str, version: str, job: Callable[..., Any], *arguments: Any) -> Any:
-    if version != code_version():
-        raise UserError(f"A worker has recsweep {code_version()}, not {version}. Install the same code everywhere.")
+def _run(plugin: str, code: _Code, sealed: bytes) -> Any:
+    _require(code)
+    job, arguments = pickle.loads(sealed)
     holder = get_worker().plugins[plugin]
     return job(holder.folds, holder.stop, *arguments)
+
+
+def _require(code: _Code) -> None:
+    if code.version != code_version():
+        raise UserError(
+            f"A worker has recsweep {code_version()}, not {code.version}. Install the same code everywhere."
+        )
+    if not code.source:
+        return
+    remedy = "Give every worker the same files, in its working directory or installed, and run the command again."
+    try:
+        source = source_digest(model_class(code.target))
+    except ValueError as error:
+        raise UserError(f"A worker cannot import {code.target}. {remedy}") from error
+    if source != code.source:
+        raise UserError(f"A worker has other source code for {code.target}. {remedy}")

@@ -1,28 +1,63 @@
-"""What makes two runs the same study: everything that can change a trial's result, and nothing else."""
+"""What makes two runs the same study: everything that can change a trial's result, and nothing else.
+
+A stored study must keep its identity when settings are added. So a setting counts only where it differs from its
+field's default, which must be what recsweep did before it had that setting. The settings of format 1 always count.
+"""
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.files import slug
-from recsweep.settings import flatten
+from recsweep.models.plugin_source import is_ours
+from recsweep.settings import Settings, flatten
 
 Identity = dict[str, Any]
+SOURCE = "model.source"
+
+_FORMAT_1 = {  # never add to this
+    "model": "_target_ name task attributes k lambda1 lambda2 lambda3 biases init_scale graph theta neighbours "
+    "embed_dim samples burn_in implicit max_rank",
+    "optimizer": "name lr epochs patience batch_size weight_decay",
+    "split": "name folds shuffle test validation refit",
+    "search": "sampler pruner parallel repeats checkpoints metric space",
+}
+_BUDGET = {"trials", "default_trials", "timeout"}
 
 
 def identity_of(config: Config, data: Dataset) -> Identity:
-    search = config.search.model_dump(include={"sampler", "pruner", "parallel", "repeats", "checkpoints"})
+    search = config.search.model_dump(exclude=_BUDGET)
     sections = {
         "data": {"hash": data.digest, "liked_above": config.data.liked_above},
         "split": config.split.model_dump(),
-        "search": search | {"metric": config.metric.name, "space": config.search.space, "order": list(config.space)},
+        "search": search | {"metric": config.metric.name, "order": list(config.space)},
         "variants": config.variants,
         "seed": config.seed,
         "device": config.device,
     }
-    return json.loads(json.dumps(config.settings({}) | flatten(sections)))
+    identity = config.settings({}) | flatten(sections)
+    for section in _FORMAT_1:
+        for name in _later_and_unchanged(section, getattr(config, section)):
+            identity.pop(name, None)
+    if config.source:
+        identity[SOURCE] = config.source
+    return json.loads(json.dumps(identity))
+
+
+def _later_and_unchanged(section: str, settings: Settings | None) -> Iterator[str]:
+    """The fields that a user's own model adds are not among these: they always count."""
+    if settings is None:
+        return
+    kinds = [kind for kind in type(settings).__mro__ if issubclass(kind, Settings)]
+    ours = next(kind for kind in kinds if is_ours(kind.__module__))
+    for name, field in ours.model_fields.items():
+        key = field.alias or name
+        default = field.get_default(call_default_factory=True)
+        if key not in _FORMAT_1[section].split() and getattr(settings, name) == default:
+            yield from flatten(settings.model_dump(include={name}), f"{section}.")
 
 
 def fingerprint(value: Any) -> str:
@@ -39,7 +74,9 @@ def differences(old: Identity, new: Identity) -> str:
     """Such as `seed was 0 and is now 1`. Empty if there are none."""
     absent = "not set"
     changes = [
-        f"{name} was {old.get(name, absent)} and is now {new.get(name, absent)}"
+        "the model's source code has changed"
+        if name == SOURCE and name in new
+        else f"{name} was {old.get(name, absent)} and is now {new.get(name, absent)}"
         for name in old | new
         if old.get(name, absent) != new.get(name, absent)
     ]

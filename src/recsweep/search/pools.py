@@ -10,11 +10,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import loky
+import psutil
 from threadpoolctl import threadpool_limits
 
 from recsweep.config.schema import Config
@@ -43,7 +44,7 @@ def open_pool(config: Config, folds: Folds, name: str) -> AbstractContextManager
             from recsweep.search.cluster import dask_pool
         except ModuleNotFoundError as error:
             raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
-        return dask_pool(config.scheduler, folds, name)
+        return dask_pool(config.scheduler, config.model, folds, name)
     workers = worker_count(config)
     return _processes(folds, workers) if workers > 1 and uses_torch(config) else _threads(folds, workers)
 
@@ -84,8 +85,10 @@ def _start_process(folds: Folds, parent: int) -> None:
 
 def _exit_with(parent: int) -> None:
     """A parent that is killed cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 

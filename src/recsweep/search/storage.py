@@ -1,8 +1,9 @@
 """Optuna's database, and the lock that keeps a study to one driver."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import sqlalchemy
@@ -11,21 +12,25 @@ from optuna.storages import RDBStorage
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from recsweep.addresses import public
+from recsweep.databases import refuse_foreign
 from recsweep.errors import UserError, first_line
-from recsweep.files import create_once, lock_file, locked
+from recsweep.files import create_once, expanded, lock_file, locked
+from recsweep.process import quiet
 from recsweep.search.identity import fingerprint
 
 
 @contextmanager
-def open_storage(address: str | None, study: str) -> Iterator[RDBStorage]:
-    """The storage, with the study locked. The system frees the lock however the process ends."""
+def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBStorage]:
+    """The storage, with the study locked if one is named. The system frees the lock however the process ends."""
     url = _url(address)
     busy = f"Study {study} is running already, in another process. Wait for it to end, or stop it."
     try:
         with (
+            quiet(logging.getLogger("optuna")),
             _sqlite(url, study, busy)
             if url.get_backend_name() == "sqlite"
-            else _postgresql(url, study, busy) as storage
+            else _postgresql(url, study, busy) as storage,
         ):
             try:
                 yield storage
@@ -34,10 +39,11 @@ def open_storage(address: str | None, study: str) -> Iterator[RDBStorage]:
                 storage.engine.dispose()
     except (SQLAlchemyError, StorageInternalError) as error:
         cause = error.__cause__ or error
+        reason = first_line(getattr(cause, "orig", cause))
         raise UserError(
-            f"Cannot use the study's storage, {url}: {first_line(getattr(cause, 'orig', cause))}. The trials stored "
-            "so far are kept. Check the disk space or the server, and run the command again to resume."
-        ) from error
+            f"Cannot use the study's storage, {public(address or str(url))}: {reason}. The trials stored so far are "
+            "kept. Check the disk space or the server, and run the command again to resume."
+        ) from None  # the driver's message may hold a part of the password
 
 
 def _url(address: str | None) -> URL:
@@ -46,7 +52,7 @@ def _url(address: str | None) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-        return url.set(database=str(Path(url.database).expanduser().absolute()))
+        return url.set(database=str(expanded(url.database)))
     if url.get_backend_name() == "postgresql":
         return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url
     raise UserError(
@@ -55,19 +61,21 @@ def _url(address: str | None) -> URL:
 
 
 @contextmanager
-def _sqlite(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
+def _sqlite(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
     def connect(path: Path) -> RDBStorage:
         address = url.set(database=str(path)).render_as_string()
         return RDBStorage(address, engine_kwargs={"connect_args": {"timeout": 60}})
 
     path = Path(url.database or "")
-    with locked(lock_file(path.parent, f"study-{fingerprint([path.name, study])}"), busy):
+    lock = lock_file(path.parent, f"study-{fingerprint([path.name, study])}")
+    with locked(lock, busy) if study else nullcontext():
         create_once(path, lambda draft: connect(draft).engine.dispose())
+        refuse_foreign(url, "studies", "storage")
         yield connect(path)
 
 
 @contextmanager
-def _postgresql(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
+def _postgresql(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
     def call(function: str, name: str) -> object:
         key = int.from_bytes(hashlib.sha256(f"recsweep {name}".encode()).digest()[:8], signed=True)
         return connection.scalar(sqlalchemy.select(getattr(sqlalchemy.func, function)(key)))
@@ -78,9 +86,10 @@ def _postgresql(url: URL, study: str, busy: str) -> Iterator[RDBStorage]:
     except ModuleNotFoundError as error:
         raise UserError("PostgreSQL storage needs a driver. Install recsweep with its `cluster` extra.") from error
     with engine.connect() as connection:
-        if not call("pg_try_advisory_lock", f"study {study}"):
+        if study and not call("pg_try_advisory_lock", f"study {study}"):
             raise UserError(busy)
         call("pg_advisory_lock", "schema")
+        refuse_foreign(url, "studies", "storage")
         storage = RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options | {"pool_pre_ping": True})
         call("pg_advisory_unlock", "schema")
         yield storage

@@ -1,7 +1,7 @@
 """The record of a sweep: an Optuna study that holds only finished trials, in order."""
 
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.storages import BaseStorage
@@ -16,6 +16,23 @@ from recsweep.search.trials import Trial
 FORMAT = 1
 _KEY = "recsweep"
 _TRIAL = TypeAdapter(Trial)
+
+
+class Stored(NamedTuple):
+    """What the storage holds under a name."""
+
+    uid: str
+    identity: Identity
+    trials: int
+
+
+def find_stored(storage: BaseStorage, name: str) -> Stored | None:
+    try:
+        number = storage.get_study_id_from_name(name)
+    except KeyError:
+        return None
+    header = storage.get_study_user_attrs(number).get(_KEY)
+    return Stored(header["uid"], header["identity"], storage.get_n_trials(number)) if header else None
 
 
 class Study:
@@ -51,6 +68,10 @@ class Study:
         with uninterrupted():
             self._study.add_trial(frozen)
             self.trials.append(trial)
+
+    def redefine(self, identity: Identity) -> None:
+        """For a migration that has shown the stored trials to be of this identity."""
+        self.note(_KEY, self._notes[_KEY] | {"identity": identity})
 
     def note(self, key: str, value: Any) -> None:
         self._study.set_user_attr(key, value)

@@ -1,8 +1,9 @@
 """Asking a saved model for predictions, lists and similar items, by id."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.ids import is_one, look_up
 from recsweep.errors import UserError
 from recsweep.evaluation.ranking import in_blocks, top_unseen
 from recsweep.models.factors import Factors
@@ -27,7 +29,7 @@ _STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item
 
 
 class Recommender:
-    """Ids are text. Any other id is compared as `str(id)`."""
+    """Ids are text. Any other id becomes text as it would in a DataFrame of ratings."""
 
     def __init__(self, model: SavedModel) -> None:
         self.model = model
@@ -42,13 +44,17 @@ class Recommender:
         counts = np.sort(self.model.item_counts[self.model.item_counts > 0])[::-1]
         return int(np.clip(counts[min(_FEWEST_ELIGIBLE, len(counts) * 3 // 4)], min(2, counts[0]), _FLOOR))
 
-    def predict(self, users: Iterable[Any], items: Iterable[Any]) -> pd.DataFrame:
-        """A row for each pair. Where `status` names an unknown id, the prediction rests on the other alone."""
-        table = pd.DataFrame({"user": list(map(str, users)), "item": list(map(str, items))}, dtype=str)
-        u, i = (
-            ids.get_indexer(table[role]).astype(np.int32)
-            for ids, role in ((self._users, "user"), (self._items, "item"))
-        )
+    def predict(self, users: Any, items: Any) -> pd.DataFrame:
+        """A row for each pair; one id goes with every id of the other side.
+
+        Where `status` names an unknown id, the prediction rests on the other alone.
+        """
+        user_texts, u = look_up(self._users, users)
+        item_texts, i = look_up(self._items, items)
+        if len(u) != len(i) and not is_one(users) and not is_one(items):
+            raise UserError(f"predict got {len(u):,} users and {len(i):,} items. Give one of each for every pair.")
+        user_texts, u, item_texts, i = (part.copy() for part in np.broadcast_arrays(user_texts, u, item_texts, i))
+        table = pd.DataFrame({"user": user_texts, "item": item_texts}, dtype=str)
         unknown = ((u < 0) | ~self._known_users[u]) + 2 * ((i < 0) | ~self._known_items[i])
         return table.assign(prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown])
 
@@ -56,35 +62,34 @@ class Recommender:
         self, user: Any = None, n: int = 10, ratings: Mapping[Any, float] | None = None, min_ratings: int | None = None
     ) -> pd.DataFrame:
         """One user's best unseen items. With `ratings`, from item to rating, the user is folded in from them."""
-        name = "new" if user is None else str(user)
-        row = self._users.get_indexer([name]) if user is not None else np.array([-1])
+        name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
         if ratings is not None:
-            rated = self._with_ratings(row[0], ratings)
+            rated = self._with_ratings(row, ratings)
             return self._lists([name], self._fold_in(rated), rated, n, self._eligible(min_ratings))
-        if row[0] < 0:
+        if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
                 "For a new user, give some ratings with ratings=."
             )
-        return self._stored_lists(row, n, self._eligible(min_ratings))
+        return self._stored_lists(np.array([row]), n, self._eligible(min_ratings))
 
     def recommend_all(self, n: int = 10, min_ratings: int | None = None) -> Iterator[pd.DataFrame]:
         """Everyone's lists, a block of users at a time."""
         eligible = self._eligible(min_ratings)
-        cost = max(len(self._items), min(n, len(self._items)) * (1 << 22) // _ROWS_A_BLOCK)
+        cost = max(len(self._items), min(_count("n", n), len(self._items)) * (1 << 22) // _ROWS_A_BLOCK)
         return (self._stored_lists(rows, n, eligible) for rows in in_blocks(np.arange(len(self._users)), cost))
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
-        row = self._items.get_indexer([str(item)])[0]
+        name, row = _look_up_one(self._items, item)
         if not self._unit.any():
             raise UserError("This model has no item factors, so no item is near another. Use another model.")
         if row < 0 or not self._unit[row].any():
             raise UserError(
-                f"The model has learnt nothing of item {str(item)!r}. Give a rated item, such as {self._items[0]!r}."
+                f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self._items[0]!r}."
             )
         cosines = np.where(self._eligible(min_ratings), self._unit @ self._unit[row], -np.inf)
         cosines[row] = -np.inf
-        (items,), (values,) = best_in_rows(cosines[None], np.arange(len(cosines)), min(_positive(n), len(cosines)))
+        (items,), (values,) = best_in_rows(cosines[None], np.arange(len(cosines)), min(_count("n", n), len(cosines)))
         items, values = items[items >= 0], values[items >= 0]
         return pd.DataFrame({"rank": np.arange(1, len(items) + 1), **self._named(items), "cosine": values})
 
@@ -97,7 +102,7 @@ class Recommender:
         return FoldIn(self.model)
 
     def _eligible(self, min_ratings: int | None) -> Mask:
-        floor = self.min_ratings if min_ratings is None else min_ratings
+        floor = self.min_ratings if min_ratings is None else _count("min_ratings", min_ratings, least=0)
         eligible = (self.model.item_counts >= floor) & self._known_items
         if not eligible.any():
             raise UserError(
@@ -110,20 +115,25 @@ class Recommender:
 
     def _with_ratings(self, user: int, ratings: Mapping[Any, float]) -> sparse.csr_array:
         """The user's stored ratings, if any, updated with these."""
-        scale, given = self.model.scale, {str(item): value for item, value in ratings.items()}
-        for item, value in given.items():
+        if not isinstance(ratings, Mapping | pd.Series):
+            raise UserError(f"ratings must map each item to its rating, and is a {type(ratings).__name__}.")
+        scale = self.model.scale
+        names, rows = look_up(self._items, ratings.keys())
+        given = [value for _, value in ratings.items()]
+        for item, value in zip(names, given, strict=True):
+            if not isinstance(value, Real):
+                raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
             if not np.float32(scale.low) <= np.float32(value) <= np.float32(scale.high):
                 raise UserError(
                     f"Item {item!r} is rated {value:g}. Use the model's scale, {scale.low:g} to {scale.high:g}."
                 )
-        rows = self._items.get_indexer(list(given))
-        unknown = [item for item, row in zip(given, rows, strict=True) if row < 0 or not self._known_items[row]]
+        unknown = [item for item, row in zip(names, rows, strict=True) if row < 0 or not self._known_items[row]]
         if len(unknown) == len(given):
             raise UserError(f"The model knows none of the rated items. Its ids are text such as {self._items[0]!r}.")
         if unknown:
             note(f"The model does not know {len(unknown):,} of the rated items, such as {unknown[0]!r}.")
         stored = self.model.rated[[user] if user >= 0 else []]
-        merged = dict(zip(stored.indices, stored.data, strict=True)) | dict(zip(rows, given.values(), strict=True))
+        merged = dict(zip(stored.indices, stored.data, strict=True)) | dict(zip(rows, given, strict=True))
         merged.pop(-1, None)
         values = np.array(list(merged.values()), np.float32)
         return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, len(self._items)))
@@ -139,7 +149,7 @@ class Recommender:
         return self._lists(self._users[rows], factors, rated, n, eligible)
 
     def _lists(self, names: Any, factors: Factors, rated: sparse.csr_array, n: int, eligible: Mask) -> pd.DataFrame:
-        lists, _ = top_unseen(factors.scores(np.arange(len(names))), rated, eligible, _positive(n))
+        lists, _ = top_unseen(factors.scores(np.arange(len(names))), rated, eligible, _count("n", n))
         users, places = np.nonzero(lists >= 0)
         items = lists[users, places]
         liked = rated.copy()
@@ -152,10 +162,17 @@ class Recommender:
         return pd.DataFrame(columns | ({"because_titles": _joined(self._titles, reasons)} if len(self._titles) else {}))
 
 
-def _positive(n: int) -> int:
-    if n < 1:
-        raise UserError(f"n={n} is not valid: it must be 1 or more.")
-    return n
+def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
+    if not is_one(key):
+        raise UserError(f"Give one id, not a {type(key).__name__}.")
+    (name,), (row,) = look_up(known, key)
+    return name, row
+
+
+def _count(name: str, value: Any, least: int = 1) -> int:
+    if not isinstance(value, Real) or not float(value).is_integer() or value < least:
+        raise UserError(f"{name}={value!r} is not valid: it must be a whole number, {least} or more.")
+    return int(float(value))
 
 
 def _joined(names: Any, rows: Ints) -> list[str]:

@@ -12,11 +12,12 @@ from scipy import sparse
 from recsweep.arrays import Ints, Mask
 from recsweep.data.ratings import Scale
 from recsweep.errors import UserError, first_line
-from recsweep.files import replacing
 from recsweep.models.factors import Factors
+from recsweep.ownership import OwnFiles
 
 FORMAT = 1
 _HEADER, _ARRAYS = "model.json", "arrays.npz"
+FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class SavedModel:
     def known_items(self) -> Mask:
         return (self.item_counts > 0) | (self.factors.item_bias != 0)
 
-    def save(self, folder: Path) -> None:
+    def save(self, out: OwnFiles) -> None:
         factors = self.factors
         header = {
             "format": FORMAT,
@@ -61,7 +62,8 @@ class SavedModel:
             "items": self.items,
             "titles": self.titles,
         }
-        with replacing(folder / _HEADER) as header_draft, replacing(folder / _ARRAYS) as arrays_draft:
+        header_name, arrays_name = FILES
+        with out.replacing(header_name) as header_draft, out.replacing(arrays_name) as arrays_draft:
             header_draft.write_text(json.dumps(header), encoding="utf-8")
             np.savez(
                 arrays_draft,
@@ -75,7 +77,8 @@ class SavedModel:
                 user_counts=self.user_counts,
                 item_counts=self.item_counts,
             )
-            (folder / _HEADER).unlink(missing_ok=True)  # an old header must never describe new arrays
+            out.check(header_name)
+            (out.folder / header_name).unlink(missing_ok=True)  # an old header must never describe new arrays
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -94,7 +97,7 @@ class SavedModel:
                 return cls._from(header, arrays)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(
-                f"The model in {folder} is damaged ({first_line(error)}). Run its sweep again to restore it."
+                f"The model in {folder} is damaged ({first_line(error)}). Delete it, and run its sweep again."
             ) from error
 
     @classmethod

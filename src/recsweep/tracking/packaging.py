@@ -1,20 +1,32 @@
 """A saved model as an MLflow pyfunc model, with no pickle in it."""
 
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
 import mlflow.pyfunc
 import pandas as pd
-from mlflow.models import ModelSignature
+from mlflow.entities import LoggedModel
+from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
+from recsweep.serving.saved import FILES
+
 # The model carries recsweep's source, so serving needs these alone.
-_REQUIREMENTS = ("filelock", "numba", "numpy", "pandas", "scipy", "tqdm")
+_REQUIREMENTS = ("filelock", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
 
 
-def save_pyfunc(model: Path, target: Path) -> None:
+def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
+    """Package the model of the output folder `out` in `scratch`. No other file of the user's comes along."""
+    target = scratch / "pyfunc"
+    model = scratch / "model"
+    model.mkdir()
+    for name in FILES:
+        shutil.copyfile(out / name, scratch / name)
     mlflow.pyfunc.save_model(
         str(target),
+        mlflow_model=Model(run_id=logged.source_run_id, model_uuid=logged.model_id, model_id=logged.model_id),
+        uv_project_path=scratch,  # or it takes the working directory's pyproject.toml and uv.lock, with any passwords
         loader_module="recsweep.serving.pyfunc",
         data_path=str(model),
         code_paths=[str(Path(__file__).parents[1])],
@@ -25,3 +37,4 @@ def save_pyfunc(model: Path, target: Path) -> None:
             Schema([ColSpec("double", "prediction"), ColSpec("string", "status")]),
         ),
     )
+    return target

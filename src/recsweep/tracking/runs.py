@@ -1,13 +1,18 @@
-"""What MLflow shows of a trial. The names are the same for every model, so that its views can mix them."""
+"""What MLflow shows of a sweep. The names are the same for every model, so that its views can mix them."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from recsweep.addresses import redact
 from recsweep.config.schema import Config
 from recsweep.labels import cell_name
+from recsweep.search.identity import Identity, fingerprint
 from recsweep.search.trials import Trial
 
+STUDY = "recsweep.study"  # the tag that every run of ours has
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 
@@ -22,6 +27,15 @@ class Entry:
     status: str = "FINISHED"
 
 
+def parent_params(config: Config, identity: Identity) -> dict[str, Any]:
+    """What holds for every trial. The default of a setting that varies would contradict the winner's scores."""
+    varying = config.varying
+    params = {
+        name: value for name, value in identity.items() if name not in varying and not name.startswith("variants.")
+    }
+    return params | ({"variants": json.dumps(config.variants, ensure_ascii=False)} if config.variants else {})
+
+
 def trial_entry(trial: Trial, config: Config, data_hash: str) -> Entry:
     """MLflow shows a metric's last step, so curves and final scores have different names."""
     scores = {f"validation_{name}": score for name, score in trial.scores.items()} | trial.fold_scores
@@ -34,3 +48,18 @@ def trial_entry(trial: Trial, config: Config, data_hash: str) -> Entry:
     tags = {"state": trial.state, "code_version": trial.code} | ({"reason": trial.reason} if trial.reason else {})
     metrics = {name: {0: score} for name, score in scores.items()} | curves
     return Entry(cell_name(trial.params, settings["model.name"]), params, tags, metrics, _STATUS[trial.state])
+
+
+def as_key(name: str) -> str:
+    """MLflow refuses a whole batch for one key that it does not like. Names that differ keep keys that differ."""
+    key = re.sub(r"[^\w.\- ]+|^\.", "_", name)[:240]
+    return key if key == name else f"{key}_{fingerprint(name)}"
+
+
+def as_text(value: Any) -> str:
+    """Without passwords, and without the characters that a database refuses."""
+    return redact(str(value)).replace("\0", "").encode(errors="replace").decode()[:5000]
+
+
+def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {as_key(name): as_text(value) for name, value in values.items()}

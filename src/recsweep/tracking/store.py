@@ -1,7 +1,5 @@
 """Connecting to MLflow, and finding the experiment to log to."""
 
-import sqlite3
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -10,8 +8,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+from recsweep.databases import refuse_foreign
 from recsweep.files import create_once
-from recsweep.progress import step
+from recsweep.tracking.moves import follow_move
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 
@@ -21,11 +20,11 @@ def connect(uri: str | None) -> MlflowClient:
     if uri and not uri.startswith("sqlite:"):
         return MlflowClient(uri)
     path = Path(sqlalchemy.make_url(uri or "sqlite:///mlflow.db").database or "").absolute()
-    with step("Creating MLflow's database"):
-        create_once(path, _create)
+    create_once(path, _create)
+    refuse_foreign(sqlalchemy.make_url(_address(path)), "experiments", "tracking.uri")
     client = MlflowClient(_address(path))
     if not uri:
-        _follow_move(client, path)
+        follow_move(path)
     return client
 
 
@@ -50,12 +49,3 @@ def _address(path: Path) -> str:
 
 def _create(draft: Path) -> None:
     SqlAlchemyStore(_address(draft), "./mlruns").engine.dispose()
-
-
-def _follow_move(client: MlflowClient, path: Path) -> None:
-    """MLflow stores artifact folders as absolute paths, which break when the project's folder is moved."""
-    old, new = client.get_experiment("0").artifact_location.removesuffix("0"), f"{path.parent / 'mlruns'}/"
-    if old != new and old.endswith("/mlruns/") and Path(old).is_absolute() and Path(new).exists():
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new))

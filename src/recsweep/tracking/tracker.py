@@ -1,120 +1,202 @@
 """Bringing MLflow up to date from the study. It can be repeated at any time, and its failure costs nothing."""
 
+import logging
+import socket
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-from mlflow.entities import Metric, Param, Run, RunTag
 
 from recsweep.config.schema import Tracking
-from recsweep.errors import first_line, redact
+from recsweep.errors import first_line
 from recsweep.interrupts import uninterrupted
-from recsweep.progress import note
+from recsweep.process import quiet, show_traceback
+from recsweep.progress import note, step
 from recsweep.search.trials import Trial
+from recsweep.tracking.models import log_model
 from recsweep.tracking.runs import Entry
-from recsweep.tracking.store import connect, experiment_id
+from recsweep.tracking.study_runs import StudyRuns
 
-_STUDY, _TRIAL, _PARENT = "recsweep.study", "recsweep.trial", "mlflow.parentRunId"
 _RETRY_SECONDS = 60
+_STALL_SECONDS = 5  # a call that took this long to fail is not tried again at once
+
+
+@contextmanager
+def tracked(
+    settings: Tracking,
+    uid: str,
+    parent: Entry,
+    trials: Sequence[Trial] = (),
+    describe: Callable[[Trial], Entry] = lambda _: Entry(),
+) -> Iterator["Tracker"]:
+    """However the block ends, MLflow is left with no run that claims to be going on. `trials` may grow meanwhile."""
+    with quiet(*map(logging.getLogger, ("mlflow", "alembic"))), ThreadPoolExecutor(1) as thread:
+        tracker = Tracker(lambda: StudyRuns(settings, uid, parent), trials, describe, thread)
+        try:
+            yield tracker
+            tracker.finish()
+        except BaseException as error:
+            tracker.abandon("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+            raise
 
 
 class Tracker:
-    """A parent run, found again by `uid`, with a child for each trial, found again by its number."""
+    """During a search the trials are copied in a thread of their own, so that no trial waits for MLflow."""
 
-    def __init__(self, settings: Tracking, uid: str, parent: Entry) -> None:
-        self._settings, self._uid, self._entry = settings, uid, parent
-        self._runs: _Runs | None = None
+    def __init__(
+        self,
+        connect: Callable[[], StudyRuns],
+        trials: Sequence[Trial],
+        describe: Callable[[Trial], Entry],
+        thread: ThreadPoolExecutor,
+    ) -> None:
+        self._connect = connect
+        self._trials = trials
+        self._describe = describe
+        self._thread = thread
+        self._copying: Future[None] | None = None
+        self._abandoned = threading.Event()
+        self._runs: StudyRuns | None = None
+        self._fault = ""
+        self._stalled = False
         self._retry_at = 0.0
+        self._results = Entry()
+        self._files: Sequence[Path] = ()
+        self._not_uploaded: dict[str, str] = {}
 
     @property
     def experiment_id(self) -> str | None:
         """None while MLflow is behind."""
         return self._runs.experiment if self._runs else None
 
-    def sync(self, trials: Sequence[Trial], describe: Callable[[Trial], Entry], insist: bool = False) -> None:
-        """After a failure MLflow is left alone for a while, unless the caller insists."""
-        if self._runs or insist or time.monotonic() >= self._retry_at:
-            with self._best_effort():
-                with uninterrupted():
-                    self._runs = self._runs or _Runs(self._settings, self._uid, self._entry)
-                for trial in trials[self._runs.synced :]:
-                    with uninterrupted():
-                        self._runs.put(trial, describe)
+    def sync(self) -> None:
+        """Start copying what is new, and return at once. After a failure MLflow is left alone for a while."""
+        if self._copying and not self._copying.done():
+            return
+        runs = self._runs
+        is_due = runs.synced < len(self._trials) if runs else time.monotonic() >= self._retry_at
+        if is_due:
+            self._copying = self._thread.submit(self._copy, self._abandoned.is_set)
 
-    def open(self) -> None:
-        """Start a run that has no trials."""
-        self.sync([], lambda _: self._entry)
+    def log_model(self, out: Path, entry: Entry, latest: bool) -> str | None:
+        """The logged model's address, if MLflow took it."""
+        if runs := self._insist():
+            with step("Logging the model"), self._upload("the model"):
+                return log_model(runs.client, runs.parent, out, entry, latest)
+        else:
+            self._not_uploaded["the model"] = self._fault
+        return None
 
-    def end(self, result: Entry, artifacts: Mapping[str, Path] | None = None) -> None:
-        """`artifacts` maps names to files or folders."""
+    def set_results(self, entry: Entry, files: Sequence[Path]) -> None:
+        """What the parent run gets when it is finished."""
+        self._results = entry
+        self._files = files
+
+    def finish(self) -> None:
+        """The scores go first, so that no upload can cost them."""
+        if self._insist(lambda runs: runs.write_parent(self._results)):
+            self._upload_files()
+            self._insist(lambda runs: runs.end_parent("FINISHED"))
+        if not self._runs:
+            note(
+                f"MLflow is behind: {self._fault}. The results are safe. Once that is put right, or with another "
+                "tracking.uri, the same command brings MLflow up to date and trains nothing twice."
+            )
+        elif self._not_uploaded:
+            note(_upload_note(self._not_uploaded))
+
+    def abandon(self, status: str) -> None:
+        """The status goes first, as little time may be left."""
+        self._abandoned.set()
+        self._wait()
+        if not self._runs and not self._is_stalled():
+            self._copy(until=lambda: True)
         if runs := self._runs:
-            with self._best_effort(), uninterrupted():
-                for name, path in (artifacts or {}).items():
-                    if path.is_dir():
-                        runs.client.log_artifacts(runs.parent, str(path), name)
-                    else:
-                        runs.client.log_artifact(runs.parent, str(path))
-                runs.write(runs.parent, result, runs.started)
-                runs.client.set_terminated(runs.parent, result.status)
+            with self._call():
+                runs.end_parent(status)
+            self._copy()
+
+    def _upload_files(self) -> None:
+        assert self._runs
+        for path in self._files:
+            if self._not_uploaded and self._is_stalled():
+                self._not_uploaded[path.name] = "its server stalled"
+            else:
+                with self._upload(path.name):
+                    self._runs.client.log_artifact(self._runs.parent.info.run_id, str(path))
+
+    def _insist(self, write: Callable[[StudyRuns], None] = lambda _: None) -> StudyRuns | None:
+        """Copy every trial and then `write`, with a second try after a quick failure. None if MLflow is behind."""
+        with step("Copying to MLflow"):
+            self._wait()
+            for _ in range(2):
+                if self._runs or not self._is_stalled():
+                    self._copy()
+                if runs := self._runs:
+                    with self._call():
+                        write(runs)
+                        return runs
+        return None
+
+    def _wait(self) -> None:
+        if self._copying:
+            self._copying.result()
+
+    def _is_stalled(self) -> bool:
+        return self._stalled and time.monotonic() < self._retry_at
+
+    def _copy(self, until: Callable[[], bool] = lambda: False) -> None:
+        if not self._runs:
+            with self._call():
+                self._runs = self._connect()
+        while (runs := self._runs) and runs.synced < len(self._trials) and not until():
+            with self._call():
+                runs.put(self._trials[runs.synced], self._describe)
 
     @contextmanager
-    def _best_effort(self) -> Iterator[None]:
+    def _call(self) -> Iterator[None]:
+        started = time.monotonic()
         try:
-            yield
+            with uninterrupted():
+                yield
         except Exception as error:
             self._runs = None  # what was written is unknown, so look again
-            if not self._retry_at:
-                note(f"MLflow is not taking runs ({first_line(error)}). The sweep goes on, and no trial is lost.")
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            if not self._fault:
+                note(f"MLflow is not taking runs: {_reason(error)}. The work goes on, and no trial is lost.")
+            self._fault = self._failed(error, started)
+
+    @contextmanager
+    def _upload(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            with uninterrupted():
+                yield
+        except Exception as error:
+            self._not_uploaded[name] = self._failed(error, started)
+
+    def _failed(self, error: Exception, started: float) -> str:
+        show_traceback(error)
+        self._stalled = time.monotonic() - started > _STALL_SECONDS
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        return _reason(error)
 
 
-class _Runs:
-    """One connection, with what it has learnt of the study's runs."""
-
-    def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
-        self.client = connect(settings.uri)
-        self.experiment, self._uid = experiment_id(self.client, settings.experiment), uid
-        self._found = {run.data.tags.get(_TRIAL): run for run in self._search()}
-        parent = self._found.get(None) or self._create(entry.name, {}, time.time())
-        self.parent: str = parent.info.run_id
-        self.started, self.synced = parent.info.start_time / 1000, 0
-        self.client.update_run(self.parent, status="RUNNING")
-        self.write(self.parent, entry, self.started)
-
-    def put(self, trial: Trial, describe: Callable[[Trial], Entry]) -> None:
-        """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
-        run = self._found.pop(str(trial.number), None)
-        if run is None or run.info.status == "RUNNING":
-            entry = describe(trial)
-            run = run or self._create(entry.name, {_TRIAL: str(trial.number), _PARENT: self.parent}, trial.started)
-            self.write(run.info.run_id, entry, trial.finished)
-            self.client.set_terminated(run.info.run_id, entry.status, int(trial.finished * 1000))
-        if run.data.tags[_PARENT] != self.parent:  # its parent was deleted
-            self.client.set_tag(run.info.run_id, _PARENT, self.parent)
-        self.synced += 1
-
-    def write(self, run: str, entry: Entry, at: float) -> None:
-        """With a fixed time, MLflow takes the same points twice as once."""
-        self.client.log_batch(
-            run,
-            [Metric(key, y, int(at * 1000), x) for key, points in entry.metrics.items() for x, y in points.items()],
-            [Param(key, _text(value)) for key, value in entry.params.items()],
-            [RunTag(key, _text(value)) for key, value in entry.tags.items()],
-        )
-
-    def _create(self, name: str, tags: dict[str, str], started: float) -> Run:
-        return self.client.create_run(self.experiment, int(started * 1000), {_STUDY: self._uid} | tags, name[:250])
-
-    def _search(self) -> Iterator[Run]:
-        token = None
-        while True:
-            page = self.client.search_runs([self.experiment], f"tags.`{_STUDY}` = '{self._uid}'", page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+def _reason(error: BaseException) -> str:
+    """A network's fault comes wrapped in three libraries' messages, and is cut off at the end of them."""
+    root = error
+    while cause := root.__cause__ or root.__context__:
+        root = cause
+    if isinstance(root, TimeoutError | ConnectionError | socket.gaierror):
+        return f"its server does not answer ({first_line(root)})"
+    return first_line(error).rstrip(".")
 
 
-def _text(value: Any) -> str:
-    return redact(str(value))[:5000]
+def _upload_note(faults: dict[str, str]) -> str:
+    fault = next(iter(faults.values()))
+    remedy = "Once that is put right, the same command uploads them"
+    if "mlflow-artifacts" in fault and "must be a valid http" in fault:
+        fault = "the experiment was made through a server, and takes files only through one"
+        remedy = "Give that server as tracking.uri, or choose another tracking.experiment"
+    return f"MLflow has the scores, but not {', '.join(faults)}: {fault}. The output folder has everything. {remedy}."

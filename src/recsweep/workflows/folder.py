@@ -1,22 +1,19 @@
-"""An output folder. It belongs to one study, and one process at a time writes to it."""
+"""An output folder. It belongs to one job, and one process at a time writes to it."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
-import yaml
-
 from recsweep.errors import UserError
-from recsweep.files import csv_text, lock_file, locked, slug, write_bytes, write_json, write_text
-from recsweep.report import sweep_page
-from recsweep.report.blocks import write_page
-from recsweep.report.claims import Verdict
-from recsweep.report.outcome import Outcome
-from recsweep.search.identity import Identity, differences
+from recsweep.files import lock_file, locked, slug
+from recsweep.ownership import OwnFiles
+from recsweep.search.identity import differences
+from recsweep.search.storage import open_storage
+from recsweep.search.study import find_stored
+from recsweep.workflows.owner import Owner
+from recsweep.workflows.upgrade import upgrade_folder
 
-_OURS = ("trials.csv", "best.yaml", "summary.json", "claims.json", "report.html", "model", "leaderboard.csv")
+_ELSEWHERE = "choose another out=, or delete that folder"
 
 
 def default_folder(name: str) -> Path:
@@ -24,50 +21,40 @@ def default_folder(name: str) -> Path:
 
 
 @contextmanager
-def owned(out: Path, identity: Identity) -> Iterator[None]:
-    """Refuse a folder whose results these would overwrite. A run that fails without results frees it again."""
-    marker = out / ".recsweep" / "identity.json"
+def claim_folder(out: Path, owner: Owner, names: Iterable[str], storage: str | None) -> Iterator[OwnFiles]:
+    """Refuse, before any work, a folder in which writing the files `names` would lose something."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"out= is the file {out}, where a folder belongs. Choose another out=.")
     busy = f"A sweep is running already with its results in {out}. Wait for it to end, stop it, or choose another out=."
     with locked(lock_file(out, "folder"), busy):
-        taken = [name for name in _OURS if (out / name).exists()]
-        if marker.exists():
-            if changed := differences(json.loads(marker.read_bytes()), identity):
+        upgrade_folder(out)
+        if (former := Owner.read(out)) and OwnFiles(out, former.job).any_left():
+            _require_same_job(out, former, owner)
+            _require_stored(out, former, storage)
+        files = OwnFiles(out, owner.job)
+        for name in names:
+            files.check(name)
+        yield files
+
+
+def _require_same_job(out: Path, former: Owner, owner: Owner) -> None:
+    if former.job != owner.job:
+        raise UserError(f"{out} holds the results of another job, {former.job}. To keep them, {_ELSEWHERE}.")
+    if owner.study and owner.study == former.study:
+        return  # the study checks its own settings
+    if changed := differences(former.identity, owner.identity):
+        raise UserError(f"{out} holds results with other settings: {changed}. Undo that, {_ELSEWHERE}.")
+    if owner.study != former.study:
+        raise UserError(f"{out} holds the results of study {former.study}. Give that name as study=, {_ELSEWHERE}.")
+
+
+def _require_stored(out: Path, former: Owner, address: str | None) -> None:
+    """Results may be replaced only while the trials behind them are stored, so that they can be had again."""
+    with open_storage(address) as storage:
+        for name, source in former.sources.items():
+            stored = find_stored(storage, name)
+            if not stored or source.uid not in (stored.uid, None) or stored.trials < source.trials:
                 raise UserError(
-                    f"{out} belongs to a sweep with other settings: {changed}. Undo that, or choose another out=."
+                    f"{out} holds the results of study {name}, and this storage does not have their trials "
+                    f"({source.trials}). Give the storage= that has them, {_ELSEWHERE}."
                 )
-        elif taken:
-            raise UserError(f"{out} already holds {taken[0]}, which no sweep of recsweep's wrote. Choose another out=.")
-        write_json(marker, identity)
-        try:
-            yield
-        except UserError:
-            if not any((out / name).exists() for name in _OURS):
-                marker.unlink()
-            raise
-
-
-def write_outputs(outcome: Outcome, command: str) -> list[Path]:
-    """Write all but the model, and return the files."""
-    out = outcome.out
-    write_text(out / "trials.csv", csv_text(outcome.table))
-    best = outcome.config.runnable(outcome.winner.params)
-    write_text(out / "best.yaml", yaml.safe_dump(best, sort_keys=False, allow_unicode=True))
-    write_page(out / "report.html", sweep_page.title(outcome), sweep_page.sections(outcome, command))
-    extras = [*write_figure(out, outcome), *write_claims(out, outcome.verdicts)]
-    write_json(out / "summary.json", outcome.summary)
-    return [*(out / name for name in ("trials.csv", "best.yaml", "report.html", "summary.json")), *extras]
-
-
-def write_figure(out: Path, outcome: Outcome) -> list[Path]:
-    contents = outcome.figure.files if outcome.figure else {}
-    files = {out / f"{slug(outcome.config.name or 'figure')}.{suffix}": content for suffix, content in contents.items()}
-    for path, content in files.items():
-        write_bytes(path, content)
-    return list(files)
-
-
-def write_claims(out: Path, verdicts: list[Verdict]) -> list[Path]:
-    if not verdicts:
-        return []
-    write_json(out / "claims.json", [asdict(verdict) for verdict in verdicts])
-    return [out / "claims.json"]

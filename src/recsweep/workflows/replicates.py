@@ -9,27 +9,25 @@ from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.evaluation.intervals import Interval
 from recsweep.evaluation.metrics import metrics_of
-from recsweep.files import csv_text, write_json, write_text
+from recsweep.files import csv_text, json_text
 from recsweep.report import sweep_page, tables
-from recsweep.report.blocks import Block, Code, Sections, Table, write_page
+from recsweep.report.blocks import Block, Code, Sections, Table, page_text
 from recsweep.report.claims import Comparison, Verdict
 from recsweep.search.trials import tally
 from recsweep.settings import flatten
-from recsweep.workflows.folder import write_claims
-from recsweep.workflows.overview import Overview, log_overview, placed
+from recsweep.workflows.outputs import CLAIMS, write_claims
+from recsweep.workflows.overview import Overview, open_job
 from recsweep.workflows.sweep import run_sweep
 
 Means = dict[str, dict[str, float]]
 
 
 def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
-    job, names = (
-        f"{config.name or config.model.name}-seeds",
-        [metric.name for metric in metrics_of(config.model.task)],
-    )
+    names = [metric.name for metric in metrics_of(config.model.task)]
     members = {f"seed{seed}": config.changed({"seed": seed, "seeds": []}) for seed in config.seeds}
-    with placed(job, members, data) as (out, members):
-        outcomes = [run_sweep(member, data, command) for member in members.values()]
+    own_files = ["trials.csv", "summary.json", "report.html", *([CLAIMS] if config.published else [])]
+    with open_job(f"{config.name or config.model.name}-seeds", members, data, own_files) as job:
+        outcomes = [run_sweep(member, data, command, only_budget=True) for member in job.members.values()]
         summaries = [outcome.summary for outcome in outcomes]
         parts = [part for part in ("validation", "test") if summaries[0][part]]
         means = {part: {name: fmean(each[part][name] for each in summaries) for name in names} for part in parts}
@@ -49,24 +47,24 @@ def run_replicates(config: Config, data: Dataset, command: str) -> Overview:
         )
         verdicts = _against(config.published, means, data, config.name or "") if config.published else []
         trials = pd.concat([outcome.table.assign(seed=outcome.config.seed) for outcome in outcomes])
-        write_text(out / "trials.csv", csv_text(trials))
         counts = tally([trial for outcome in outcomes for trial in outcome.trials])
         seeds = dict(zip(config.seeds, summaries, strict=True))
-        write_json(
-            out / "summary.json",
-            {"data": outcomes[0].data, "trials": counts, "best": {}, "test": None} | means | {"seeds": seeds},
-        )
+        summary = {"data": outcomes[0].data, "trials": counts, "best": {}, "test": None} | means | {"seeds": seeds}
         blocks: list[Block] = [table, *tables.verdicts(verdicts)]
         sections: Sections = {
             "Scores": [sweep_page.data_sentence(outcomes[0]), *blocks],
             "To repeat this run": [Code(command)],
         }
-        write_page(out / "report.html", f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds", sections)
-        files = [out / "summary.json", out / "report.html", *write_claims(out, verdicts)]
-        log_overview(
-            job, outcomes, {name.replace(".", "_"): score for name, score in flatten(means).items()}, files, command
-        )
-    return Overview(out, outcomes, blocks, verdicts)
+        title = f"{sweep_page.title(outcomes[0])}, over {len(outcomes)} seeds"
+        job.rest_on(outcomes)
+        job.files.write("trials.csv", csv_text(trials))
+        files = [
+            job.files.write("summary.json", json_text(summary)),
+            job.files.write("report.html", page_text(title, sections)),
+            *write_claims(job.files, verdicts),
+        ]
+        job.log(outcomes, {name.replace(".", "_"): score for name, score in flatten(means).items()}, files, command)
+    return Overview(job.files.folder, outcomes, blocks, verdicts)
 
 
 def _against(published: Published, means: Means, data: Dataset, name: str) -> list[Verdict]:

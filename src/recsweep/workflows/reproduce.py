@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from recsweep.config.schema import Config
 from recsweep.report import sweep_page, tables
-from recsweep.report.blocks import Code, Sections, write_page
-from recsweep.workflows.folder import write_claims, write_figure
+from recsweep.report.blocks import Code, Sections, page_text
 from recsweep.workflows.inputs import load_data, prepare
-from recsweep.workflows.overview import Overview, log_overview, placed
+from recsweep.workflows.outputs import CLAIMS, figure_names, write_claims, write_figure
+from recsweep.workflows.overview import Overview, open_job
 from recsweep.workflows.replicates import run_replicates
 from recsweep.workflows.sweep import run_sweep
 
@@ -21,24 +21,30 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> Overview:
     data = load_data(*members.values())
     for config in members.values():
         prepare(config, data)  # refuse now what would fail minutes later
-    outcomes, verdicts, files = [], [], []
+    outcomes = []
+    verdicts = []
     parts: Sections = {}
-    with placed("reproduce", members, data) as (out, members):
-        for name, config in members.items():
+    figures = [name for config in members.values() for name in figure_names(config)]
+    with open_job("reproduce", members, data, [*figures, CLAIMS, "report.html"]) as job:
+        for name, config in job.members.items():
             if config.seeds:
                 replicates = run_replicates(config, data, command)
                 outcomes += replicates.outcomes
                 verdicts += replicates.verdicts
                 parts["The FM post"] = replicates.blocks[:1]
                 continue
-            outcomes.append(outcome := run_sweep(config, data, command))
+            outcomes.append(outcome := run_sweep(config, data, command, only_budget=True))
             verdicts += outcome.verdicts
-            files += write_figure(out, outcome)
             if outcome.figure and config.figure:
                 parts[config.figure.title or name] = [outcome.figure.picture, outcome.figure.table]
         blocks = tables.verdicts(verdicts)
         summary = [sweep_page.data_sentence(outcomes[0]), _OURS, *blocks, sweep_page.CLAIMS_METHOD]
         sections = {"Verdicts": summary, **parts, "To repeat this run": [Code(command)]}
-        write_page(out / "report.html", f"The IMMF paper and the FM post, on {data.name}", sections)
-        log_overview("reproduce", outcomes, {}, [*files, *write_claims(out, verdicts), out / "report.html"], command)
-    return Overview(out, outcomes, blocks, verdicts)
+        job.rest_on(outcomes)
+        files = [
+            *(path for outcome in outcomes for path in write_figure(job.files, outcome)),
+            *write_claims(job.files, verdicts),
+            job.files.write("report.html", page_text(f"The IMMF paper and the FM post, on {data.name}", sections)),
+        ]
+        job.log(outcomes, {}, files, command)
+    return Overview(job.files.folder, outcomes, blocks, verdicts)

@@ -4,82 +4,71 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 
-import optuna
-
 from recsweep.config.schema import Config
-from recsweep.errors import UserError
 from recsweep.labels import model_label
 from recsweep.progress import bar, note
 from recsweep.report import tables
-from recsweep.search.driver import out_of_time, search
-from recsweep.search.identity import identity_of, study_name
+from recsweep.search.driver import out_of_time, search, within_budget
+from recsweep.search.identity import identity_of
 from recsweep.search.pools import Submit, open_pool
 from recsweep.search.storage import open_storage
 from recsweep.search.study import Study
-from recsweep.search.trials import ranked
-from recsweep.tracking.runs import Entry, trial_entry
-from recsweep.tracking.tracker import Tracker
-from recsweep.version import code_version
+from recsweep.search.trials import Trial, ranked
+from recsweep.tracking.runs import Entry, parent_params, trial_entry
+from recsweep.tracking.tracker import Tracker, tracked
 from recsweep.workflows.inputs import Inputs
+from recsweep.workflows.upgrade import stored_name
 
 
 @contextmanager
-def open_session(config: Config, inputs: Inputs, command: str) -> Iterator["Session"]:
-    """However the block ends, MLflow is left with no run that claims to be going on."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+def open_session(config: Config, inputs: Inputs, command: str, name: str | None = None) -> Iterator["Session"]:
     identity = identity_of(config, inputs.data)
-    name = study_name(config, inputs.data, identity)
-    tags = {"data": inputs.data.name, "command": command, "code_version": code_version()}
+    tags = {"data": inputs.data.name, "command": command, "code_version": config.code_version}
+    describe = partial(trial_entry, config=config, data_hash=inputs.data.digest)
+    name = name or stored_name(config, inputs, identity)
+    parent = Entry(name, parent_params(config, identity), tags)
     with open_storage(config.storage, name) as storage:
         study = Study(storage, name, identity, config)
-        tracker = Tracker(config.tracking, study.uid, Entry(name, identity, tags))
-        try:
-            with ExitStack() as workers:
-                session = Session(config, inputs, study, tracker, workers)
-                yield session
-        except BaseException as error:
-            interrupted = isinstance(error, KeyboardInterrupt)
-            if interrupted and (best := tables.best_trials(config, study.trials)):
-                note(f"\nThe best of the {len(study.trials)} trials so far:\n{best.text()}")
-            session.sync(insist=True)
-            tracker.end(Entry(status="KILLED" if interrupted else "FAILED"))
-            raise
+        with tracked(config.tracking, study.uid, parent, study.trials, describe) as tracker, ExitStack() as workers:
+            try:
+                yield Session(config, inputs, study, tracker, workers)
+            except KeyboardInterrupt:
+                if best := tables.best_trials(config, study.trials):
+                    note(f"\nThe best of the {len(study.trials)} trials so far:\n{best.text()}")
+                raise
 
 
 class Session:
     def __init__(self, config: Config, inputs: Inputs, study: Study, tracker: Tracker, workers: ExitStack) -> None:
-        self.config, self.inputs, self.study, self.tracker, self._workers = (config, inputs, study, tracker, workers)
+        self.config = config
+        self.inputs = inputs
+        self.study = study
+        self.tracker = tracker
+        self._workers = workers
 
     @cached_property
     def submit(self) -> Submit:
         """Workers start only once there is work, so a finished sweep needs no cluster."""
         return self._workers.enter_context(open_pool(self.config, self.inputs.folds, self.study.uid))
 
-    def sync(self, insist: bool = False) -> None:
-        describe = partial(trial_entry, config=self.config, data_hash=self.inputs.data.digest)
-        self.tracker.sync(self.study.trials, describe, insist)
+    def search(self, only_budget: bool = False) -> list[Trial]:
+        """Run what is left of the search, and return the trials that count.
 
-    def search(self) -> str:
-        """Run what is left of the search, and say why it stopped."""
+        Those are all that are stored, or with `only_budget` none that an earlier, larger budget added.
+        """
         config, study = self.config, self.study
-        self.sync()
-        if len(study.trials) >= config.budget or out_of_time(config, study, study.seconds):
+        self.tracker.sync()
+        if len(study.trials) >= config.budget or out_of_time(config, study.trials, study.seconds):
             note(f"The search of study {study.name} is finished already.")
         else:
             if study.trials:
                 note(f"Resuming study {study.name} after {len(study.trials)} trials.")
             self._search()
-        self.sync(insist=True)
-        if len(study.trials) < config.budget:
-            return f"its {config.search.timeout:g} seconds were up"
-        return "every configuration was tried" if len(study.trials) >= config.space.size else "its trials were used up"
-
-    def require_winner(self) -> None:
-        if not ranked(self.study.trials, self.config.metric):
-            raise UserError(
-                f"All {len(self.study.trials)} trials failed. In the first, {self.study.trials[0].reason}. "
-                "Lower optimizer.lr, or model.lambda2 and model.theta where the model has them."
-            )
+        counted = within_budget(config, study.trials)
+        if len(counted) < len(study.trials):
+            verdict = f"The first {len(counted)} count" if only_budget else "All of them count"
+            note(f"It has {len(study.trials)} trials, from a larger budget. {verdict}.")
+        return counted if only_budget else list(study.trials)
 
     def _search(self) -> None:
         config, trials = self.config, self.study.trials
@@ -93,8 +82,8 @@ class Session:
 
             def on_progress(seconds: float) -> None:
                 nonlocal shown, best
+                self.tracker.sync()
                 if shown != len(trials):
-                    self.sync()
                     shown, leaders = len(trials), ranked(trials, config.metric)
                     best = (
                         f", best {config.metric.label} {leaders[0].scores[config.metric.name]:.4f}" if leaders else ""

@@ -1,17 +1,19 @@
 """A grid's verdicts, with what they depend on: the number of epochs, and the sweep's own what-if."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from recsweep.config.claims import WhatIf
 from recsweep.config.space import Params
 from recsweep.report.claims import Verdict, judge
 from recsweep.report.grid import Cell, cells_of
-from recsweep.tracking.runs import Entry
+from recsweep.search.trials import Trial
 from recsweep.workflows.session import Session, open_session
 
 
-def verdicts_of(session: Session, command: str) -> list[Verdict]:
-    config, trials, ratio = session.config, session.study.trials, session.inputs.folds.validation_ratio
+def verdicts_of(session: Session, trials: Sequence[Trial], command: str) -> list[Verdict]:
+    config = session.config
+    ratio = session.inputs.folds.validation_ratio
     if not config.claims:
         return []
     cells = cells_of(config, trials)
@@ -43,7 +45,6 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
         return cells
     companion = config.changed(changes | {"search.space": space})
     with open_session(companion, session.inputs, command) as other:
-        other.search()
-        other.tracker.end(Entry())
-    changed = {tuple(cell.params.values()): cell.scores for cell in cells_of(companion, other.study.trials)}
+        trials = other.search()
+    changed = {tuple(cell.params.values()): cell.scores for cell in cells_of(companion, trials)}
     return [replace(cell, scores=changed.get(tuple(cell.params.values()), cell.scores)) for cell in cells]

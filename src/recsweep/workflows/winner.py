@@ -1,7 +1,7 @@
 """Refitting the best trial, testing it once, and saving it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from recsweep.evaluation.final import Assessment, assess
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import refit
 from recsweep.models.factors import Factors
+from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
 from recsweep.search.identity import fingerprint
 from recsweep.search.trials import Trial, ranked
@@ -23,21 +24,26 @@ from recsweep.workflows.session import Session
 _ASSESSMENT = TypeAdapter(Assessment)
 
 
-def settle(session: Session, folder: Path) -> tuple[Trial, Assessment]:
-    """The winner and its assessment, with its model in `folder`. Nothing is trained if both are stored."""
+def settle(session: Session, trials: Sequence[Trial], files: OwnFiles) -> tuple[Trial, Assessment]:
+    """The winner and its assessment, with its model among the `files`. Nothing is trained if both are stored."""
     config, study, inputs = session.config, session.study, session.inputs
-    contenders = ranked(study.trials, config.metric)
+    if not (contenders := ranked(trials, config.metric)):
+        remedy = "Lower optimizer.lr, or model.lambda2 and model.theta where the model has them."
+        raise UserError(
+            f"All {len(trials)} trials failed. In the first, {trials[0].reason}. "
+            + (remedy if "diverged" in trials[0].reason else "Search other values.")
+        )
     origin = {"study": study.uid, "best_trial": contenders[0].number, "titles": fingerprint(inputs.data.items.titles)}
     if (stored := study.noted("final")) and stored["origin"] == origin:
         with suppress(UserError):
-            if SavedModel.load(folder).origin == origin:
+            if SavedModel.load(files.folder / "model").origin == origin:
                 return study.trials[stored["winner"]], _ASSESSMENT.validate_python(stored["assessment"])
 
     fold = None if config.split.refit else 0
     with step("Refitting and testing the winner"):
         winner, factors = _first_to_refit(session, contenders, fold)
         assessment = assess(factors, inputs.folds, fold, inputs.test, config.metric)
-        _saved(factors, inputs, fold, winner.scores.get("rmse", 0.0), origin).save(folder)
+        _saved(factors, inputs, fold, winner.scores.get("rmse", 0.0), origin).save(files)
     study.note("final", {"origin": origin, "winner": winner.number, "assessment": _ASSESSMENT.dump_python(assessment)})
     return winner, assessment
 

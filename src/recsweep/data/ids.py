@@ -1,0 +1,74 @@
+"""How values become text, so that an id is the same in a file, in a DataFrame and in a call."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from recsweep.arrays import Ints
+from recsweep.errors import UserError, first_line
+
+
+def as_column(cells: "pd.Series[Any]") -> Any:
+    """As an Arrow column. Mixed cells become text, so that ids such as 43 and "0043" both survive."""
+    return pa.chunked_array([pa.array(cells.astype("string") if cells.dtype == object else cells)])
+
+
+def as_text(column: Any) -> Any:
+    """An Arrow column as trimmed text. 196.0 is "196", and a null is empty."""
+    if pa.types.is_floating(column.type) and pc.all(pc.equal(column, pc.floor(column))).as_py():
+        column = column.cast(pa.int64())
+    elif pa.types.is_boolean(column.type):
+        column = column.cast(pa.int8())
+    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+
+
+def look_up(known: pd.Index, ids: Any) -> tuple[NDArray[np.object_], Ints]:
+    """One id or many as text, and their places among the known ids, with -1 for an unknown one.
+
+    A number also finds the id that is spelt as Python writes it: a file may well have held "196.0".
+    """
+    given = _as_series(ids)
+    texts = _texts(given)
+    places = known.get_indexer(texts).astype(np.int32)
+    if len(unknown := np.flatnonzero(places < 0)):
+        places[unknown] = known.get_indexer(given.iloc[unknown].astype(str))
+        found = unknown[places[unknown] >= 0]
+        texts[found] = known[places[found]]
+    return texts, places
+
+
+def is_one(ids: Any) -> bool:
+    return isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
+
+
+def _as_series(ids: Any) -> "pd.Series[Any]":
+    if is_one(ids):
+        return pd.Series([ids], dtype=object)
+    if isinstance(ids, Mapping) or getattr(ids, "ndim", 1) != 1:
+        raise UserError(f"Ids must be one value, a list or a column, not this {type(ids).__name__}.")
+    if hasattr(ids, "dtype"):
+        return pd.Series(ids)
+    return pd.Series(list(ids), dtype=object)
+
+
+def _texts(given: "pd.Series[Any]") -> NDArray[np.object_]:
+    """In a mixed list, each value is written as it would be in a column of its own type."""
+    if given.dtype != object:
+        return _column_texts(given)
+    kinds, _ = pd.factorize(np.fromiter(map(type, given), object))
+    texts = np.empty(len(given), object)
+    for kind in np.unique(kinds):
+        texts[kinds == kind] = _column_texts(pd.Series(given.to_numpy()[kinds == kind]).infer_objects())
+    return texts
+
+
+def _column_texts(cells: "pd.Series[Any]") -> NDArray[np.object_]:
+    try:
+        return as_text(as_column(cells)).to_numpy()
+    except (pa.ArrowException, ValueError) as error:
+        raise UserError(f"Ids must be text or plain numbers: {first_line(error)}.") from error

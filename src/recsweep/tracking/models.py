@@ -1,0 +1,60 @@
+"""A winner as an MLflow logged model. A registered version points at its folder, so that is never written again."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModel, LoggedModelOutput, Run
+from mlflow.exceptions import MlflowException
+
+from recsweep.files import digest_of
+from recsweep.search.identity import fingerprint
+from recsweep.serving.saved import FILES
+from recsweep.tracking.packaging import save_pyfunc
+from recsweep.tracking.runs import Entry, as_texts
+
+_CONTENT = "recsweep.content"
+
+
+def log_model(client: MlflowClient, run: Run, out: Path, entry: Entry, latest: bool) -> str:
+    """The address of the model in the output folder `out`, which is logged unless the run has it already.
+
+    `runs:/ID/model` is the run's newest model called `model`. Only the `latest` winner takes that name.
+    """
+    content = fingerprint([digest_of(out / name) for name in FILES])
+    name = "model" if latest else entry.name
+    logged = list(_models_of(client, run))
+    for model in logged:
+        if model.status == "PENDING":  # a crash cut it short
+            client.delete_logged_model(model.model_id)
+    ready = [model for model in logged if model.status == "READY"]
+    candidates = [model for model in ready if model.name == name][:1] if latest else ready
+    for model in candidates:
+        if model.tags[_CONTENT] == content:
+            return str(model.model_uri)
+
+    with tempfile.TemporaryDirectory() as folder:
+        tags = as_texts({**entry.tags, _CONTENT: content})
+        model = client.create_logged_model(run.info.experiment_id, name, run.info.run_id, tags, as_texts(entry.params))
+        try:
+            client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, step=len(logged))])
+            client.log_model_artifacts(model.model_id, str(save_pyfunc(out, Path(folder), model)))
+            client.finalize_logged_model(model.model_id, "READY")
+        except Exception:
+            with suppress(MlflowException):  # the next run deletes it then
+                client.delete_logged_model(model.model_id)
+            raise
+    return str(model.model_uri)
+
+
+def _models_of(client: MlflowClient, run: Run) -> Iterator[LoggedModel]:
+    """Those that recsweep logged, newest first."""
+    query = f"source_run_id = '{run.info.run_id}'"
+    token = None
+    while True:
+        page = client.search_logged_models([run.info.experiment_id], query, page_token=token)
+        yield from (model for model in page if _CONTENT in model.tags)
+        if not (token := page.token):
+            return

@@ -1,0 +1,107 @@
+"""Migrations of what release 0.1.0 stored: output folders, and the studies of users' own models."""
+
+import json
+import math
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from recsweep.config.schema import Config
+from recsweep.evaluation.results import Diverged
+from recsweep.evaluation.training import validate
+from recsweep.files import PRIVATE
+from recsweep.ownership import OwnFiles
+from recsweep.progress import note, step
+from recsweep.report.figures import SUFFIXES
+from recsweep.search.identity import SOURCE, Identity, study_name
+from recsweep.search.pools import open_pool
+from recsweep.search.storage import open_storage
+from recsweep.search.study import Study, find_stored
+from recsweep.search.trials import ranked
+from recsweep.serving.saved import FILES
+from recsweep.workflows.inputs import Inputs
+from recsweep.workflows.owner import Owner, Source
+
+_MARKER = Path(PRIVATE, "identity.json")
+_GUARDED = ("trials.csv", "best.yaml", "summary.json", "claims.json", "report.html", "leaderboard.csv", *FILES)
+
+
+def upgrade_folder(out: Path) -> None:
+    """0.1.0 noted a folder's settings, but neither its files nor its study."""
+    if not (owner := _former_owner(out)):
+        return
+    files = OwnFiles(out, owner.job)
+    for name in _written_by_0_1(out):
+        files.adopt(name)
+    owner.write(out)
+    (out / _MARKER).unlink()
+
+
+def stored_name(config: Config, inputs: Inputs, identity: Identity) -> str:
+    """The name of the study. 0.1.0 stored that of a user's own model without its source, and named it so.
+
+    Such a study is taken over if today's source still gives its best trial's score.
+    """
+    name = study_name(config, inputs.data, identity)
+    if SOURCE not in identity:
+        return name
+    sourceless = {key: value for key, value in identity.items() if key != SOURCE}
+    old_name = study_name(config, inputs.data, sourceless)
+    with open_storage(config.storage, old_name) as storage:
+        old = find_stored(storage, old_name)
+        if old and old.identity == identity:
+            return old_name
+        if old and old.identity == sourceless and (name == old_name or not find_stored(storage, name)):
+            study = Study(storage, old_name, sourceless, config)
+            if _scores_the_same(config, inputs, study):
+                study.redefine(identity)
+                return old_name
+            note(f"The model no longer gives the scores of study {old_name}, so that study is left as it is.")
+    return name
+
+
+def _scores_the_same(config: Config, inputs: Inputs, study: Study) -> bool:
+    if not (complete := ranked(study.trials, config.metric)):
+        return not study.trials
+    best = complete[0]
+    with step("Checking the model against its study"), open_pool(config, inputs.folds, study.uid) as submit:
+        try:
+            scores = submit(validate, config.recipe(best.params), 0).result().scores
+        except Diverged:
+            return False
+    return all(math.isclose(scores[name], score, rel_tol=1e-6) for name, score in best.folds[0].scores.items())
+
+
+def _former_owner(out: Path) -> Owner | None:
+    if not (marker := _read(out / _MARKER)):
+        return None
+    if job := marker.get("the job"):
+        found = (_former_owner(folder) or Owner.read(folder) for folder in sorted(out.iterdir()) if folder.is_dir())
+        members = [member for member in found if member and member.sources]
+        sources = {name: source for member in members for name, source in member.sources.items()}
+        return replace(Owner.of_members(job, [member.identity for member in members]), sources=sources)
+    summary = _read(out / "summary.json")
+    if not summary.keys() >= {"study", "trials"}:
+        return Owner("sweep", marker)
+    uid = _read(out / FILES[0]).get("origin", {}).get("study")
+    return Owner("sweep", marker, summary["study"], {summary["study"]: Source(uid, sum(summary["trials"].values()))})
+
+
+def _written_by_0_1(out: Path) -> list[str]:
+    """It took no folder that had a guarded name. Its other files are known by those that it wrote with them."""
+    names = list(_GUARDED)
+    if (out / "leaderboard.csv").exists():
+        names.append("leaderboard.tex")
+    for picture in out.glob("*.png"):
+        figure = [f"{picture.stem}.{suffix}" for suffix in SUFFIXES]
+        drawn = (out / "report.html").exists() or (out / picture.stem / picture.name).exists()
+        if drawn and all((out / name).exists() for name in figure):
+            names += figure
+    return names
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    return {}

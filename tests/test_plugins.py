@@ -1,0 +1,130 @@
+"""A user's own model: its source is part of its study, wherever it is loaded."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from recsweep.config.compose import sweep_config
+from tests.helpers import PROGRAMS, TINY, free_port, running, save, summary, wait_until
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
+MODEL = """
+import numpy as np
+from recsweep import Epoch, Factors, Model
+
+class Flat(Model):
+    a: int = 0
+    b: int = 0
+
+    def fit(self, data, run):
+        from flat_parts.level import SHIFT
+
+        zeros = [np.zeros(size) for size in data.shape]
+        while True:
+            yield Epoch(0.0, Factors.of_biases(data.mean + SHIFT + 0.0, *zeros))
+"""
+TRAIN = ("train", *TINY, "model=flat")
+
+
+@pytest.fixture(autouse=True)
+def flat():
+    save("flat.py", MODEL)
+    save("flat_parts/level.py", "SHIFT = 0.0\n")
+    save("conf/model/flat.yaml", "# @package _global_\nmodel: {_target_: flat.Flat, name: flat, a: 0, b: 0}\n")
+
+
+def edit(name, old, new):
+    save(name, Path(name).read_text().replace(old, new))
+
+
+def source():
+    return sweep_config(["model=flat"]).source
+
+
+@pytest.mark.parametrize("file", ["flat.py", "flat_parts/level.py"])
+def test_an_edit_starts_a_new_study_and_undoing_it_resumes_the_old(cli, file):
+    cli(*TRAIN, "out=run")
+    before = summary("run")
+    edit(file, " 0.0", " 0.9")
+    assert "source code has changed" in cli(*TRAIN, "out=run", fails=True).err
+    assert "source code has changed" in cli(*TRAIN, f"study={before['study']}", "out=other", fails=True).err
+    shutil.rmtree("run")
+    cli(*TRAIN, "out=run")
+    for part in ("validation", "test"):
+        assert summary("run")[part]["rmse"] > before[part]["rmse"] + 0.1
+    assert summary("run")["code_version"] != before["code_version"]
+    edit(file, " 0.9", " 0.0")
+    assert f"{before['study']} is finished already" in cli(*TRAIN).err
+
+
+def test_other_files_and_line_endings_are_no_part_of_the_source():
+    before = source()
+    save("analysis.py", "import flat\n")
+    Path("flat.py").write_bytes(MODEL.replace("\n", "\r\n").encode())
+    assert source() == before
+
+
+def test_a_module_that_the_caller_imported_before_an_edit_is_loaded_again(monkeypatch):
+    edit("conf/model/flat.yaml", "flat.Flat", "early.Flat")
+    save("early.py", MODEL)
+    monkeypatch.syspath_prepend(Path.cwd())
+    __import__("early")
+    edit("early.py", "a: int = 0", "a: int = 0\n    added: int = 7")
+    assert sweep_config(["model=flat"]).model.added == 7
+
+
+def test_a_class_from_a_notebook_keeps_its_study_until_it_is_defined_again(monkeypatch):
+    edit("conf/model/flat.yaml", "flat.Flat", "__main__.Flat")
+    monkeypatch.setitem(sys.modules, "__main__", notebook := type(sys)("__main__"))
+    exec(MODEL, vars(notebook))
+    first = source()
+    assert source() == first
+    exec(MODEL.replace("0.0", "0.9"), vars(notebook))
+    assert source() != first
+
+
+def test_a_combination_that_the_model_refuses_fails_that_trial_alone(cli):
+    check = (
+        "    def check(self, optimizer):\n        if self.a + self.b > 1:\n            raise ValueError('too much')\n"
+    )
+    save("flat.py", MODEL + check)
+    cli("sweep", *TINY, "model=flat", "search.sampler=grid", "model.a=0,1", "model.b=0,1", "out=run")
+    table = pd.read_csv("run/trials.csv")
+    assert table["state"].tolist() == ["complete"] * 3 + ["failed"]
+    assert table["reason"][3] == "its settings were refused: too much"
+
+
+def test_a_fault_in_the_model_is_one_line_and_a_switch_shows_the_traceback(cli, monkeypatch):
+    edit("flat.py", "SHIFT + 0.0", "1 / 0")
+    error = cli(*TRAIN, fails=True).err
+    assert "ZeroDivisionError in flat.py, line 14" in error
+    assert "RECSWEEP_DEBUG=1" in error
+    assert "Traceback" not in error
+    monkeypatch.setenv("RECSWEEP_DEBUG", "1")
+    assert "Traceback" in cli(*TRAIN, fails=True).err
+
+
+def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, project):
+    for folder in ("scheduler", "worker"):
+        Path(folder).mkdir()
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+
+    def dask(role, *options):
+        local = ["--host=127.0.0.1", "--no-dashboard", f"--dashboard-address=127.0.0.1:{free_port()}"]
+        return running(PROGRAMS / "dask", role, *options, *local, cwd=role)
+
+    with dask("scheduler", f"--port={port}"), dask("worker", address, "--no-nanny"):
+        wait_until(lambda: "Registered to" in Path("server.log").read_text())
+        assert "cannot import flat.Flat" in cli(*TRAIN, f"scheduler={address}", fails=True).err
+        shutil.copy("flat.py", "worker")
+        save("worker/flat_parts/level.py", "SHIFT = 0.9\n")
+        assert "other source code" in cli(*TRAIN, f"scheduler={address}", fails=True).err
+        shutil.copy("flat_parts/level.py", "worker/flat_parts")
+        cli(*TRAIN, f"scheduler={address}", "out=remote")
+    cli(*TRAIN, "study=local", "out=local")
+    assert summary("remote")["test"] == summary("local")["test"]

@@ -1,0 +1,117 @@
+"""What release 0.1.0 stored opens whole. Never regenerate `tests/stored`.
+
+`project.tar.xz` is a working directory as 0.1.0 left it after the lines of its `commands.txt`, with the model of
+`named` registered as `prod`. Its pictures are cut short, to keep it small.
+"""
+
+import contextlib
+import shutil
+import sqlite3
+import tarfile
+from pathlib import Path
+
+import optuna
+import pandas as pd
+import pytest
+from pydantic import create_model
+
+import recsweep
+from recsweep.config.compose import sweep_config
+from recsweep.models.fm import BayesianFactorisationMachine, FactorisationMachine
+from recsweep.models.mf import MatrixFactorisation
+from recsweep.search.identity import identity_of
+from recsweep.workflows.inputs import load_data
+from tests.helpers import PAIRS, ROOT, TINY, mlflow_runs, save, served, summary
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
+
+@pytest.fixture
+def commands(project):
+    with tarfile.open(ROOT / "tests/stored/project.tar.xz") as archive:
+        archive.extractall(filter="data")
+    return [line.split() for line in Path("commands.txt").read_text().splitlines()]
+
+
+def with_out(commands, out):
+    return next(command for command in commands if f"out={out}" in command)
+
+
+def record():
+    studies = {study.study_name: study.n_trials for study in optuna.get_all_study_summaries("sqlite:///optuna.db")}
+    _, parents, children = mlflow_runs()
+    folders = (path.parent for path in Path().rglob("trials.csv") if "mlruns" not in path.parts)
+    scores = {folder: summary(folder)["test"] for folder in folders}
+    return studies, {run.info.run_id for run in parents + children}, scores
+
+
+def test_every_command_finds_its_work_done(cli, commands, monkeypatch):
+    before, predictions = record(), pd.read_csv("predictions.csv")
+    for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
+        monkeypatch.setattr(model, "fit", None)
+    for command in commands:
+        ran = cli(*command)
+        assert "MLflow is" not in ran.err
+        assert "MLflow has" not in ran.err
+    assert record() == before
+    pd.testing.assert_frame_equal(pd.read_csv("predictions.csv"), predictions, atol=1e-6)
+    assert "finished already" in cli(*with_out(commands, "plugin")[:-1]).err
+    assert record()[:2] == before[:2]
+
+
+def test_a_longer_search_goes_on_and_leaves_the_registered_model(cli, commands, mlflow_at):
+    def saved():
+        return recsweep.load("named").predict(PAIRS["user"], PAIRS["item"])["prediction"].tolist()
+
+    first, parents = saved(), len(mlflow_runs(mlflow_at())[1])
+    (parent,) = (run for run in mlflow_runs()[1] if run.info.run_name == summary("named")["study"])
+    mlflow_runs()[0].create_model_version("prod", f"runs:/{parent.info.run_id}/model", parent.info.run_id)
+    assert "after 3 trials" in cli(*with_out(commands, "named"), "search.trials=12").err
+    assert served("models:/prod/1") == served("models:/prod/2") == first != saved()
+    assert served(f"runs:/{parent.info.run_id}/model") == saved()
+    assert len(mlflow_runs()[1]) == parents
+
+
+def test_its_folders_are_guarded_like_new_ones(cli, commands):
+    board = with_out(commands, "board")
+    assert "seed was 0" in cli(*board, "models=[immf,bfm]", "seed=1", fails=True).err
+    Path("optuna.db").unlink()
+    for out in ("named", "board", "seeds"):
+        assert "this storage does not have" in cli(*with_out(commands, out), fails=True).err
+
+
+def test_its_study_of_a_model_that_was_edited_since_is_not_resumed(cli, commands):
+    save("als.py", Path("als.py").read_text().replace("self.penalty *", "9 * self.penalty *"))
+    command, old = with_out(commands, "plugin"), summary("plugin")
+    assert "source code has changed" in cli(*command, fails=True).err
+    assert "left as it is" in cli(*command, "out=edited").err
+    assert summary("edited")["validation"] != old["validation"]
+
+
+@pytest.mark.parametrize("section", ["model", "optimizer", "split", "search"])
+def test_a_setting_of_a_later_release_counts_only_when_it_is_changed(section):
+    config = sweep_config(TINY)
+    data, today = load_data(config), getattr(config, section)
+    later = create_model("Later", __base__=type(today), __module__="recsweep.later", added=(int, 7))
+
+    def identity(added):
+        settings = later.model_validate(today.model_dump(exclude_unset=True) | {"added": added})
+        return identity_of(config.model_copy(update={section: settings}), data)
+
+    assert identity(7) == identity_of(config, data)
+    assert identity(8) == identity_of(config, data) | {f"{section}.added": 8}
+
+
+def test_a_study_and_a_model_open_without_the_rest(cli):
+    Path("optuna.db").unlink()
+    with contextlib.closing(sqlite3.connect("optuna.db")) as database:
+        database.executescript((ROOT / "tests/stored/study.sql").read_text())
+    shutil.copytree(ROOT / "tests/stored/model", "old")
+    command = ["sweep", "data=file", f"data.path={ROOT / 'tests/stored/ratings.csv'}", *TINY[2:], "out=run"]
+    assert "Resuming study" in cli(*command, "search.trials=4").err
+    assert sum(record()[0].values()) == len(mlflow_runs()[2]) == 4
+    assert (
+        cli("predict", "from=old", f"pairs={ROOT / 'tests/stored/ratings.csv'}")
+        .out.splitlines()[1]
+        .startswith("5,4,3.10993")
+    )
