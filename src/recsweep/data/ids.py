@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from recsweep.arrays import Ints
 from recsweep.errors import UserError, first_line
@@ -27,7 +27,7 @@ def as_text(column: Any) -> Any:
     return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
 
 
-def look_up(known: pd.Index, ids: Any) -> tuple[NDArray[np.object_], Ints]:
+def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     """One id or many as text, and their places among the known ids, with -1 for an unknown one.
 
     A number also finds the id that is spelt as Python writes it: a file may well have held "196.0".
@@ -56,19 +56,19 @@ def _as_series(ids: Any) -> "pd.Series[Any]":
     return pd.Series(list(ids), dtype=object)
 
 
-def _texts(given: "pd.Series[Any]") -> NDArray[np.object_]:
+def _texts(given: "pd.Series[Any]") -> ExtensionArray:
     """In a mixed list, each value is written as it would be in a column of its own type."""
     if given.dtype != object:
         return _column_texts(given)
     kinds, _ = pd.factorize(np.fromiter(map(type, given), object))
-    texts = np.empty(len(given), object)
+    texts = pd.array(pa.nulls(len(given), pa.string()), dtype="str")
     for kind in np.unique(kinds):
         texts[kinds == kind] = _column_texts(pd.Series(given.to_numpy()[kinds == kind]).infer_objects())
     return texts
 
 
-def _column_texts(cells: "pd.Series[Any]") -> NDArray[np.object_]:
+def _column_texts(cells: "pd.Series[Any]") -> ExtensionArray:
     try:
-        return as_text(as_column(cells)).to_numpy()
+        return pd.array(as_text(as_column(cells)), dtype="str")
     except (pa.ArrowException, ValueError) as error:
         raise UserError(f"Ids must be text or plain numbers: {first_line(error)}.") from error

@@ -53,8 +53,9 @@ class Recommender:
         item_texts, i = look_up(self._items, items)
         if len(u) != len(i) and not is_one(users) and not is_one(items):
             raise UserError(f"predict got {len(u):,} users and {len(i):,} items. Give one of each for every pair.")
-        user_texts, u, item_texts, i = (part.copy() for part in np.broadcast_arrays(user_texts, u, item_texts, i))
-        table = pd.DataFrame({"user": user_texts, "item": item_texts}, dtype=str)
+        user_rows, item_rows = np.broadcast_arrays(np.arange(len(u)), np.arange(len(i)))
+        table = pd.DataFrame({"user": user_texts[user_rows], "item": item_texts[item_rows]})
+        u, i = u[user_rows], i[item_rows]
         unknown = ((u < 0) | ~self._known_users[u]) + 2 * ((i < 0) | ~self._known_items[i])
         return table.assign(prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown])
 
