@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+import recsweep
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.data.ratings import Ratings, Side
 from recsweep.data.splits import TrainingSet
@@ -91,6 +92,11 @@ def contents():
 
 def files_holding(text):
     return [path for path in Path().rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def saved(out):
+    """What the model in an output folder predicts for PAIRS."""
+    return recsweep.load(out).predict(PAIRS["user"], PAIRS["item"])["prediction"].tolist()
 
 
 def served(model_uri):

@@ -12,7 +12,18 @@ import psycopg
 import pytest
 import yaml
 
-from tests.helpers import PROGRAMS, ROOT, TINY, answers, free_port, mlflow_runs, running, summary, wait_until
+from tests.helpers import (
+    PROGRAMS,
+    ROOT,
+    TINY,
+    answers,
+    files_holding,
+    free_port,
+    mlflow_runs,
+    running,
+    summary,
+    wait_until,
+)
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 SERVICES = COMPOSE["services"]
@@ -95,7 +106,7 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
         assert [model.model_uri for model in client.search_logged_models(["1"])] == [summary("remote")["model_uri"]]
         assert PASSWORD not in str([run.data for run in (parent, *children)])
     assert list((project / "artifacts").rglob("report.html"))
-    assert [path for path in project.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()] == []
+    assert files_holding(PASSWORD) == []
     cli(*sweep, "out=local")
     assert Path("remote/trials.csv").read_text() == Path("local/trials.csv").read_text()
     assert summary("remote")["test"] == summary("local")["test"]

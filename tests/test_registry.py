@@ -9,28 +9,35 @@ from pathlib import Path
 import mlflow
 import pytest
 
-import recsweep
-from tests.helpers import PAIRS, PROGRAMS, TINY, answers, free_port, mlflow_runs, running, served, summary, wait_until
+from tests.helpers import (
+    PAIRS,
+    PROGRAMS,
+    TINY,
+    answers,
+    free_port,
+    mlflow_runs,
+    running,
+    saved,
+    served,
+    summary,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
 GRID = ("sweep", *TINY, "model=biasmf", "search.sampler=grid", "model.k=4", "model.lambda1=3,0.01", "out=run")
 
 
-def saved(out="run"):
-    return recsweep.load(out).predict(PAIRS["user"], PAIRS["item"])["prediction"].tolist()
-
-
 def assert_registered_models_stay(cli, uri, *overrides):
     cli(*GRID, "search.trials=1", *overrides)
     client, (parent,), _ = mlflow_runs(uri)
     by_run = f"runs:/{parent.info.run_id}/model"
-    first, first_uri = saved(), summary("run")["model_uri"]
+    first, first_uri = saved("run"), summary("run")["model_uri"]
     mlflow.register_model(by_run, "prod")
     mlflow.register_model(first_uri, "prod")
 
     ran = cli(*GRID, "search.trials=2", *overrides)
-    second, second_uri = saved(), summary("run")["model_uri"]
+    second, second_uri = saved("run"), summary("run")["model_uri"]
     assert second != first
     assert f"Model:   {second_uri}" in ran.out
     assert served(by_run) == served(second_uri) == second
@@ -91,4 +98,4 @@ def test_the_logged_model_runs_on_its_own_code_where_no_cache_can_be_written(cli
     )
     homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
     ran = subprocess.run([sys.executable, "-c", script], env=os.environ | homeless, capture_output=True, text=True)
-    assert ran.stdout == f"{saved()}\n", ran.stderr
+    assert ran.stdout == f"{saved('run')}\n", ran.stderr

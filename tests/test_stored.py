@@ -15,13 +15,12 @@ import pandas as pd
 import pytest
 from pydantic import create_model
 
-import recsweep
 from recsweep.config.compose import sweep_config
 from recsweep.models.fm import BayesianFactorisationMachine, FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.search.identity import identity_of
 from recsweep.workflows.inputs import load_data
-from tests.helpers import PAIRS, ROOT, TINY, mlflow_runs, save, served, summary
+from tests.helpers import ROOT, TINY, mlflow_runs, save, saved, served, summary
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -60,15 +59,12 @@ def test_every_command_finds_its_work_done(cli, commands, monkeypatch):
 
 
 def test_a_longer_search_goes_on_and_leaves_the_registered_model(cli, commands, mlflow_at):
-    def saved():
-        return recsweep.load("named").predict(PAIRS["user"], PAIRS["item"])["prediction"].tolist()
-
-    first, parents = saved(), len(mlflow_runs(mlflow_at())[1])
+    first, parents = saved("named"), len(mlflow_runs(mlflow_at())[1])
     (parent,) = (run for run in mlflow_runs()[1] if run.info.run_name == summary("named")["study"])
     mlflow_runs()[0].create_model_version("prod", f"runs:/{parent.info.run_id}/model", parent.info.run_id)
     assert "after 3 trials" in cli(*with_out(commands, "named"), "search.trials=12").err
-    assert served("models:/prod/1") == served("models:/prod/2") == first != saved()
-    assert served(f"runs:/{parent.info.run_id}/model") == saved()
+    assert served("models:/prod/1") == served("models:/prod/2") == first != saved("named")
+    assert served(f"runs:/{parent.info.run_id}/model") == saved("named")
     assert len(mlflow_runs()[1]) == parents
 
 

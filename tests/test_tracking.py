@@ -22,6 +22,7 @@ from tests.helpers import (
     TINY,
     answers,
     essence,
+    files_holding,
     free_port,
     mlflow_runs,
     running,
@@ -254,12 +255,12 @@ def test_the_printed_command_opens_the_ui_beside_an_old_file_store(cli):
         assert len(mlflow_runs(f"http://127.0.0.1:{port}")[2]) == 1
 
 
-def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_everything(cli, project):
+def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_everything(cli):
     command = ["sweep", *TINY, "search.trials=2", "out=run"]
     away = cli(*command, f"tracking.uri=http://me:hunter2@127.0.0.1:{free_port()}")
     assert "MLflow is behind" in away.err
     refused = cli(*command, f"storage=postgresql://me:hunter2@127.0.0.1:{free_port()}/x", fails=True)
     assert "hunter2" not in away.out + away.err + refused.err
-    assert [path for path in project.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()] == []
+    assert files_holding("hunter2") == []
     cli(*command)
     assert len(mlflow_runs()[2]) == 2
