@@ -27,6 +27,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 # In a new folder, so that it trains every time and leaves your own runs alone.
 smoke: .venv/.dev

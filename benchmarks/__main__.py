@@ -14,8 +14,8 @@ NAMES = ("kernels", "sweep", "fm", "bfm", "scale", "long_sweep", "lists")
 def main(arguments: list[str]) -> None:
     overrides = [argument for argument in arguments if "=" in argument]
     names = [argument for argument in arguments if "=" not in argument] or NAMES
-    for name in set(names) - set(NAMES):
-        raise UserError(f"{name} is no benchmark. {suggest(name, NAMES)}")
+    if strays := [name for name in names if name not in NAMES]:
+        raise UserError(f"{strays[0]} is no benchmark. {suggest(strays[0], NAMES)}")
     print(f"{platform.machine()}, {loky.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Measured | Result | Target | |\n|---|---|---|---|---|")
     for name in names:

@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import Row, fitting, folds_of, race
+from benchmarks.common import Row, beside, fitting, folds_of, race
 from recsweep.config.compose import train_config
-from recsweep.evaluation.metrics import METRICS
-from recsweep.models.bfm_sampler import feature_groups
+from recsweep.models.bfm.sampler import feature_groups
 
 _SAME_WORK = ("model=bfm", "model.embed_dim=10", "model.samples=195", "model.burn_in=5")
 
 
 def run(overrides: list[str]) -> Iterator[Row]:
     folds = folds_of(*overrides)
-    data, test = folds.training(0), folds.validation(0)
+    data = folds.training(0)
+    test = folds.validation(0).ratings
     groups = feature_groups(train_config(_SAME_WORK).model, data)
     sides = [sparse.csr_matrix(sparse.hstack(side), dtype=np.float64) for side in groups]
     shapes = [group.shape[1] for side in groups for group in side]
@@ -27,8 +27,10 @@ def run(overrides: list[str]) -> Iterator[Row]:
     def blocks(users: np.ndarray, items: np.ndarray) -> list[myfm.RelationBlock]:
         return [myfm.RelationBlock(ids.tolist(), side) for ids, side in zip((users, items), sides, strict=True)]
 
-    training, machine = blocks(data.ratings.users, data.ratings.items), myfm.MyFMRegressor(rank=10)
-    fit, fitted = fitting(data, None, *_SAME_WORK), []
+    training = blocks(data.ratings.users, data.ratings.items)
+    machine = myfm.MyFMRegressor(rank=10)
+    fit = fitting(data, None, *_SAME_WORK)
+    fitted = []
 
     def fit_peer() -> None:
         with redirect_stderr(StringIO()):
@@ -36,9 +38,11 @@ def run(overrides: list[str]) -> Iterator[Row]:
 
     with threadpool_limits(1):
         ours, peer = race([lambda: fitted.append(fit()), fit_peer], 3)
-    predictions = (
-        fitted[-1].predict(test.users, test.items, folds.scale),
-        machine.predict(None, blocks(test.users, test.items)).clip(1, 5),
-    )
-    errors = " and ".join(f"{METRICS['rmse'](each, test.values):.4f}" for each in predictions)
-    yield Row("The Bayesian FM, against myFM", f"{ours:.1f} and {peer:.1f} s; RMSE {errors}", peer / ours, 2, True)
+
+    def rmse(predictions: np.ndarray) -> str:
+        return f"{np.sqrt(np.mean((predictions - test.values) ** 2)):.4f}"
+
+    our_rmse = rmse(fitted[-1].predict(test.users, test.items, folds.scale))
+    peer_rmse = rmse(machine.predict(None, blocks(test.users, test.items)).clip(1, 5))
+    measured = f"{beside('ours', ours, 'myFM', peer)}; RMSE: ours {our_rmse}, myFM {peer_rmse}"
+    yield Row("The Bayesian FM, against myFM", measured, peer / ours, 2, True)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,10 +14,12 @@ from statistics import median
 import psutil
 
 from recsweep.config.compose import train_config
+from recsweep.config.plan import Plan
+from recsweep.data.folds import Folds, TrainingSet
 from recsweep.data.load import load
-from recsweep.data.splits import Folds, TrainingSet, split
-from recsweep.models.base import Run
-from recsweep.models.factors import Factors
+from recsweep.data.splits import split
+from recsweep.models.base import Epoch, Run
+from recsweep.scorers.base import Scorer
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,16 +40,30 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
+def beside(name: str, seconds: float, other: str, other_seconds: float) -> str:
+    """Two times, each with its name."""
+    if min(seconds, other_seconds) < 1:
+        return f"{name} {seconds * 1000:,.0f} ms, {other} {other_seconds * 1000:,.0f} ms"
+    return f"{name} {seconds:.1f} s, {other} {other_seconds:.1f} s"
+
+
 def folds_of(*overrides: str) -> Folds:
     """Five folds of everything. On ML-100K they are the official ones."""
     config = train_config(["split=kfold", "split.shuffle=false", *overrides])
     return split(load(config.data), config.split, config.seed)[0]
 
 
-def fitting(data: TrainingSet, epochs: int | None, *overrides: str) -> Callable[[], Factors]:
-    """A call that trains a configuration from its start, without scoring it."""
-    config = train_config(overrides)
-    return lambda: deque(islice(config.model.fit(data, Run(config.optimizer, 0)), epochs), maxlen=1)[0].factors
+def training(data: TrainingSet, *overrides: str) -> Callable[[], Iterator[Epoch]]:
+    """A call that starts to train a configuration, without scoring it."""
+    recipe = Plan(train_config(overrides), len(data.ratings)).recipe({})
+    run = Run(recipe.task.goal(data), recipe.optimizer, seed=0)
+    return lambda: recipe.model.fit(data, run)
+
+
+def fitting(data: TrainingSet, epochs: int | None, *overrides: str) -> Callable[[], Scorer]:
+    """A call that trains it for this many epochs, or to its end."""
+    start = training(data, *overrides)
+    return lambda: deque(islice(start(), epochs), maxlen=1)[0].scorer
 
 
 def race(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
@@ -70,7 +86,8 @@ def child(arguments: Sequence[str], folder: Path) -> tuple[float, float]:
     environment = {key: value for key, value in os.environ.items() if key not in elsewhere} | {"PYTHONPATH": str(ROOT)}
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "log.txt").open("w") as log:
-        start, peak = time.perf_counter(), 0
+        start = time.perf_counter()
+        peak = 0
         process = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=environment, stdout=log, stderr=log)
         watched = psutil.Process(process.pid)
         while process.poll() is None:

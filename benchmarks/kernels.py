@@ -8,7 +8,7 @@ import pandas as pd
 import surprise
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import Row, fitting, folds_of, race
+from benchmarks.common import Row, beside, fitting, folds_of, race
 
 EPOCHS = 40
 
@@ -25,14 +25,13 @@ def run(overrides: list[str]) -> Iterator[Row]:
     for_surprise = surprise.Dataset.load_from_df(frame, surprise.Reader()).build_full_trainset()
     with threadpool_limits(1):
         for k in (25, 100):
-            biasmf, immf = (fitting(data, EPOCHS, f"model={name}", f"model.k={k}") for name in ("biasmf", "immf"))
+            biasmf = fitting(data, EPOCHS, "model=biasmf", f"model.k={k}")
+            immf = fitting(data, EPOCHS, "model=immf", f"model.k={k}")
             svd = surprise.SVD(n_factors=k, n_epochs=EPOCHS, lr_all=0.005, reg_all=0.003, random_state=0)
             ours, graph, peer = race([biasmf, immf, lambda k=k: cornac_mf(k, 0.003).fit(for_cornac)], 15)
-            yield Row(f"BiasMF, k = {k}, against Cornac MF", _times(ours, peer), peer / ours, 3, True)
-            yield Row(f"IMMF's time over BiasMF's, k = {k}", _times(graph, ours), graph / ours, 1.6, False)
+            yield Row(f"BiasMF, k = {k}, against Cornac MF", beside("ours", ours, "Cornac", peer), peer / ours, 3, True)
+            measured = beside("IMMF", graph, "BiasMF", ours)
+            yield Row(f"IMMF's time over BiasMF's, k = {k}", measured, graph / ours, 1.6, False)
             ours, peer = race([biasmf, partial(svd.fit, for_surprise)], 5)
-            yield Row(f"BiasMF, k = {k}, against Surprise SVD", _times(ours, peer), peer / ours, 25, True)
-
-
-def _times(first: float, second: float) -> str:
-    return f"{first * 1000:,.0f} and {second * 1000:,.0f} ms"
+            measured = beside("ours", ours, "Surprise", peer)
+            yield Row(f"BiasMF, k = {k}, against Surprise SVD", measured, peer / ours, 25, True)

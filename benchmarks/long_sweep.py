@@ -6,7 +6,7 @@ from pathlib import Path
 
 import optuna
 
-from benchmarks.common import Row, child
+from benchmarks.common import Row, beside, child
 
 _TINY = "-m recsweep sweep data=synthetic data.ratings=500 optimizer.epochs=2 split.folds=2 study=long"
 
@@ -16,7 +16,7 @@ def run(_: list[str]) -> Iterator[Row]:
         child([*_TINY.split(), "search.trials=2000"], Path(folder))
         trials = optuna.load_study(study_name="long", storage=f"sqlite:///{folder}/optuna.db").trials
     ends = [trial.datetime_complete.timestamp() for trial in trials]
-    first, last = ends[100] - ends[0], ends[-1] - ends[-101]
-    yield Row(
-        "The last hundred of 2,000 trials over the first", f"{last:.1f} and {first:.1f} s", last / first, 2, False
-    )
+    first = ends[100] - ends[0]
+    last = ends[-1] - ends[-101]
+    measured = beside("last", last, "first", first)
+    yield Row("The last hundred of 2,000 trials over the first", measured, last / first, 2, False)

@@ -15,13 +15,16 @@ import optuna
 from benchmarks.common import folds_of
 from benchmarks.kernels import cornac_mf
 
-STORAGE, TRACKING = "sqlite:///optuna.db", "sqlite:///mlflow.db"
+STORAGE = "sqlite:///optuna.db"
+TRACKING = "sqlite:///mlflow.db"
 
 
 def prepared(overrides: list[str]) -> list[tuple]:
-    folds, result = folds_of(*overrides), []
+    folds = folds_of(*overrides)
+    result = []
     for fold in range(folds.count):
-        training, test = folds.training(fold).ratings, folds.validation(fold)
+        training = folds.training(fold).ratings
+        test = folds.validation(fold).ratings
         data = cornac.data.Dataset.from_uir(list(zip(training.users, training.items, training.values, strict=True)))
         users = np.array([data.uid_map.get(user, -1) for user in test.users])
         items = np.array([data.iid_map.get(item, -1) for item in test.items])
@@ -39,13 +42,15 @@ def work(trials: int, overrides: list[str]) -> None:
     from mlflow import MlflowClient
     from mlflow.entities import Metric, Param
 
-    client, folds = MlflowClient(TRACKING), prepared(overrides)
+    client = MlflowClient(TRACKING)
+    folds = prepared(overrides)
 
     def objective(trial: optuna.Trial) -> float:
         lambda1 = trial.suggest_float("lambda1", 1e-3, 0.3, log=True)
         scores = [mae(cornac_mf(50, lambda1).fit(data), *test) for data, *test in folds]
         named = {f"fold{fold}_mae": score for fold, score in enumerate(scores)} | {"mae": float(np.mean(scores))}
-        run, now = client.create_run("0").info.run_id, int(time.time() * 1000)
+        run = client.create_run("0").info.run_id
+        now = int(time.time() * 1000)
         client.log_batch(
             run, [Metric(key, value, now, 0) for key, value in named.items()], [Param("lambda1", str(lambda1))]
         )

@@ -4,9 +4,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.common import Row, child
+from benchmarks.common import Row, beside, child
 
-_SHORT, _LONG = 20, 220
+_SHORT = 20
+_LONG = 220
 _OURS = (
     "-m recsweep sweep model=biasmf model.k=50 split=kfold split.shuffle=false optimizer.epochs=40 "
     "optimizer.patience=null search.pruner=none workers=2"
@@ -17,10 +18,12 @@ def run(overrides: list[str]) -> Iterator[Row]:
     ours = _per_trial(lambda trials: [*_OURS.split(), f"search.trials={trials}", *overrides])
     peer = _per_trial(lambda trials: ["-m", "benchmarks.peer_sweep", str(trials), *overrides])
     work = "An added trial, against Cornac + Optuna + MLflow by hand"
-    yield Row(work, f"{ours * 1000:.0f} and {peer * 1000:.0f} ms", peer / ours, 2, True)
+    yield Row(work, beside("ours", ours, "the script", peer), peer / ours, 2, True)
 
 
 def _per_trial(arguments: Callable[[int], list[str]]) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        _, short, long = (child(arguments(trials), Path(folder, str(trials)))[0] for trials in (2, _SHORT, _LONG))
+        child(arguments(2), Path(folder, "warm-up"))
+        short, _ = child(arguments(_SHORT), Path(folder, "short"))
+        long, _ = child(arguments(_LONG), Path(folder, "long"))
     return (long - short) / (_LONG - _SHORT)

@@ -17,7 +17,7 @@ import psutil
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.data.ratings import Ratings, Side
-from recsweep.data.splits import TrainingSet
+from recsweep.data.folds import TrainingSet
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
 from recsweep.workflows.inputs import load_data, prepare

@@ -6,8 +6,8 @@ from scipy import sparse
 
 from recsweep.config.compose import train_config
 from recsweep.models import bfm_sampler
-from recsweep.models.bfm_mean import PosteriorMean
-from recsweep.models.bfm_sampler import Sampler, feature_groups
+from recsweep.models.bfm.mean import PosteriorMean
+from recsweep.models.bfm.sampler import Sampler, feature_groups
 from tests import references
 from tests.helpers import random_matrix, training_set, validated
 

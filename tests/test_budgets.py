@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from recsweep.config.compose import sweep_config
-from recsweep.evaluation.results import Result
+from recsweep.evaluation.results import FoldResult
 from recsweep.search.driver import within_budget
 from recsweep.search.trials import Trial
 from tests.helpers import TINY, mlflow_runs, served, summary
@@ -46,7 +46,7 @@ def test_seeds_are_averaged_at_one_budget_and_a_sweep_alone_keeps_all_its_trials
 
 @pytest.mark.parametrize(("timeout", "count"), [(0.5, 2), (3.5, 3), (4, 3), (99, 5)])
 def test_a_budget_of_seconds_counts_the_trials_that_ended_within_it_and_a_winner(timeout, count):
-    result = Result({"mae": 1.0}, 1)
+    result = FoldResult({"mae": 1.0}, 1)
     trials = [Trial(n, "complete" if n else "failed", {}, [result], result, elapsed=n + 1) for n in range(5)]
     assert within_budget(sweep_config([f"search.timeout={timeout}"]), trials) == trials[:count]
 

@@ -8,11 +8,11 @@ import pytest
 
 from recsweep.config.claims import Claim
 from recsweep.evaluation.intervals import LEVEL
-from recsweep.evaluation.metrics import METRICS
+from recsweep.tasks.metrics import METRICS
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report.blocks import Table
-from recsweep.report.claims import judge
+from recsweep.evaluation.verdicts import judge
 from recsweep.report.grid import Cell
 from tests.helpers import TINY, mlflow_runs
 

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsweep.data.ratings import Ratings, Scale, Side
-from recsweep.data.splits import Folds
+from recsweep.data.folds import Folds
 from recsweep.evaluation.baselines import baselines
 from recsweep.evaluation.intervals import bootstrap_interval, fold_interval, resample_users
-from recsweep.evaluation.metrics import METRICS, score_all
+from recsweep.tasks.metrics import METRICS, score_all
 from recsweep.evaluation.ranking import ranking_scores
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import validate
-from recsweep.models.factors import Factors
+from recsweep.scorers.factors import Factors
 from tests.helpers import TINY, random_matrix, setup, training_set, validated
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from recsweep.config.compose import train_config
 from recsweep.data.ratings import Scale
-from recsweep.models.fm_torch import Machine, MachineObjective
+from recsweep.models.fm.machine import Machine, MachineObjective
 from tests import references
 from tests.helpers import TINY, random_matrix, setup, summary, training_set, validated
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsweep.models import graph
-from recsweep.models.selection import best_in_rows
+from recsweep.kernels.selection import best_in_rows
 from tests import references
 from tests.helpers import random_matrix, training_set, validated
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from recsweep.config.compose import train_config
 from recsweep.models.base import Optimizer, Run
-from recsweep.models.graph import likes_graph
-from recsweep.models.mf_state import Pull, start
-from recsweep.models.mf_torch import FactorisationObjective
+from recsweep.models.mf.graph import likes_graph
+from recsweep.models.mf.state import Pull, start
+from recsweep.models.mf.objective import FactorisationObjective
 from tests import references
 from tests.helpers import TINY, random_matrix, training_set, validated
 

@@ -14,7 +14,7 @@ from recsweep.search import pools
 from tests.helpers import ROOT, TINY, in_a_process, running, save
 
 PREDICT = (
-    "import numpy as np; from recsweep.models.factors import Factors; from recsweep.data.ratings import Scale;"
+    "import numpy as np; from recsweep.scorers.factors import Factors; from recsweep.data.ratings import Scale;"
     "one = np.ones((1, 1)); zero = np.zeros(1, np.int32);"
     "print(Factors(2, zero, zero, one, one).predict(zero, zero, Scale(1, 5, 3))[0])"
 )

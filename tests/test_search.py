@@ -13,7 +13,7 @@ from recsweep.config.compose import sweep_config
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
-from recsweep.evaluation.results import Result
+from recsweep.evaluation.results import FoldResult
 from recsweep.search import driver
 from recsweep.search.proposer import Proposer
 from recsweep.search.trials import Trial, tally
@@ -47,7 +47,7 @@ def test_tpe_closes_in_on_the_optimum_and_random_search_does_not():
         proposer, trials = Proposer(sweep_config([f"search.sampler={sampler}"]), []), []
         for number in range(60):
             params, _ = proposer.propose(trials)
-            result = Result({"mae": math.dist(np.log10([params["model.lambda2"], params["model.theta"]]), (-4, -3))}, 1)
+            result = FoldResult({"mae": math.dist(np.log10([params["model.lambda2"], params["model.theta"]]), (-4, -3))}, 1)
             trials.append(Trial(number, "complete", params, [result], result))
         return np.median([trial.scores["mae"] for trial in trials[30:]])
 

@@ -20,7 +20,7 @@ from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.evaluation import ranking
 from recsweep.files import csv_text
-from recsweep.models.factors import Factors
+from recsweep.scorers.factors import Factors
 from recsweep.ownership import OwnFiles
 from recsweep.serving.fold_in import FoldIn
 from recsweep.serving.recommender import Recommender

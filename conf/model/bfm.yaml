@@ -4,7 +4,7 @@ defaults:
   - override /optimizer: null
 
 model:
-  _target_: recsweep.models.fm.BayesianFactorisationMachine
+  _target_: recsweep.models.bfm.BayesianFactorisationMachine
   name: bfm
   embed_dim: 12
   samples: 300

@@ -41,8 +41,12 @@ def _parse(address: str) -> tuple[str, list[str]]:
     `urlsplit` ends the credentials at the first / ? or #, which people leave unescaped in passwords. Here they run to
     the last @.
     """
-    scheme, slashes, rest = address.partition("://") if "://" in address else ("", "", address)
-    credentials, at, rest = ("", "", rest) if rest.startswith("/") else rest.rpartition("@")
+    scheme = slashes = credentials = at = ""
+    rest = address
+    if "://" in rest:
+        scheme, slashes, rest = rest.partition("://")
+    if not rest.startswith("/"):
+        credentials, at, rest = rest.rpartition("@")
     if "?" in credentials:  # that @ may be inside the query, so nothing is known to be a host
         secrets = [*re.split("[?&=]", credentials), *rest.split("&")]
         return f"{scheme}{slashes}{_HIDDEN}", secrets

@@ -12,7 +12,7 @@ from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
 
 if TYPE_CHECKING:
-    from recsweep.report.outcome import Outcome
+    from recsweep.report.result import SweepResult
 
 
 def sweep(
@@ -21,7 +21,7 @@ def sweep(
     test: pd.DataFrame | None = None,
     users: pd.DataFrame | None = None,
     items: pd.DataFrame | None = None,
-) -> "Outcome":
+) -> "SweepResult":
     """Run `recsweep sweep` on a DataFrame, with the command line's overrides.
 
     The tables stand in for `data.path`, `data.test_path`, `data.user_path` and `data.item_path`.
@@ -41,14 +41,15 @@ def sweep(
         from recsweep.workflows.inputs import load_data
         from recsweep.workflows.sweep import require_gain, run_sweep
 
-        config = sweep_config(["data=file", *(["split=given"] if test is not None else []), *overrides])
+        groups = ["data=file"] if test is None else ["data=file", "split=given"]
+        config = sweep_config([*groups, *overrides])
         if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")
         data = load_data(config, frames=Frames(ratings, test, users, items))
         shown = [repr(public_argument(override)) for override in overrides]
-        outcome = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
-    require_gain(outcome)
-    return outcome
+        result = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
+    require_gain(result, config.must_beat)
+    return result
 
 
 def load(folder: str | os.PathLike[str]) -> Recommender:

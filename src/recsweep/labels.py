@@ -1,16 +1,11 @@
-"""How settings, models and values are written for people."""
+"""How settings and values are written for people."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from recsweep.addresses import redact
 
-_MODELS = {"basicmf": "BasicMF", "biasmf": "BiasMF"} | {n: n.upper() for n in ("lbrmf", "immf", "fm", "lr", "bfm")}
 _GREEK = {"lambda1": "λ₁", "lambda2": "λ₂", "lambda3": "λ₃", "theta": "θ"}
-
-
-def model_label(name: str) -> str:
-    return _MODELS.get(name, name)
 
 
 def short(setting: str) -> str:
@@ -28,7 +23,11 @@ def shown(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else redact(str(value))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def cell_name(params: Mapping[str, Any], model: str = "") -> str:
     """Such as `IMMF4 k=25`."""
     settings = (f"{short(name)}={shown(value)}" for name, value in params.items() if name != "variant")
-    return " ".join([params.get("variant", model_label(model)), *settings]).strip()
+    return " ".join([params.get("variant", model), *settings]).strip()

@@ -56,9 +56,10 @@ def local_imports() -> Iterator[None]:
 def quiet(*loggers: logging.Logger) -> Iterator[None]:
     """Silence libraries, whose failures recsweep reports in its own words."""
     with ExitStack() as undo:
-        for logger in () if debugging() else loggers:
-            undo.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL)
+        if not debugging():
+            for logger in loggers:
+                undo.callback(logger.setLevel, logger.level)
+                logger.setLevel(logging.CRITICAL)
         yield
 
 

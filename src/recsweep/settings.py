@@ -8,6 +8,7 @@ from pydantic_core import PydanticKnownError
 from recsweep.addresses import remember
 
 Address = Annotated[str, AfterValidator(remember)]
+_NUMBERS = (int, float, int | None, float | None)
 
 
 class Settings(BaseModel):
@@ -25,12 +26,7 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _flags_are_no_numbers(cls, value: Any, field: ValidationInfo) -> Any:
-        if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation in (
-            int,
-            float,
-            int | None,
-            float | None,
-        ):
+        if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation in _NUMBERS:
             raise PydanticKnownError("float_type")
         return value
 
@@ -49,13 +45,3 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
-
-
-def assign(tree: dict[str, Any], name: str, value: Any) -> None:
-    """Set the value of an override name in nested sections."""
-    *sections, key = name.split(".")
-    for section in sections:
-        if not isinstance(tree.get(section), dict):
-            tree[section] = {}
-        tree = tree[section]
-    tree[key] = value

@@ -28,7 +28,8 @@ _BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
     _set_up_output()
-    stopper = _Stopper(resumable=bool(arguments) and arguments[0] in COMMANDS and COMMANDS[arguments[0]].resumable)
+    command = COMMANDS.get(arguments[0]) if arguments else None
+    stopper = _Stopper(resumable=command is not None and command.resumable)
     try:
         status = main(arguments)
     except KeyboardInterrupt:
@@ -93,14 +94,16 @@ def _dispatch(arguments: Sequence[str]) -> None:
         from recsweep.config.overrides import public_argument
 
         command = shlex.join(["recsweep", *map(public_argument, arguments)])
-        getattr(import_module(f"recsweep.cli.{COMMANDS[name].module}"), name)(rest, command)
+        module = import_module(f"recsweep.cli.{COMMANDS[name].module}")
+        getattr(module, name)(rest, command)
 
 
 class _Stopper:
     """Ctrl-C and SIGTERM unwind the program. If that drags on or a second signal comes, it ends at once."""
 
     def __init__(self, resumable: bool) -> None:
-        self.signal, self._resumable = 0, resumable
+        self.signal = 0
+        self._resumable = resumable
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
 

@@ -17,7 +17,7 @@ from recsweep.errors import UserError
 from recsweep.report.blocks import as_text
 
 if TYPE_CHECKING:
-    from recsweep.report.outcome import Outcome
+    from recsweep.report.result import SweepResult
 
 _RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without the query, a new browser shows GenAI
 
@@ -35,19 +35,17 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
     configs = reproduce_configs(arguments)
     from recsweep.workflows.reproduce import run_reproduction
 
-    overview = run_reproduction(configs, command)
-    _show(as_text(overview.blocks), overview.out, overview.outcomes[0])
-    _gate(overview.outcomes)
+    job = run_reproduction(configs, command)
+    _finish(next(iter(configs.values())), as_text(job.blocks), job.out, job.results)
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
     configs = compare_configs(arguments)
     from recsweep.workflows.compare import run_comparison
 
-    overview = run_comparison(configs, command)
-    leader = overview.outcomes[0]
-    _show(as_text(overview.blocks), overview.out, leader, leader.model_uri)
-    _gate([leader])
+    job = run_comparison(configs, command)
+    leader = job.results[0]
+    _finish(next(iter(configs.values())), as_text(job.blocks), job.out, [leader], leader.model_uri)
 
 
 def data(arguments: Sequence[str], _: str) -> None:
@@ -69,13 +67,11 @@ def _run(config: Config, command: str) -> None:
     from recsweep.workflows.sweep import run_sweep
 
     if config.seeds:
-        overview = run_replicates(config, dataset, command)
-        _show(as_text(overview.blocks), overview.out, overview.outcomes[0])
-        _gate(overview.outcomes)
+        job = run_replicates(config, dataset, command)
+        _finish(config, as_text(job.blocks), job.out, job.results)
     else:
-        outcome = run_sweep(config, dataset, command)
-        _show(terminal_text(outcome), outcome.out, outcome, outcome.model_uri)
-        _gate([outcome])
+        result = run_sweep(config, dataset, command)
+        _finish(config, terminal_text(result), result.out, [result], result.model_uri)
 
 
 def _is_path(argument: str) -> bool:
@@ -84,20 +80,20 @@ def _is_path(argument: str) -> bool:
     return "=" not in argument and not argument.startswith("-") and not is_removal
 
 
-def _gate(outcomes: Sequence["Outcome"]) -> None:
+def _finish(config: Config, text: str, out: Path, gated: Sequence["SweepResult"], model_uri: str | None = None) -> None:
+    """Print the results and where they are. Only then may `must_beat` fail the command."""
     from recsweep.workflows.sweep import require_gain
 
-    for outcome in outcomes:
-        require_gain(outcome)
-
-
-def _show(text: str, out: Path, outcome: "Outcome", model_uri: str | None = None) -> None:
     places = {"Results": _near(out), "Report": _near(out / "report.html")}
     if model_uri:
         places["Model"] = model_uri
-    if outcome.experiment_id:
-        places |= _mlflow_places(public(outcome.config.tracking.uri or "sqlite:///mlflow.db"), outcome.experiment_id)
-    print("", text, "", *(f"{name + ':':<9}{place}" for name, place in places.items()), sep="\n")
+    if experiment := gated[0].experiment_id:
+        places |= _mlflow_places(public(config.tracking.uri or "sqlite:///mlflow.db"), experiment)
+    print(f"\n{text}\n")
+    for name, place in places.items():
+        print(f"{name + ':':<9}{place}")
+    for result in gated:
+        require_gain(result, config.must_beat)
 
 
 def _mlflow_places(uri: str, experiment: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The commands that use a saved model. Their values are taken as typed, so that an id such as 0043 stays text."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
@@ -61,9 +61,8 @@ def recommend(arguments: Sequence[str], _: str) -> None:
     options = _options(_Recommend, arguments)
     model = _load(options)
     if options.user is None and options.ratings is None:
-        with bar("Lists", total=len(model.model.users), unit=" users", delay=2) as progress:
-            blocks = model.recommend_all(options.n, options.min_ratings)
-            _write((block for block in blocks if progress.update(block["user"].nunique()) or True), options)
+        blocks = model.recommend_all(options.n, options.min_ratings)
+        _write(_with_progress(blocks, len(model.model.users)), options)
         return
     from recsweep.data.requests import read_own_ratings
 
@@ -83,7 +82,9 @@ def predict(arguments: Sequence[str], _: str) -> None:
         raise UserError(f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file.")
     from recsweep.data.requests import read_pairs
 
-    table = _load(options).predict(*read_pairs(options.pairs, options.columns))
+    model = _load(options)
+    users, items = read_pairs(options.pairs, options.columns)
+    table = model.predict(users, items)
     if flagged := int((table["status"] != "ok").sum()):
         note(f"{flagged:,} of {len(table):,} pairs have an id that the model does not know. See the status column.")
     _write((table[start : start + _ROWS_A_BLOCK] for start in range(0, len(table), _ROWS_A_BLOCK)), options)
@@ -97,20 +98,28 @@ def similar(arguments: Sequence[str], _: str) -> None:
 def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
     known = [field.alias or name for name, field in kind.model_fields.items()]
     given = split_arguments(arguments)
-    for key in given.keys() - known:
-        raise unknown(key, known)
+    if strays := [key for key in given if key not in known]:
+        raise unknown(strays[0], known)
     if "from" not in given:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
+    values: dict[str, Any] = {key: unquote(text) for key, text in given.items()}
+    if "columns" in given:
+        values["columns"] = value_of("data.columns", given["columns"])
     with explained(known):
-        return kind.model_validate(
-            {key: value_of("data.columns", text) if key == "columns" else unquote(text) for key, text in given.items()}
-        )
+        return kind.model_validate(values)
 
 
 def _load(options: _Use) -> "Recommender":
     from recsweep.api import load
 
     return load(options.source)
+
+
+def _with_progress(blocks: Iterable["pd.DataFrame"], users: int) -> Iterator["pd.DataFrame"]:
+    with bar("Lists", total=users, unit=" users", delay=2) as progress:
+        for block in blocks:
+            progress.update(block["user"].nunique())
+            yield block
 
 
 def _show(table: "pd.DataFrame", options: _Use) -> None:

@@ -1,19 +1,20 @@
 """From a command's overrides to its Config."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
-import yaml
+import dpath
 
+from recsweep.config.best import read_best
+from recsweep.config.checks import check
 from recsweep.config.groups import GROUPS, compose_groups
 from recsweep.config.overrides import Swept, explained, split_arguments, unknown, unquote, value_of
 from recsweep.config.schema import Config, Search
-from recsweep.config.space import Space
-from recsweep.data.settings import Columns, DataSettings, SplitSettings
-from recsweep.errors import UserError, first_line, suggest
+from recsweep.config.space import Params, Space
+from recsweep.data.settings import Columns, DataSettings, SplitSettings, by_role
+from recsweep.errors import UserError, suggest
 from recsweep.files import expanded
-from recsweep.settings import Settings, assign, flatten
+from recsweep.settings import Settings, flatten
 
 Tree = dict[str, Any]
 _GRID_ONLY = ("variants", "figure", "claims", "what_if")
@@ -27,7 +28,7 @@ def sweep_config(arguments: Iterable[str]) -> Config:
 def train_config(arguments: Iterable[str]) -> Config:
     """A sweep of one trial: the defaults or the file given by `from=`, and the overrides."""
     given = split_arguments(arguments)
-    saved = _read_saved(expanded(unquote(given.pop("from")))) if "from" in given else {}
+    saved = read_best(expanded(unquote(given.pop("from")))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
     tree = _composed(({"model": saved["model"]["name"]} if saved else {}) | given)
@@ -38,9 +39,17 @@ def train_config(arguments: Iterable[str]) -> Config:
         tree.pop(section, None)
     tree["search"]["space"] = {}
     config = _finish(tree | {"name": "train"}, given)
-    if len(config.space):
-        raise UserError(f"train runs one configuration, but {next(iter(config.space))} has several values. Use sweep.")
+    if searched := list(config.search.space):
+        raise UserError(f"train runs one configuration, but {searched[0]} has several values. Use sweep.")
     return config
+
+
+def changed(config: Config, settings: Params) -> Config:
+    """A checked copy with other values for these override names."""
+    tree = config.model_dump(exclude_unset=True)
+    for name, value in settings.items():
+        dpath.new(tree, name, value, separator=".")
+    return _checked(tree)
 
 
 def settings_of(given: Mapping[str, str]) -> set[str]:
@@ -54,12 +63,15 @@ def _composed(given: Mapping[str, str]) -> Tree:
     if not isinstance(tree.get("model"), dict) or "model" in tree["model"] or "sweeps" in tree:
         raise UserError("A file in conf/model or sweeps must begin with the line `# @package _global_`. Add it.")
     del tree["rates"]
-    spaces, space = tree.pop("spaces"), given.get("search.space", tree["search"]["space"])
+    space = given.get("search.space", tree["search"]["space"])
+    spaces = tree.pop("spaces")
     spaces.setdefault("wide", spaces["default"])
     if isinstance(space, str) and space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
     space = flatten(spaces[space] if isinstance(space, str) else space)
-    tree["search"]["space"] = ({"variant": list(tree["variants"])} if tree.get("variants") else {}) | space
+    if tree.get("variants"):
+        space = {"variant": list(tree["variants"])} | space
+    tree["search"]["space"] = space
     return {"name": chosen.get("sweeps")} | tree
 
 
@@ -73,7 +85,8 @@ def _known(tree: Tree) -> set[str]:
     }
     known = {f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields}
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
-    known |= {"variant", "what_if"} if tree.get("claims") or tree.get("variants") else set()
+    if tree.get("claims") or tree.get("variants"):
+        known |= {"variant", "what_if"}
     hidden = ("search.space.", "model._target_", "model.name", "optimizer.name", "data.name", "split.name", "name")
     return {name for name in known if not name.startswith(hidden)}
 
@@ -87,8 +100,14 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
             raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):
             _override(tree, key, value_of(key, text))
-    with explained(known):
-        return Config.model_validate(tree)
+    return _checked(tree)
+
+
+def _checked(tree: Tree) -> Config:
+    with explained(_known(tree)):
+        config = Config.model_validate(tree)
+        check(config)
+    return config
 
 
 def _override(tree: Tree, key: str, value: Any) -> None:
@@ -102,22 +121,12 @@ def _override(tree: Tree, key: str, value: Any) -> None:
         tree["seeds"] = Space({key: value.text}).values(key) or [-1]
     elif not isinstance(value, Swept):
         space.pop(key, None)
-        assign(tree, key, value)
+        if key.startswith("data.columns."):  # it adds to a list that was given before
+            tree["data"]["columns"] = by_role(tree["data"].get("columns") or {})
+        dpath.new(tree, key, value, separator=".")
         if key == "seed":
             tree.pop("seeds", None)
     elif key.startswith(("model.", "optimizer.", "variant")):
         space[key] = value.text
     else:
         raise UserError(f"{key}={value.text} has several values, but only model and optimizer settings are searched.")
-
-
-def _read_saved(path: Path) -> Tree:
-    path = path / "best.yaml" if path.is_dir() else path
-    try:
-        tree = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read {path}: {first_line(error)}. Give the best.yaml of a run.") from error
-    model = tree.get("model") if isinstance(tree, dict) else None
-    if not isinstance(model, dict) or "name" not in model or not isinstance(tree.get("search", {}), dict):
-        raise UserError(f"{path} is not a whole configuration. Give the best.yaml of a run.")
-    return tree

@@ -49,7 +49,10 @@ def compose_groups(chosen: Mapping[str, str]) -> dict[str, Any]:
 @contextmanager
 def _own_hydra() -> Iterator[None]:
     """Hydra's state is global, and the caller may be a Hydra app. Its state is set aside, schemas included."""
-    hydra, store, version, job = GlobalHydra.instance(), ConfigStore.instance(), VersionBase.instance(), JobRuntime()
+    hydra = GlobalHydra.instance()
+    store = ConfigStore.instance()
+    version = VersionBase.instance()
+    job = JobRuntime()
     with ExitStack() as undo:
         for owner, name in ((hydra, "hydra"), (store, "repo"), (version, "version_base")):
             undo.callback(setattr, owner, name, getattr(owner, name))
@@ -71,6 +74,7 @@ def _check_choice(group: str, choice: str) -> None:
         raise UserError(f"A sweep takes one {group}, not {choice}. {remedy}.")
     if choice not in choices(group):
         raise UserError(f"{group}={choice} is not a choice. {suggest(choice, choices(group))}")
-    ours, theirs = (_folder(root, group) / f"{choice}.yaml" for root in (_ROOT, Path.cwd()))
+    ours = _folder(_ROOT, group) / f"{choice}.yaml"
+    theirs = _folder(Path.cwd(), group) / f"{choice}.yaml"
     if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():
         raise UserError(f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it.")

@@ -16,9 +16,9 @@ COMPARED_TRIALS = 30
 def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
     """`seed` is for the figures: the post keeps its five."""
     given = split_arguments(arguments)
-    for key in given.keys() & {"sweeps", "model", "split"}:
+    if clash := sorted(given.keys() & {"sweeps", "model", "split"}):
         raise UserError(
-            f"reproduce chooses {key} itself. To change it for one figure, run `recsweep sweep sweeps=fig4`."
+            f"reproduce chooses {clash[0]} itself. To change it for one figure, run `recsweep sweep sweeps=fig4`."
         )
     members = {name: {"sweeps": name} for name in REPRODUCED}
     configs = _members(members, given, skip={"fm_post": "seed"})
@@ -30,7 +30,8 @@ def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
 def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
     """Every model over its wide space, on one task, with one budget of trials or of time."""
     given = split_arguments(arguments)
-    names = value_of("models", given.pop("models", given.pop("model", ",".join(COMPARED)))) or []
+    listed = given.pop("model", ",".join(COMPARED))
+    names = value_of("models", given.pop("models", listed)) or []
     if len(set(names)) < 2:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     budget = MOST_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
@@ -39,8 +40,11 @@ def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
         if "model.task" in settings_of(choices):
             choices["model.task"] = "rating"
     configs = _members(members, given)
-    if len({config.model.task for config in configs.values()}) > 1:
-        raise UserError("Only some of these models predict clicks. Use model.task=rating, or models=[fm,lr].")
+    tasks = sorted({config.model.task for config in configs.values()})
+    if len(tasks) > 1:
+        raise UserError(
+            f"These models have different tasks: {' and '.join(tasks)}. Use model.task=rating, or models=[fm,lr]."
+        )
     if any(config.split.name == "kfold" or config.seeds for config in configs.values()):
         raise UserError("compare needs one test set. Use split=holdout, given or temporal, and one seed.")
     return configs
@@ -56,8 +60,8 @@ def _members(
         if "optimizer.lr" not in keys:
             keys.discard("optimizer")
     every = set().union(*known.values())
-    for key in given.keys() - every:
-        raise unknown(key, every)
+    if strays := [key for key in given if key not in every]:
+        raise unknown(strays[0], every)
     configs = {}
     for name, choices in members.items():
         own = {key: text for key, text in given.items() if key in known[name] and key != (skip or {}).get(name)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from recsweep.addresses import public
 from recsweep.config.space import parse
@@ -17,6 +18,7 @@ from recsweep.labels import short, shown
 _TEXT = re.compile(r"data\.\w*path|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+")
 _ADDRESS = re.compile(r"\+*(storage|scheduler|tracking\.uri|data\.archive\.url)")
 _WORDS = re.compile(r"data\.(missing|fields|sources|columns)|models")
+_TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # in the place of a fault, pydantic names a union's member too
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def value_of(key: str, text: str) -> Any:
         return _column(text)
     if _WORDS.fullmatch(key) and not text.startswith("{"):
         words = [] if text == "[]" else text.removeprefix("[").removesuffix("]").split(",")
-        return [(_column if key == "data.columns" else unquote)(word.strip()) for word in words]
+        read = _column if key == "data.columns" else unquote
+        return [read(word.strip()) for word in words]
     override = parse(key, text)
     return Swept(text) if override.is_sweep_override() else override.value()
 
@@ -74,9 +77,12 @@ def value_of(key: str, text: str) -> Any:
 def unknown(key: str, known: Collection[str], where: str = "") -> UserError:
     same_end = [name for name in known if short(name) == short(key)]
     section = [name for name in known if name.startswith(key.rpartition(".")[0] + ".")]
-    hint = (
-        f"Did you mean {same_end[0]}?" if same_end else suggest(key, section or known, cutoff=0.75 if section else 0.5)
-    )
+    if same_end:
+        hint = f"Did you mean {same_end[0]}?"
+    elif section:
+        hint = suggest(key, section, cutoff=0.75)
+    else:
+        hint = suggest(key, known)
     return UserError(f"{key} is not a setting{where}. {hint}")
 
 
@@ -85,25 +91,30 @@ def explained(known: Collection[str] = ()) -> Iterator[None]:
     """Turn the first fault that validation finds into one line. `known` holds the settings' full names."""
     try:
         yield
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(str(part) for part in fault["loc"] if not re.search(r"[\[-]|^(int|str|bool|float)$", str(part)))
-        if key not in known:  # a section that was validated by itself reports only the last part
-            key = next((name for name in known if name.endswith(f".{key}")), key)
-        given = f"{key}={shown(fault['input'])}"
-        if fault["type"] == "extra_forbidden":
-            raise unknown(key, [name for name in known if name != key]) from error
-        if fault["type"] == "value_error":
-            message = str(fault["ctx"]["error"])
-        elif fault["type"] == "missing":
-            message = f"{key} is missing. Give {key}=VALUE"
-        elif fault["type"] == "literal_error":
-            choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
-            message = f"{given} is not a choice. {suggest(str(fault['input']), choices)}"
-        else:
-            message = f"{given} is not valid: {fault['msg'].replace('Input should', 'it must')}"
+    except ValueError as error:
+        message = _fault_text(error.errors()[0], known) if isinstance(error, ValidationError) else str(error)
         raise UserError(message if message.endswith((".", "?")) else f"{message}.") from error
 
 
+def _fault_text(fault: ErrorDetails, known: Collection[str]) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if not _TYPE_NAME.search(str(part)))
+    if key not in known:  # a section that was validated by itself reports only the last part
+        key = next((name for name in known if name.endswith(f".{key}")), key)
+    given = f"{key}={shown(fault['input'])}"
+    match fault["type"]:
+        case "extra_forbidden":
+            return str(unknown(key, [name for name in known if name != key]))
+        case "value_error":
+            return str(fault["ctx"]["error"])
+        case "missing":
+            return f"{key} is missing. Give {key}=VALUE"
+        case "literal_error":
+            choices = re.findall(r"'(.*?)'", fault["ctx"]["expected"])
+            return f"{given} is not a choice. {suggest(str(fault['input']), choices)}"
+    return f"{given} is not valid: {fault['msg'].replace('Input should', 'it must')}"
+
+
 def _column(text: str) -> int | str | bool:
-    return int(text) if text.isdecimal() else False if text == "false" else unquote(text)
+    if text == "false":
+        return False
+    return int(text) if text.isdecimal() else unquote(text)

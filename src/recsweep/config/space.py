@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Override, RangeSweep
+from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
@@ -54,14 +54,16 @@ class Space:
         for values in product(*(self.values(name) or () for name in self)):
             yield dict(zip(self, values, strict=True))
 
+    def key(self, params: Params) -> tuple[Any, ...]:
+        """What tells one cell from another."""
+        return tuple(params[name] for name in self)
+
     def extremes(self, name: str) -> Sequence[Any]:
         """The values that must be valid for all to be: the choices, or the two ends."""
         found = self.distributions[name]
-        return (
-            (found.low, found.high)
-            if isinstance(found, IntDistribution | FloatDistribution)
-            else self.values(name) or ()
-        )
+        if isinstance(found, IntDistribution | FloatDistribution):
+            return found.low, found.high
+        return self.values(name) or ()
 
     def fraction(self, name: str) -> float | None:
         """A value of a continuous range that is no whole number."""
@@ -71,10 +73,11 @@ class Space:
         return found.low + min(found.high - found.low, 1) / math.pi
 
     def contains(self, name: str, value: Any) -> bool:
-        if (values := self.values(name)) is not None:
-            return value is not None and value in values if isinstance(values, range) else value in values
+        values = self.values(name)
+        if isinstance(values, tuple):
+            return value in values
         low, high = self.extremes(name)
-        return value is not None and low <= value <= high
+        return isinstance(value, int | float) and low <= value <= high and (values is None or value in values)
 
     def is_log(self, name: str) -> bool:
         return getattr(self.distributions[name], "log", False)
@@ -103,7 +106,8 @@ def _swept(override: Override) -> BaseDistribution:
             raise ValueError(f"a range has 1 to {MOST_TRIALS:,} values")
         if isinstance(whole := sweep.range(), range):
             return IntDistribution(min(whole), max(whole), log=log, step=abs(whole.step))
-    return _choices(list(override.sweep_iterator(Override._convert_value)))
+    values: list[Any] = list(override.sweep_iterator())
+    return _choices([value.text if isinstance(value, QuotedString) else value for value in values])
 
 
 def _choices(values: list[Any]) -> CategoricalDistribution:

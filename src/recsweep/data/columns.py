@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from recsweep.data.settings import Columns
 from recsweep.data.tables import Table
 from recsweep.errors import UserError, suggest
+from recsweep.labels import counted
 
 _ID = "(id|no|nr|idx|index|key)?"
 _NAMES = {
@@ -40,9 +41,10 @@ class Layout:
         given = {plain(column) for column in self.chosen.values() if isinstance(column, str)}
         known = {column for role in _NAMES for column in named(role, row)}
         known |= {column for column, name in enumerate(row) if plain(name) in given}
-        if any(map(_NUMBER.fullmatch, row)):
-            return len(known) >= len(self.roles) or (len(row) > 3 and known == {0} and 0 in named("user", row))
-        return len(known) >= 2
+        if not any(map(_NUMBER.fullmatch, row)):
+            return len(known) >= 2
+        heads_a_matrix = len(row) > 3 and known == {0} and 0 in named("user", row)
+        return heads_a_matrix or len(known) >= len(self.roles)
 
     def resolve(self, table: Table) -> dict[str, int]:
         """The column of each role."""
@@ -71,7 +73,8 @@ class Layout:
         return self._recognised(table, "time", found)
 
     def _given(self, table: Table, role: str) -> int:
-        column, header = self.chosen[role], table.header or []
+        column = self.chosen[role]
+        header = table.header or []
         if isinstance(column, int):
             if column < len(table.columns):
                 return column
@@ -98,7 +101,7 @@ class Layout:
     def _by_position(self, table: Table) -> dict[str, int]:
         width = len(table.columns)
         if width < len(self.roles) or (width > 4 and not self.chosen.keys() >= set(self.roles)):
-            raise self._unclear(table, f"it has {width} column{'s' * (width != 1)} and no header that names them")
+            raise self._unclear(table, f"it has {counted(width, 'column')} and no header that names them")
         return {role: column for column, role in enumerate(self.roles)}
 
     def _distinct(self, table: Table, found: dict[str, int]) -> dict[str, int]:
@@ -107,10 +110,11 @@ class Layout:
         return {role: found[role] for role in self.roles}
 
     def _unclear(self, table: Table, reason: str) -> UserError:
-        wide = len(table.columns) > len(self.roles)
-        return UserError(
+        positions = ",".join(map(str, range(len(self.roles))))
+        message = (
             f"{table.name}: {reason}. Give a row for each {', '.join(self.roles)}, and name the columns or "
-            f"their positions, as in data.columns=[{','.join(map(str, range(len(self.roles))))}]."
-            + " If it is a wide users x items matrix, reshape it first (pandas.melt does)."
-            * wide
+            f"their positions, as in data.columns=[{positions}]."
         )
+        if len(table.columns) > len(self.roles):
+            message += " If it is a wide users x items matrix, reshape it first (pandas.melt does)."
+        return UserError(message)

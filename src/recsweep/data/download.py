@@ -44,7 +44,8 @@ def fetch(settings: DataSettings) -> Path:
     }
     paths = {source: cache_folder() / f"{settings.name}-{source}.zip" for source in settings.sources}
     for source in sorted(paths, key=lambda source: not paths[source].exists()):
-        path, (address, checksum, downloader) = paths[source], offers[source]
+        path = paths[source]
+        address, checksum, downloader = offers[source]
         if not path.exists():
             note(f"Downloading {settings.name} from {source} into {path.parent}")
         try:

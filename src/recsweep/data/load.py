@@ -31,66 +31,84 @@ class Frames:
     items: pd.DataFrame | None = None
 
 
+@dataclass(frozen=True)
+class _Tables:
+    name: str
+    ratings: Input
+    test: Input | None = None
+    users: Input | None = None
+    items: Input | None = None
+
+
 def load(
     settings: DataSettings, frames: Frames | None = None, timed: bool = False, with_attributes: bool = False
 ) -> Dataset:
-    name, ratings, test, tables = _inputs(settings, frames or Frames())
-    with step(f"Reading {name}"):
-        reading = read_ratings(ratings, settings, timed)
-        low, high = reading.ratings.values.min(), reading.ratings.values.max()
-        if low == high:
-            raise UserError(
-                f"{name}: every rating is {low:g}, so there is nothing to learn. Check data.columns.rating; "
-                "a click log needs its 0 rows too."
-            )
-        users = _side("user", reading.users, {}, tables["user"], settings, with_attributes)
-        items = _side("item", reading.items, reading.titles, tables["item"], settings, with_attributes)
-        data = Dataset(name, reading.ratings, users, items, reading.times)
+    tables = _tables(settings, frames or Frames())
+    with step(f"Reading {tables.name}"):
+        reading = read_ratings(tables.ratings, settings, timed)
+        _check_spread(tables.name, reading.ratings)
+        users = _side("user", reading.users, {}, tables.users, settings, with_attributes)
+        items = _side("item", reading.items, reading.titles, tables.items, settings, with_attributes)
+        data = Dataset(tables.name, reading.ratings, users, items, reading.times)
         dropped = reading.dropped
-        if test is not None:
-            data, also_dropped = _with_test(data, read_ratings(test, settings))
+        if tables.test is not None:
+            data, also_dropped = _with_test(data, read_ratings(tables.test, settings))
             dropped = dropped + also_dropped
     fields = [*users.attributes, *items.attributes]
     if with_attributes:
-        _check_fields(name, fields, settings)
-    counts = ", ".join(f"{count:,} {what}" for what, count in data.counts.items())
-    parts = [
-        f"Read {name} ({reading.how}): {counts}, scale {low:g} to {high:g}",
-        data.test and f"{len(data.test):,} of the ratings are the test file's",
-        fields and f"attributes {', '.join(fields)}",
-        f"dropped {', '.join(dropped)}" if dropped else "nothing dropped",
-    ]
-    note("; ".join(part for part in parts if isinstance(part, str)) + ".")
+        _check_fields(data.name, fields, settings)
+    note(_read_line(data, reading, fields, dropped))
     return data
 
 
-def _inputs(settings: DataSettings, frames: Frames) -> tuple[str, Input, Input | None, dict[str, Input | None]]:
-    """The data's name, its ratings, its test ratings, and the table of each side."""
+def _tables(settings: DataSettings, frames: Frames) -> _Tables:
+    """A DataFrame or a path that was given, or else the table that comes with the ratings."""
     given = {"path": frames.ratings, "test_path": frames.test, "user_path": frames.users, "item_path": frames.items}
     for setting, frame in given.items():
         if frame is not None and getattr(settings, setting):
             raise UserError(f"data.{setting} and a DataFrame were both given for one table. Leave one out.")
-    ratings: Input
-    users: Input | None = None
-    items: Input | None = None
+    found = _ratings_and_companions(settings, frames)
+    return replace(
+        found,
+        test=locate(settings.test_path).ratings if settings.test_path else frames.test,
+        users=_first(frames.users, settings.user_path, found.users),
+        items=_first(frames.items, settings.item_path, found.items),
+    )
+
+
+def _ratings_and_companions(settings: DataSettings, frames: Frames) -> _Tables:
     if frames.ratings is not None:
-        name, ratings = "DataFrame", frames.ratings
-    elif isinstance(settings, SyntheticSettings):
-        name, (ratings, users, items) = settings.name, synthetic.generate(settings)
-    else:
-        source = locate(settings.path or fetch(settings))
-        name = settings.path.name if settings.path else settings.name
-        ratings, users, items = source.ratings, source.users, source.items
+        return _Tables("DataFrame", frames.ratings)
+    if isinstance(settings, SyntheticSettings):
+        ratings, users, items = synthetic.generate(settings)
+        return _Tables(settings.name, ratings, users=users, items=items)
+    source = locate(settings.path or fetch(settings))
+    name = settings.path.name if settings.path else settings.name
+    return _Tables(name, source.ratings, users=source.users, items=source.items)
 
-    def first(*options: Input | None) -> Input | None:
-        return next((option for option in options if option is not None), None)
 
-    test = first(frames.test, settings.test_path and locate(settings.test_path).ratings)
-    tables = {
-        "user": first(frames.users, settings.user_path, users),
-        "item": first(frames.items, settings.item_path, items),
-    }
-    return name, ratings, test, tables
+def _first(*options: Input | None) -> Input | None:
+    return next((option for option in options if option is not None), None)
+
+
+def _check_spread(name: str, ratings: Ratings) -> None:
+    if ratings.values.min() == ratings.values.max():
+        raise UserError(
+            f"{name}: every rating is {ratings.values[0]:g}, so there is nothing to learn. "
+            "Check data.columns.rating; a click log needs its 0 rows too."
+        )
+
+
+def _read_line(data: Dataset, reading: Reading, fields: list[str], dropped: list[str]) -> str:
+    counts = ", ".join(f"{count:,} {what}" for what, count in data.counts.items())
+    values = reading.ratings.values
+    parts = [f"Read {data.name} ({reading.how}): {counts}, scale {values.min():g} to {values.max():g}"]
+    if data.test:
+        parts.append(f"{len(data.test):,} of the ratings are the test file's")
+    if fields:
+        parts.append(f"attributes {', '.join(fields)}")
+    parts.append(f"dropped {', '.join(dropped)}" if dropped else "nothing dropped")
+    return "; ".join(parts) + "."
 
 
 def _side(
@@ -102,7 +120,8 @@ def _side(
     with_attributes: bool,
 ) -> Side:
     """Attributes, and the ids that only their table knows, join only when a model will use them."""
-    ids, fields = rated, dict[str, sparse.csr_array]()
+    ids = rated
+    fields: dict[str, sparse.csr_array] = {}
     if table is not None and (with_attributes or role == "item"):
         try:
             description = attributes.read_description(table, role, settings.encoding)
@@ -155,5 +174,6 @@ def _with_test(data: Dataset, test: Reading) -> tuple[Dataset, list[str]]:
     if shared.all():
         raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other ratings.")
     dropped = [f"{reason} in the test file" for reason in test.dropped]
-    dropped += [f"{shared.sum():,} that the test file has too"] if shared.any() else []
+    if shared.any():
+        dropped.append(f"{shared.sum():,} that the test file has too")
     return replace(data, ratings=data.ratings[~shared], test=ratings), dropped

@@ -27,6 +27,11 @@ class Ratings:
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
         return type(self)(self.users[rows], self.items[rows], self.values[rows])
 
+    def __add__(self, other: Self) -> Self:
+        users = np.concatenate([self.users, other.users])
+        items = np.concatenate([self.items, other.items])
+        return type(self)(users, items, np.concatenate([self.values, other.values]))
+
     def pairs(self) -> Ints:
         """One integer for each user and item pair."""
         return self.users.astype(np.int64) << 32 | self.items
@@ -34,24 +39,6 @@ class Ratings:
     def matrix(self, shape: tuple[int, int]) -> sparse.csr_array:
         """The sparse users x items matrix. A rating of 0 is a stored entry."""
         return sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
-
-
-@dataclass(frozen=True)
-class Scale:
-    """The user's rating scale. Models train on ratings mapped linearly from it onto 1-5."""
-
-    low: float
-    high: float
-    liked_above: float
-
-    def to_model(self, values: Floats) -> Floats:
-        return (1 + (values - self.low) * (4 / (self.high - self.low))).astype(np.float32)
-
-    def to_user(self, scores: Floats) -> Floats:
-        return self.low + (scores - 1) * ((self.high - self.low) / 4)
-
-    def liked(self, values: Floats) -> Mask:
-        return values > np.float32(self.liked_above)
 
 
 @dataclass(frozen=True)
@@ -77,6 +64,11 @@ class Dataset:
     times: Floats | None = None
     test: Ratings | None = None
 
+    @property
+    def whole(self) -> Ratings:
+        """The ratings, and those of a given test file."""
+        return self.ratings + self.test if self.test else self.ratings
+
     @cached_property
     def digest(self) -> str:
         """Changes with the content, and not with the file's name or format."""
@@ -100,9 +92,9 @@ class Dataset:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        parts = list(filter(None, (self.ratings, self.test)))
+        ratings = self.whole
         return {
-            "ratings": sum(len(part) for part in parts),
-            "users": int(np.count_nonzero(np.bincount(np.concatenate([part.users for part in parts])))),
-            "items": int(np.count_nonzero(np.bincount(np.concatenate([part.items for part in parts])))),
+            "ratings": len(ratings),
+            "users": int(np.count_nonzero(np.bincount(ratings.users))),
+            "items": int(np.count_nonzero(np.bincount(ratings.items))),
         }

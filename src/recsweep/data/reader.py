@@ -41,7 +41,8 @@ def read_ratings(source: File | pd.DataFrame, settings: DataSettings, timed: boo
     table = open_table(source, layout, settings.encoding)
     columns = layout.resolve(table)
     scores = values.ratings(table, columns["rating"], settings.missing)
-    users, items = (values.ids(table, columns[role], role) for role in ("user", "item"))
+    users = values.ids(table, columns["user"], "user")
+    items = values.ids(table, columns["item"], "item")
     ratings = Ratings(users.cat.codes.to_numpy(np.int32), items.cat.codes.to_numpy(np.int32), scores)
 
     rated: Ints = np.flatnonzero(~np.isnan(scores))
@@ -49,24 +50,29 @@ def read_ratings(source: File | pd.DataFrame, settings: DataSettings, timed: boo
         raise UserError(f'{table.name}: data.missing drops every rating. List only the codes for "not rated".')
     pairs = np.sort(ratings[rated].pairs())
     repeats = int(np.count_nonzero(pairs[1:] == pairs[:-1]))
-    rows, times = rated, None
+    rows = rated
+    times = None
     if timed or repeats:
         clock = _Clock(table, layout.time(table, columns), settings.day_first)
-        columns |= {} if clock.column is None else {"time": clock.column}
-        times = clock.certain() if timed else None
-        rows = clock.latest(ratings, rated) if repeats else rated
+        if clock.column is not None:
+            columns["time"] = clock.column
+        if timed:
+            times = clock.certain()
+        if repeats:
+            rows = clock.latest(ratings, rated)
 
     user_codes, user_order = pd.factorize(ratings.users[rows])
     item_codes, item_order = pd.factorize(ratings.items[rows])
     dropped = {"not rated": len(table) - len(rated), "repeated (the latest is kept)": repeats}
+    roles = ", ".join(f"{role}={table.label(column)}" for role, column in columns.items())
     return Reading(
-        Ratings(user_codes.astype(np.int32), item_codes.astype(np.int32), scores[rows]),
-        users.cat.categories[user_order],
-        items.cat.categories[item_order],
-        None if times is None else times[rows],
-        _titles(table, items, columns),
-        f"{table.form}; " + ", ".join(f"{role}={table.label(column)}" for role, column in columns.items()),
-        [f"{count:,} {reason}" for reason, count in dropped.items() if count],
+        ratings=Ratings(user_codes.astype(np.int32), item_codes.astype(np.int32), scores[rows]),
+        users=users.cat.categories[user_order],
+        items=items.cat.categories[item_order],
+        times=None if times is None else times[rows],
+        titles=_titles(table, items, columns),
+        how=f"{table.form}; {roles}",
+        dropped=[f"{count:,} {reason}" for reason, count in dropped.items() if count],
     )
 
 

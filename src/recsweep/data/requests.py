@@ -33,8 +33,9 @@ def read_own_ratings(given: str) -> dict[str, float]:
     if table.header is None and len(table.columns) > 2:
         layout = Layout(("user", "item", "rating"), Columns())
     columns = layout.resolve(table)
-    for column in [columns["user"]] if "user" in columns else named("user", table.header or []):
-        if table.text(column).nunique() > 1:
-            raise UserError(f"{table.name} has ratings by several users. Give one user's ratings at a time.")
-    items, ratings = values.ids(table, columns["item"], "item"), values.ratings(table, columns["rating"])
+    user_columns = [columns["user"]] if "user" in columns else named("user", table.header or [])
+    if any(table.text(column).nunique() > 1 for column in user_columns):
+        raise UserError(f"{table.name} has ratings by several users. Give one user's ratings at a time.")
+    items = values.ids(table, columns["item"], "item")
+    ratings = values.ratings(table, columns["rating"])
     return dict(zip(items, ratings.tolist(), strict=True))

@@ -31,7 +31,12 @@ class Columns(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_list(cls, value: Any) -> Any:
-        return dict(zip(cls.model_fields, value, strict=False)) if isinstance(value, list) else value
+        return by_role(value)
+
+
+def by_role(columns: Any) -> Any:
+    """A list of columns gives the roles in order."""
+    return dict(zip(Columns.model_fields, columns, strict=False)) if isinstance(columns, list) else columns
 
 
 class Archive(Settings):

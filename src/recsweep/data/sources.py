@@ -16,7 +16,7 @@ File = Path | zipfile.Path
 
 _RATINGS_NAMES = ("u.data", "ratings.*", "ml-100k.inter", "*.inter", "*.csv", "*.tsv", "*.parquet", "*")
 _MEMORY_A_BYTE = 7  # the bytes, their text and the parsed columns exist at once
-_CHUNK = 1 << 28
+_LESS_DATA = "Keep only the user, item, rating and time columns, or fewer rows."
 
 
 @dataclass(frozen=True)
@@ -39,32 +39,35 @@ def locate(path: Path) -> Source:
     companions = {
         "u.data": ("u.user", "u.item"),
         "ratings.dat": ("users.dat", "movies.dat"),
-        "ratings.csv": ("", "movies.csv"),
+        "ratings.csv": (None, "movies.csv"),
         f"{stem}.inter": (f"{stem}.user", f"{stem}.item"),
     }
-    folder = cast(File, ratings.parent)
-    users, items = (
-        folder / name if name and (folder / name).exists() else None for name in companions.get(ratings.name, ("", ""))
-    )
-    return Source(ratings, users, items)
+    users, items = companions.get(ratings.name, (None, None))
+    return Source(ratings, _beside(ratings, users), _beside(ratings, items))
 
 
 def read_bytes(file: File) -> bytes:
-    """A file's content, unpacked if it is gzipped. Stops as soon as it is too large to parse."""
-    remedy = "Keep only the user, item, rating and time columns, or fewer rows."
-    if isinstance(file, Path) and file.is_file():
-        memory.require(file.stat().st_size * _MEMORY_A_BYTE, f"Reading {file}", remedy)
-    chunks: list[bytes] = []
+    """A file's content, unpacked if it is gzipped. One that is too large to parse is refused, and not read whole."""
+    free = memory.available()
+    most = free // _MEMORY_A_BYTE
+    is_gzipped = file.name.lower().endswith(".gz")
     try:
-        with file.open("rb") as raw:
-            stream = gzip.GzipFile(fileobj=raw) if file.name.lower().endswith(".gz") else raw
-            while chunk := stream.read(_CHUNK):
-                chunks.append(chunk)
-                memory.require(sum(map(len, chunks)) * _MEMORY_A_BYTE, f"Reading {file}", remedy)
+        if isinstance(file, Path) and file.is_file() and not is_gzipped:
+            memory.require(file.stat().st_size * _MEMORY_A_BYTE, f"Reading {file}", _LESS_DATA)
+            return file.read_bytes()
+        with file.open("rb") as raw, gzip.open(raw) if is_gzipped else raw as stream:
+            content = stream.read(most + 1)
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise UserError(f"Cannot read {file}: {reason}. Check the path and the file.") from error
-    return b"".join(chunks)
+    if len(content) > most:
+        raise UserError(f"Reading {file} needs more than the {free / 1e9:,.1f} GB of memory that is free. {_LESS_DATA}")
+    return content
+
+
+def _beside(file: File, name: str | None) -> File | None:
+    folder = cast(File, file.parent)
+    return folder / name if name and (folder / name).exists() else None
 
 
 def _ratings_in(folder: File, shown: Path) -> File:

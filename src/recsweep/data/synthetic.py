@@ -8,7 +8,8 @@ from recsweep.arrays import Floats, Ints
 from recsweep.data.settings import Synthetic
 from recsweep.errors import UserError
 
-_USER_SKEW, _ITEM_SKEW = 1.0, 1.6  # the spread of log activity and log popularity
+_USER_SKEW = 1.0  # the spread of log activity
+_ITEM_SKEW = 1.6  # the spread of log popularity
 _BYTES_A_RATING = 200
 
 
@@ -26,9 +27,12 @@ def generate(settings: Synthetic) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFr
     memory.require(needed, f"Generating {count:,} ratings", "Lower data.ratings, data.users or data.items.")
 
     random = np.random.default_rng(settings.seed)
-    activity, popularity = random.lognormal(0, _USER_SKEW, n_users), random.lognormal(0, _ITEM_SKEW, n_items)
+    activity = random.lognormal(0, _USER_SKEW, n_users)
+    popularity = random.lognormal(0, _ITEM_SKEW, n_items)
     users, items = np.divmod(_distinct_pairs(count, activity, popularity, random), n_items)
-    p, q = (random.normal(0, (0.5 / settings.rank) ** 0.25, (settings.rank, n)) for n in (n_users, n_items))
+    spread = (0.5 / settings.rank) ** 0.25
+    p = random.normal(0, spread, (settings.rank, n_users))
+    q = random.normal(0, spread, (settings.rank, n_items))
     values = 3.4 + random.normal(0, 0.35, n_users)[users] + random.normal(0, 0.45, n_items)[items]
     for user_factor, item_factor in zip(p, q, strict=True):
         values += user_factor[users] * item_factor[items]

@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from statistics import mode
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import clevercsv
@@ -20,6 +20,7 @@ import pyarrow.parquet
 from recsweep.data.ids import as_column, as_text
 from recsweep.data.sources import File, read_bytes
 from recsweep.errors import UserError, first_line
+from recsweep.labels import counted
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _COLONS = "\x1f"  # stands in for `::`, as the parsers take one character
@@ -95,6 +96,20 @@ def _decode(name: str, content: bytes, encoding: str | None) -> tuple[str, str]:
     return text, match.encoding.replace("_", "-")
 
 
+class _Row(NamedTuple):
+    line: int  # the first, if it has several
+    cells: list[str]
+
+
+def _header_and_body(top: list[_Row], is_header: Callable[[list[str]], bool]) -> tuple[list[str] | None, list[_Row]]:
+    """Both without any title above them. Without a header, only a lone cell can be told from a short row of data."""
+    for n, row in enumerate(top[:_LONGEST_TITLE]):
+        if is_header(row.cells):
+            return row.cells, top[n + 1 :]
+    first = next((n for n, row in enumerate(top) if any(row.cells[1:])), 0)
+    return None, top[first:]
+
+
 class _Delimited:
     """Arrow parses the file for speed. The csv module reads its top, and finds the line of an error."""
 
@@ -106,7 +121,8 @@ class _Delimited:
             raise UserError(f"{name} is empty. Give a file with a row for each rating.")
         body = lines[len(lines) // 2 :]
         if all(re.match(r"[^,;\t|]*::", line) for line in body):
-            self.separator, text = _COLONS, text.replace("::", _COLONS)
+            self.separator = _COLONS
+            text = text.replace("::", _COLONS)
         else:
             self.separator = self._sniff("\n".join(body))
         if self.separator == " " and ("  " in text or " \n" in text or "\n " in text):
@@ -124,8 +140,8 @@ class _Delimited:
             dialect = None
         return (dialect and dialect.delimiter) or ","
 
-    def rows(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row that has content, with the number of its first line."""
+    def rows(self, strict: bool = False) -> Iterator[_Row]:
+        """Each row that has content."""
         lines = io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8", newline="")
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=strict)  # type: ignore[arg-type]
@@ -133,7 +149,7 @@ class _Delimited:
         try:
             for row in reader:
                 if any(cells := [cell.strip() for cell in row]):
-                    yield line, cells
+                    yield _Row(line, cells)
                 line = reader.line_num + 1
         except csv.Error as error:
             raise UserError(
@@ -141,22 +157,18 @@ class _Delimited:
             ) from error
 
     def table(self, is_header: Callable[[list[str]], bool], encoding: str) -> Table:
-        top = list(islice(self.rows(), _SAMPLE_ROWS))
-        at = next((n for n, (_, row) in enumerate(top[:_LONGEST_TITLE]) if is_header(row)), None)
-        if at is None:  # without a header, only a lone cell can be told from a short row of data
-            header, body = None, top[next((n for n, (_, row) in enumerate(top) if any(row[1:])), 0) :]
-        else:
-            header, body = top[at][1], top[at + 1 :]
+        header, body = _header_and_body(list(islice(self.rows(), _SAMPLE_ROWS)), is_header)
         if not body:
             raise UserError(f"{self.name} has a header and no rows. Give a file with a row for each rating.")
-        start, width = body[0][0], Counter(len(row) for _, row in body).most_common(1)[0][0]
-        if header and not any(header[width:]) and not any(any(row[len(header) :]) for _, row in body):
+        start = body[0].line
+        width = mode(len(row.cells) for row in body)
+        if header and not any(header[width:]) and not any(any(row.cells[len(header) :]) for row in body):
             header = [*header, *[""] * width][:width]  # separators that trail only some lines
         width = len(header) if header else width
 
         def where(row: int) -> str:
-            line, _ = next(islice((found for found in self.rows() if found[0] >= start), row, None))
-            return f"{self.name}, line {line}"
+            lines = (found.line for found in self.rows() if found.line >= start)
+            return f"{self.name}, line {next(islice(lines, row, None))}"
 
         columns = self._parse(start, width)
         while not header and len(columns) > 1 and not pc.max(pc.binary_length(columns[-1])).as_py():
@@ -180,9 +192,8 @@ class _Delimited:
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid as error:
-            raise self._uneven_row(start, width) or UserError(
-                f"{self.name} cannot be parsed ({first_line(error)}). Save it again as CSV."
-            ) from error
+            self._refuse_uneven_row(start, width)
+            raise UserError(f"{self.name} cannot be parsed ({first_line(error)}). Save it again as CSV.") from error
         if b'"' in self.content and any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in table):
             for _ in self.rows(strict=True):  # a stray quote would swallow the rows after it
                 pass
@@ -193,10 +204,9 @@ class _Delimited:
             filled = pc.or_(filled, pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
         return table.filter(filled).columns
 
-    def _uneven_row(self, start: int, width: int) -> UserError | None:
+    def _refuse_uneven_row(self, start: int, width: int) -> None:
         for line, row in self.rows(strict=True):
             if line >= start and len(row) != width:
                 remedy = "Complete or remove the row" if len(row) < width else "Quote values that hold the separator"
-                found = f"{len(row)} value{'s' * (len(row) > 1)}"
-                return UserError(f"{self.name}, line {line}: {found} where {width} belong. {remedy}.")
-        return None
+                found = counted(len(row), "value")
+                raise UserError(f"{self.name}, line {line}: {found} where {width} belong. {remedy}.")

@@ -1,1 +1,1 @@
-"""Training with early stopping, metrics, baselines and statistics."""
+"""Training and stopping, the test of a winner, and the statistics of differences and claims."""

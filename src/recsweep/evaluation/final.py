@@ -5,16 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recsweep.arrays import Floats, Mask
-from recsweep.data.ratings import Ratings
-from recsweep.data.splits import Folds, TrainingSet
-from recsweep.evaluation.baselines import baselines, best_penalty
-from recsweep.evaluation.intervals import Interval, bootstrap_interval, resample_users
-from recsweep.evaluation.metrics import Metric, score_all
-from recsweep.evaluation.ranking import ranking_scores
-from recsweep.evaluation.results import Result, average
-from recsweep.evaluation.training import truth_of
-from recsweep.models.factors import Factors
+from recsweep.arrays import Ints, Mask
+from recsweep.data.folds import Counts, Folds, Part, TrainingSet
+from recsweep.evaluation.intervals import Interval, user_interval
+from recsweep.evaluation.results import mean_scores
+from recsweep.scorers.base import Scorer
+from recsweep.tasks.base import Task
+from recsweep.tasks.lists import evaluate_lists, popularity
+from recsweep.tasks.metrics import Evaluation, Metric
 
 HEAVY_FROM = 20
 
@@ -28,7 +26,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class TestScores:
     """Without test ratings there are only `baselines`, and their scores are on the validation folds."""
 
     baselines: dict[str, dict[str, float]]
@@ -36,52 +34,62 @@ class Assessment:
     interval: Interval | None = None
     segments: dict[str, Segment] = field(default_factory=dict)
 
+    @property
+    def cold_share(self) -> float:
+        """Of the test's rows, those whose user or item has no training ratings."""
+        rows = {name: segment.ratings for name, segment in self.segments.items()}
+        tested = sum(count for name, count in rows.items() if name.endswith("users"))
+        if not tested:
+            return 0.0
+        if "cold items" in rows:
+            return 1 - rows.get("warm pairs", 0) / tested
+        return rows.get("cold users", 0) / tested
 
-def assess(factors: Factors, folds: Folds, fold: int | None, test: Ratings | None, metric: Metric) -> Assessment:
-    """`factors` was trained on `folds.training(fold)`, and the baselines get the same ratings."""
-    penalty = best_penalty(folds, metric)
-    if test is None:
-        return Assessment(_validated_baselines(folds, metric, penalty))
-    data, truth = folds.training(fold), truth_of(test, folds.scale, metric.task)
-    models = {"model": factors} | baselines(data, metric.task, penalty)
-    predictions = {name: model.predict(test.users, test.items, folds.scale) for name, model in models.items()}
-    scores = {name: score_all(metric.task, values, truth) for name, values in predictions.items()}
-    for name, ranking in ranking_scores(factors, folds, test).items():
-        scores[name] = scores.get(name, {}) | ranking
+
+def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task: Task, metric: Metric) -> TestScores:
+    """The scorer was trained on `data`, and the baselines get the same ratings."""
+    scorers = {"model": scorer} | task.baselines(folds, metric)(data)
+    found = {name: task.evaluate(each, test) for name, each in scorers.items()}
+    scores = {name: evaluation.scores() for name, evaluation in found.items()}
+    for name, ranker in {"model": scorer, "popularity": popularity(test)}.items():
+        if lists := evaluate_lists(ranker, test):
+            scores[name] = scores.get(name, {}) | lists.scores()
     own = scores.pop("model")
-    resampled = resample_users(metric, [predictions["model"]], truth, test.users)
-    segments = {
-        name: _segment(rows, predictions, truth, metric) for name, rows in _parts(data, test).items() if rows.any()
-    }
-    return Assessment(scores, own, bootstrap_interval(own[metric.name], resampled[:, 0]), segments)
+    groups = _groups(found["model"], data.counts)
+    segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
+    return TestScores(scores, own, user_interval(found["model"], metric), segments)
 
 
-def _validated_baselines(folds: Folds, metric: Metric, penalty: float) -> dict[str, dict[str, float]]:
-    results: dict[str, list[Result]] = {}
+def validate_baselines(folds: Folds, task: Task, metric: Metric) -> TestScores:
+    """What stands in for the test where there is none."""
+    fit = task.baselines(folds, metric)
+    scores: dict[str, list[dict[str, float]]] = {}
     for fold in range(folds.count):
-        ratings = folds.validation(fold)
-        truth = truth_of(ratings, folds.scale, metric.task)
-        for name, model in baselines(folds.training(fold), metric.task, penalty).items():
-            predictions = model.predict(ratings.users, ratings.items, folds.scale)
-            results.setdefault(name, []).append(Result(score_all(metric.task, predictions, truth), 0))
-    return {name: average(each).scores for name, each in results.items()}
+        for name, scorer in fit(folds.training(fold)).items():
+            scores.setdefault(name, []).append(task.evaluate(scorer, folds.validation(fold)).scores())
+    return TestScores({name: mean_scores(each) for name, each in scores.items()})
 
 
-def _parts(data: TrainingSet, test: Ratings) -> dict[str, Mask]:
-    """Test ratings by how many training ratings their user and item have."""
-    users, items = (
-        np.append(counts, 0).take(ids, mode="clip")
-        for counts, ids in zip(data.counts, (test.users, test.items), strict=True)
-    )
-    return {
-        "cold users": users == 0,
-        "light users": (users > 0) & (users < HEAVY_FROM),
-        "heavy users": users >= HEAVY_FROM,
-        "cold items": items == 0,
-        "warm pairs": (users > 0) & (items > 0),
+def _groups(found: Evaluation, counts: Counts) -> dict[str, Mask]:
+    """The rows, by how many training ratings their user and item have."""
+    of_user = _count_of(found.users, counts.users)
+    groups = {
+        "cold users": of_user == 0,
+        "light users": (of_user > 0) & (of_user < HEAVY_FROM),
+        "heavy users": of_user >= HEAVY_FROM,
     }
+    if found.items is not None:
+        of_item = _count_of(found.items, counts.items)
+        groups["cold items"] = of_item == 0
+        groups["warm pairs"] = (of_user > 0) & (of_item > 0)
+    return groups
 
 
-def _segment(rows: Mask, predictions: dict[str, Floats], truth: Floats, metric: Metric) -> Segment:
-    scores = {name: metric(values[rows], truth[rows]) for name, values in predictions.items()}
+def _count_of(ids: Ints, counts: Ints) -> Ints:
+    """An id past the end is new to the test file, and has none."""
+    return np.append(counts, 0).take(ids, mode="clip")
+
+
+def _segment(rows: Mask, found: dict[str, Evaluation], metric: Metric) -> Segment:
+    scores = {name: metric(evaluation[rows]) for name, evaluation in found.items()}
     return Segment(int(rows.sum()), {name: score for name, score in scores.items() if not math.isnan(score)})

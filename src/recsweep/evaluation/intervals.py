@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from recsweep.arrays import Floats, Ints
-from recsweep.evaluation.metrics import Metric
+from recsweep.arrays import Floats
+from recsweep.tasks.metrics import Evaluation, Metric
 
 LEVEL = 0.05
 _RESAMPLES = 400
@@ -22,26 +22,18 @@ class Interval:
     high: float | None = None
 
 
-def resample_users(metric: Metric, predictions: Sequence[Floats], truth: Floats, users: Ints) -> Floats:
-    """Each model's score (columns) in each bootstrap sample of users (rows).
-
-    One user's errors go together, so resampling ratings would make intervals too narrow.
-    """
-    distinct, users = np.unique(users, return_inverse=True)
-    if len(distinct) < 2:
-        return np.empty((0, len(predictions)))
-    scorers = [metric.by_user(model, truth, users) for model in predictions]
-    random, count = np.random.default_rng(0), len(distinct)
-    weights = (np.bincount(random.integers(count, size=count), minlength=count) * 1.0 for _ in range(_RESAMPLES))
-    scores = np.array([[score(sample) for score in scorers] for sample in weights])
-    return scores[np.isfinite(scores).all(axis=1)]
+def user_interval(found: Evaluation, metric: Metric) -> Interval:
+    return _bootstrap_interval(metric(found), _resample_users([found], metric)[:, 0])
 
 
-def bootstrap_interval(estimate: float, resampled: Floats, comparisons: int = 1) -> Interval:
-    """A normal interval from the bootstrap's spread, widened by Bonferroni's rule for several comparisons."""
-    if len(resampled) < 2:
-        return Interval(estimate)
-    return _around(estimate, special.ndtri(1 - LEVEL / 2 / comparisons) * resampled.std(ddof=1))
+def gaps_to_first(evaluations: Sequence[Evaluation], metric: Metric) -> list[Interval]:
+    """How much worse each is than the first, paired on the same users."""
+    losses = [metric.sign * metric(found) for found in evaluations]
+    resampled = metric.sign * _resample_users(evaluations, metric)
+    gaps = [Interval(0.0)]
+    for n in range(1, len(losses)):
+        gaps.append(_bootstrap_interval(losses[n] - losses[0], resampled[:, n] - resampled[:, 0], len(losses) - 1))
+    return gaps
 
 
 def fold_interval(differences: Floats, validation_ratio: float, comparisons: int = 1) -> Interval:
@@ -49,11 +41,36 @@ def fold_interval(differences: Floats, validation_ratio: float, comparisons: int
 
     Folds share training data, so the mean's variance is s²(1/folds + validation/training), not s²/folds.
     """
-    count, mean = len(differences), float(differences.mean())
+    count = len(differences)
+    mean = float(differences.mean())
     if count < 2:
         return Interval(mean)
     error = differences.std(ddof=1) * np.sqrt(1 / count + validation_ratio)
     return _around(mean, special.stdtrit(count - 1, 1 - LEVEL / 2 / comparisons) * error)
+
+
+def _resample_users(evaluations: Sequence[Evaluation], metric: Metric) -> Floats:
+    """Each evaluation's score (columns) in each bootstrap sample of users (rows).
+
+    One user's errors go together, so resampling ratings would make intervals too narrow.
+    """
+    users = len(np.unique(evaluations[0].users))
+    if users < 2:
+        return np.empty((0, len(evaluations)))
+    reweighted = [found.by_user(metric) for found in evaluations]
+    random = np.random.default_rng(0)
+    scores = np.empty((_RESAMPLES, len(evaluations)))
+    for row in range(_RESAMPLES):
+        weights = np.bincount(random.integers(users, size=users), minlength=users).astype(np.float64)
+        scores[row] = [score(weights) for score in reweighted]
+    return scores[np.isfinite(scores).all(axis=1)]
+
+
+def _bootstrap_interval(estimate: float, resampled: Floats, comparisons: int = 1) -> Interval:
+    """A normal interval from the bootstrap's spread, widened by Bonferroni's rule for several comparisons."""
+    if len(resampled) < 2:
+        return Interval(estimate)
+    return _around(estimate, special.ndtri(1 - LEVEL / 2 / comparisons) * resampled.std(ddof=1))
 
 
 def _around(estimate: float, reach: float) -> Interval:

@@ -1,38 +1,50 @@
 """What a model is: validated settings, and a generator that trains one epoch at a time.
 
-Settings are checked before any work starts, so a model's module imports torch and Numba only inside `fit`.
+Settings are checked before any work starts, so a model's class imports torch and Numba only inside `fit`.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
+from recsweep.arrays import Floats
 from recsweep.settings import Settings
 
 if TYPE_CHECKING:
-    from recsweep.data.splits import TrainingSet
-    from recsweep.models.factors import Factors
+    from recsweep.data.folds import TrainingSet
+    from recsweep.scorers.base import Scorer
 
-Task = Literal["rating", "click"]
+Loss = Literal["squared", "logistic"]
 WIDEST = 4096
 
 
 class Optimizer(Settings):
     name: Literal["sgd", "adam", "adamw", "adagrad"]
     lr: float = Field(gt=0)
-    epochs: int = Field(100, ge=1, le=100_000)
-    patience: int | None = Field(5, ge=1)
     batch_size: int | None = Field(None, ge=1)
-    weight_decay: float | None = Field(0, ge=0)  # None lasts only until `Config.sized`
+    weight_decay: float | None = Field(0, ge=0)  # a model never gets None, which asks for its `default_weight_decay`
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the task asks of a model: a target for each training rating, and the loss between score and target.
+
+    `constant` is the best score to give every row alike.
+    """
+
+    targets: Floats
+    loss: Loss
+    constant: float
 
 
 @dataclass(frozen=True)
 class Run:
     """How to train. `optimizer` is None for a model that uses none."""
 
+    goal: Goal
     optimizer: Optimizer | None
     seed: int
     device: str = "cpu"
@@ -43,20 +55,40 @@ class Epoch:
     """The training loss, and the model so far if it can be scored. The next epoch may overwrite its arrays."""
 
     loss: float
-    factors: "Factors | None"
+    scorer: "Scorer | None"
 
 
 class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
+    uses_seed: ClassVar[bool] = True
+    display_names: ClassVar[Mapping[str, str]] = {}
 
     target: str = Field(alias="_target_")
     name: str
-    task: Task = "rating"
+    task: str = "rating"
     attributes: bool = False
 
     @abstractmethod
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         """Yield after each epoch: for as long as asked with an optimizer, and until done without one."""
+
+    @property
+    def display_name(self) -> str:
+        return self.display_names.get(self.name, self.name)
+
+    @property
+    def learns_tastes(self) -> bool:
+        """Whether two users can get the items in different orders."""
+        return True
+
+    @property
+    def bytes_per_id(self) -> int:
+        """The memory that training takes for each user or item, at most."""
+        return 256
+
+    def default_weight_decay(self, ratings: int) -> float:
+        """Weight decay competes with a mean loss, of which more data leaves each id less."""
+        return float(f"{5 / max(ratings, 100_000):.2g}")
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         """Torch models run in processes and may use a GPU. All others run in threads."""
@@ -64,8 +96,3 @@ class Model(Settings):
 
     def check(self, optimizer: Optimizer) -> None:
         """Raise ValueError for optimizer settings that this model would ignore."""
-
-    @property
-    def bytes_per_id(self) -> int:
-        """The memory that training takes for each user or item, at most."""
-        return 256

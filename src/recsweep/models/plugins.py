@@ -21,6 +21,9 @@ from recsweep.models.base import Model
 from recsweep.models.plugin_source import is_ours, loaded_from, source_files
 from recsweep.process import local_imports
 
+# By the `_target_` under which study format 1 and its best.yaml files have them: where those classes are now.
+MOVED = {"recsweep.models.fm.BayesianFactorisationMachine": "recsweep.models.bfm.BayesianFactorisationMachine"}
+
 _LOADING = threading.Lock()
 _loaded: dict[str, tuple[Path, bytes]] = {}  # each module of a user's model, as it was when it was loaded
 _digests: WeakKeyDictionary[type, str] = WeakKeyDictionary()
@@ -28,15 +31,17 @@ _digests: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 def model_class(target: Any) -> type[Model]:
     if is_ours(str(target)):
-        return _locate(target)
+        return _locate(MOVED.get(target, target))
     with _LOADING, local_imports():
         if any(_has_changed(module) for module in _loaded.keys() - {"__main__"}):
             _unload({module: path for module, (path, _) in _loaded.items()})
         imported_before = sys.modules.keys() - _loaded.keys()
-        files = source_files(kind := _locate(target))
-        if any(_edited_since_start(files[module]) for module in imported_before & files.keys() - {"__main__"}):
+        kind = _locate(target)
+        files = source_files(kind)
+        if any(_edited_since_start(files[module]) for module in (imported_before & files.keys()) - {"__main__"}):
             _unload(files)
-            files = source_files(kind := _locate(target))
+            kind = _locate(target)
+            files = source_files(kind)
         for module, path in files.items():
             _loaded.setdefault(module, (path, _text(path)))
         if not is_ours(kind.__module__):

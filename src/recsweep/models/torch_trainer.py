@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from recsweep.arrays import Floats
-from recsweep.data.splits import TrainingSet
+from recsweep.data.folds import TrainingSet
 from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
-from recsweep.models.factors import Factors
+from recsweep.scorers.base import Scorer
 
 _USUAL_BATCH = 2048
 _FEWEST_DEFAULT_STEPS = 20  # with fewer, `patience` epochs are too short to tell a slow start from the end
@@ -27,7 +27,7 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 
 
 class Objective(nn.Module):
-    """A module that the trainer can fit, and turn into Factors."""
+    """A module that the trainer can fit, and turn into a scorer."""
 
     def start_epoch(self) -> None:
         pass
@@ -36,7 +36,7 @@ class Objective(nn.Module):
         """What to minimise, and the part of it to report, both as means over the batch."""
         raise NotImplementedError
 
-    def factors(self) -> Factors:
+    def scorer(self) -> Scorer:
         raise NotImplementedError
 
 
@@ -72,7 +72,8 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
         with _one_thread():
             objective.start_epoch()
             reported = torch.zeros((), device=run.device)
-            for rows in torch.from_numpy(random.permutation(len(targets))).to(run.device).split(size):
+            order = torch.from_numpy(random.permutation(len(targets))).to(run.device)
+            for rows in order.split(size):
                 users, items, truth = (column.index_select(0, rows) for column in columns)
                 loss, fit = objective.loss(users.long(), items.long(), truth)
                 optimizer.zero_grad()
@@ -80,8 +81,8 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
                 optimizer.step()
                 reported += fit.detach() * len(rows)
             with torch.no_grad():
-                factors = objective.factors()
-        yield Epoch(reported.item() / len(targets), factors)
+                scorer = objective.scorer()
+        yield Epoch(reported.item() / len(targets), scorer)
 
 
 def _default_batch(ratings: int) -> int:

@@ -1,1 +1,1 @@
-"""Verdicts, figures, tables and pages, drawn from stored results and never by training."""
+"""Figures, tables and pages, drawn from stored results and never by training."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+from tabulate import tabulate
 
 from recsweep.version import code_version
 
@@ -24,19 +25,30 @@ class Table:
 
     def text(self) -> str:
         """Aligned columns. Control characters in users' text would otherwise drive the terminal."""
-        lines = [
-            ["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in (self.header, *self.rows)
-        ]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        return tabulate(lines, tablefmt="plain", disable_numparse=True)
 
     def latex(self) -> str:
         """A `tabular` that needs the booktabs package."""
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
-        )
-        begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
-        return "\n".join([begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
+        alignment = "l".ljust(len(self.header), "r")
+        lines = [
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            _latex_row(self.header),
+            r"\midrule",
+            *map(_latex_row, self.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
 
 
 @dataclass(frozen=True)
@@ -60,11 +72,8 @@ Sections = dict[str, Sequence[Block | None]]
 
 def as_text(blocks: Sequence[Block | None]) -> str:
     """For the terminal, which shows sentences and tables."""
-    return "\n\n".join(
-        block.text() if isinstance(block, Table) else block
-        for block in blocks
-        if block and isinstance(block, str | Table)
-    )
+    texts = [block.text() if isinstance(block, Table) else block for block in blocks]
+    return "\n\n".join(text for text in texts if text and isinstance(text, str))
 
 
 def page_text(title: str, sections: Sections) -> str:

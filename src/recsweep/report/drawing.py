@@ -62,8 +62,7 @@ def tick_label(value: Any) -> str:
 
 def label_log_axis(axis: Axis) -> None:
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=5))
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:g}" if high < 100 * low else tick_label(float(value)))
-    )
+    is_short = high < 100 * low
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=5))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}" if is_short else tick_label(float(value))))
     axis.set_minor_formatter(NullFormatter())

@@ -8,14 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 
-from recsweep.config.claims import Figure
-from recsweep.evaluation.metrics import Metric
+from recsweep.config.schema import Figure
+from recsweep.evaluation.cells import Cell, grouped, in_order
 from recsweep.files import csv_text
 from recsweep.labels import shown, symbol
 from recsweep.report.blocks import Picture, Table
-from recsweep.report.claims import in_order
 from recsweep.report.drawing import canvas, label_log_axis, line_style, rendered, tick_label
-from recsweep.report.grid import Cell, grouped
+from recsweep.tasks.metrics import Metric
 
 SUFFIXES = ("png", "pdf", "csv", "tex")
 _DODGE_POINTS = 3.5
@@ -38,16 +37,9 @@ def draw(spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn:
         if frame["line"].any():
             figure.legend(loc="outside right center", handlelength=3.2)
         files = {"png": rendered(figure, dpi=200), "pdf": rendered(figure, "pdf")}
-    texts = frame.assign(
-        text=[f"{mean:.4f} ± {error:.4f}" for mean, error in zip(frame[metric.name], frame["error"], strict=True)]
-    )
-    lines = list(frame["line"].unique())
-    rows = [
-        [x, *(dict(zip(part["line"], part["text"], strict=True)).get(line, "") for line in lines)]
-        for x, part in texts.groupby(frame[spec.x].map(shown), sort=False)
-    ]
-    table = Table([symbol(spec.x), *(line or metric.label for line in lines)], rows)
-    files |= {"csv": csv_text(frame.drop(columns="line")).encode(), "tex": _plain_powers(table).latex().encode()}
+    table = _table(spec, frame, metric)
+    files["csv"] = csv_text(frame.drop(columns="line")).encode()
+    files["tex"] = _plain_powers(table).latex().encode()
     caption = (
         f"Mean {metric.label} over the folds. Bars are one standard error, after taking out each fold's overall "
         "level. Lines are nudged sideways so that those that coincide can be told apart."
@@ -55,17 +47,24 @@ def draw(spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn:
     return Drawn(Picture(files["png"], caption), table, files)
 
 
+def _table(spec: Figure, frame: pd.DataFrame, metric: Metric) -> Table:
+    """A row for each x, and a column for each line."""
+    lines = list(frame["line"].unique())
+    rows = []
+    for x, cells in frame.groupby(frame[spec.x].map(shown), sort=False):
+        texts = {cell["line"]: f"{cell[metric.name]:.4f} ± {cell['error']:.4f}" for cell in cells.to_dict("records")}
+        rows.append([x, *(texts.get(line, "") for line in lines)])
+    return Table([symbol(spec.x), *(line or metric.label for line in lines)], rows)
+
+
 def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFrame:
     """A row for each cell. Every axis but x tells lines apart, so that no two cells share a point."""
     names = list(dict.fromkeys(name for name in (spec.lines, *cells[0].params) if name and name != spec.x))
-    cells = [
-        cell
-        for line in grouped(cells, lambda cell: str([cell.settings[name] for name in names])).values()
-        for cell in line
-    ]
+    lines = grouped(cells, lambda cell: str([cell.settings[name] for name in names]))
+    cells = [cell for line in lines.values() for cell in line]
     scores = np.array([cell.scores for cell in cells])
     folds = scores.shape[1]
-    paired = scores - scores.mean(axis=0) * (len(cells) > 1)
+    paired = scores - scores.mean(axis=0) if len(cells) > 1 else scores
     errors = paired.std(axis=1, ddof=1) / np.sqrt(folds) if folds > 1 else np.zeros(len(cells))
     frame = pd.DataFrame(
         {name: pd.Series([cell.settings[name] for cell in cells], dtype=object) for name in (*names, spec.x)}
@@ -77,11 +76,9 @@ def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFram
 
 def _legend(name: str, cell: Cell) -> str:
     value = cell.settings[name]
-    return (
-        value
-        if name == "variant"
-        else f"{symbol(name)} = {tick_label(value) if isinstance(value, float) else shown(value)}"
-    )
+    if name == "variant":
+        return value
+    return f"{symbol(name)} = {tick_label(value) if isinstance(value, float) else shown(value)}"
 
 
 def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None:
@@ -101,8 +98,9 @@ def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None
     for number, (label, line) in enumerate(lines):
         nudge = min(_DODGE_POINTS, 20 / len(lines)) * (number - (len(lines) - 1) / 2)
         moved = offset_copy(axes.transData, axes.get_figure(root=True), x=nudge, units="points")
-        points = places[line.index], line[metric.name], line["error"]
-        axes.errorbar(*points, transform=moved, elinewidth=0.8, label=label, **line_style(number))
+        style = line_style(number)
+        x = places[line.index]
+        axes.errorbar(x, line[metric.name], line["error"], transform=moved, elinewidth=0.8, label=label, **style)
 
 
 def _plain_powers(table: Table) -> Table:

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from recsweep.arrays import Floats, Ints
-from recsweep.evaluation.intervals import Interval, bootstrap_interval, resample_users
-from recsweep.evaluation.metrics import Metric, metrics_of
-from recsweep.labels import cell_name, model_label
+from recsweep.evaluation.intervals import Interval
+from recsweep.labels import cell_name
 from recsweep.report.blocks import Table
-from recsweep.report.outcome import Outcome
+from recsweep.report.result import SweepResult
 from recsweep.report.tables import interval_text, score_text
 
 METHOD = (
@@ -18,54 +16,43 @@ METHOD = (
 )
 
 
-def gaps(metric: Metric, predictions: Sequence[Floats], truth: Floats, users: Ints) -> list[Interval]:
-    """How far each model is behind the leader on the test ratings."""
-    scores = [metric.sign * metric(model, truth) for model in predictions]
-    resampled = metric.sign * resample_users(metric, predictions, truth, users)
-    others = range(1, len(scores))
-    return [
-        Interval(0.0),
-        *(bootstrap_interval(scores[n] - scores[0], resampled[:, n] - resampled[:, 0], len(others)) for n in others),
-    ]
-
-
-def frame(outcomes: Sequence[Outcome], behind: Sequence[Interval]) -> pd.DataFrame:
+def frame(results: Sequence[SweepResult], behind: Sequence[Interval]) -> pd.DataFrame:
     rows = [
-        {"rank": rank, "model": outcome.config.model.name}
-        | {f"validation_{name}": score for name, score in outcome.winner.scores.items()}
-        | {f"test_{name}": score for name, score in (outcome.assessment.test or {}).items()}
+        {"rank": rank, "model": result.plan.model.name}
+        | {f"validation_{name}": score for name, score in result.winner.scores.items()}
+        | {f"test_{name}": score for name, score in result.final_scores.items()}
         | {"behind": gap.estimate, "behind_low": gap.low, "behind_high": gap.high}
-        | {"trials": len(outcome.trials), "seconds": round(outcome.seconds, 1), "study": outcome.study}
-        for rank, (outcome, gap) in enumerate(zip(outcomes, behind, strict=True), start=1)
+        | {"trials": len(result.trials), "seconds": round(result.seconds, 1), "study": result.study}
+        for rank, (result, gap) in enumerate(zip(results, behind, strict=True), start=1)
     ]
     return pd.DataFrame(rows)
 
 
-def table(outcomes: Sequence[Outcome], behind: Sequence[Interval]) -> Table:
-    metric = outcomes[0].config.metric
-    tested = metrics_of(metric.task)
+def table(results: Sequence[SweepResult], behind: Sequence[Interval]) -> Table:
+    metric = results[0].plan.metric
+    tested = results[0].plan.task.metrics
     header = ["model", f"validation {metric.label}", *(f"test {each.label}" for each in tested)]
     rows = [
         [
-            model_label(outcome.config.model.name),
-            score_text(outcome.winner.scores[metric.name]),
-            *(score_text((outcome.assessment.test or {})[each.name]) for each in tested),
-            "leader" if outcome is outcomes[0] else interval_text(gap, "+"),
-            str(len(outcome.trials)),
-            f"{outcome.seconds:.0f}",
+            result.plan.model.display_name,
+            score_text(result.winner.scores[metric.name]),
+            *(score_text(result.final_scores[each.name]) for each in tested),
+            "leader" if result is results[0] else interval_text(gap, "+"),
+            str(len(result.trials)),
+            f"{result.seconds:.0f}",
         ]
-        for outcome, gap in zip(outcomes, behind, strict=True)
+        for result, gap in zip(results, behind, strict=True)
     ]
     return Table([*header, f"test {metric.label} behind [95% interval]", "trials", "seconds"], rows)
 
 
-def settings(outcomes: Sequence[Outcome]) -> Table:
-    rows = [[model_label(each.config.model.name), cell_name(each.winner.params), str(each.epochs)] for each in outcomes]
+def settings(results: Sequence[SweepResult]) -> Table:
+    rows = [[each.plan.model.display_name, cell_name(each.winner.params), str(each.epochs)] for each in results]
     return Table(["model", "settings", "epochs"], rows)
 
 
-def conclusion(outcomes: Sequence[Outcome], behind: Sequence[Interval]) -> str:
-    leader, *others = (model_label(outcome.config.model.name) for outcome in outcomes)
+def conclusion(results: Sequence[SweepResult], behind: Sequence[Interval]) -> str:
+    leader, *others = (result.plan.model.display_name for result in results)
     close = [name for name, gap in zip(others, behind[1:], strict=True) if gap.low is None or gap.low <= 0]
     verdict = f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
     return f"{leader} leads on validation data. On the test ratings it {verdict}."

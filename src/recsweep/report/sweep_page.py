@@ -1,10 +1,10 @@
 """What a sweep shows: a few lines in the terminal, and `report.html`."""
 
 from recsweep.evaluation.final import HEAVY_FROM
-from recsweep.labels import model_label, shown
+from recsweep.labels import counted, shown
 from recsweep.report import plots, tables
-from recsweep.report.blocks import Block, Code, Sections, Table, as_text
-from recsweep.report.outcome import Outcome
+from recsweep.report.blocks import Code, Sections, Table, as_text
+from recsweep.report.result import SweepResult
 
 CLAIMS_METHOD = (
     "A claim holds if every one of its comparisons has its interval above what is needed, and does not hold if "
@@ -12,63 +12,49 @@ CLAIMS_METHOD = (
     "and of Bonferroni."
 )
 _COLD_SHARE = 0.05
+_SEGMENTS = f"Cold users and items have no training ratings, light users under {HEAVY_FROM}, and heavy users more."
 
 
-def title(outcome: Outcome) -> str:
-    config = outcome.config
-    subject = config.name if config.figure else model_label(config.model.name)
-    return f"{subject} on {outcome.data['name']}"
-
-
-def data_sentence(outcome: Outcome) -> str:
-    data, split = outcome.data, outcome.config.split
+def data_sentence(result: SweepResult) -> str:
+    data = result.data
     return (
         f"{data['name']} has {data['ratings']:,} ratings by {data['users']:,} users of {data['items']:,} items. "
-        f"The split is {split.name}, with {split.folds} fold{'s' * (split.folds > 1)}."
+        f"The split is {result.split.name}, with {counted(result.split.folds, 'fold')}."
     )
 
 
-def terminal_text(outcome: Outcome) -> str:
+def terminal_text(result: SweepResult) -> str:
     """Cold and warm errors are shown apart where cold ratings are enough to matter."""
-    parts = outcome.assessment.segments
-    tested = sum(part.ratings for name, part in parts.items() if name.endswith("users"))
-    warm = parts["warm pairs"].ratings if "warm pairs" in parts else 0
     return as_text(
         [
-            tables.best_trials(outcome.config, outcome.trials),
-            *tables.scores(outcome),
-            tables.segments(outcome) if tested - warm > _COLD_SHARE * tested else None,
-            *tables.verdicts(outcome.verdicts),
-            "" if outcome.figure else tables.edges(outcome),
-            tables.ending(outcome),
+            tables.best_trials(result.plan, result.trials),
+            *tables.scores(result),
+            tables.segments(result) if result.tested.cold_share > _COLD_SHARE else None,
+            *tables.verdicts(result.verdicts),
+            None if result.figure else tables.edges(result),
+            tables.ending(result),
         ]
     )
 
 
-def sections(outcome: Outcome, command: str) -> Sections:
-    config, segments = outcome.config, tables.segments(outcome)
-    searched = config.search.space
-    settings = Table(
-        ["setting", "value", "searched over"],
-        [
-            [name, shown(value), shown(searched.get(name, ""))]
-            for name, value in (outcome.winner.params | config.settings(outcome.winner.params)).items()
-            if name != "model._target_"
-        ],
-    )
-    figure: list[Block] = [outcome.figure.picture, outcome.figure.table] if outcome.figure else []
+def sections(result: SweepResult, command: str) -> Sections:
+    segments = tables.segments(result)
+    best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
-        "Figure": figure,
-        "Claims": [*tables.verdicts(outcome.verdicts), CLAIMS_METHOD] if outcome.verdicts else [],
-        "The winner": [data_sentence(outcome), *tables.scores(outcome), settings, tables.edges(outcome)],
-        "The search": [tables.ending(outcome), plots.history(outcome), tables.best_trials(config, outcome.trials, 10)],
-        "Which settings mattered": [plots.importance(outcome), plots.slices(outcome)],
-        "Learning curves": [plots.curves(outcome)],
-        "Errors by user": [
-            segments,
-            f"Cold users and items have no training ratings, light users under {HEAVY_FROM}, and heavy users more."
-            if segments
-            else None,
-        ],
+        "Figure": [result.figure.picture, result.figure.table] if result.figure else [],
+        "Claims": [*tables.verdicts(result.verdicts), CLAIMS_METHOD] if result.verdicts else [],
+        "The winner": [data_sentence(result), *tables.scores(result), _settings(result), tables.edges(result)],
+        "The search": [tables.ending(result), plots.history(result), best_trials],
+        "Which settings mattered": [plots.importance(result), plots.slices(result)],
+        "Learning curves": [plots.curves(result)],
+        "Errors by user": [segments, _SEGMENTS] if segments else [],
         "To repeat this run": [Code(command)],
     }
+
+
+def _settings(result: SweepResult) -> Table:
+    settings = result.winner.params | result.plan.settings(result.winner.params)
+    del settings["model._target_"]
+    searched = result.plan.search.space
+    rows = [[name, shown(value), shown(searched.get(name, ""))] for name, value in settings.items()]
+    return Table(["setting", "value", "searched over"], rows)

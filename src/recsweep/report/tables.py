@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
-from recsweep.config.schema import Config
+from recsweep.config.plan import Plan
+from recsweep.config.space import Space
 from recsweep.evaluation.intervals import Interval
-from recsweep.evaluation.metrics import METRICS
-from recsweep.evaluation.ranking import LABELS
-from recsweep.labels import model_label, shown
+from recsweep.evaluation.verdicts import Verdict
+from recsweep.labels import shown
 from recsweep.report.blocks import Block, Table
-from recsweep.report.claims import Verdict
-from recsweep.report.outcome import OPTIMISTIC, Outcome
+from recsweep.report.result import OPTIMISTIC, SweepResult
 from recsweep.search.trials import Trial, ranked, tally
 
-_BASELINES = {"mean": "mean only", "biases": "biases only", "popularity": "popularity"}
 _EDGE = 0.03
 
 
@@ -26,78 +25,86 @@ def interval_text(interval: Interval, sign: str = "") -> str:
     return f"{interval.estimate:{sign}.4f}{bounds}"
 
 
-def metric_label(name: str) -> str:
-    return METRICS[name].label if name in METRICS else LABELS[name]
-
-
-def best_trials(config: Config, trials: Sequence[Trial], count: int = 5) -> Table | None:
-    if not (best := ranked(trials, config.metric)[:count]):
+def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | None:
+    if not (best := ranked(trials, plan.metric)[:count]):
         return None
-    header = ["trial", *config.space, *(f"validation {metric_label(name)}" for name in best[0].scores), "epoch"]
+    header = ["trial", *plan.space, *(f"validation {metric.label}" for metric in plan.task.metrics), "epoch"]
     rows = [
         [
             str(trial.number),
-            *(shown(trial.params[name]) for name in config.space),
-            *map(score_text, trial.scores.values()),
-            str(trial.mean.epoch if trial.mean else ""),
+            *(shown(trial.params[name]) for name in plan.space),
+            *(score_text(trial.scores[metric.name]) for metric in plan.task.metrics),
+            str(trial.epoch),
         ]
         for trial in best
     ]
     return Table(header, rows)
 
 
-def scores(outcome: Outcome) -> list[Block]:
+def scores(result: SweepResult) -> list[Block]:
     """The winner beside the baselines."""
-    config, found = outcome.config, outcome.assessment
-    own = found.test or outcome.winner.scores
-    name = outcome.winner.params.get("variant", model_label(config.model.name))
-    rows: dict[str, Mapping[str, float]] = {name: own} | {_BASELINES[key]: row for key, row in found.baselines.items()}
+    plan = result.plan
+    own = result.final_scores
+    rows = [(result.winner.params.get("variant", plan.model.display_name), own)]
+    for name, baseline in result.tested.baselines.items():
+        rows.append((plan.task.baseline_labels.get(name, name), baseline))
     table = Table(
-        ["test" if found.test else "validation", *map(metric_label, own)],
-        [[label, *(score_text(row.get(key)) for key in own)] for label, row in rows.items()],
+        ["test" if result.tested.test else "validation", *(plan.task.metric(name).label for name in own)],
+        [[label, *(score_text(row.get(name)) for name in own)] for label, row in rows],
     )
-    if not found.interval:
+    if not result.tested.interval:
         return [OPTIMISTIC, table]
-    trained = (
-        "refitted on all non-test ratings" if config.split.refit else "trained on the first fold's training ratings"
-    )
+    how = "refitted on all non-test ratings" if result.split.refit else "trained on the first fold's training ratings"
     sentence = (
-        f"Trial {outcome.winner.number}, {trained} for {outcome.epochs} epochs, has test {config.metric.label} "
-        f"{interval_text(found.interval)} (95% interval over users)."
+        f"Trial {result.winner.number}, {how} for {result.epochs} epochs, has test {plan.metric.label} "
+        f"{interval_text(result.tested.interval)} (95% interval over users)."
     )
     return [sentence, table]
 
 
-def segments(outcome: Outcome) -> Table | None:
-    if not (parts := outcome.assessment.segments):
+def segments(result: SweepResult) -> Table | None:
+    if not result.tested.segments:
         return None
-    columns = {"model": f"test {outcome.config.metric.label}", "biases": "biases only", "mean": "mean only"}
+    columns = {"model": f"test {result.plan.metric.label}"}
+    columns.update(reversed(list(result.plan.task.baseline_labels.items())))
     rows = [
-        [name, f"{part.ratings:,}", *(score_text(part.scores.get(key)) for key in columns)]
-        for name, part in parts.items()
+        [name, f"{segment.ratings:,}", *(score_text(segment.scores.get(key)) for key in columns)]
+        for name, segment in result.tested.segments.items()
     ]
     return Table(["", "ratings", *columns.values()], rows)
 
 
-def ending(outcome: Outcome) -> str:
-    counts = ", ".join(f"{count} {state}" for state, count in tally(outcome.trials).items())
-    return f"The search stopped because {outcome.stopped}: {counts}, in {outcome.seconds:,.0f} s."
+def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float]]) -> Table:
+    """A row for each seed, and one for the `means`, which are by part and metric."""
+    columns = [(part, metric) for part in means for metric in results[0].plan.task.metrics]
+
+    def row(label: str, found: Mapping[str, Mapping[str, float]], epochs: float) -> list[str]:
+        return [label, *(score_text(found[part][metric.name]) for part, metric in columns), f"{epochs:g}"]
+
+    rows = [row(str(result.plan.seed), result.summary, result.epochs) for result in results]
+    rows.append(row("mean", means, round(fmean(result.epochs for result in results), 1)))
+    return Table(["seed", *(f"{part} {metric.label}" for part, metric in columns), "epochs"], rows)
 
 
-def edges(outcome: Outcome) -> str:
+def ending(result: SweepResult) -> str:
+    counts = ", ".join(f"{count} {state}" for state, count in tally(result.trials).items())
+    return f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
+
+
+def edges(result: SweepResult) -> str:
     """A winner at the end of a range suggests that better values lie beyond it."""
-    space, optimizer, notes = outcome.config.space, outcome.config.optimizer, []
-    for name, value in outcome.winner.params.items():
-        values = space.extremes(name)
-        if all(type(each) in (int, float) for each in values) and len(space.values(name) or range(3)) > 2:
-            low, at, high = map(math.log if space.is_log(name) else float, (min(values), value, max(values)))
-            if min(at - low, high - at) <= _EDGE * (high - low):
-                notes.append(f"{name}={shown(value)} (of {shown(min(values))} to {shown(max(values))})")
-    if optimizer and optimizer.patience and outcome.epochs >= optimizer.epochs:
-        notes.append(f"optimizer.epochs={optimizer.epochs}")
-    return (
-        f"The winner is at the edge of its range for {', '.join(notes)}. A wider range may do better." if notes else ""
-    )
+    space = result.plan.space
+    notes = []
+    for name, value in result.winner.params.items():
+        if _is_at_edge(space, name, value):
+            ends = space.extremes(name)
+            notes.append(f"{name}={shown(value)} (of {shown(min(ends))} to {shown(max(ends))})")
+    stopping = result.plan.recipe(result.winner.params).stopping
+    if stopping.patience and result.epochs >= stopping.epochs:
+        notes.append(f"optimizer.epochs={stopping.epochs}")
+    if not notes:
+        return ""
+    return f"The winner is at the edge of its range for {', '.join(notes)}. A wider range may do better."
 
 
 def verdicts(found: Sequence[Verdict]) -> list[Block]:
@@ -106,20 +113,35 @@ def verdicts(found: Sequence[Verdict]) -> list[Block]:
     conditions = list(dict.fromkeys(name for verdict in found for name in verdict.otherwise))
     overview = Table(
         ["", "verdict", *conditions, "claim"],
-        [[v.id, v.verdict, *(_beside(v, name) for name in conditions), v.text] for v in found],
+        [[each.id, each.verdict, *(_beside(each, name) for name in conditions), each.text] for each in found],
     )
     evidence = Table(
         ["", "least favourable comparison", "advantage [95% interval]", "needed"],
-        [
-            [v.id, "; ".join(filter(None, (d.between, v.remark))), interval_text(d.effect, "+"), f"{d.threshold:+g}"]
-            if (d := v.deciding)
-            else [v.id, v.remark, "", ""]
-            for v in found
-        ],
+        [_evidence(verdict) for verdict in found],
     )
     return [overview, evidence]
+
+
+def _is_at_edge(space: Space, name: str, value: float) -> bool:
+    """Text has no edge, and of two values each is one."""
+    ends = space.extremes(name)
+    values = space.values(name)
+    if not all(type(end) in (int, float) for end in ends) or (values is not None and len(values) <= 2):
+        return False
+    place = math.log if space.is_log(name) else float
+    low = place(min(ends))
+    high = place(max(ends))
+    return min(place(value) - low, high - place(value)) <= _EDGE * (high - low)
 
 
 def _beside(verdict: Verdict, condition: str) -> str:
     other = verdict.otherwise.get(condition, "")
     return "same" if other == verdict.verdict else other
+
+
+def _evidence(verdict: Verdict) -> list[str]:
+    deciding = verdict.deciding
+    if not deciding:
+        return [verdict.id, verdict.remark, "", ""]
+    comparison = f"{deciding.between}; {verdict.remark}" if verdict.remark else deciding.between
+    return [verdict.id, comparison, interval_text(deciding.effect, "+"), f"{deciding.threshold:+g}"]

@@ -14,7 +14,7 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
 from recsweep.addresses import public
-from recsweep.data.splits import Folds
+from recsweep.data.folds import Folds
 from recsweep.errors import UserError, first_line
 from recsweep.models.base import Model
 from recsweep.models.plugins import model_class, source_digest

@@ -9,10 +9,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.files import slug
 from recsweep.models.plugin_source import is_ours
+from recsweep.models.plugins import MOVED, source_digest
 from recsweep.settings import Settings, flatten
 
 Identity = dict[str, Any]
@@ -26,24 +28,28 @@ _FORMAT_1 = {  # never add to this
     "search": "sampler pruner parallel repeats checkpoints metric space",
 }
 _BUDGET = {"trials", "default_trials", "timeout"}
+_MOST_NAMED = 4
+_FIRST_TARGETS = {now: first for first, now in MOVED.items()}
 
 
 def identity_of(config: Config, data: Dataset) -> Identity:
+    plan = Plan(config, len(data.ratings))
     search = config.search.model_dump(exclude=_BUDGET)
     sections = {
         "data": {"hash": data.digest, "liked_above": config.data.liked_above},
         "split": config.split.model_dump(),
-        "search": search | {"metric": config.metric.name, "order": list(config.space)},
+        "search": search | {"metric": plan.metric.name, "order": list(plan.space)},
         "variants": config.variants,
         "seed": config.seed,
         "device": config.device,
     }
-    identity = config.settings({}) | flatten(sections)
+    identity = plan.settings({}) | flatten(sections)
+    identity["model._target_"] = _FIRST_TARGETS.get(config.model.target, config.model.target)
     for section in _FORMAT_1:
         for name in _later_and_unchanged(section, getattr(config, section)):
             identity.pop(name, None)
-    if config.source:
-        identity[SOURCE] = config.source
+    if source := source_digest(type(config.model)):
+        identity[SOURCE] = source
     return json.loads(json.dumps(identity))
 
 
@@ -73,11 +79,16 @@ def study_name(config: Config, data: Dataset, identity: Identity) -> str:
 def differences(old: Identity, new: Identity) -> str:
     """Such as `seed was 0 and is now 1`. Empty if there are none."""
     absent = "not set"
-    changes = [
-        "the model's source code has changed"
-        if name == SOURCE and name in new
-        else f"{name} was {old.get(name, absent)} and is now {new.get(name, absent)}"
-        for name in old | new
-        if old.get(name, absent) != new.get(name, absent)
-    ]
-    return "; ".join(changes[:4]) + (f"; and {len(changes) - 4} more" if len(changes) > 4 else "")
+    changes = []
+    for name in old | new:
+        was = old.get(name, absent)
+        now = new.get(name, absent)
+        if was == now:
+            continue
+        if name == SOURCE and name in new:
+            changes.append("the model's source code has changed")
+        else:
+            changes.append(f"{name} was {was} and is now {now}")
+    if len(changes) > _MOST_NAMED:
+        changes[_MOST_NAMED:] = [f"and {len(changes) - _MOST_NAMED} more"]
+    return "; ".join(changes)

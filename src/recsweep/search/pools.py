@@ -1,4 +1,4 @@
-"""Where folds are trained: in threads for the kernels, in processes for torch, or on a Dask cluster.
+"""Running jobs on this machine, in threads or in processes.
 
 A job is a function of the folds, a stop signal and its own arguments. The folds go once to each worker.
 """
@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,7 @@ import loky
 import psutil
 from threadpoolctl import threadpool_limits
 
-from recsweep.config.schema import Config
-from recsweep.data.splits import Folds
+from recsweep.data.folds import Folds
 from recsweep.errors import UserError
 
 Submit = Callable[..., Future[Any]]
@@ -28,30 +27,11 @@ _SWITCH_SECONDS = 1e-4  # an epoch can take less than Python's usual 5 ms wait f
 _process_folds: Folds
 
 
-def worker_count(config: Config) -> int:
-    """No more than can be busy at once."""
-    tasks = min(config.search.parallel, config.budget) * config.split.folds
-    return min(config.workers or loky.cpu_count(), tasks)
-
-
-def uses_torch(config: Config) -> bool:
-    return config.model.uses_torch(config.optimizer)
-
-
-def open_pool(config: Config, folds: Folds, name: str) -> AbstractContextManager[Submit]:
-    if config.scheduler:
-        try:
-            from recsweep.search.cluster import dask_pool
-        except ModuleNotFoundError as error:
-            raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
-        return dask_pool(config.scheduler, config.model, folds, name)
-    workers = worker_count(config)
-    return _processes(folds, workers) if workers > 1 and uses_torch(config) else _threads(folds, workers)
-
-
 @contextmanager
-def _threads(folds: Folds, workers: int) -> Iterator[Submit]:
-    executor, stop, interval = ThreadPoolExecutor(workers), threading.Event(), sys.getswitchinterval()
+def thread_pool(folds: Folds, workers: int) -> Iterator[Submit]:
+    executor = ThreadPoolExecutor(workers)
+    stop = threading.Event()
+    interval = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         with threadpool_limits(1):
@@ -63,7 +43,7 @@ def _threads(folds: Folds, workers: int) -> Iterator[Submit]:
 
 
 @contextmanager
-def _processes(folds: Folds, workers: int) -> Iterator[Submit]:
+def process_pool(folds: Folds, workers: int) -> Iterator[Submit]:
     executor = loky.ProcessPoolExecutor(workers, initializer=_start_process, initargs=(folds, os.getpid()))
     try:
         yield partial(executor.submit, _run_in_process)

@@ -25,13 +25,9 @@ def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBS
     """The storage, with the study locked if one is named. The system frees the lock however the process ends."""
     url = _url(address)
     busy = f"Study {study} is running already, in another process. Wait for it to end, or stop it."
+    connect = _sqlite if url.get_backend_name() == "sqlite" else _postgresql
     try:
-        with (
-            quiet(logging.getLogger("optuna")),
-            _sqlite(url, study, busy)
-            if url.get_backend_name() == "sqlite"
-            else _postgresql(url, study, busy) as storage,
-        ):
+        with quiet(logging.getLogger("optuna")), connect(url, study, busy) as storage:
             try:
                 yield storage
             finally:

@@ -7,7 +7,7 @@ import optuna
 from optuna.storages import BaseStorage
 from pydantic import TypeAdapter
 
-from recsweep.config.schema import Config
+from recsweep.config.plan import Plan
 from recsweep.errors import UserError
 from recsweep.interrupts import uninterrupted
 from recsweep.search.identity import Identity, differences
@@ -36,9 +36,10 @@ def find_stored(storage: BaseStorage, name: str) -> Stored | None:
 
 
 class Study:
-    def __init__(self, storage: BaseStorage, name: str, identity: Identity, config: Config) -> None:
-        self.name, self._config = name, config
-        direction = config.metric.direction
+    def __init__(self, storage: BaseStorage, name: str, identity: Identity, plan: Plan) -> None:
+        self.name = name
+        self._plan = plan
+        direction = plan.metric.direction
         self._study = optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
         stored = self._study.get_trials(deepcopy=False)
         self._notes = self._study.user_attrs
@@ -63,7 +64,7 @@ class Study:
 
     def add(self, trial: Trial) -> None:
         """Store a trial, in one transaction."""
-        frozen = trial.frozen(self._config.space, self._config.metric)
+        frozen = trial.frozen(self._plan.space, self._plan.metric)
         frozen.user_attrs = {_KEY: _TRIAL.dump_python(trial, mode="json")}
         with uninterrupted():
             self._study.add_trial(frozen)

@@ -9,8 +9,8 @@ from typing import Literal
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from recsweep.config.space import Params, Space
-from recsweep.evaluation.metrics import Metric
-from recsweep.evaluation.results import Result
+from recsweep.evaluation.results import FoldResult
+from recsweep.tasks.metrics import Metric
 
 State = Literal["complete", "pruned", "failed"]
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
@@ -23,8 +23,8 @@ class Trial:
     number: int
     state: State
     params: Params
-    folds: list[Result] = field(default_factory=list)
-    mean: Result | None = None
+    folds: list[FoldResult] = field(default_factory=list)
+    mean: FoldResult | None = None
     reason: str = ""
     started: float = 0.0
     finished: float = 0.0
@@ -35,6 +35,11 @@ class Trial:
     def scores(self) -> dict[str, float]:
         """The mean validation scores. Only a complete trial's can be compared, so any other has none."""
         return self.mean.scores if self.mean and self.state == "complete" else {}
+
+    @property
+    def epoch(self) -> int | None:
+        """The median of its folds' best epochs."""
+        return self.mean.epoch if self.mean else None
 
     @property
     def fold_scores(self) -> dict[str, float]:
@@ -49,15 +54,15 @@ class Trial:
             distributions=space.distributions,
             intermediate_values={n: fold.scores[metric.name] for n, fold in enumerate(self.folds)},
         )
-        frozen.datetime_start, frozen.datetime_complete = map(datetime.fromtimestamp, (self.started, self.finished))
+        frozen.datetime_start = datetime.fromtimestamp(self.started)
+        frozen.datetime_complete = datetime.fromtimestamp(self.finished)
         return frozen
 
 
 def ranked(trials: Sequence[Trial], metric: Metric) -> list[Trial]:
     """The complete trials, best first. Of equal ones, the earlier comes first."""
-    return sorted(
-        (trial for trial in trials if trial.scores), key=lambda trial: metric.sign * trial.scores[metric.name]
-    )
+    complete = [trial for trial in trials if trial.scores]
+    return sorted(complete, key=lambda trial: metric.sign * trial.scores[metric.name])
 
 
 def tally(trials: Sequence[Trial]) -> dict[str, int]:

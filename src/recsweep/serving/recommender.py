@@ -1,10 +1,9 @@
 """Asking a saved model for predictions, lists and similar items, by id."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,10 @@ from scipy import sparse
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.ids import is_one, look_up
 from recsweep.errors import UserError
-from recsweep.evaluation.ranking import in_blocks, top_unseen
-from recsweep.models.factors import Factors
-from recsweep.models.selection import best_in_rows
+from recsweep.kernels.selection import best_in_rows
 from recsweep.progress import note
-from recsweep.serving.fold_in import FoldIn
-from recsweep.serving.nearness import nearest_among, unit_rows
+from recsweep.scorers.base import Scorer
+from recsweep.scorers.top import in_blocks, top_unseen
 from recsweep.serving.saved import SavedModel
 
 _FLOOR = 20
@@ -28,21 +25,32 @@ _ROWS_A_BLOCK = 50_000
 _STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item"], dtype=object)
 
 
+class _Lists(NamedTuple):
+    """Users x places arrays. A spare place holds item -1."""
+
+    items: Ints
+    predictions: Floats
+
+
 class Recommender:
     """Ids are text. Any other id becomes text as it would in a DataFrame of ratings."""
 
     def __init__(self, model: SavedModel) -> None:
         self.model = model
-        self._users, self._items = pd.Index(model.users), pd.Index(model.items)
+        self._scale = model.training.scale
+        self._counts = model.training.counts
+        self._known = model.scorer.known(model.training)
+        self._users = pd.Index(model.users)
+        self._items = pd.Index(model.items)
         self._item_names = np.array(model.items, dtype=object)
         self._titles = np.array(model.titles or [], dtype=object)
-        self._known_users, self._known_items = model.known_users, model.known_items
 
     @cached_property
     def min_ratings(self) -> int:
         """The default floor on an item's rating count: 20, or as many as leave enough items to choose from."""
-        counts = np.sort(self.model.item_counts[self.model.item_counts > 0])[::-1]
-        return int(np.clip(counts[min(_FEWEST_ELIGIBLE, len(counts) * 3 // 4)], min(2, counts[0]), _FLOOR))
+        counts = np.sort(self._counts.items[self._counts.items > 0])[::-1]
+        enough = min(_FEWEST_ELIGIBLE, len(counts) * 3 // 4)
+        return int(np.clip(counts[enough], min(2, counts[0]), _FLOOR))
 
     def predict(self, users: Any, items: Any) -> pd.DataFrame:
         """A row for each pair; one id goes with every id of the other side.
@@ -54,81 +62,82 @@ class Recommender:
         if len(u) != len(i) and not is_one(users) and not is_one(items):
             raise UserError(f"predict got {len(u):,} users and {len(i):,} items. Give one of each for every pair.")
         user_rows, item_rows = np.broadcast_arrays(np.arange(len(u)), np.arange(len(i)))
-        table = pd.DataFrame({"user": user_texts[user_rows], "item": item_texts[item_rows]})
-        u, i = u[user_rows], i[item_rows]
-        unknown = ((u < 0) | ~self._known_users[u]) + 2 * ((i < 0) | ~self._known_items[i])
-        return table.assign(prediction=self.model.factors.predict(u, i, self.model.scale), status=_STATUS[unknown])
+        u = u[user_rows]
+        i = i[item_rows]
+        unknown_user = (u < 0) | ~self._known.users[u]
+        unknown_item = (i < 0) | ~self._known.items[i]
+        columns = {
+            "user": user_texts[user_rows],
+            "item": item_texts[item_rows],
+            "prediction": self.model.scorer.predict(u, i, self._scale),
+            "status": _STATUS[unknown_user + 2 * unknown_item],
+        }
+        return pd.DataFrame(columns)
 
     def recommend(
         self, user: Any = None, n: int = 10, ratings: Mapping[Any, float] | None = None, min_ratings: int | None = None
     ) -> pd.DataFrame:
         """One user's best unseen items. With `ratings`, from item to rating, the user is folded in from them."""
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
+        n = _count("n", n)
+        eligible = self._eligible(min_ratings)
         if ratings is not None:
-            rated = self._with_ratings(row, ratings)
-            return self._lists([name], self._fold_in(rated), rated, n, self._eligible(min_ratings))
+            history = self._with_ratings(row, ratings)
+            return self._table([name], self._folded_in_lists(history, n, eligible), history, eligible)
         if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
                 "For a new user, give some ratings with ratings=."
             )
-        return self._stored_lists(np.array([row]), n, self._eligible(min_ratings))
+        return self._stored_users_table(np.array([row]), n, eligible)
 
     def recommend_all(self, n: int = 10, min_ratings: int | None = None) -> Iterator[pd.DataFrame]:
         """Everyone's lists, a block of users at a time."""
         eligible = self._eligible(min_ratings)
-        cost = max(len(self._items), min(_count("n", n), len(self._items)) * (1 << 22) // _ROWS_A_BLOCK)
-        return (self._stored_lists(rows, n, eligible) for rows in in_blocks(np.arange(len(self._users)), cost))
+        n = min(_count("n", n), len(self._items))
+        blocks = in_blocks(np.arange(len(self._users)), len(self._items), most=_ROWS_A_BLOCK // n)
+        return (self._stored_users_table(users, n, eligible) for users in blocks)
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
         name, row = _look_up_one(self._items, item)
-        if not self._unit.any():
-            raise UserError("This model has no item factors, so no item is near another. Use another model.")
-        if row < 0 or not self._unit[row].any():
+        cosines = self.model.scorer.similarities(row) if row >= 0 else None
+        if cosines is None:
             raise UserError(
                 f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self._items[0]!r}."
             )
-        cosines = np.where(self._eligible(min_ratings), self._unit @ self._unit[row], -np.inf)
+        cosines = np.where(self._eligible(min_ratings), cosines, -np.inf)
         cosines[row] = -np.inf
-        (items,), (values,) = best_in_rows(cosines[None], np.arange(len(cosines)), min(_count("n", n), len(cosines)))
-        items, values = items[items >= 0], values[items >= 0]
-        return pd.DataFrame({"rank": np.arange(1, len(items) + 1), **self._named(items), "cosine": values})
-
-    @cached_property
-    def _unit(self) -> Floats:
-        return unit_rows(self.model.factors.q)
-
-    @cached_property
-    def _fold_in(self) -> FoldIn:
-        return FoldIn(self.model)
+        items, values = best_in_rows(cosines[None], np.arange(len(cosines)), min(_count("n", n), len(cosines)))
+        filled = items >= 0
+        ranks = np.arange(1, filled.sum() + 1)
+        return pd.DataFrame({"rank": ranks, **self._named(items[filled]), "cosine": values[filled]})
 
     def _eligible(self, min_ratings: int | None) -> Mask:
         floor = self.min_ratings if min_ratings is None else _count("min_ratings", min_ratings, least=0)
-        eligible = (self.model.item_counts >= floor) & self._known_items
+        eligible = (self._counts.items >= floor) & self._known.items
         if not eligible.any():
-            raise UserError(
-                f"No item has {floor} ratings; the most is {self.model.item_counts.max()}. Lower min_ratings."
-            )
+            raise UserError(f"No item has {floor} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return eligible
 
     def _named(self, items: Ints) -> dict[str, Any]:
-        return {"item": self._item_names[items]} | ({"title": self._titles[items]} if len(self._titles) else {})
+        columns = {"item": self._item_names[items]}
+        if self.model.titles:
+            columns["title"] = self._titles[items]
+        return columns
 
     def _with_ratings(self, user: int, ratings: Mapping[Any, float]) -> sparse.csr_array:
         """The user's stored ratings, if any, updated with these."""
         if not isinstance(ratings, Mapping | pd.Series):
             raise UserError(f"ratings must map each item to its rating, and is a {type(ratings).__name__}.")
-        scale = self.model.scale
+        low, high, _ = self._scale
         names, rows = look_up(self._items, ratings.keys())
         given = [value for _, value in ratings.items()]
         for item, value in zip(names, given, strict=True):
             if not isinstance(value, Real):
                 raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
-            if not np.float32(scale.low) <= np.float32(value) <= np.float32(scale.high):
-                raise UserError(
-                    f"Item {item!r} is rated {value:g}. Use the model's scale, {scale.low:g} to {scale.high:g}."
-                )
-        unknown = [item for item, row in zip(names, rows, strict=True) if row < 0 or not self._known_items[row]]
+            if not np.float32(low) <= np.float32(value) <= np.float32(high):
+                raise UserError(f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}.")
+        unknown = [item for item, row in zip(names, rows, strict=True) if row < 0 or not self._known.items[row]]
         if len(unknown) == len(given):
             raise UserError(f"The model knows none of the rated items. Its ids are text such as {self._items[0]!r}.")
         if unknown:
@@ -139,35 +148,50 @@ class Recommender:
         values = np.array(list(merged.values()), np.float32)
         return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, len(self._items)))
 
-    def _stored_lists(self, rows: Ints, n: int, eligible: Mask) -> pd.DataFrame:
+    def _stored_users_table(self, users: Ints, n: int, eligible: Mask) -> pd.DataFrame:
         """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""
-        trained, rated = self.model.factors, self.model.rated[rows]
-        factors = replace(trained, user_bias=trained.user_bias[rows], p=trained.p[rows])
-        late = np.flatnonzero((self.model.user_counts[rows] == 0) & (np.diff(rated.indptr) > 0))
+        histories = self.model.rated[users]
+        lists = self._lists(self.model.scorer, users, histories, n, eligible)
+        late = np.flatnonzero((self._counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
         if len(late):
-            folded = self._fold_in(rated[late])
-            factors.user_bias[late], factors.p[late] = folded.user_bias, folded.p
-        return self._lists(self._users[rows], factors, rated, n, eligible)
+            folded_in = self._folded_in_lists(histories[late], n, eligible)
+            lists.items[late] = folded_in.items
+            lists.predictions[late] = folded_in.predictions
+        return self._table(self._users[users], lists, histories, eligible)
 
-    def _lists(self, names: Any, factors: Factors, rated: sparse.csr_array, n: int, eligible: Mask) -> pd.DataFrame:
-        lists, _ = top_unseen(factors.scores(np.arange(len(names))), rated, eligible, _count("n", n))
-        users, places = np.nonzero(lists >= 0)
-        items = lists[users, places]
-        liked = rated.copy()
-        liked.data = self.model.scale.liked(rated.data) & eligible[rated.indices]
+    def _folded_in_lists(self, histories: sparse.csr_array, n: int, eligible: Mask) -> _Lists:
+        scorer = self.model.scorer.fold_in(histories, self.model.training)
+        return self._lists(scorer, np.arange(histories.shape[0]), histories, n, eligible)
+
+    def _lists(self, scorer: Scorer, users: Ints, histories: sparse.csr_array, n: int, eligible: Mask) -> _Lists:
+        items = top_unseen(scorer, users, histories, eligible, n)
+        each_place = np.repeat(users.astype(np.int32), items.shape[1])
+        return _Lists(items, scorer.predict(each_place, items.ravel(), self._scale).reshape(items.shape))
+
+    def _table(self, names: Any, lists: _Lists, histories: sparse.csr_array, eligible: Mask) -> pd.DataFrame:
+        liked = histories.copy()
+        liked.data = self._scale.liked(histories.data) & eligible[histories.indices]
         liked.eliminate_zeros()
-        reasons = nearest_among(self._unit, lists, liked, _REASONS)[users, places]
-        columns = {"user": np.asarray(names, dtype=object)[users], "rank": places + 1, **self._named(items)}
-        columns["score"] = factors.predict(users.astype(np.int32), items, self.model.scale)
-        columns["because"] = _joined(self._item_names, reasons)
-        return pd.DataFrame(columns | ({"because_titles": _joined(self._titles, reasons)} if len(self._titles) else {}))
+        filled = lists.items >= 0
+        users, places = np.nonzero(filled)
+        reasons = self.model.scorer.reasons(lists.items, liked, _REASONS)[filled]
+        columns = {
+            "user": np.asarray(names, dtype=object)[users],
+            "rank": places + 1,
+            **self._named(lists.items[filled]),
+            "score": lists.predictions[filled],
+            "because": _joined(self._item_names, reasons),
+        }
+        if self.model.titles:
+            columns["because_titles"] = _joined(self._titles, reasons)
+        return pd.DataFrame(columns)
 
 
 def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
     if not is_one(key):
         raise UserError(f"Give one id, not a {type(key).__name__}.")
-    (name,), (row,) = look_up(known, key)
-    return name, row
+    names, rows = look_up(known, key)
+    return names[0], rows[0]
 
 
 def _count(name: str, value: Any, least: int = 1) -> int:

@@ -2,80 +2,64 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Ints, Mask
-from recsweep.data.ratings import Scale
+from recsweep.data.folds import Counts
+from recsweep.data.scale import Scale
 from recsweep.errors import UserError, first_line
-from recsweep.models.factors import Factors
 from recsweep.ownership import OwnFiles
+from recsweep.scorers.base import Scorer, State, Training
+from recsweep.scorers.kinds import KINDS
 
-FORMAT = 1
-_HEADER, _ARRAYS = "model.json", "arrays.npz"
+FORMAT = 2
+_HEADER = "model.json"
+_ARRAYS = "arrays.npz"
 FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """Factors with their ids.
+    """A scorer with its ids. `rated` holds every known rating, the test ratings too, so that no list repeats one."""
 
-    `rated` holds every known rating, the test ratings too, so that no list repeats one. The counts are of
-    training ratings alone. `noise` is the variance of validation errors on the 1-5 scale.
-    """
-
-    factors: Factors
-    scale: Scale
+    scorer: Scorer
+    training: Training
     users: list[str]
     items: list[str]
     titles: list[str] | None
     rated: sparse.csr_array
-    user_counts: Ints
-    item_counts: Ints
-    noise: float
     origin: dict[str, Any]
 
-    @property
-    def known_users(self) -> Mask:
-        """Those that the model has learnt about, from ratings or from attributes."""
-        return (self.user_counts > 0) | (self.factors.user_bias != 0)
-
-    @property
-    def known_items(self) -> Mask:
-        return (self.item_counts > 0) | (self.factors.item_bias != 0)
-
     def save(self, out: OwnFiles) -> None:
-        factors = self.factors
-        header = {
-            "format": FORMAT,
-            "origin": self.origin,
-            "mean": factors.mean,
-            "logistic": factors.logistic,
-            "bias_free": factors.bias_free,
-            "scale": asdict(self.scale),
-            "noise": self.noise,
-            "users": self.users,
-            "items": self.items,
-            "titles": self.titles,
-        }
+        """The scorer's own names stand beside these. A clash is a TypeError, never a silent loss."""
+        state = self.scorer.state()
+        header = dict(
+            format=FORMAT,
+            kind=self.scorer.kind,
+            origin=self.origin,
+            **state.values,
+            scale=self.training.scale._asdict(),
+            noise=self.training.noise,
+            users=self.users,
+            items=self.items,
+            titles=self.titles,
+        )
         header_name, arrays_name = FILES
         with out.replacing(header_name) as header_draft, out.replacing(arrays_name) as arrays_draft:
             header_draft.write_text(json.dumps(header), encoding="utf-8")
             np.savez(
                 arrays_draft,
-                user_bias=factors.user_bias,
-                item_bias=factors.item_bias,
-                p=factors.p,
-                q=factors.q,
+                **state.arrays,
                 rated_values=self.rated.data,
                 rated_items=self.rated.indices,
                 rated_starts=self.rated.indptr,
-                user_counts=self.user_counts,
-                item_counts=self.item_counts,
+                user_counts=self.training.counts.users,
+                item_counts=self.training.counts.items,
             )
             out.check(header_name)
             (out.folder / header_name).unlink(missing_ok=True)  # an old header must never describe new arrays
@@ -83,32 +67,43 @@ class SavedModel:
     @classmethod
     def load(cls, path: Path) -> Self:
         """`path` is a run's output folder, or the `model` folder in it."""
-        folder = path / "model" if (path / "model" / _HEADER).exists() else path
-        if not (folder / _HEADER).is_file():
-            inner = next((found.parents[1] for found in sorted(path.glob(f"*/model/{_HEADER}"))), None)
-            raise UserError(
-                f"{path} holds no saved model. Give the output folder of a run{f', such as {inner}' if inner else ''}."
-            )
+        folder = _model_folder(path)
         try:
             header = json.loads((folder / _HEADER).read_bytes())
-            if header["format"] > FORMAT:
+            if header["format"] == 1:  # it had one kind
+                header["kind"] = "factors"
+            if header["format"] > FORMAT or header["kind"] not in KINDS:
                 raise UserError(f"The model in {folder} was saved by a newer recsweep. Upgrade to load it.")
             with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return cls._from(header, arrays)
+                return cls._from(header, dict(arrays))
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(
                 f"The model in {folder} is damaged ({first_line(error)}). Delete it, and run its sweep again."
             ) from error
 
     @classmethod
-    def _from(cls, header: dict[str, Any], arrays: Any) -> Self:
-        weights = arrays["user_bias"], arrays["item_bias"], arrays["p"], arrays["q"]
-        factors = Factors(header["mean"], *weights, logistic=header["logistic"], bias_free=header["bias_free"])
+    def _from(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         shape = len(header["users"]), len(header["items"])
         rated = sparse.csr_array((arrays["rated_values"], arrays["rated_items"], arrays["rated_starts"]), shape)
         rated.check_format()
-        counts = arrays["user_counts"], arrays["item_counts"]
-        if not shape == (len(factors.p), len(factors.q)) == (len(counts[0]), len(counts[1])):
-            raise ValueError("its ids and its arrays differ in number")
-        names = header["users"], header["items"], header["titles"]
-        return cls(factors, Scale(**header["scale"]), *names, rated, *counts, header["noise"], header["origin"])
+        counts = Counts(arrays["user_counts"], arrays["item_counts"])
+        if (len(counts.users), len(counts.items)) != shape:
+            raise ValueError("its ids and its counts differ in number")
+        return cls(
+            scorer=KINDS[header["kind"]].restore(State(header, arrays), shape),
+            training=Training(Scale(**header["scale"]), counts, header["noise"]),
+            users=header["users"],
+            items=header["items"],
+            titles=header["titles"],
+            rated=rated,
+            origin=header["origin"],
+        )
+
+
+def _model_folder(path: Path) -> Path:
+    for folder in (path / "model", path):
+        if (folder / _HEADER).is_file():
+            return folder
+    inner = sorted(path.glob(f"*/model/{_HEADER}"))
+    example = f", such as {inner[0].parents[1]}" if inner else ""
+    raise UserError(f"{path} holds no saved model. Give the output folder of a run{example}.")

@@ -13,7 +13,7 @@ from mlflow.types import ColSpec, Schema
 from recsweep.serving.saved import FILES
 
 # The model carries recsweep's source, so serving needs these alone.
-_REQUIREMENTS = ("filelock", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
+_REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
 
 
 def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from recsweep.addresses import redact
-from recsweep.config.schema import Config
+from recsweep.config.plan import Plan
 from recsweep.labels import cell_name
 from recsweep.search.identity import Identity, fingerprint
 from recsweep.search.trials import Trial
@@ -27,27 +27,32 @@ class Entry:
     status: str = "FINISHED"
 
 
-def parent_params(config: Config, identity: Identity) -> dict[str, Any]:
+def parent_params(plan: Plan, identity: Identity) -> dict[str, Any]:
     """What holds for every trial. The default of a setting that varies would contradict the winner's scores."""
-    varying = config.varying
+    varying = plan.varying
     params = {
         name: value for name, value in identity.items() if name not in varying and not name.startswith("variants.")
     }
-    return params | ({"variants": json.dumps(config.variants, ensure_ascii=False)} if config.variants else {})
+    params["model._target_"] = plan.model.target  # the identity keeps the name that a moved class had first
+    if plan.variants:
+        params["variants"] = json.dumps(plan.variants, ensure_ascii=False)
+    return params
 
 
-def trial_entry(trial: Trial, config: Config, data_hash: str) -> Entry:
+def trial_entry(trial: Trial, plan: Plan, identity: Identity) -> Entry:
     """MLflow shows a metric's last step, so curves and final scores have different names."""
     scores = {f"validation_{name}": score for name, score in trial.scores.items()} | trial.fold_scores
-    curves = {}
+    metrics = {name: {0: score} for name, score in scores.items()}
     if trial.mean:
-        scores["best_epoch"] = trial.mean.epoch
-        curves = {"curve_train_loss": trial.mean.losses, f"curve_validation_{config.metric.name}": trial.mean.curve}
-    settings = config.settings(trial.params)
-    params = settings | trial.params | {"seed": config.seed, "data.hash": data_hash, "split": config.split.name}
-    tags = {"state": trial.state, "code_version": trial.code} | ({"reason": trial.reason} if trial.reason else {})
-    metrics = {name: {0: score} for name, score in scores.items()} | curves
-    return Entry(cell_name(trial.params, settings["model.name"]), params, tags, metrics, _STATUS[trial.state])
+        metrics["best_epoch"] = {0: trial.mean.epoch}
+        metrics["curve_train_loss"] = trial.mean.losses
+        metrics[f"curve_validation_{plan.metric.name}"] = trial.mean.curve
+    shared = {"seed": plan.seed, "data.hash": identity["data.hash"], "split": identity["split.name"]}
+    params = plan.settings(trial.params) | trial.params | shared
+    tags = {"state": trial.state, "code_version": trial.code}
+    if trial.reason:
+        tags["reason"] = trial.reason
+    return Entry(cell_name(trial.params, plan.model.display_name), params, tags, metrics, _STATUS[trial.state])
 
 
 def as_key(name: str) -> str:

@@ -82,12 +82,13 @@ class Tracker:
 
     def log_model(self, out: Path, entry: Entry, latest: bool) -> str | None:
         """The logged model's address, if MLflow took it."""
-        if runs := self._insist():
-            with step("Logging the model"), self._upload("the model"):
-                return log_model(runs.client, runs.parent, out, entry, latest)
-        else:
+        runs = self._insist()
+        if not runs:
             self._not_uploaded["the model"] = self._fault
-        return None
+            return None
+        with step("Logging the model"), self._upload("the model"):
+            return log_model(runs.client, runs.parent, out, entry, latest)
+        return None  # `_upload` noted the failure
 
     def set_results(self, entry: Entry, files: Sequence[Path]) -> None:
         """What the parent run gets when it is finished."""

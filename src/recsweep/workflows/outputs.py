@@ -3,24 +3,23 @@
 from dataclasses import asdict
 from pathlib import Path
 
-import yaml
-
+from recsweep.config.best import BEST, best_text
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
+from recsweep.evaluation.verdicts import Verdict
 from recsweep.files import csv_text, json_text, slug
 from recsweep.ownership import OwnFiles
 from recsweep.report import sweep_page
 from recsweep.report.blocks import page_text
-from recsweep.report.claims import Verdict
-from recsweep.report.figures import SUFFIXES
-from recsweep.report.outcome import Outcome
+from recsweep.report.figures import SUFFIXES, Drawn
+from recsweep.report.result import SweepResult
 from recsweep.serving.saved import FILES
 
 CLAIMS = "claims.json"
 
 
 def output_names(config: Config) -> list[str]:
-    names = ["trials.csv", "best.yaml", "report.html", "summary.json", *FILES]
+    names = ["trials.csv", BEST, "report.html", "summary.json", *FILES]
     if config.claims:
         names.append(CLAIMS)
     if clash := [name for name in figure_names(config) if name.lower() in names]:
@@ -32,24 +31,22 @@ def figure_names(config: Config) -> list[str]:
     return [f"{slug(config.name or 'figure')}.{suffix}" for suffix in SUFFIXES] if config.figure else []
 
 
-def write_outputs(files: OwnFiles, outcome: Outcome, command: str) -> list[Path]:
+def write_outputs(files: OwnFiles, config: Config, result: SweepResult, command: str) -> list[Path]:
     """Write all but the model, and return the files."""
-    best = outcome.config.runnable(outcome.winner.params)
     return [
-        files.write("trials.csv", csv_text(outcome.table)),
-        files.write("best.yaml", yaml.safe_dump(best, sort_keys=False, allow_unicode=True)),
-        files.write("report.html", page_text(sweep_page.title(outcome), sweep_page.sections(outcome, command))),
-        *write_figure(files, outcome),
-        *write_claims(files, outcome.verdicts),
-        files.write("summary.json", json_text(outcome.summary)),
+        files.write("trials.csv", csv_text(result.table)),
+        files.write(BEST, best_text(result.plan, result.winner.params, config.data, config.split)),
+        files.write("report.html", page_text(result.title, sweep_page.sections(result, command))),
+        *write_figure(files, figure_names(config), result.figure),
+        *write_claims(files, result.verdicts),
+        files.write("summary.json", json_text(result.summary)),
     ]
 
 
-def write_figure(files: OwnFiles, outcome: Outcome) -> list[Path]:
-    if not outcome.figure:
+def write_figure(files: OwnFiles, names: list[str], figure: Drawn | None) -> list[Path]:
+    if not figure:
         return []
-    names = zip(figure_names(outcome.config), SUFFIXES, strict=True)
-    return [files.write(name, outcome.figure.files[suffix]) for name, suffix in names]
+    return [files.write(name, figure.files[suffix]) for name, suffix in zip(names, SUFFIXES, strict=True)]
 
 
 def write_claims(files: OwnFiles, verdicts: list[Verdict]) -> list[Path]:

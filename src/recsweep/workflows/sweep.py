@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.errors import UserError
 from recsweep.progress import step
 from recsweep.report.figures import draw
-from recsweep.report.grid import cells_of
-from recsweep.report.outcome import Outcome
-from recsweep.search.identity import identity_of
+from recsweep.report.result import SweepResult
+from recsweep.search.grid import cells_of
 from recsweep.search.trials import Trial, tally
 from recsweep.settings import flatten
 from recsweep.tracking.runs import Entry, trial_entry
@@ -21,92 +21,93 @@ from recsweep.workflows.owner import Owner, Source
 from recsweep.workflows.session import open_session
 from recsweep.workflows.upgrade import stored_name
 from recsweep.workflows.verdicts import verdicts_of
-from recsweep.workflows.winner import settle
+from recsweep.workflows.winner import refit_winner
 
 
-def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = False) -> Outcome:
+def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = False) -> SweepResult:
     """Every step can be repeated, so the same call resumes a sweep that stopped at any point.
 
     A sweep that is set beside others has `only_budget`: trials that a larger budget left in its study do not count.
     """
-    config = config.sized(len(data.ratings))
     inputs = prepare(config, data)
-    identity = identity_of(config, data)
-    name = stored_name(config, inputs, identity)
+    plan = inputs.plan
+    name = stored_name(inputs)
     out = config.out or default_folder(name)
-    owner = Owner("sweep", identity, name)
+    owner = Owner("sweep", inputs.identity, name)
     with (
         claim_folder(out, owner, output_names(config), config.storage) as files,
-        open_session(config, inputs, command, name) as session,
+        open_session(inputs, name, command) as session,
     ):
-        study, tracker = session.study, session.tracker
+        study = session.study
         trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
         replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
-        winner, assessment = settle(session, trials, files)
+        winner, tested = refit_winner(session, trials, files)
         verdicts = verdicts_of(session, trials, command)
-        model = replace(trial_entry(winner, config, data.digest), name=f"trial-{winner.number}")
-        model_uri = tracker.log_model(out, model, latest=not partial)
+        model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
+        model_uri = session.tracker.log_model(out, model, latest=not partial)
         with step("Writing the results"):
-            outcome = Outcome(
-                config=config,
+            result = SweepResult(
+                plan=plan,
+                split=config.split,
+                title=f"{config.name if config.figure else plan.model.display_name} on {data.name}",
                 study=name,
                 uid=study.uid,
-                experiment_id=tracker.experiment_id,
+                experiment_id=session.tracker.experiment_id,
                 model_uri=model_uri,
                 out=out,
                 data={"name": data.name, **data.counts, "hash": data.digest},
                 trials=trials,
                 partial=partial,
                 winner=winner,
-                assessment=assessment,
-                stopped=_why_it_stopped(config, trials),
+                tested=tested,
+                stopped=_why_it_stopped(plan, trials),
                 seconds=trials[-1].elapsed if partial else study.seconds,
                 verdicts=verdicts,
-                figure=draw(config.figure, cells_of(config, trials), config.metric) if config.figure else None,
+                figure=draw(config.figure, cells_of(plan, trials), plan.metric) if config.figure else None,
             )
-            written = write_outputs(files, outcome, command)
+            written = write_outputs(files, config, result, command)
         if not partial:  # the parent run shows the whole study
-            tracker.set_results(_result_entry(outcome, command), written)
-    return outcome
+            session.tracker.set_results(_result_entry(result, command), written)
+    return result
 
 
-def require_gain(outcome: Outcome) -> None:
-    """Fail unless the winner beats the baseline named by `must_beat`."""
-    metric, found = outcome.config.metric, outcome.assessment
-    if baseline := outcome.config.must_beat:
-        own, other = ((found.test or outcome.winner.scores)[metric.name], found.baselines[baseline][metric.name])
-        if metric.sign * own >= metric.sign * other:
-            raise UserError(
-                f"The winner's {metric.label} is {own:.4f}, and must_beat={baseline} has {other:.4f}. "
-                f"See {outcome.out / 'report.html'}, or drop the check with must_beat=null."
-            )
+def require_gain(result: SweepResult, baseline: str | None) -> None:
+    """Fail unless the winner beats the baseline that `must_beat` names."""
+    if baseline is None:
+        return
+    metric = result.plan.metric
+    own = result.final_scores[metric.name]
+    other = result.tested.baselines[baseline][metric.name]
+    if metric.sign * own >= metric.sign * other:
+        raise UserError(
+            f"The winner's {metric.label} is {own:.4f}, and must_beat={baseline} has {other:.4f}. "
+            f"See {result.out / 'report.html'}, or drop the check with must_beat=null."
+        )
 
 
-def _why_it_stopped(config: Config, trials: Sequence[Trial]) -> str:
-    if len(trials) < config.budget:
-        return f"its {config.search.timeout:g} seconds were up"
-    return "every configuration was tried" if len(trials) >= config.space.size else "its trials were used up"
+def _why_it_stopped(plan: Plan, trials: Sequence[Trial]) -> str:
+    if len(trials) < plan.budget:
+        return f"its {plan.search.timeout:g} seconds were up"
+    return "every configuration was tried" if len(trials) >= plan.space.size else "its trials were used up"
 
 
-def _result_entry(outcome: Outcome, command: str) -> Entry:
+def _result_entry(result: SweepResult, command: str) -> Entry:
     """A longer search logs its scores at a later step, which is the one that MLflow shows."""
-    found = outcome.assessment
     scores = {
-        "validation": outcome.winner.scores,
-        "test": found.test or {},
-        "baseline": found.baselines,
-        "trials": tally(outcome.trials),
+        "validation": result.winner.scores,
+        "test": result.tested.test or {},
+        "baseline": result.tested.baselines,
+        "trials": tally(result.trials),
     }
-    metrics = {name.replace(".", "_"): {len(outcome.trials): value} for name, value in flatten(scores).items()}
-    config, params = outcome.config, outcome.winner.params
-    settings = config.defaults | config.settings(params) | params
+    metrics = {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
+    settings = result.plan.all_settings(result.winner.params)
     tags = {
-        "best": {name: settings[name] for name in config.varying},
-        "best_trial": outcome.winner.number,
-        "model_uri": outcome.model_uri or "",
-        "out": outcome.out,
+        "best": {name: settings[name] for name in result.plan.varying},
+        "best_trial": result.winner.number,
+        "model_uri": result.model_uri or "",
+        "out": result.out,
         "command": command,
-        "code_version": config.code_version,
+        "code_version": result.plan.code_version,
     }
     return Entry(tags=flatten(tags), metrics=metrics)

@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from recsweep.config.schema import Config
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import validate
 from recsweep.files import PRIVATE
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
 from recsweep.report.figures import SUFFIXES
-from recsweep.search.identity import SOURCE, Identity, study_name
-from recsweep.search.pools import open_pool
+from recsweep.search.identity import SOURCE, study_name
 from recsweep.search.storage import open_storage
 from recsweep.search.study import Study, find_stored
 from recsweep.search.trials import ranked
@@ -38,11 +36,13 @@ def upgrade_folder(out: Path) -> None:
     (out / _MARKER).unlink()
 
 
-def stored_name(config: Config, inputs: Inputs, identity: Identity) -> str:
+def stored_name(inputs: Inputs) -> str:
     """The name of the study. 0.1.0 stored that of a user's own model without its source, and named it so.
 
     Such a study is taken over if today's source still gives its best trial's score.
     """
+    config = inputs.config
+    identity = inputs.identity
     name = study_name(config, inputs.data, identity)
     if SOURCE not in identity:
         return name
@@ -53,21 +53,21 @@ def stored_name(config: Config, inputs: Inputs, identity: Identity) -> str:
         if old and old.identity == identity:
             return old_name
         if old and old.identity == sourceless and (name == old_name or not find_stored(storage, name)):
-            study = Study(storage, old_name, sourceless, config)
-            if _scores_the_same(config, inputs, study):
+            study = Study(storage, old_name, sourceless, inputs.plan)
+            if _scores_the_same(inputs, study):
                 study.redefine(identity)
                 return old_name
             note(f"The model no longer gives the scores of study {old_name}, so that study is left as it is.")
     return name
 
 
-def _scores_the_same(config: Config, inputs: Inputs, study: Study) -> bool:
-    if not (complete := ranked(study.trials, config.metric)):
+def _scores_the_same(inputs: Inputs, study: Study) -> bool:
+    if not (complete := ranked(study.trials, inputs.plan.metric)):
         return not study.trials
     best = complete[0]
-    with step("Checking the model against its study"), open_pool(config, inputs.folds, study.uid) as submit:
+    with step("Checking the model against its study"), inputs.workers.start(inputs.folds, study.uid) as submit:
         try:
-            scores = submit(validate, config.recipe(best.params), 0).result().scores
+            scores = submit(validate, inputs.plan.recipe(best.params), 0).result().scores
         except Diverged:
             return False
     return all(math.isclose(scores[name], score, rel_tol=1e-6) for name, score in best.folds[0].scores.items())

@@ -1,73 +1,94 @@
 """Refitting the best trial, testing it once, and saving it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from pydantic import TypeAdapter
 
-from recsweep.data.ratings import Ratings
+from recsweep.data.folds import TrainingSet
 from recsweep.errors import UserError
-from recsweep.evaluation.final import Assessment, assess
+from recsweep.evaluation.final import TestScores, score_test, validate_baselines
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import refit
-from recsweep.models.factors import Factors
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
+from recsweep.scorers.base import Scorer, Training
 from recsweep.search.identity import fingerprint
 from recsweep.search.trials import Trial, ranked
 from recsweep.serving.saved import SavedModel
 from recsweep.workflows.inputs import Inputs
 from recsweep.workflows.session import Session
 
-_ASSESSMENT = TypeAdapter(Assessment)
+_TEST_SCORES = TypeAdapter(TestScores)
+_LEAST_NOISE = 0.01
 
 
-def settle(session: Session, trials: Sequence[Trial], files: OwnFiles) -> tuple[Trial, Assessment]:
-    """The winner and its assessment, with its model among the `files`. Nothing is trained if both are stored."""
-    config, study, inputs = session.config, session.study, session.inputs
-    if not (contenders := ranked(trials, config.metric)):
-        remedy = "Lower optimizer.lr, or model.lambda2 and model.theta where the model has them."
-        raise UserError(
-            f"All {len(trials)} trials failed. In the first, {trials[0].reason}. "
-            + (remedy if "diverged" in trials[0].reason else "Search other values.")
-        )
+def refit_winner(session: Session, trials: Sequence[Trial], files: OwnFiles) -> tuple[Trial, TestScores]:
+    """The winner and its test scores, with its model among the `files`. Nothing is trained if both are stored."""
+    study = session.study
+    inputs = session.inputs
+    contenders = ranked(trials, inputs.plan.metric)
+    if not contenders:
+        raise _all_failed(trials)
     origin = {"study": study.uid, "best_trial": contenders[0].number, "titles": fingerprint(inputs.data.items.titles)}
-    if (stored := study.noted("final")) and stored["origin"] == origin:
+    stored = study.noted("final")
+    if stored and stored["origin"] == origin:
         with suppress(UserError):
             if SavedModel.load(files.folder / "model").origin == origin:
-                return study.trials[stored["winner"]], _ASSESSMENT.validate_python(stored["assessment"])
+                return study.trials[stored["winner"]], _TEST_SCORES.validate_python(stored["assessment"])
 
-    fold = None if config.split.refit else 0
+    fold = None if inputs.config.split.refit else 0
     with step("Refitting and testing the winner"):
-        winner, factors = _first_to_refit(session, contenders, fold)
-        assessment = assess(factors, inputs.folds, fold, inputs.test, config.metric)
-        _saved(factors, inputs, fold, winner.scores.get("rmse", 0.0), origin).save(files)
-    study.note("final", {"origin": origin, "winner": winner.number, "assessment": _ASSESSMENT.dump_python(assessment)})
-    return winner, assessment
+        winner, scorer = _first_to_refit(session, contenders, fold)
+        data = inputs.folds.training(fold)
+        tested = _test_scores(scorer, data, inputs)
+        as_saved(scorer, data, inputs, winner.scores, origin).save(files)
+    study.note("final", {"origin": origin, "winner": winner.number, "assessment": _TEST_SCORES.dump_python(tested)})
+    return winner, tested
 
 
-def _first_to_refit(session: Session, contenders: list[Trial], fold: int | None) -> tuple[Trial, Factors]:
+def as_saved(
+    scorer: Scorer, data: TrainingSet, inputs: Inputs, scores: Mapping[str, float], origin: dict[str, Any]
+) -> SavedModel:
+    """The scorer was trained on `data`, and had these validation `scores`."""
+    scale = inputs.folds.scale
+    noise = max(inputs.plan.task.noise(scores, scale), _LEAST_NOISE)
+    rated = inputs.data.whole
+    if inputs.data.test:  # it may bring ids of its own
+        rated = rated[(rated.users < len(data.users.ids)) & (rated.items < len(data.items.ids))]
+    return SavedModel(
+        scorer=scorer,
+        training=Training(scale, data.counts, noise),
+        users=data.users.ids,
+        items=data.items.ids,
+        titles=data.items.titles,
+        rated=rated.matrix(data.shape),
+        origin=origin,
+    )
+
+
+def _all_failed(trials: Sequence[Trial]) -> UserError:
+    reason = trials[0].reason
+    remedy = "Search other values."
+    if "diverged" in reason:
+        remedy = "Lower optimizer.lr, or model.lambda2 and model.theta where the model has them."
+    return UserError(f"All {len(trials)} trials failed. In the first, {reason}. {remedy}")
+
+
+def _first_to_refit(session: Session, contenders: list[Trial], fold: int | None) -> tuple[Trial, Scorer]:
     """Settings near the edge of stability can diverge on more ratings than the folds had."""
     for trial in contenders:
-        assert trial.mean
+        recipe = session.inputs.plan.recipe(trial.params)
         try:
-            return trial, session.submit(refit, session.config.recipe(trial.params), fold, trial.mean.epoch).result()
+            return trial, session.submit(refit, recipe, fold, trial.epoch).result()
         except Diverged as error:
             note(f"Trial {trial.number} {error}, when refitted. The next best takes its place.")
     raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
 
 
-def _saved(factors: Factors, inputs: Inputs, fold: int | None, rmse: float, origin: dict[str, Any]) -> SavedModel:
-    data, training = inputs.data, inputs.folds.training(fold)
-    rated = data.ratings
-    if data.test is not None:
-        test = data.test[(data.test.users < training.shape[0]) & (data.test.items < training.shape[1])]
-        rated = Ratings(
-            *(np.concatenate([getattr(rated, name), getattr(test, name)]) for name in ("users", "items", "values"))
-        )
-    scale = inputs.folds.scale
-    noise = max((rmse * 4 / (scale.high - scale.low)) ** 2, 0.01)
-    names = data.users.ids, data.items.ids, data.items.titles
-    return SavedModel(factors, scale, *names, rated.matrix(training.shape), *training.counts, noise, origin)
+def _test_scores(scorer: Scorer, data: TrainingSet, inputs: Inputs) -> TestScores:
+    plan = inputs.plan
+    if inputs.test is None:
+        return validate_baselines(inputs.folds, plan.task, plan.metric)
+    return score_test(scorer, data, inputs.folds, inputs.test, plan.task, plan.metric)

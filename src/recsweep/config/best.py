@@ -1,0 +1,41 @@
+"""`best.yaml`: one trial as a whole configuration, which `recsweep train` runs again."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recsweep.addresses import public
+from recsweep.config.plan import Plan
+from recsweep.config.space import Params
+from recsweep.data.settings import DataSettings, SplitSettings
+from recsweep.errors import UserError, first_line
+
+BEST = "best.yaml"
+
+
+def best_text(plan: Plan, params: Params, data: DataSettings, split: SplitSettings) -> str:
+    """Its one address, the data's, is without any password."""
+    data_section = data.model_dump(mode="json", exclude_unset=True)
+    if data.archive:
+        data_section["archive"]["url"] = public(data.archive.url)
+    tree = plan.sections(params) | {
+        "data": data_section,
+        "split": split.model_dump(),
+        "search": {"metric": plan.metric.name, "repeats": plan.search.repeats},
+        "seed": plan.seed,
+        "device": plan.device,
+    }
+    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def read_best(path: Path) -> dict[str, Any]:
+    path = path / BEST if path.is_dir() else path
+    try:
+        tree = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read {path}: {first_line(error)}. Give the best.yaml of a run.") from error
+    model = tree.get("model") if isinstance(tree, dict) else None
+    if not isinstance(model, dict) or "name" not in model or not isinstance(tree.get("search", {}), dict):
+        raise UserError(f"{path} is not a whole configuration. Give the best.yaml of a run.")
+    return tree

@@ -1,0 +1,102 @@
+"""The rules that hold between the sections of a configuration. They need no data, so a mistake costs no time."""
+
+from collections.abc import Collection
+
+from pydantic import ValidationError
+
+from recsweep.config.plan import Plan
+from recsweep.config.schema import Config
+from recsweep.config.space import MOST_TRIALS, Space
+from recsweep.errors import UserError, suggest
+from recsweep.tasks import TASKS
+
+_UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
+
+
+def check(config: Config) -> None:
+    """Raises UserError, or ValueError where a trial's settings would be refused."""
+    _check_optimizer(config)
+    _check_task(config)
+    if not all(0 <= seed < 2**32 for seed in config.seeds) or len(set(config.seeds)) < len(config.seeds):
+        raise UserError("Seeds must differ, and lie between 0 and 4294967295.")
+    plan = Plan(config, ratings=0)
+    _check_searched_names(plan, config.what_if.settings if config.what_if else ())
+    if config.search.sampler == "grid":
+        _check_grid(plan.space)
+    plan.extreme_recipes()
+    _check_fractions(plan)
+    _check_claims(config, plan)
+
+
+def _check_choice(setting: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UserError(f"{setting}={value} is not a choice. {suggest(value, choices)}")
+
+
+def _check_optimizer(config: Config) -> None:
+    model = config.model
+    if model.uses_optimizer and not config.optimizer:
+        raise UserError(f"model={model.name} needs an optimizer. Give one, such as optimizer=sgd.")
+    if config.optimizer and not model.uses_optimizer:
+        raise UserError(f"model={model.name} needs no optimizer. Leave the optimizer out.")
+
+
+def _check_task(config: Config) -> None:
+    _check_choice("model.task", config.model.task, TASKS)
+    task = TASKS[config.model.task]
+    names = [metric.name for metric in task.metrics]
+    if config.search.metric not in (None, *names):
+        raise UserError(
+            f"search.metric={config.search.metric} is no metric of the {config.model.task} task. "
+            f"Choose from: {', '.join(names)}."
+        )
+    if config.must_beat is not None:
+        _check_choice("must_beat", config.must_beat, task.baseline_labels)
+
+
+def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
+    known = {name for name in plan.defaults if "." in name and name not in _UNSEARCHABLE}
+    if unknown := sorted({*plan.varying, *what_if} - known - {"variant"}):
+        name = unknown[0]
+        raise UserError(f"{name} is no setting of {plan.model.name} that can vary. {suggest(name, known)}")
+    if clash := sorted(plan.set_by_variants.intersection(plan.space)):
+        raise UserError(f"{clash[0]} is set by this sweep's variants, so it cannot be searched as well.")
+    chosen = plan.space.extremes("variant") if "variant" in plan.space else ()
+    if absent := [str(variant) for variant in chosen if variant not in plan.variants]:
+        raise UserError(f"variant={absent[0]} is not among the sweep's variants. {suggest(absent[0], plan.variants)}")
+    if "optimizer.weight_decay" in plan.space and None in plan.space.extremes("optimizer.weight_decay"):
+        raise UserError("optimizer.weight_decay cannot be searched over null. List numbers, such as 0,5e-5.")
+
+
+def _check_grid(space: Space) -> None:
+    if loose := [name for name in space if space.values(name) is None]:
+        raise UserError(f"A grid needs a list of values, or one value, for {', '.join(loose)}.")
+    if space.size > MOST_TRIALS:
+        raise UserError(f"The grid has {space.size:,} cells, and the limit is {MOST_TRIALS:,}. Shorten its lists.")
+
+
+def _check_fractions(plan: Plan) -> None:
+    for name in plan.space:
+        fraction = plan.space.fraction(name)
+        if fraction is None:
+            continue
+        try:
+            plan.recipe({name: fraction})
+        except ValidationError as error:
+            low, high = plan.space.extremes(name)
+            raise UserError(
+                f"{name} takes no fraction, and an interval draws fractions. "
+                f"Write '{name}=int(interval({low:g},{high:g}))', or list its values."
+            ) from error
+
+
+def _check_claims(config: Config, plan: Plan) -> None:
+    if (config.figure or config.claims) and config.search.sampler != "grid":
+        raise UserError("A figure or a claim needs every cell of its grid. Use search.sampler=grid.")
+    named = {name for claim in config.claims for name in claim.settings}
+    if config.figure:
+        named |= {config.figure.x, config.figure.lines or config.figure.x}
+    known = {*plan.defaults, *plan.space}
+    if unknown := sorted(named - known):
+        name = unknown[0]
+        raise UserError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")

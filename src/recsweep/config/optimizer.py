@@ -1,0 +1,17 @@
+"""The `optimizer` section, under which users also type the settings of stopping."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from recsweep.evaluation.stopping import Stopping
+from recsweep.models.base import Optimizer
+
+
+class OptimizerSection(Optimizer):
+    epochs: int = Field(100, ge=1, le=100_000)
+    patience: int | None = Field(5, ge=1)
+
+    def stopping(self, checkpoints: Iterable[float]) -> Stopping:
+        """The checkpoints are multiples of `epochs`."""
+        return Stopping(self.epochs, self.patience, tuple(max(1, round(share * self.epochs)) for share in checkpoints))

@@ -1,0 +1,37 @@
+"""The user's rating scale, and the one line that maps it onto the 1-5 on which every model trains."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsweep.arrays import Floats, Mask
+
+_MODEL_LOW = 1.0
+_MODEL_HIGH = 5.0
+
+
+class Line(NamedTuple):
+    """A score s is the rating `low` + (s - `origin`)·`stretch`, on a scale that ends at `high`. Kernels take this."""
+
+    origin: float
+    stretch: float
+    low: float
+    high: float
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    liked_above: float
+
+    @property
+    def line(self) -> Line:
+        stretch = (self.high - self.low) / (_MODEL_HIGH - _MODEL_LOW)
+        return Line(_MODEL_LOW, stretch, float(self.low), float(self.high))
+
+    def to_model(self, values: Floats) -> Floats:
+        line = self.line
+        return (line.origin + (values - line.low) * (1 / line.stretch)).astype(np.float32)
+
+    def liked(self, values: Floats) -> Mask:
+        return values > np.float32(self.liked_above)

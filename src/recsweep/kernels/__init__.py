@@ -1,0 +1,1 @@
+"""Compiled helpers that know nothing of models: vectors, selection and sparse products."""

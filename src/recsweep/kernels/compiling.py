@@ -1,0 +1,51 @@
+"""The decorator of every compiled loop, with a disk cache that survives upgrades, races and a read-only disk."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from filelock import FileLock
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+
+_LOCK_SECONDS = 10
+_Value = TypeVar("_Value")
+
+
+def kernel(function: Callable[..., _Value]) -> Callable[..., _Value]:
+    """Compile with Numba: cached on disk and without the GIL.
+
+    Of fast maths only fused multiply-adds are on. NaN keeps its meaning, so divergence stays visible, and sums keep
+    their order: reordering lets LLVM turn sparse loops into vector gathers, which are several times slower.
+    """
+    dispatcher = numba.njit(function, nogil=True, fastmath={"contract"}, error_model="numpy")
+    with suppress(RuntimeError):  # where no folder can be written, each process compiles it anew
+        dispatcher._cache = _Cache(function)  # what Numba's `cache=True` does, with its own class
+    return dispatcher
+
+
+class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
+    """Numba looks only at a kernel's own file, and misses a change to a kernel or intrinsic that it calls."""
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}-{_compiled_source()}"
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _NamedBySource
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Without a lock, two processes can give one file to two signatures."""
+        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=_LOCK_SECONDS):
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _compiled_source() -> str:
+    """A digest of every module that defines a kernel or uses Numba."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    compiled = [source for source in sources if b"@kernel" in source or b"numba" in source]
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:10]

@@ -1,0 +1,83 @@
+"""A few entries from each row of an items x items matrix product, without ever holding the product."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.selection import keep_best
+
+
+class Compressed(NamedTuple):
+    """A sparse matrix as kernels take it. The entries of row r lie from `starts[r]` to `starts[r + 1]`."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+
+def compressed(matrix: sparse.csr_array) -> Compressed:
+    return Compressed(
+        starts=matrix.indptr.astype(np.int64, copy=False),
+        columns=matrix.indices.astype(np.int32, copy=False),
+        values=matrix.data.astype(np.float32, copy=False),
+    )
+
+
+def sparse_best(
+    left: sparse.csr_array, right: sparse.csr_array, count: int, also: Ints | None = None
+) -> tuple[Ints, Floats]:
+    """The columns and values of each row's `count` largest off-diagonal entries, for positive factors.
+
+    The columns in `also` come first, and are not given twice. Spare places hold column -1 and value 0.
+    """
+    given = np.empty((left.shape[0], 0), np.int32) if also is None else also
+    return _sparse_best(compressed(left), compressed(right), count, given)
+
+
+def dense_entries(left: sparse.csr_array, right: Floats, columns: Ints) -> Floats:
+    """The entries of left @ right at each row's `columns`, and 0 at column -1."""
+    return _dense_entries(compressed(left), right, columns)
+
+
+@kernel
+def _sparse_best(left: Compressed, right: Compressed, count: int, also: Ints) -> tuple[Ints, Floats]:
+    size, given = also.shape
+    columns = np.empty((size, given + count), np.int32)
+    values = np.zeros((size, given + count), np.float32)
+    sums = np.zeros(size, np.float32)  # one row of the product, and all zero again after each
+    touched = np.empty(size + 1, np.int32)
+    found = np.empty(size, np.float32)
+    for row in range(size):
+        used = 0
+        for n in range(left.starts[row], left.starts[row + 1]):
+            term = left.columns[n]
+            for m in range(right.starts[term], right.starts[term + 1]):
+                column = np.uint32(right.columns[np.uint64(m)])
+                touched[np.uint64(used)] = column
+                used += sums[column] == 0
+                sums[column] += left.values[n] * right.values[np.uint64(m)]
+        sums[row] = 0
+        for n in range(given):
+            columns[row, n] = also[row, n]
+            if also[row, n] >= 0:
+                values[row, n] = sums[also[row, n]]
+                sums[also[row, n]] = 0
+        for n in range(used):
+            found[n] = sums[touched[n]]
+            sums[touched[n]] = 0
+        keep_best(found[:used], touched[:used], 0.0, values[row, given:], columns[row, given:])
+    return columns, values
+
+
+@kernel
+def _dense_entries(left: Compressed, right: Floats, columns: Ints) -> Floats:
+    entries = np.zeros(columns.shape, np.float32)
+    for row in range(len(columns)):
+        for n in range(left.starts[row], left.starts[row + 1]):
+            for place in range(columns.shape[1]):
+                if columns[row, place] >= 0:
+                    entries[row, place] += left.values[n] * right[left.columns[n], columns[row, place]]
+    return entries

@@ -1,0 +1,143 @@
+"""Explicit SIMD for the kernels: rows of 16 floats, which LLVM lowers to whatever the CPU has.
+
+Left to itself, the compiler's loops over short rows spend most of their time in set-up and remainders.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as numba_intrinsic
+from numba.extending import models, overload, register_model
+
+from recsweep.arrays import Floats
+
+Width = tuple[None, ...]  # one element for each vector of a row
+LANES = 16
+_ALIGNMENT = 64
+_LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
+
+
+def zero_rows(count: int, width: int) -> Floats:
+    """A float32 matrix whose rows are padded to whole vectors, and start on cache lines."""
+    padded = -(-width // LANES) * LANES
+    buffer = np.zeros(count * padded + LANES, np.float32)
+    start = -buffer.ctypes.data % _ALIGNMENT // buffer.itemsize
+    return buffer[start : start + count * padded].reshape(count, padded)
+
+
+def as_rows(matrix: Floats) -> Floats:
+    """The matrix itself if the kernels can read it, and otherwise a padded copy."""
+    if matrix.dtype == np.float32 and matrix.flags.c_contiguous and matrix.shape[1] % LANES == 0:
+        return matrix
+    rows = zero_rows(*matrix.shape)
+    rows[:, : matrix.shape[1]] = matrix
+    return rows
+
+
+def width_of(rows: Floats) -> Width:
+    """A tuple's length is part of its type, so Numba compiles a kernel for each width, with its loops unrolled."""
+    return (None,) * (rows.shape[1] // LANES)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _Vector("float32x16")
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    matrix = context.make_array(kind)(context, builder, args[0])
+    cell = cgutils.get_item_pointer(context, builder, kind, matrix, list(args[1:3]))
+    return builder.bitcast(cell, _LLVM_VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
+    order = [ir.Constant(_INDEX, lane) for lane in lanes]
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4, typ=_LLVM_VECTOR)
+
+    return _VECTOR(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[3], _address(context, builder, signature, args), align=4)
+
+    return types.void(matrix, types.intp, types.intp, _VECTOR), generate
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start bringing a vector into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *(ir.Constant(_INDEX, flag) for flag in (0, 3, 1))])
+
+    return types.void(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """A vector with the number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_LLVM_VECTOR, None), args[0], ir.Constant(_INDEX, 0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _VECTOR(types.float32), generate
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        half = LANES
+        while half := half // 2:
+            sums = builder.fadd(_shuffle(builder, sums, range(half)), _shuffle(builder, sums, range(half, 2 * half)))
+        return builder.extract_element(sums, ir.Constant(_INDEX, 0))
+
+    return types.float32(_VECTOR), generate
+
+
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    @intrinsic
+    def lanewise(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args, flags=["contract"])
+
+        return _VECTOR(_VECTOR, _VECTOR), generate
+
+    def on_vectors(left: Any, right: Any) -> Any:
+        return lanewise(left, right)
+
+    def choose(left: Any, right: Any) -> Any:
+        return on_vectors if left == right == _VECTOR else None
+
+    overload(operation)(choose)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

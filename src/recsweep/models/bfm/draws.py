@@ -1,0 +1,147 @@
+"""The compiled part of the Gibbs sampler: one draw of every weight of one side.
+
+The score is linear in any one weight v of factor f, with slope h = x·(a + o) for a rating. Here x is the
+feature's value, a is the factor's sum over the id's other features, and o its sum over the other side's.
+For a linear weight, a = 0 and o = 1. So v is normal, with precision α·Σh² + λ, and both Σh² and Σh·e follow
+from five sums over each id's ratings: of 1, o, o², e and e·o.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsweep.arrays import Floats, Ints
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.products import Compressed
+
+_COUNT, _O, _OO, _E, _EO, _SUM, _PAIRS = range(7)
+_TOTALS = 8  # one cache line for each id
+
+
+class Block(NamedTuple):
+    """The features of the users, or of the items. `members` has a row for each feature, with the ids that have it.
+
+    Row 0 of `weights` is linear, and row f is factor f. `sums` is weights @ members, and `pairs` is each id's sum
+    over pairs of its own features.
+    """
+
+    of_users: bool
+    members: Compressed
+    weights: Floats
+    sums: Floats
+    pairs: Floats
+
+
+class Priors(NamedTuple):
+    """Each group's first feature and size, and the mean and precision of each factor in it."""
+
+    starts: Ints
+    sizes: Ints
+    means: Floats
+    precisions: Floats
+
+
+class _Prior(NamedTuple):
+    mean: float
+    precision: float
+    noise_precision: float
+
+
+@kernel
+def draw_block(
+    errors: Compressed, block: Block, other: Block, priors: Priors, noise_precision: float, normals: Floats
+) -> None:
+    """Update the block's weights, and keep its sums and pairs true, and the users x items `errors` too."""
+    totals = np.empty((block.sums.shape[1], _TOTALS))
+    for f in range(len(block.weights)):
+        other_sums = other.sums[f] if f else np.ones(other.sums.shape[1])
+        paired = 1.0 if f else 0.0
+        totals[:] = 0
+        totals[:, _SUM] = block.sums[f]
+        _total(errors, block.of_users, other_sums, totals)
+        for group, start in enumerate(priors.starts):
+            prior = _Prior(priors.means[f, group], priors.precisions[f, group], noise_precision)
+            for feature in range(start, start + priors.sizes[group]):
+                weight = block.weights[f, feature]
+                normal = normals[f, feature]
+                block.weights[f, feature] = _draw(block.members, feature, weight, paired, totals, prior, normal)
+        sum_changes = totals[:, _SUM] - block.sums[f]
+        pair_changes = totals[:, _PAIRS].copy()
+        _correct(errors, block.of_users, other_sums, sum_changes, pair_changes)
+        block.sums[f] = totals[:, _SUM]
+        block.pairs[:] += pair_changes
+
+
+@kernel
+def _total(errors: Compressed, of_users: bool, other_sums: Floats, totals: Floats) -> None:
+    for user in range(len(errors.starts) - 1):
+        rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]
+        e = errors.values[errors.starts[user] : errors.starts[user + 1]]
+        if of_users:
+            sum_o = sum_oo = sum_e = sum_eo = 0.0
+            for n in range(len(rated)):
+                o = other_sums[np.uint32(rated[n])]
+                sum_o += o
+                sum_oo += o * o
+                sum_e += e[n]
+                sum_eo += e[n] * o
+            totals[user, _COUNT] = len(rated)
+            totals[user, _O] = sum_o
+            totals[user, _OO] = sum_oo
+            totals[user, _E] = sum_e
+            totals[user, _EO] = sum_eo
+        else:
+            o = other_sums[user]
+            for n in range(len(rated)):
+                item = np.uint32(rated[n])
+                error = e[n]
+                totals[item, _COUNT] += 1
+                totals[item, _O] += o
+                totals[item, _OO] += o * o
+                totals[item, _E] += error
+                totals[item, _EO] += error * o
+
+
+@kernel
+def _draw(
+    members: Compressed, feature: int, weight: float, paired: float, totals: Floats, prior: _Prior, normal: float
+) -> float:
+    first = np.uint64(members.starts[feature])
+    end = np.uint64(members.starts[feature + 1])
+    hh = he = 0.0
+    for n in range(first, end):
+        row = np.uint32(members.columns[n])
+        x = np.float64(members.values[n])
+        a = paired * (totals[row, _SUM] - x * weight)
+        hh += x * x * (a * (a * totals[row, _COUNT] + 2 * totals[row, _O]) + totals[row, _OO])
+        he += x * (a * totals[row, _E] + totals[row, _EO])
+    precision = prior.noise_precision * hh + prior.precision
+    mean = (prior.noise_precision * (he + weight * hh) + prior.precision * prior.mean) / precision
+    drawn = mean + normal / np.sqrt(precision)
+    for n in range(first, end):
+        row = np.uint32(members.columns[n])
+        x = np.float64(members.values[n])
+        a = paired * (totals[row, _SUM] - x * weight)
+        change = x * (drawn - weight)
+        totals[row, _E] -= change * (a * totals[row, _COUNT] + totals[row, _O])
+        totals[row, _EO] -= change * (a * totals[row, _O] + totals[row, _OO])
+        totals[row, _SUM] += change
+        totals[row, _PAIRS] += change * a
+    return drawn
+
+
+@kernel
+def _correct(errors: Compressed, of_users: bool, other_sums: Floats, sum_changes: Floats, pair_changes: Floats) -> None:
+    for user in range(len(errors.starts) - 1):
+        rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]
+        e = errors.values[errors.starts[user] : errors.starts[user + 1]]
+        if of_users:
+            pair_change = pair_changes[user]
+            sum_change = sum_changes[user]
+            for n in range(len(rated)):
+                e[n] -= pair_change + sum_change * other_sums[np.uint32(rated[n])]
+        else:
+            o = other_sums[user]
+            for n in range(len(rated)):
+                item = np.uint32(rated[n])
+                e[n] -= pair_changes[item] + sum_changes[item] * o

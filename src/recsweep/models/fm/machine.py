@@ -1,0 +1,112 @@
+"""The factorisation machine as a torch module, and its reduction to Factors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import TrainingSet
+from recsweep.data.ratings import Side
+from recsweep.models.base import Epoch, Run
+from recsweep.models.fm.settings import FmSettings
+from recsweep.models.torch_trainer import Objective, take, to_numpy, train
+from recsweep.scorers.factors import Factors
+
+_BLOCK_CELLS = 1 << 22
+
+
+def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    return train(MachineObjective(model, data, run), data, run.goal.targets, run)
+
+
+class Machine(nn.Module):
+    """An FM over any number of categorical fields, which share one table at different offsets.
+
+    A row is the indices of its features and their values, which may be left out where all are 1.
+    """
+
+    def __init__(self, features: int, embed_dim: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(()))
+        self.linear = nn.Parameter(torch.zeros(features))
+        self.embeddings = nn.Parameter(nn.init.xavier_uniform_(torch.empty(features, embed_dim), generator=generator))
+
+    def terms(self, features: Tensor, values: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Each row's score without the bias, and its summed embedding.
+
+        The sum over pairs is ½ Σ_f ((Σ_i v_if·x_i)² - Σ_i (v_if·x_i)²), which is linear in the fields.
+        """
+        linear = take(self.linear, features.T)
+        vectors = take(self.embeddings, features.T)
+        if values is not None:
+            linear = linear * values.T
+            vectors = vectors * values.T[..., None]
+        summed = vectors.sum(0)
+        return linear.sum(0) + (summed * summed - (vectors * vectors).sum(0)).sum(1) / 2, summed
+
+    def forward(self, features: Tensor, values: Tensor | None = None) -> Tensor:
+        return self.bias + self.terms(features, values)[0]
+
+
+class _Features(nn.Module):
+    """Each id's own feature and its attributes' features, padded with values of 0 to one length."""
+
+    indices: Tensor
+    values: Tensor
+
+    def __init__(self, side: Side, counts: Ints, offset: int, attributes: bool) -> None:
+        super().__init__()
+        fields = [sparse.eye_array(len(counts)), *(side.attributes.values() if attributes else ())]
+        matrix = sparse.hstack(fields, format="csr", dtype=np.float32)
+        trained = (counts > 0) @ matrix > 0  # any other feature still has its random start
+        lengths = np.diff(matrix.indptr)
+        filled = np.arange(lengths.max()) < lengths[:, None]
+        indices = np.zeros(filled.shape, np.int64)
+        indices[filled] = matrix.indices + offset
+        values = np.zeros(filled.shape, np.float32)
+        values[filled] = matrix.data * trained[matrix.indices]
+        self.register_buffer("indices", torch.from_numpy(indices))
+        self.register_buffer("values", torch.from_numpy(values))
+        self.end = offset + matrix.shape[1]
+
+
+class MachineObjective(Objective):
+    def __init__(self, model: FmSettings, data: TrainingSet, run: Run) -> None:
+        super().__init__()
+        self.attributes = model.attributes
+        self.mean = run.goal.constant
+        self.logistic = run.goal.loss == "logistic"
+        self.users = _Features(data.users, data.counts.users, 0, model.attributes)
+        self.items = _Features(data.items, data.counts.items, self.users.end, model.attributes)
+        self.machine = Machine(self.items.end, model.embed_dim, torch.Generator().manual_seed(run.seed))
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        """The scores of pairs. Without attributes, both ids must have training ratings."""
+        features = torch.cat([take(self.users.indices, users), take(self.items.indices, items)], 1)
+        if not self.attributes:
+            return self.mean + self.machine(features)
+        values = torch.cat([take(self.users.values, users), take(self.items.values, items)], 1)
+        return self.mean + self.machine(features, values)
+
+    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        if self.logistic:
+            fit = functional.binary_cross_entropy_with_logits(self(users, items), targets)
+            return fit, fit
+        fit = functional.mse_loss(self(users, items), targets)
+        return fit / 2, fit
+
+    def scorer(self) -> Factors:
+        """Pairs within one side join its bias, and pairs across the sides are the two sums' dot product."""
+        user_bias, p = self._reduce(self.users)
+        item_bias, q = self._reduce(self.items)
+        return Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.logistic)
+
+    def _reduce(self, side: _Features) -> tuple[Floats, Floats]:
+        rows = 1 + _BLOCK_CELLS // (side.indices.shape[1] * (self.machine.embeddings.shape[1] + 1))
+        blocks = map(self.machine.terms, side.indices.split(rows), side.values.split(rows))
+        biases, vectors = zip(*blocks, strict=True)
+        return to_numpy(torch.cat(biases)), to_numpy(torch.cat(vectors))

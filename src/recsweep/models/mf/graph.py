@@ -1,0 +1,160 @@
+"""The item graph: each item's neighbours N(i) and start weights A0.
+
+With R the training ratings and B its likes, As = BᵀB counts users who like both items, and Af = BᵀFB weighs
+pairs of users by F(u,v) = 1 / max(‖R_u - R_v‖, 1). Both have a zero diagonal and a maximum of 1, and
+S = θ·As + Af. Neither depends on a trial's settings, so a training set keeps each item's best candidates
+under both, with the whole rows' sums, and a trial only chooses among them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import TrainingSet
+from recsweep.data.ratings import Ratings
+from recsweep.kernels.products import dense_entries, sparse_best
+from recsweep.kernels.selection import best_in_rows
+
+EXACT_CELLS = 40_000_000  # users x items
+EXACT_WORK = 5_000_000_000  # ratings x the larger of users and items
+_CANDIDATES = 64
+_LANDMARKS = 64
+_ITEMS_A_USER = 128
+_BLOCK_CELLS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Items x neighbours arrays, strongest first. Spare places hold -1 and a weight of 0."""
+
+    neighbours: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class _Similarity:
+    """As or Af: its entries at the candidates, and the sums of its whole rows."""
+
+    values: Floats
+    sums: Floats
+
+    def scaled(self) -> "_Similarity":
+        peak = self.values.max(initial=0) or 1
+        return _Similarity(self.values / peak, (self.sums / peak).astype(np.float32))
+
+
+def likes_graph(data: TrainingSet, theta: float, neighbours: int) -> Graph:
+    count = _candidate_count(neighbours)
+    columns, same, similar = data.memo(("likes", count), lambda: _candidates(data, count))
+    chosen, weights = best_in_rows(theta * same.values + similar.values, columns, neighbours, floor=0.0)
+    whole = theta * same.sums + similar.sums
+    kept = weights.sum(axis=1)
+    weights *= np.divide(whole, kept, out=np.zeros_like(kept), where=kept > 0)[:, None]
+    return Graph(chosen, weights)
+
+
+def cosine_graph(data: TrainingSet, neighbours: int) -> Graph:
+    """The nearest items by the cosine of R's columns, which is also their weight."""
+    count = _candidate_count(neighbours)
+
+    def build() -> tuple[Ints, Floats]:
+        unit = data.ratings.matrix(data.shape)
+        unit.data /= np.sqrt(np.bincount(unit.indices, unit.data**2))[unit.indices]
+        return sparse_best(unit.T.tocsr(), unit if is_exact(data) else _thinned(unit), count)
+
+    chosen, weights = data.memo(("cosine", count), build)
+    return Graph(chosen[:, :neighbours].copy(), weights[:, :neighbours].copy())
+
+
+def is_exact(data: TrainingSet) -> bool:
+    users, items = data.shape
+    return users * items <= EXACT_CELLS and len(data.ratings) * max(users, items) <= EXACT_WORK
+
+
+def _candidate_count(neighbours: int) -> int:
+    return max(_CANDIDATES, 1 << (neighbours - 1).bit_length())
+
+
+def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Similarity]:
+    liked = data.ratings[data.liked]
+    likes = Ratings(liked.users, liked.items, np.ones(len(liked), np.float32)).matrix(data.shape)
+    fans = likes.T.tocsr()
+    ratings = data.ratings.matrix(data.shape)
+    every_item: Ints = np.arange(data.shape[1], dtype=np.int32)
+    if is_exact(data):  # Af = left @ right, with `right` dense
+        left = fans
+        right = _liked_by_similar_users(ratings, fans)
+        pool = every_item
+        co_likes = likes
+    else:
+        reach = _reach(ratings, likes)
+        left = sparse.csr_array(reach[:, None])
+        right = reach[None, :]
+        pool = np.argsort(-reach, kind="stable")[: count + 1]
+        co_likes = _thinned(likes)
+
+    columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, right, pool, count))
+    same_sums = fans @ (np.diff(likes.indptr) - 1.0)
+    diagonal = dense_entries(left, right, every_item[:, None])[:, 0]
+    similar_sums = left @ right.sum(axis=1, dtype=np.float64) - diagonal
+    similar = _Similarity(dense_entries(left, right, columns), np.maximum(similar_sums, 0))
+    return columns, _Similarity(same, same_sums).scaled(), similar.scaled()
+
+
+def _blocks(count: int, width: int) -> list[slice]:
+    step = max(1, _BLOCK_CELLS // width)
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def _user_similarity(ratings: sparse.csr_array, norms: Floats, others: Ints) -> Floats:
+    """The columns `others` of F."""
+    squares = ratings @ (-2 * ratings[others].T).toarray(order="C")
+    squares += norms[:, None]
+    squares += norms[others]
+    similarity = 1 / np.sqrt(np.maximum(squares, 1, out=squares), out=squares)
+    similarity[others, np.arange(len(others))] = 0
+    return similarity
+
+
+def _liked_by_similar_users(ratings: sparse.csr_array, fans: sparse.csr_array) -> Floats:
+    """FB, without ever holding F."""
+    users = np.arange(ratings.shape[0])
+    norms = ratings.power(2).sum(axis=1)
+    spread = np.empty(ratings.shape, np.float32)
+    for block in _blocks(len(users), max(ratings.shape)):
+        spread[block] = (fans @ _user_similarity(ratings, norms, users[block])).T
+    return spread
+
+
+def _reach(ratings: sparse.csr_array, likes: sparse.csr_array) -> Floats:
+    """Af's row sums up to a factor, estimated from a few users. Af is close to their outer product."""
+    if not likes.nnz:
+        return np.zeros(ratings.shape[1], np.float32)
+    drawn_likes = np.random.default_rng(0).integers(likes.nnz, size=_LANDMARKS)
+    landmarks = np.searchsorted(likes.indptr, drawn_likes, side="right") - 1
+    closeness = _user_similarity(ratings, ratings.power(2).sum(axis=1), landmarks).mean(axis=1)
+    return closeness @ likes
+
+
+def _thinned(matrix: sparse.csr_array) -> sparse.csr_array:
+    """An unbiased sample of each long row. Pairs of one user's items would otherwise cost their square."""
+    lengths = np.diff(matrix.indptr)
+    chance = np.repeat(np.minimum(_ITEMS_A_USER / np.maximum(lengths, 1), 1).astype(np.float32), lengths)
+    thinned = matrix.copy()
+    thinned.data *= (np.random.default_rng(0).random(matrix.nnz, np.float32) < chance) / chance
+    thinned.eliminate_zeros()
+    return thinned
+
+
+def _dense_best(left: sparse.csr_array, right: Floats, pool: Ints, count: int) -> Ints:
+    """The columns of the largest off-diagonal entries in each row of left @ right, among those in `pool`."""
+    items = np.arange(left.shape[0])
+    pooled = np.ascontiguousarray(right[:, pool])
+    best = []
+    for block in _blocks(len(items), len(pool)):
+        rows = left[block] @ pooled
+        rows[items[block, None] == pool] = 0
+        best.append(best_in_rows(rows, pool, count, floor=0.0)[0])
+    return np.concatenate(best)

@@ -1,0 +1,64 @@
+"""Matrix factorisation in mini-batches, for the optimizers that torch provides."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from recsweep.data.folds import TrainingSet
+from recsweep.kernels.vectors import as_rows
+from recsweep.models.base import Epoch, Run
+from recsweep.models.mf.settings import MfSettings
+from recsweep.models.mf.state import pull_of, start
+from recsweep.models.torch_trainer import Objective, take, to_numpy, train
+from recsweep.scorers.factors import Factors
+
+
+def fit(model: MfSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    return train(FactorisationObjective(model, data, run), data, data.ratings.values, run)
+
+
+class FactorisationObjective(Objective):
+    """For each rating, ½e² + ½λ1(‖p_u‖² + ‖q_i‖²) + ½λ2 Σ A(i,j)‖q_i - stopgrad(q_j)‖².
+
+    Its gradient is the rule of the SGD kernel, and A follows its own rule as it does there.
+    """
+
+    def __init__(self, model: MfSettings, data: TrainingSet, run: Run) -> None:
+        super().__init__()
+        assert run.optimizer
+        self.model = model
+        self.mean = data.mean
+        self.lr = run.optimizer.lr
+        self.pull = pull_of(model, data, run.optimizer.lr)
+        first = start(model, data, run.seed)
+        self.p = nn.Parameter(torch.tensor(first.p[:, : model.k]))
+        self.q = nn.Parameter(torch.tensor(first.q[:, : model.k]))
+        self.user_bias = nn.Parameter(torch.tensor(first.user_bias))
+        self.item_bias = nn.Parameter(torch.tensor(first.item_bias))
+
+    def start_epoch(self) -> None:
+        if self.pull:
+            springs = self.pull.refresh(as_rows(to_numpy(self.q)))
+            self.stiffness = torch.tensor(springs.stiffness / self.lr, device=self.q.device)
+            self.anchor = torch.tensor(springs.anchor[:, : self.model.k] / self.lr, device=self.q.device)
+
+    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        p = take(self.p, users)
+        q = take(self.q, items)
+        errors = targets - (p * q).sum(1)
+        norms = (q * q).sum(1)
+        penalty = self.model.lambda1 * ((p * p).sum(1) + norms)
+        if self.model.biases:
+            user_bias = take(self.user_bias, users)
+            item_bias = take(self.item_bias, items)
+            errors = errors - (self.mean + user_bias + item_bias)
+            penalty = penalty + self.model.lambda1 * (user_bias**2 + item_bias**2)
+        if self.pull:
+            penalty = penalty + take(self.stiffness, items) * norms - 2 * (take(self.anchor, items) * q).sum(1)
+        fit = (errors**2).mean()
+        return (fit + penalty.mean()) / 2, fit
+
+    def scorer(self) -> Factors:
+        user_bias, item_bias, p, q = map(to_numpy, (self.user_bias, self.item_bias, self.p, self.q))
+        return Factors(self.mean, user_bias, item_bias, p, q, bias_free=not self.model.biases)

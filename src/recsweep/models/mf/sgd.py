@@ -1,0 +1,107 @@
+"""Matrix factorisation by stochastic gradient descent, one rating at a time, in a compiled kernel."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import TrainingSet
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.vectors import LANES, Width, load, prefetch, splat, store, total, width_of
+from recsweep.models.base import Epoch, Run
+from recsweep.models.mf.settings import MfSettings
+from recsweep.models.mf.state import Springs, pull_of, start
+
+_AHEAD = 6
+
+
+class _Ratings(NamedTuple):
+    users: Ints
+    items: Ints
+    values: Floats
+
+
+class _Rows(NamedTuple):
+    p: Floats
+    q: Floats
+    width: Width
+
+
+class _Biases(NamedTuple):
+    mean: np.float32
+    users: Floats
+    items: Floats
+
+
+class _Rates(NamedTuple):
+    lr: np.float32
+    lambda1: np.float32
+
+
+def fit(model: MfSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    assert run.optimizer
+    factors = start(model, data, run.seed)
+    pull = pull_of(model, data, run.optimizer.lr)
+    ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
+    rows = _Rows(factors.p, factors.q, width_of(factors.q))
+    rates = _Rates(np.float32(run.optimizer.lr), np.float32(model.lambda1))
+    biases = _Biases(np.float32(data.mean), factors.user_bias, factors.item_bias) if model.biases else None
+    while True:
+        springs = pull.refresh(factors.q) if pull else None
+        yield Epoch(_epoch(ratings, rows, rates, biases, springs), factors)
+
+
+@kernel
+def _epoch(ratings: _Ratings, rows: _Rows, rates: _Rates, biases: _Biases | None, springs: Springs | None) -> float:
+    """One pass, returning the mean squared error met on the way. With e = rating - prediction:
+
+        p_u += η(e·q_i - λ1·p_u)
+        q_i += η(e·p_u - λ1·q_i - λ2 Σ A(i,j)(q_i - q_j))
+
+    The loop that updates one rating's rows also multiplies the next one's, which hides the wait for memory.
+    Numba compiles a version without the branches for each argument that is None.
+    """
+    users, items, values = ratings
+    p, q, width = rows
+    keep = np.float32(1) - rates.lr * rates.lambda1
+    last = len(values) - 1
+    squares = 0.0
+    next_u = np.uint32(users[0])
+    next_i = np.uint32(items[0])
+    products = splat(0)
+    for f in range(0, len(width) * LANES, LANES):
+        products = products + load(p, next_u, f) * load(q, next_i, f)
+    for row in range(len(values)):
+        u = next_u
+        i = next_i
+        following = np.uint64(min(row + 1, last))
+        next_u = np.uint32(users[following])
+        next_i = np.uint32(items[following])
+        ahead = np.uint64(min(row + _AHEAD, last))
+        later_u = np.uint32(users[ahead])
+        later_i = np.uint32(items[ahead])
+
+        error = values[row] - total(products)
+        if biases is not None:
+            b_u = biases.users[u]
+            b_i = biases.items[i]
+            error -= biases.mean + b_u + b_i
+            biases.users[u] = keep * b_u + rates.lr * error
+            biases.items[i] = keep * b_i + rates.lr * error
+        squares += error * error
+
+        step = splat(rates.lr * error)
+        keep_p = splat(keep)
+        keep_q = keep_p if springs is None else splat(keep - springs.stiffness[i])
+        products = splat(0)
+        for f in range(0, len(width) * LANES, LANES):
+            p_u = load(p, u, f)
+            q_i = load(q, i, f)
+            rest = keep_q * q_i if springs is None else keep_q * q_i + load(springs.anchor, i, f)
+            store(p, u, f, step * q_i + keep_p * p_u)
+            store(q, i, f, step * p_u + rest)
+            products = products + load(p, next_u, f) * load(q, next_i, f)
+            prefetch(p, later_u, f)
+            prefetch(q, later_i, f)
+    return squares / len(values)

@@ -1,0 +1,157 @@
+"""What matrix factorisation keeps under any optimizer: the start values, and the graph's pull on each item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import TrainingSet
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.vectors import LANES, Width, load, splat, store, total, width_of, zero_rows
+from recsweep.models.mf.graph import Graph, cosine_graph, likes_graph
+from recsweep.models.mf.settings import MfSettings
+from recsweep.scorers.factors import Factors
+
+_TOGETHER = 4  # neighbours that the kernels take at once, to keep the vector units busy
+
+
+def start(model: MfSettings, data: TrainingSet, seed: int) -> Factors:
+    """Zero biases, and factors uniform on 0 to `init_scale` for the ids that have ratings."""
+    random = np.random.default_rng(seed)
+
+    def rows_of(counts: Ints) -> Floats:
+        rows = zero_rows(len(counts), model.k)
+        rows[counts > 0, : model.k] = model.init_scale * random.random((np.count_nonzero(counts), model.k), np.float32)
+        return rows
+
+    p = rows_of(data.counts.users)
+    q = rows_of(data.counts.items)
+    return Factors(data.mean, np.zeros(len(p)), np.zeros(len(q)), p, q, bias_free=not model.biases)
+
+
+class Springs(NamedTuple):
+    """The graph's step on item i, η·λ2 Σ A(i,j)(q_j - q_i), as `anchor[i]` - `stiffness[i]`·q_i."""
+
+    stiffness: Floats
+    anchor: Floats
+
+
+class _Links(NamedTuple):
+    """The items that have neighbours, and every item's neighbours with their weights A."""
+
+    items: Ints
+    neighbours: Ints
+    weights: Floats
+
+
+class _Drift(NamedTuple):
+    """A0, and for each item g and g·λ2/λ3."""
+
+    start: Floats
+    gain: Floats
+    erosion: Floats
+
+
+class Pull:
+    """The springs are refreshed once an epoch. The rule for each rating of item i,
+
+        A(i,j) += η(-λ2‖q_i - q_j‖² - λ3(A(i,j) - A0(i,j))),
+
+    is then applied for all its c ratings at once: A += g·(A0 - A) - g·(λ2/λ3)‖q_i - q_j‖², with
+    g = 1 - (1 - ηλ3)^c. A is kept at 0 or more; negative weights push items apart until training diverges.
+    """
+
+    def __init__(self, model: MfSettings, data: TrainingSet, lr: float) -> None:
+        graph = _graph(model, data)
+        spare = ((0, 0), (0, -model.neighbours % _TOGETHER))  # these places weigh 0 for good
+        start_weights = np.pad(graph.weights, spare)
+        self.links = _Links(
+            items=np.flatnonzero(graph.neighbours[:, 0] >= 0),
+            neighbours=np.pad(graph.neighbours.clip(0).astype(np.uint32), spare),
+            weights=start_weights.copy(),
+        )
+        self._drift = _drift(model, start_weights, data.counts.items, lr)
+        self._springs = Springs(np.zeros(len(start_weights), np.float32), zero_rows(len(start_weights), model.k))
+        self._strength = np.float32(lr * model.lambda2)
+        self._started = False
+
+    def refresh(self, q: Floats) -> Springs:
+        """Call before each epoch."""
+        if self._drift and self._started:
+            _adapt(q, width_of(q), self.links, self._drift)
+        self._started = True
+        _gather(q, width_of(q), self.links, self._strength, self._springs)
+        return self._springs
+
+
+def pull_of(model: MfSettings, data: TrainingSet, lr: float) -> Pull | None:
+    return None if model.graph == "none" else Pull(model, data, lr)
+
+
+def _graph(model: MfSettings, data: TrainingSet) -> Graph:
+    if model.graph == "cosine":
+        return cosine_graph(data, model.neighbours)
+    return likes_graph(data, model.theta, model.neighbours)
+
+
+def _drift(model: MfSettings, start_weights: Floats, counts: Ints, lr: float) -> _Drift | None:
+    if model.lambda3 is None:
+        return None
+    with np.errstate(all="ignore"):  # ηλ3 > 2 diverges, which scoring reports
+        gain = 1 - (1 - lr * model.lambda3) ** counts
+        erosion = model.lambda2 * (gain / model.lambda3 if model.lambda3 else lr * counts)
+        return _Drift(start_weights, gain.astype(np.float32), erosion.astype(np.float32))
+
+
+@kernel
+def _adapt(q: Floats, width: Width, links: _Links, drift: _Drift) -> None:
+    linked, neighbours, weights = links
+    squares = np.empty(neighbours.shape[1], np.float32)
+    for item in linked:
+        i = np.uint64(item)
+        for group in range(len(squares) // _TOGETHER):
+            n = group * _TOGETHER
+            a, b, c, d = neighbours[i, n], neighbours[i, n + 1], neighbours[i, n + 2], neighbours[i, n + 3]
+            to_a = to_b = to_c = to_d = splat(0)
+            for f in range(0, len(width) * LANES, LANES):
+                q_i = load(q, i, f)
+                gap_a = q_i - load(q, a, f)
+                gap_b = q_i - load(q, b, f)
+                gap_c = q_i - load(q, c, f)
+                gap_d = q_i - load(q, d, f)
+                to_a = to_a + gap_a * gap_a
+                to_b = to_b + gap_b * gap_b
+                to_c = to_c + gap_c * gap_c
+                to_d = to_d + gap_d * gap_d
+            squares[n] = total(to_a)
+            squares[n + 1] = total(to_b)
+            squares[n + 2] = total(to_c)
+            squares[n + 3] = total(to_d)
+        gain = drift.gain[i]
+        erosion = drift.erosion[i]
+        for n in range(len(squares)):
+            weight = weights[i, n] + gain * (drift.start[i, n] - weights[i, n]) - erosion * squares[n]
+            weights[i, n] = max(weight, np.float32(0))
+
+
+@kernel
+def _gather(q: Floats, width: Width, links: _Links, strength: np.float32, springs: Springs) -> None:
+    linked, neighbours, weights = links
+    stiffness, anchor = springs
+    for item in linked:
+        i = np.uint64(item)
+        weight = np.float32(0)
+        for group in range(neighbours.shape[1] // _TOGETHER):
+            n = group * _TOGETHER
+            a, b, c, d = neighbours[i, n], neighbours[i, n + 1], neighbours[i, n + 2], neighbours[i, n + 3]
+            w_a = strength * weights[i, n]
+            w_b = strength * weights[i, n + 1]
+            w_c = strength * weights[i, n + 2]
+            w_d = strength * weights[i, n + 3]
+            weight += w_a + w_b + w_c + w_d
+            for f in range(0, len(width) * LANES, LANES):
+                sums = load(anchor, i, f) if group else splat(0)
+                sums = sums + splat(w_a) * load(q, a, f) + splat(w_b) * load(q, b, f)
+                sums = sums + splat(w_c) * load(q, c, f) + splat(w_d) * load(q, d, f)
+                store(anchor, i, f, sums)
+        stiffness[i] = weight

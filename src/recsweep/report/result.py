@@ -1,0 +1,87 @@
+"""Everything that is known of a finished sweep."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from recsweep.config.plan import Plan
+from recsweep.data.settings import SplitSettings
+from recsweep.evaluation.final import TestScores
+from recsweep.evaluation.verdicts import Verdict
+from recsweep.report.figures import Drawn
+from recsweep.search.trials import Trial, tally
+
+OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
+
+
+@dataclass(frozen=True, repr=False)
+class SweepResult:
+    plan: Plan
+    split: SplitSettings
+    title: str
+    study: str
+    uid: str
+    experiment_id: str | None
+    model_uri: str | None
+    out: Path
+    data: dict[str, Any]
+    trials: list[Trial]
+    partial: bool  # the study holds more trials than these
+    winner: Trial
+    tested: TestScores
+    stopped: str
+    seconds: float
+    verdicts: list[Verdict]
+    figure: Drawn | None
+
+    def __repr__(self) -> str:
+        return f"SweepResult(study={self.study!r}, model_uri={self.model_uri!r}, out={self.out!r})"
+
+    @property
+    def epochs(self) -> int:
+        return self.winner.epoch or 0
+
+    @property
+    def final_scores(self) -> dict[str, float]:
+        """The winner's on the test ratings, or on the folds where there are none. The baselines' match them."""
+        return self.tested.test or self.winner.scores
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        found = asdict(self.tested)
+        return {
+            "study": self.study,
+            "model": self.plan.model.name,
+            "metric": self.plan.metric.name,
+            "data": self.data,
+            "trials": tally(self.trials),
+            "stopped": self.stopped,
+            "seconds": round(self.seconds, 2),
+            "best": self.winner.params,
+            "best_trial": self.winner.number,
+            "epochs": self.epochs,
+            "validation": self.winner.scores,
+            "test": found["test"],
+            "test_interval": found["interval"],
+            "baselines": found["baselines"],
+            "segments": found["segments"],
+            "note": None if self.tested.test else OPTIMISTIC,
+            "model_uri": self.model_uri,
+            "code_version": self.plan.code_version,
+        }
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The content of `trials.csv`."""
+        rows = [
+            {"number": trial.number, "state": trial.state, **trial.params, **trial.scores, **trial.fold_scores}
+            | {"epoch": trial.epoch, "reason": trial.reason}
+            for trial in self.trials
+        ]
+        first = ["number", "state", *self.plan.space, *self.winner.scores, "epoch", *self.winner.fold_scores]
+        table = pd.DataFrame(rows)[[*first, "reason"]]
+        whole = [name for name in first if {type(row.get(name)) for row in rows} == {int, type(None)}]
+        return table.astype(dict.fromkeys(whole, "Int64"))  # a gap would turn 1024 into 1024.0

@@ -1,0 +1,72 @@
+"""What a fitted model can do. Users and items are indices here; ids belong to serving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.folds import Counts
+from recsweep.data.scale import Scale
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a scorer was trained on. `noise` is the variance of its validation errors, on the 1-5 scale."""
+
+    scale: Scale
+    counts: Counts
+    noise: float
+
+
+class State(NamedTuple):
+    """A scorer as it is saved: plain values for JSON, and arrays of numbers."""
+
+    values: Mapping[str, Any]
+    arrays: Mapping[str, Any]
+
+
+class Known(NamedTuple):
+    users: Mask
+    items: Mask
+
+
+class Scorer(ABC):
+    """`histories` always has a row of ratings for each user who is asked about, on the user's scale."""
+
+    kind: ClassVar[str]  # its name in a saved model, and in `kinds.KINDS`
+
+    @abstractmethod
+    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
+        """A prediction for each pair, even with an index that it does not know. A diverged one is NaN."""
+
+    @abstractmethod
+    def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
+        """A new users x all items matrix, to rank by."""
+
+    @abstractmethod
+    def fold_in(self, histories: sparse.csr_array, training: Training) -> "Scorer":
+        """A scorer of the same items for new users, who are numbered as the rows of `histories` are."""
+
+    @abstractmethod
+    def similarities(self, item: int) -> Floats | None:
+        """How near every item is to this one, or None if it has learnt nothing of it."""
+
+    @abstractmethod
+    def reasons(self, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+        """For each item of each user's list, the `liked` items that explain it best. Spare places hold -1."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """What `restore` needs."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+        """Raise ValueError if the state is not of this many users and items."""
+
+    def known(self, training: Training) -> Known:
+        """The ids that it has learnt about."""
+        return Known(training.counts.users > 0, training.counts.items > 0)

@@ -1,0 +1,163 @@
+"""A bias and a row of factors for each user and item: the fitted form of the MF and FM families."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.scale import Line, Scale
+from recsweep.errors import UserError
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.vectors import LANES, as_rows, load, splat, total
+from recsweep.scorers.base import Known, Scorer, State, Training
+from recsweep.scorers.fold_in import UserPrior
+from recsweep.scorers.nearness import nearest_among, unit_rows
+
+_SANE_SCORE = 1e3  # scores are on 1-5, or logits
+
+
+class _Form(NamedTuple):
+    mean: float
+    logistic: bool
+    bias_free: bool
+
+
+class _Weights(NamedTuple):
+    user_bias: Floats
+    item_bias: Floats
+    p: Floats
+    q: Floats
+
+
+@dataclass
+class Factors(Scorer):
+    """score(u, i) = mean + user_bias[u] + item_bias[i] + p[u]·q[i], on the 1-5 scale or as a logit.
+
+    An id that training never saw has a zero row and bias, as does any index outside the arrays.
+    A `bias_free` model scores p[u]·q[i] alone, and the mean where either row is zero.
+    """
+
+    kind: ClassVar[str] = "factors"
+
+    mean: float
+    user_bias: Floats
+    item_bias: Floats
+    p: Floats
+    q: Floats
+    logistic: bool = False
+    bias_free: bool = False
+    _prior: UserPrior | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if len(self.user_bias) != len(self.p) or self.q.shape != (len(self.item_bias), self.p.shape[1]):
+            raise ValueError("Factors needs a bias for each row of p and of q, and p and q equally wide")
+        self.mean = float(self.mean)
+        self.user_bias = np.ascontiguousarray(self.user_bias, np.float32)
+        self.item_bias = np.ascontiguousarray(self.item_bias, np.float32)
+        self.p = as_rows(self.p)
+        self.q = as_rows(self.q)
+
+    @classmethod
+    def of_biases(cls, mean: float, user_bias: Floats, item_bias: Floats, logistic: bool = False) -> Self:
+        p = np.zeros((len(user_bias), 0))
+        q = np.zeros((len(item_bias), 0))
+        return cls(mean, user_bias, item_bias, p, q, logistic)
+
+    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
+        """Ratings clipped to the user's scale, or probabilities."""
+        return _predict(users, items, self._weights, self._form, scale.line)
+
+    def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
+        """Unclipped. A user's history is in their factors already."""
+        scores = self.p[users] @ self.q.T
+        if self.bias_free:
+            scores[scores == 0] = self.mean
+        else:
+            scores += self.item_bias
+            scores += self.mean + self.user_bias[users, None]
+        return scores
+
+    def fold_in(self, histories: sparse.csr_array, training: Training) -> "Factors":
+        if self._prior is None:
+            self._prior = UserPrior(np.column_stack([self.user_bias, self.p])[training.counts.users > 0])
+        known_items = self.known(training).items
+        rows = []
+        for user in range(histories.shape[0]):
+            history = histories[[user]]
+            usable = known_items[history.indices]
+            rows.append(self._new_user(self._prior, history.indices[usable], history.data[usable], training))
+        users = np.array(rows)
+        return replace(self, user_bias=users[:, 0], p=users[:, 1:])
+
+    def similarities(self, item: int) -> Floats | None:
+        if not self._unit.any():
+            raise UserError("This model has no item factors, so no item is near another. Use another model.")
+        return self._unit @ self._unit[item] if self._unit[item].any() else None
+
+    def reasons(self, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+        return nearest_among(self._unit, lists, liked, count)
+
+    def known(self, training: Training) -> Known:
+        """Attributes give a bias to an id without ratings."""
+        rated = super().known(training)
+        return Known(rated.users | (self.user_bias != 0), rated.items | (self.item_bias != 0))
+
+    def state(self) -> State:
+        return State(self._form._asdict(), self._weights._asdict())
+
+    @classmethod
+    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+        form = {name: state.values[name] for name in _Form._fields}
+        weights = {name: state.arrays[name] for name in _Weights._fields}
+        if (len(weights["p"]), len(weights["q"])) != shape:
+            raise ValueError("its ids and its factors differ in number")
+        return cls(**form, **weights)
+
+    @property
+    def _form(self) -> _Form:
+        return _Form(self.mean, self.logistic, self.bias_free)
+
+    @property
+    def _weights(self) -> _Weights:
+        return _Weights(self.user_bias, self.item_bias, self.p, self.q)
+
+    @cached_property
+    def _unit(self) -> Floats:
+        return unit_rows(self.q)
+
+    def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: Training) -> Floats:
+        """The bias, and then the factors."""
+        design = np.column_stack([np.ones(len(items)), self.q[items]])
+        offsets = np.zeros(len(items)) if self.bias_free else self.mean + self.item_bias[items]
+        if self.logistic:
+            return prior.logistic_fit(design, offsets, training.scale.liked(ratings))
+        return prior.linear_fit(design, offsets, training.scale.to_model(ratings), training.noise)
+
+
+@kernel
+def _predict(users: Ints, items: Ints, weights: _Weights, form: _Form, line: Line) -> Floats:
+    user_bias, item_bias, p, q = weights
+    predictions = np.empty(len(users))
+    for row in range(len(users)):
+        u = users[row]
+        i = items[row]
+        has_user = 0 <= u < len(p)
+        has_item = 0 <= i < len(q)
+        products = splat(0)
+        if has_user and has_item:
+            for f in range(0, p.shape[1], LANES):
+                products = products + load(p, u, f) * load(q, i, f)
+        score = np.float64(total(products))
+        if not form.bias_free or score == 0:
+            score += form.mean + (user_bias[u] if has_user else 0) + (item_bias[i] if has_item else 0)
+        if not abs(score) < _SANE_SCORE:
+            predictions[row] = np.nan
+        elif form.logistic:
+            predictions[row] = 1 / (1 + np.exp(-score))
+        else:
+            rating = line.low + (score - line.origin) * line.stretch
+            predictions[row] = min(max(rating, line.low), line.high)
+    return predictions

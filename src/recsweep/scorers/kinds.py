@@ -1,0 +1,6 @@
+"""The scorers that a saved model can name. Loading one imports nothing else."""
+
+from recsweep.scorers.base import Scorer
+from recsweep.scorers.factors import Factors
+
+KINDS: dict[str, type[Scorer]] = {Factors.kind: Factors}

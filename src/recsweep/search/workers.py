@@ -1,0 +1,32 @@
+"""Where folds are trained: in threads for the kernels, in processes for torch, or on a Dask cluster."""
+
+from contextlib import AbstractContextManager
+
+import loky
+
+from recsweep.config.plan import Plan
+from recsweep.data.folds import Folds
+from recsweep.errors import UserError
+from recsweep.search.pools import Submit, process_pool, thread_pool
+
+
+class Workers:
+    """`local` counts those on this machine: none under a scheduler, and otherwise no more than can be busy at once."""
+
+    def __init__(self, plan: Plan, wanted: int | None, scheduler: str | None) -> None:
+        jobs = min(plan.search.parallel, plan.budget) * plan.folds
+        self.local = 0 if scheduler else min(wanted or loky.cpu_count(), jobs)
+        self.use_torch = plan.model.uses_torch(plan.optimizer)
+        self._model = plan.model
+        self._scheduler = scheduler
+
+    def start(self, folds: Folds, name: str) -> AbstractContextManager[Submit]:
+        if self._scheduler:
+            try:
+                from recsweep.search.cluster import dask_pool
+            except ModuleNotFoundError as error:
+                raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
+            return dask_pool(self._scheduler, self._model, folds, name)
+        if self.use_torch and self.local > 1:
+            return process_pool(folds, self.local)
+        return thread_pool(folds, self.local)

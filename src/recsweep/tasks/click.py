@@ -1,0 +1,81 @@
+"""Predicting the chance of a click: of a rating above `data.liked_above`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from recsweep.arrays import Floats, Ints, Mask
+from recsweep.errors import UserError
+from recsweep.models.base import Goal
+from recsweep.tasks.metrics import Evaluation, Mean, Metric, Reweighted
+from recsweep.tasks.pairs import PairTask
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import Folds, Part, TrainingSet
+    from recsweep.data.scale import Scale
+
+
+class _Auc(Metric):
+    """The chance that a click scores above a non-click, with ties as halves. NaN without both."""
+
+    def __call__(self, found: Evaluation) -> float:
+        return self.reweighted(found, np.zeros(len(found), np.intp))(np.ones(1))
+
+    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
+        clicks = _lowest_first(found.answers, found.truth == 1)
+        others = _lowest_first(found.answers, found.truth == 0)
+        below = np.searchsorted(found.answers[others], found.answers[clicks], "left")
+        up_to = np.searchsorted(found.answers[others], found.answers[clicks], "right")
+        click_groups = groups[clicks]
+        other_groups = groups[others]
+
+        def score(weights: Floats) -> float:
+            passed = np.concatenate([[0], np.cumsum(weights[other_groups])])
+            counts = weights[click_groups]
+            pairs = counts.sum() * passed[-1]
+            return float(counts @ (passed[below] + passed[up_to]) / 2 / pairs) if pairs else np.nan
+
+        return score
+
+
+def _lowest_first(predictions: Floats, chosen: Mask) -> Ints:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(predictions[rows])]
+
+
+def _surprise(predictions: Floats, clicks: Floats) -> Floats:
+    chances = np.where(clicks == 1, predictions, 1 - predictions)
+    return -np.log(np.maximum(chances, 1e-15))
+
+
+class Click(PairTask):
+    metrics = (
+        _Auc("auc", "AUC", maximise=True),
+        Mean("logloss", "log loss", maximise=False, of_rows=_surprise),
+    )
+
+    def targets(self, rows: "TrainingSet | Part") -> Floats:
+        return rows.liked.astype(np.float32)
+
+    def goal(self, data: "TrainingSet") -> Goal:
+        return Goal(self.targets(data), "logistic", float(special.logit(data.liked.mean())))
+
+    def check(self, folds: "Folds", test: "Part | None") -> None:
+        """It needs both classes wherever it trains or scores."""
+        liked = folds.scale.liked(folds.ratings.values)
+        _require_both("the ratings", liked, folds.scale)
+        for fold in range(folds.count):
+            _require_both(f"fold {fold}'s training ratings", liked[folds.assignment != fold], folds.scale)
+            _require_both(f"fold {fold}'s validation ratings", liked[folds.assignment == fold], folds.scale)
+        if test:
+            _require_both("the test ratings", test.liked, folds.scale)
+
+
+def _require_both(name: str, clicks: Mask, scale: "Scale") -> None:
+    if clicks.all() or not clicks.any():
+        raise UserError(
+            f"{'All' if clicks.any() else 'None'} of {name} are above data.liked_above={scale.liked_above:g}, "
+            "and a click task needs both classes. Set data.liked_above inside "
+            f"the scale of {scale.low:g} to {scale.high:g}, or give more ratings."
+        )

@@ -1,0 +1,100 @@
+"""An evaluation, which can be split and resampled by user, and the metrics that turn one into a score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from recsweep.arrays import Floats, Ints, Mask
+
+Reweighted = Callable[[Floats], float]
+CUTOFF = 10
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A scorer's answers beside the truth. Every row belongs to one user.
+
+    For pairs, a row is a rating of `items[row]`: its prediction and its target. For lists, a row is a user:
+    which places of their list are hits, and how many items they wanted.
+    """
+
+    metrics: tuple["Metric", ...]
+    answers: Floats
+    truth: Floats
+    users: Ints
+    items: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, rows: Mask | Ints) -> Self:
+        items = None if self.items is None else self.items[rows]
+        return replace(self, answers=self.answers[rows], truth=self.truth[rows], users=self.users[rows], items=items)
+
+    def scores(self) -> dict[str, float]:
+        return {metric.name: metric(self) for metric in self.metrics}
+
+    def by_user(self, metric: "Metric") -> Reweighted:
+        """The score as a function of how often each of its users counts, in the order of their indices."""
+        _, groups = np.unique(self.users, return_inverse=True)
+        return metric.reweighted(self, groups)
+
+
+@dataclass(frozen=True)
+class Metric(ABC):
+    name: str
+    label: str
+    maximise: bool
+
+    @property
+    def sign(self) -> int:
+        """Times a score, this gives a number for which less is better."""
+        return -1 if self.maximise else 1
+
+    @property
+    def direction(self) -> Literal["minimize", "maximize"]:
+        return "maximize" if self.maximise else "minimize"
+
+    @abstractmethod
+    def __call__(self, found: Evaluation) -> float: ...
+
+    @abstractmethod
+    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
+        """The score as a function of how often each group of rows counts."""
+
+
+@dataclass(frozen=True)
+class Mean(Metric):
+    """The mean of a value for each row, to a power. `of_rows` takes the answers and the truth."""
+
+    of_rows: Callable[[Floats, Floats], Floats]
+    power: float = 1
+
+    def __call__(self, found: Evaluation) -> float:
+        total = float(self.of_rows(found.answers, found.truth).sum())
+        return (total / len(found)) ** self.power
+
+    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
+        totals = np.bincount(groups, self.of_rows(found.answers, found.truth))
+        counts = np.bincount(groups)
+        return lambda weights: float(weights @ totals / (weights @ counts)) ** self.power
+
+
+def _ndcg(hits: Floats, wanted: Floats) -> Floats:
+    """Gains are 1, and the ideal list has as many hits as fit."""
+    discounts = 1 / np.log2(np.arange(2, CUTOFF + 2))
+    ideal = np.cumsum(discounts)[np.minimum(wanted, CUTOFF).astype(int) - 1]
+    return hits @ discounts[: hits.shape[1]] / ideal
+
+
+def _recall(hits: Floats, wanted: Floats) -> Floats:
+    return hits.sum(axis=1) / wanted
+
+
+LIST_METRICS = (
+    Mean(f"ndcg_at_{CUTOFF}", f"nDCG@{CUTOFF}", maximise=True, of_rows=_ndcg),
+    Mean(f"recall_at_{CUTOFF}", f"recall@{CUTOFF}", maximise=True, of_rows=_recall),
+)

@@ -1,0 +1,89 @@
+"""What the jobs made of several sweeps share: a folder with one for each sweep, and a run over them all."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from recsweep.config.schema import Config, Tracking
+from recsweep.data.ratings import Dataset
+from recsweep.evaluation.verdicts import Verdict
+from recsweep.files import slug
+from recsweep.ownership import OwnFiles
+from recsweep.report.blocks import Block
+from recsweep.report.result import SweepResult
+from recsweep.search.identity import Identity, fingerprint, identity_of
+from recsweep.settings import flatten
+from recsweep.tracking.runs import Entry
+from recsweep.tracking.tracker import tracked
+from recsweep.workflows.folder import claim_folder, default_folder
+from recsweep.workflows.owner import Owner, Source
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """`blocks` is what the terminal shows."""
+
+    out: Path
+    results: list[SweepResult]
+    blocks: Sequence[Block | None]
+    verdicts: list[Verdict] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job in its folder. Its members have a folder, and a study's name if it has one, of their own."""
+
+    owner: Owner
+    files: OwnFiles
+    tracking: Tracking
+    members: dict[str, Config]
+
+    def rest_on(self, results: Sequence[SweepResult]) -> None:
+        """Note where the results come from, before any is written."""
+        sources = {result.study: Source(result.uid, len(result.trials)) for result in results}
+        replace(self.owner, sources=sources).write(self.files.folder)
+
+    def log(
+        self, results: Sequence[SweepResult], scores: Mapping[str, float], files: Sequence[Path], command: str
+    ) -> None:
+        """A larger budget logs at a later step of the same run. A smaller one would hide there, so it gets its own."""
+        name = self.owner.job
+        counts = [len(result.trials) for result in results]
+        key: list[object] = [name, *(result.uid for result in results)]
+        if any(result.partial for result in results):
+            key.append(counts)
+        parent = Entry(f"{name} {results[0].data['name']}")
+        tags = {"command": command, "studies": ", ".join(result.study for result in results)}
+        metrics = {metric: {sum(counts): score} for metric, score in scores.items()}
+        with tracked(self.tracking, fingerprint(key), parent) as tracker:
+            tracker.set_results(Entry(tags=tags, metrics=metrics), files)
+
+
+@contextmanager
+def open_job(job: str, members: Mapping[str, Config], data: Dataset, names: Iterable[str]) -> Iterator[Job]:
+    """`names` are the job's own files. Each member guards its own folder, so that more can join later."""
+    first = next(iter(members.values()))
+    identities = {name: identity_of(config, data) for name, config in members.items()}
+    default_name = f"{job}-{slug(data.name)[:40]}-{_fingerprint(members, identities)}"
+    out = first.out or default_folder(first.study or default_name)
+    for name, config in members.items():
+        if config.seeds:  # it shares no seed with the others
+            del identities[name]["seed"]
+    owner = Owner.of_members(job, list(identities.values()))
+    in_own_folders = {name: _in_own_folder(config, name, out) for name, config in members.items()}
+    with claim_folder(out, owner, names, first.storage) as files:
+        yield Job(owner, files, first.tracking, in_own_folders)
+
+
+def _in_own_folder(config: Config, name: str, out: Path) -> Config:
+    return config.model_copy(update={"out": out / slug(name), "study": config.study and f"{config.study}-{name}"})
+
+
+def _fingerprint(members: Mapping[str, Config], identities: Mapping[str, Identity]) -> str:
+    """Stored jobs are found by this, so it must go on taking each weight decay as it was typed."""
+    settings = flatten(dict(identities))
+    for name, config in members.items():
+        if config.optimizer:
+            settings[f"{name}.optimizer.weight_decay"] = config.optimizer.weight_decay
+    return fingerprint(settings)
