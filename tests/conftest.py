@@ -13,6 +13,7 @@ from recsweep.cli.main import main
 from recsweep.config.compose import sweep_config
 from recsweep.data.download import fetch
 from recsweep.tracking.store import connect
+from tests import shortcuts
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -51,10 +52,17 @@ def project(tmp_path, empty_databases):
     return tmp_path
 
 
+@pytest.fixture(autouse=True)
+def quick(request, monkeypatch):
+    """Only the tests that are marked for it draw a report's plots."""
+    shortcuts.compose_once(monkeypatch.setattr)
+    if not request.node.get_closest_marker("plots"):
+        shortcuts.skip_plots(monkeypatch.setattr)
+
+
 @pytest.fixture
-def no_pictures(monkeypatch):
-    """Rendering takes most of a tiny sweep's time, so tests that are about something else leave it out."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+def no_mlflow(monkeypatch):
+    shortcuts.skip_mlflow(monkeypatch.setattr)
 
 
 @pytest.fixture

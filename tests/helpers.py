@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -16,24 +15,38 @@ import psutil
 
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.data.ratings import Ratings, Side
+from recsweep.config.plan import Plan
 from recsweep.data.folds import TrainingSet
+from recsweep.data.ratings import Ratings, Side
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
+from recsweep.models.base import Run
+from recsweep.tasks import TASKS
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.session import open_session
+from recsweep.workflows.upgrade import stored_name
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
 TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6")
+ONE_WIDTH = "model.k=range(17,33)"  # the kernels are compiled anew for each 16 factors, which takes seconds
+SMALL = (*TINY, ONE_WIDTH)
 PAIRS = pd.DataFrame({"user": ["1", "2", "3"], "item": ["3", "2", "1"]})
 
 
 def setup(*overrides):
     """One configuration's recipe and inputs."""
     config = train_config(overrides)
-    data = load_data(config)
-    return config.sized(len(data.ratings)).recipe({}), prepare(config, data)
+    inputs = prepare(config, load_data(config))
+    return inputs.plan.recipe({}), inputs
+
+
+def planned(*overrides, ratings=100_000):
+    return Plan(sweep_config(overrides), ratings)
+
+
+def run_on(data, optimizer=None, seed=0, task="rating"):
+    return Run(TASKS[task].goal(data), optimizer, seed)
 
 
 def validated(*overrides):
@@ -48,8 +61,8 @@ def fitted(recipe, inputs, epochs):
 def searched(*overrides):
     """The trials of a real search, without the refit and the outputs."""
     config = sweep_config(overrides)
-    data = load_data(config)
-    with open_session(config.sized(len(data.ratings)), prepare(config, data), "test") as session:
+    inputs = prepare(config, load_data(config))
+    with open_session(inputs, stored_name(inputs), "test") as session:
         session.search()
         return session.study.trials
 
@@ -126,11 +139,6 @@ def mlflow_runs(uri=None):
 
 def trial_number(run):
     return int(run.data.tags["recsweep.trial"])
-
-
-def in_a_process(*arguments, **options):
-    """The real command, in a process of its own."""
-    return subprocess.run([sys.executable, "-m", "recsweep", *arguments], capture_output=True, text=True, **options)
 
 
 def free_port():

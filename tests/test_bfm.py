@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import train_config
-from recsweep.models import bfm_sampler
-from recsweep.models.bfm.mean import PosteriorMean
+from recsweep.data.folds import Counts
+from recsweep.models.bfm import sampler as bfm_sampler
+from recsweep.models.bfm.draws import draw_block
+from recsweep.models.bfm.mean import PosteriorMean, Sample
 from recsweep.models.bfm.sampler import Sampler, feature_groups
 from tests import references
 from tests.helpers import random_matrix, training_set, validated
@@ -25,28 +27,29 @@ def flat_features(model, data, sampler):
 def test_the_block_form_draws_what_a_plain_sampler_does(seed, implicit, monkeypatch):
     model = BFM.model_copy(update={"embed_dim": 2, "attributes": True, "implicit": implicit, "init_scale": 0.3})
     data = training_set(random_matrix(seed, 7, 5), {"tags": sparse.csr_array(random_matrix(9, 7, 3) / 9)})
-    sampler, draw_block, checked = Sampler(model, data, np.random.default_rng(seed)), bfm_sampler.draw_block, []
+    sampler = Sampler(model, data, np.random.default_rng(seed))
     features, boundary = flat_features(model, data, sampler)
+    checked = []
 
     def all_weights():
-        return np.hstack([block.weights for block in sampler.blocks])
+        return np.hstack([sampler.users.block.weights, sampler.items.block.weights])
 
-    def checking(*arguments):
-        of_users, (sizes, means, precisions, noise_precision, normals) = arguments[3], arguments[-5:]
-        expected, columns = all_weights(), range(boundary) if of_users else range(boundary, features.shape[1])
-        priors = (np.repeat(prior, sizes, axis=1) for prior in (means, precisions))
-        references.gibbs(
-            features, sampler.ratings.values - sampler.bias, expected, columns, *priors, noise_precision, normals
-        )
-        draw_block(*arguments)
+    def checking(errors, block, other, priors, noise_precision, normals):
+        expected = all_weights()
+        columns = range(boundary) if block.of_users else range(boundary, features.shape[1])
+        means = np.repeat(priors.means, priors.sizes, axis=1)
+        precisions = np.repeat(priors.precisions, priors.sizes, axis=1)
+        targets = sampler.ratings.values - sampler.bias
+        references.gibbs(features, targets, expected, columns, means, precisions, noise_precision, normals)
+        draw_block(errors, block, other, priors, noise_precision, normals)
         assert all_weights() == pytest.approx(expected, abs=1e-5)
-        checked.append(of_users)
+        checked.append(block.of_users)
 
     monkeypatch.setattr(bfm_sampler, "draw_block", checking)
     for _ in range(3):
         sampler.draw()
     assert checked == [True, False] * 3
-    mean, (user_bias, item_bias), (p, q) = sampler.centred()
+    mean, user_bias, item_bias, p, q = sampler.centred()
     u, i = sampler.ratings.users, sampler.ratings.items
     scores = sampler.bias + references.fm_scores(features, all_weights())
     assert mean + user_bias[u] + item_bias[i] + (p[u] * q[i]).sum(1) == pytest.approx(scores, abs=1e-5)
@@ -65,17 +68,18 @@ def test_the_sampler_recovers_the_noise_level(noise):
 
 @given(st.integers(0, 1000), st.integers(1, 30))
 def test_the_mean_is_exact_up_to_its_rank_and_never_wider(seed, samples):
-    random, counts = np.random.default_rng(seed), [np.arange(1, 21), np.arange(1, 16)]
+    random = np.random.default_rng(seed)
+    counts = Counts(np.arange(1, 21), np.arange(1, 16))
     exact, cut = (PosteriorMean(rank, counts, [side < 0 for side in counts]) for rank in (16, 2))
     total = 0
     for _ in range(samples):
         p, q = random.normal(size=(20, 3)), random.normal(size=(15, 3))
         total += p @ q.T + 2 + p[:, :1] + q[:, 0]
         for mean in (exact, cut):
-            mean.add(2.0, [p[:, 0], q[:, 0]], [p, q])
+            mean.add(Sample(2.0, p[:, 0], q[:, 0], p, q))
             if mean.is_full:
                 mean.factors()
-    assert exact.factors().scores(np.arange(20)) == pytest.approx(total / samples, abs=0.01)
+    assert exact.factors().scores(np.arange(20), sparse.csr_array((20, 15))) == pytest.approx(total / samples, abs=0.01)
     assert np.count_nonzero(cut.factors().p.any(axis=0)) == 2
 
 

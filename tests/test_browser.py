@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import PROGRAMS, TINY, answers, free_port, mlflow_runs, running, wait_until
+from tests.helpers import PROGRAMS, SMALL, answers, free_port, mlflow_runs, running, wait_until
 
 CHROMIUM = shutil.which("chromium")
 QUIET = [
@@ -36,10 +36,11 @@ def page():
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium")
+@pytest.mark.plots
 def test_the_report_and_the_mlflow_ui(cli, page):
     port, environment = free_port(), os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with running(PROGRAMS / "mlflow", "ui", f"--port={port}", "--workers=1", env=environment):
-        link = cli("sweep", *TINY, "search.trials=8", "out=run", "study=mine").out.split()[-1]
+        link = cli("sweep", *SMALL, "search.trials=8", "out=run", "study=mine").out.split()[-1]
         page.goto(Path("run/report.html").absolute().as_uri())
         expect(page.get_by_role("heading", name="The winner")).to_be_visible()
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4

@@ -5,13 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from recsweep.config.compose import sweep_config
 from recsweep.evaluation.results import FoldResult
 from recsweep.search.driver import within_budget
 from recsweep.search.trials import Trial
-from tests.helpers import TINY, mlflow_runs, served, summary
-
-pytestmark = pytest.mark.usefixtures("no_pictures")
+from tests.helpers import SMALL, mlflow_runs, planned, served, summary
 
 
 def board(out):
@@ -19,8 +16,8 @@ def board(out):
 
 
 def test_a_comparison_is_the_same_whatever_ran_before_it(cli, mlflow_at):
-    small = ["compare", *TINY, "models=[biasmf,immf]", "search.trials=1"]
-    cli("compare", *TINY, "models=[biasmf,basicmf]", "search.trials=6", "out=board")
+    small = ["compare", *SMALL, "models=[biasmf,immf]", "search.trials=1"]
+    cli("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=6", "out=board")
     longer = summary("board/biasmf")
     assert longer["best_trial"] > 0
     assert "The first 1 count" in cli(*small, "out=board").err
@@ -36,11 +33,12 @@ def test_a_comparison_is_the_same_whatever_ran_before_it(cli, mlflow_at):
     assert Path("board/biasmf/trials.csv").read_text() == Path("fresh/biasmf/trials.csv").read_text()
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_seeds_are_averaged_at_one_budget_and_a_sweep_alone_keeps_all_its_trials(cli):
-    cli("sweep", *TINY, "search.trials=3", "out=alone")
-    assert "All of them count" in cli("sweep", *TINY, "search.trials=1", "out=alone").err
+    cli("sweep", *SMALL, "search.trials=3", "out=alone")
+    assert "All of them count" in cli("sweep", *SMALL, "search.trials=1", "out=alone").err
     assert sum(summary("alone")["trials"].values()) == 3
-    cli("sweep", *TINY, "search.trials=1", "seed=0,1", "out=both")
+    cli("sweep", *SMALL, "search.trials=1", "seed=0,1", "out=both")
     assert pd.read_csv("both/trials.csv")["seed"].tolist() == [0, 1]
 
 
@@ -48,10 +46,11 @@ def test_seeds_are_averaged_at_one_budget_and_a_sweep_alone_keeps_all_its_trials
 def test_a_budget_of_seconds_counts_the_trials_that_ended_within_it_and_a_winner(timeout, count):
     result = FoldResult({"mae": 1.0}, 1)
     trials = [Trial(n, "complete" if n else "failed", {}, [result], result, elapsed=n + 1) for n in range(5)]
-    assert within_budget(sweep_config([f"search.timeout={timeout}"]), trials) == trials[:count]
+    assert within_budget(planned(f"search.timeout={timeout}"), trials) == trials[:count]
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_must_beat_gates_the_leader_of_a_comparison(cli):
-    command = ["compare", *TINY, "optimizer.epochs=1", "models=[biasmf,basicmf]", "search.trials=1"]
+    command = ["compare", *SMALL, "optimizer.epochs=1", "models=[biasmf,basicmf]", "search.trials=1"]
     assert "must_beat=biases" in cli(*command, "must_beat=biases", fails=True).err
     cli(*command, "must_beat=mean")  # the other model is worse than the mean

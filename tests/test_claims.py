@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsweep.config.claims import Claim
+from recsweep.evaluation.cells import Cell
+from recsweep.evaluation.claims import Claim
 from recsweep.evaluation.intervals import LEVEL
-from recsweep.tasks.metrics import METRICS
+from recsweep.evaluation.verdicts import judge
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report.blocks import Table
-from recsweep.evaluation.verdicts import judge
-from recsweep.report.grid import Cell
-from tests.helpers import TINY, mlflow_runs
+from recsweep.tasks import TASKS
+from tests.helpers import TINY, mlflow_runs, save
 
+MAE = TASKS["rating"].metric("mae")
+AUC = TASKS["click"].metric("auc")
 BEATS = Claim(id="1", text="", kind="beats", cells={"m": "a"}, others={"m": "b"})
 BEST = Claim(id="2", text="", kind="among_best", cells={"m": "a", "k": 3})
 FALLS = Claim(id="3", text="", kind="trend", along="k", direction="falls")
@@ -28,8 +30,8 @@ def grid(effect, noise, seed=0, ks=(2, 1, 3)):
     return [Cell(c, c, hardness - effect * ((c["m"] == "a") + c["k"]) + random.normal(0, noise, 5)) for c in cells]
 
 
-def verdict(claim, cells, metric="mae"):
-    return judge(claim, cells, METRICS[metric], 0.25).verdict
+def verdict(claim, cells, metric=MAE):
+    return judge(claim, cells, metric, 0.25).verdict
 
 
 @pytest.mark.parametrize("claim", [BEATS, BEST, FALLS])
@@ -54,41 +56,48 @@ def test_a_sure_but_small_difference_is_no_win():
 
 
 def test_verdicts_follow_the_metrics_direction():
-    assert verdict(BEATS, grid(0.05, 0.003), "auc") == "does not hold"
-    assert verdict(FALLS, grid(0.05, 0.003), "auc") == "holds"
+    assert verdict(BEATS, grid(0.05, 0.003), AUC) == "does not hold"
+    assert verdict(FALLS, grid(0.05, 0.003), AUC) == "holds"
 
 
 def test_a_claim_cannot_hold_on_part_of_its_cells():
     first, *rest = grid(0.05, 0.003)
     assert verdict(BEATS, [Cell(first.params, first.settings, None), *rest]) == "inconclusive"
-    assert judge(BEST, grid(0.05, 0.003, ks=(1, 2)), METRICS["mae"], 0.25).remark == "the grid has no k=3"
+    assert judge(BEST, grid(0.05, 0.003, ks=(1, 2)), MAE, 0.25).remark == "the grid has no k=3"
 
 
 def test_text_stays_text_in_latex():
     assert r"\textbackslash{}input\{x\} \& 5\%" in Table(["a"], [[r"\input{x} & 5%"]]).latex()
 
 
-def test_a_users_own_grid_gets_its_figure_and_verdict(cli):
-    Path("sweeps").mkdir()
-    Path("sweeps/mine.yaml").write_text(
+def test_a_users_own_grid_gets_its_figure_and_verdicts_and_mlflow_its_what_if(cli):
+    save(
+        "sweeps/mine.yaml",
         """# @package _global_
 search: {sampler: grid, space: {model.biases: [false, true], model.k: [2, 4]}}
 figure: {x: model.biases, title: "$5 & <b>"}
 claims:
   - {id: biases, text: Biases help, kind: beats, cells: {model.biases: true}, others: {model.biases: false}}
-"""
+what_if: {name: a large start, settings: {model.init_scale: 1.5}}
+""",
     )
     cli("sweep", *TINY, "split.folds=5", "sweeps=mine", "out=run")
     (found,) = json.loads(Path("run/claims.json").read_text())
-    assert (found["verdict"], len(found["comparisons"])) == ("holds", 2)
+    assert (found["verdict"], len(found["comparisons"]), list(found["otherwise"])) == ("holds", 2, ["a large start"])
     assert len(pd.read_csv("run/mine.csv")) == 4
+    client, parents, children = mlflow_runs()
+    cell = [run for run in children if run.info.run_name == "IMMF biases=true k=4"]
+    assert sorted(run.data.params["model.init_scale"] for run in cell) == ["0.1", "1.5"]
+    (parent,) = (run for run in parents if run.info.run_name.startswith("mine-immf"))
+    assert "mine.png" in {item.path for item in client.list_artifacts(parent.info.run_id)}
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
-    small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=5,10"]
+    small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=5"]
     small += ["split.folds=3", "workers=1"]
     first = cli("reproduce", *small, "out=run").out
-    for name, cells in {"fig4": 40, "fig5": 40, "fig6": 10, "fig7": 10}.items():
+    for name, cells in {"fig4": 20, "fig5": 20, "fig6": 5, "fig7": 5}.items():
         assert Path(f"run/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert Path(f"run/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert r"\pm" in Path(f"run/{name}.tex").read_text()
@@ -102,17 +111,11 @@ def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
     assert claims["h"]["verdict"] == "does not hold"  # two epochs without biases are far from enough
     assert "other data" in claims["test"]["remark"]
     assert Path("run/report.html").read_text().count("<img") == 4
-    client, parents, children = mlflow_runs()
-    assert sorted(run.data.params["model.biases"] for run in children if run.info.run_name == "IMMF4 k=10") == [
-        "False",
-        "True",
-    ]
-    fig4 = next(run for run in parents if run.info.run_name.startswith("fig4-immf"))
-    assert "fig4.png" in {item.path for item in client.list_artifacts(fig4.info.run_id)}
 
     for model in (MatrixFactorisation, FactorisationMachine):
         monkeypatch.setattr(model, "fit", None)
     Path("run/fig5.png").unlink()
-    assert cli("reproduce", *small, "out=run").out == first
+    again = cli("reproduce", *small, "out=run", "must_beat=biases", fails=True)
+    assert again.out == first
     assert Path("run/fig5.png").exists()
-    assert "must_beat=biases" in cli("reproduce", *small, "out=run", "must_beat=biases", fails=True).err
+    assert "must_beat=biases" in again.err

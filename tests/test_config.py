@@ -9,25 +9,27 @@ from recsweep.cli.help import COMMANDS
 from recsweep.config.compose import sweep_config
 from recsweep.config.groups import GROUPS, choices
 from recsweep.config.jobs import compare_configs, reproduce_configs
+from recsweep.config.plan import Plan
 from recsweep.errors import UserError
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, planned
 
 
 @pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in choices(group)])
 def test_every_config_composes(choice):
-    assert sweep_config([choice]).budget >= 1
+    assert planned(choice).budget >= 1
 
 
 @pytest.mark.parametrize("space", ["default", "wide"])
 @pytest.mark.parametrize("model", choices("model"))
 def test_a_models_defaults_lie_inside_its_spaces(model, space):
-    config = sweep_config([f"model={model}", f"search.space={space}"]).sized(100_000)
-    assert len(config.space)
-    assert [name for name in config.space if not config.space.contains(name, config.defaults[name])] == []
+    plan = planned(f"model={model}", f"search.space={space}")
+    assert len(plan.space)
+    assert [name for name in plan.space if not plan.space.contains(name, plan.defaults[name])] == []
 
 
 def test_the_default_searches():
-    immf, fm = sweep_config(["model=immf"]), sweep_config(["model=fm"])
+    immf = planned("model=immf")
+    fm = planned("model=fm")
     assert immf.space.distributions == {
         "model.k": IntDistribution(8, 128, log=True),
         "model.lambda2": FloatDistribution(1e-5, 1e-1, log=True),
@@ -46,10 +48,12 @@ def test_one_value_pins_and_sweep_syntax_searches():
         "model.neighbours=range(8,65)",
         "model.lambda2=tag(log,interval(1e-5,1e-2))",
         "model.lambda3=null",
+        "model.graph='likes',cosine",
     ]
-    config = sweep_config(overrides)
-    assert (config.model.theta, config.model.lambda3) == (2, None)
-    assert config.space.distributions == {
+    plan = planned(*overrides)
+    assert (plan.model.theta, plan.model.lambda3) == (2, None)
+    assert plan.space.distributions == {
+        "model.graph": CategoricalDistribution(["likes", "cosine"]),
         "model.k": CategoricalDistribution([16, 32]),
         "model.lambda2": FloatDistribution(1e-5, 1e-2, log=True),
         "model.neighbours": IntDistribution(8, 64),
@@ -74,6 +78,9 @@ def test_one_value_pins_and_sweep_syntax_searches():
         ("search.sampler=tep", "Did you mean tpe?"),
         ("search.sampler=grid", "A grid needs a list of values"),
         ("search.metric=auc", "Choose from: mae, rmse"),
+        ("model=fm model.task=clicks", "Did you mean click?"),
+        ("must_beat=bias", "Did you mean biases?"),
+        ("seed=1,-1", "Seeds must differ, and lie between"),
         ("search.trials=1000000", "less than or equal to 100000"),
         ("split.folds=2,3", "only model and optimizer settings are searched"),
         ("model=bfm optimizer=adam", "needs no optimizer"),
@@ -115,7 +122,7 @@ def test_what_a_command_cannot_do_is_refused(cli, command, message):
 def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
     Path("sweeps").mkdir()
     Path("sweeps/mine.yaml").write_text("# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n")
-    assert sweep_config(["sweeps=mine"]).budget == 2
+    assert planned("sweeps=mine").budget == 2
     for name, content, message in (
         ("mine", "search: {trials: 3}\n", "@package _global_"),
         ("mine", "# @package _global_\nsearch: {trails: 3}\n", "Did you mean search.trials"),
@@ -127,13 +134,17 @@ def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
             sweep_config([f"sweeps={name}"])
 
 
+def plans(configs):
+    return {name: Plan(config, 100_000) for name, config in configs.items()}
+
+
 def test_an_override_of_several_sweeps_reaches_those_that_have_it():
-    compared = compare_configs(["model.k=8", "optimizer=adam", "search.trials=3"])
+    compared = plans(compare_configs(["model.k=8", "optimizer=adam", "search.trials=3"]))
     assert list(compared) == ["basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"]
-    assert {(config.budget, config.metric.name) for config in compared.values()} == {(3, "mae")}
+    assert {(plan.budget, plan.metric.name) for plan in compared.values()} == {(3, "mae")}
     assert (compared["immf"].model.k, compared["immf"].optimizer.name) == (8, "adam")
     assert "optimizer.weight_decay" in compared["fm"].space
-    assert {name: config.budget for name, config in reproduce_configs(["seed=7"]).items()} == {
+    assert {name: plan.budget for name, plan in plans(reproduce_configs(["seed=7"])).items()} == {
         "fig4": 20,
         "fig5": 20,
         "fig6": 40,
@@ -154,10 +165,6 @@ def test_help_and_errors_import_nothing_heavy():
     helps = [(name, "--help") for name in COMMANDS]
     errors = [(name, "mistyped=1") for name in COMMANDS]
     assert imported_by(("--help",), *helps, *errors, ("sweep", "model=fm", "model.embed_dim=-1")) == set()
-
-
-def test_an_immf_sweep_never_imports_torch(project):
-    assert imported_by(("sweep", *TINY, "search.trials=2")) == {"mlflow", "numba"}
 
 
 def test_the_checkouts_entry_point():

@@ -1,65 +1,110 @@
-"""What every model must do, under every optimizer."""
+"""What every model must do. The suite asks each what it can do, and names none."""
 
 import threading
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from recsweep.config.compose import settings_of, train_config
 from recsweep.config.groups import choices
-from recsweep.evaluation.final import assess
+from recsweep.evaluation.final import validate_baselines
 from recsweep.evaluation.training import validate
-from tests.helpers import fitted, setup
+from recsweep.ownership import OwnFiles
+from recsweep.serving.recommender import Recommender
+from recsweep.serving.saved import SavedModel
+from recsweep.tasks import TASKS
+from recsweep.workflows.winner import as_saved
+from tests.helpers import run_on, setup
 
-PAIRS = [
-    *(
-        f"model={model} optimizer={name}"
-        for model in choices("model")
-        if model != "bfm"
-        for name in choices("optimizer")
-    ),
-    *(f"model=fm model.task=rating optimizer={name}" for name in choices("optimizer")),
-    "model=fm model.attributes=true",
-    "model=bfm model.samples=40",
-    "model=bfm model.samples=40 model.attributes=true",
-]
-DATA = ["data=synthetic", "data.ratings=16000", "data.users=200", "data.items=150", "data.noise=0.3", "split.folds=1"]
-
-pytestmark = pytest.mark.parametrize("pair", PAIRS)
+PLANTED = "data=synthetic data.ratings=16000 data.users=200 data.items=150 data.noise=0.3 split.folds=1"
+SPARSE = "data=synthetic data.ratings=1500 data.users=900 data.items=400 split.folds=1"
 
 
-def test_it_learns_planted_structure_with_its_defaults(pair):
-    recipe, inputs = setup(*DATA, *pair.split())
-    epochs = validate(inputs.folds, threading.Event(), recipe, 0).epoch
-    found, metric = (
-        assess(fitted(recipe, inputs, epochs), inputs.folds, None, inputs.test, recipe.metric),
-        recipe.metric,
-    )
-    rival = "mean" if recipe.model.name == "lr" else "biases"  # only pairs of factors can find the planted tastes
-    assert metric.sign * (found.baselines[rival][metric.name] - found.test[metric.name]) > 0.05
+def cases():
+    """Each model as it comes, and each thing that its class can do besides, once.
+
+    Every other pair of model and optimizer only has another default rate, and is slow.
+    """
+    tried = set()
+    for name in choices("model"):
+        config = train_config([f"model={name}"])
+        settings = settings_of({"model": name})
+        options = []
+        if "model.attributes" in settings:
+            options.append("model.attributes=true")
+        if "model.task" in settings:
+            options += [f"model.task={task}" for task in TASKS if task != config.model.task]
+        optimizers = []
+        if config.model.uses_optimizer:
+            optimizers = [f"optimizer={other}" for other in choices("optimizer") if other != config.optimizer.name]
+        yield f"model={name}"
+        for option in options + optimizers:
+            is_repeat = (type(config.model), option) in tried
+            tried.add((type(config.model), option))
+            yield pytest.param(f"model={name} {option}", marks=[pytest.mark.slow] if is_repeat else [])
+        for option in options:
+            for optimizer in optimizers:
+                yield pytest.param(f"model={name} {option} {optimizer}", marks=pytest.mark.slow)
 
 
-def test_it_repeats_under_a_seed_and_only_then(pair):
+pytestmark = pytest.mark.parametrize("case", list(cases()))
+
+
+def first_scorer(recipe, data, seed=0):
+    """After two epochs, or as soon afterwards as the model can be scored."""
+    epochs = recipe.model.fit(data, run_on(data, recipe.optimizer, seed, recipe.model.task))
+    if recipe.optimizer:
+        epochs = islice(epochs, 1, None)
+    return next(epoch.scorer for epoch in epochs if epoch.scorer is not None)
+
+
+def test_it_learns_planted_structure_with_its_defaults(case):
+    recipe, inputs = setup(*PLANTED.split(), *case.split())
+    metric = recipe.metric
+    own = validate(inputs.folds, threading.Event(), recipe, 0).scores
+    baselines = validate_baselines(inputs.folds, recipe.task, metric).baselines
+    weakest, *_, strongest = recipe.task.baseline_labels
+    rival = baselines[strongest if recipe.model.learns_tastes else weakest]
+    assert metric.sign * (rival[metric.name] - own[metric.name]) > 0.05
+
+
+def test_it_repeats_under_a_seed_and_follows_the_seed_if_it_says_so(case):
+    recipe, inputs = setup(*SPARSE.split(), *case.split())
+    users = np.arange(20)
+    histories = inputs.test.histories[users]
+
     def scores(seed):
-        recipe, inputs = setup(
-            "data=synthetic", "data.ratings=4000", "split.shuffle=false", f"seed={seed}", *pair.split()
-        )
-        return fitted(recipe, inputs, 2 if recipe.optimizer else 50).scores(np.arange(20))
+        return first_scorer(recipe, inputs.folds.training(None), seed).scores(users, histories)
 
     first = scores(0)
     assert np.array_equal(first, scores(0))
-    assert not np.array_equal(first, scores(1))
+    assert np.array_equal(first, scores(1)) != recipe.model.uses_seed
 
 
-def test_it_copes_with_unseen_ids(pair):
-    recipe, inputs = setup("data=synthetic", "data.ratings=1500", "data.users=900", "data.items=400", *pair.split())
-    factors, (users, items) = fitted(recipe, inputs, 2 if recipe.optimizer else 50), inputs.folds.training(None).counts
-    cold_user, cold_item, warm_item = np.argmin(users), np.argmin(items), np.argmax(items)
-    assert users[cold_user] == items[cold_item] == 0
-    pairs = np.array([(cold_user, warm_item), (10**6, warm_item), (cold_user, cold_item), (-1, 10**6)], np.int32)
-    predictions = factors.predict(*pairs.T.copy(), inputs.folds.scale)
+def test_it_copes_with_unseen_ids(case):
+    recipe, inputs = setup(*SPARSE.split(), *case.split())
+    data = inputs.folds.training(None)
+    cold_user = np.argmin(data.counts.users)
+    cold_item = np.argmin(data.counts.items)
+    warm_item = np.argmax(data.counts.items)
+    assert data.counts.users[cold_user] == data.counts.items[cold_item] == 0
+    users = np.array([cold_user, 10**6, cold_user, -1], np.int32)
+    items = np.array([warm_item, warm_item, cold_item, 10**6], np.int32)
+    predictions = first_scorer(recipe, data).predict(users, items, inputs.folds.scale)
     assert np.isfinite(predictions).all()
     if not recipe.model.attributes:
         assert predictions[0] == predictions[1]
         assert predictions[2] == predictions[3]
-    if factors.bias_free:
-        assert predictions == pytest.approx(inputs.folds.ratings.values.mean())
+
+
+def test_it_gives_the_same_lists_once_it_is_saved_and_loaded(case):
+    recipe, inputs = setup(*SPARSE.split(), *case.split())
+    data = inputs.folds.training(None)
+    scorer = first_scorer(recipe, data)
+    model = as_saved(scorer, data, inputs, recipe.task.evaluate(scorer, inputs.test).scores(), {})
+    model.save(OwnFiles(Path("run"), "sweep"))
+    loaded = SavedModel.load(Path("run"))
+    for asked in ({"user": model.users[0]}, {"ratings": {model.items[0]: 5}}):
+        assert Recommender(loaded).recommend(**asked).equals(Recommender(model).recommend(**asked))

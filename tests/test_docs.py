@@ -16,6 +16,7 @@ def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_the_notebook_example(project):
     generate(Synthetic(ratings=3000))[0].to_csv("ratings.csv", index=False)
     exec(examples("python.md", "python")[0], names := {})
@@ -23,6 +24,7 @@ def test_the_notebook_example(project):
     assert len(names["model"].recommend("1", n=5)) == 5
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_a_users_own_model_joins_through_one_class_and_one_file(cli):
     save("als.py", examples("python.md", "python")[1])
     save("conf/model/als.yaml", examples("python.md", "yaml")[0])
@@ -34,12 +36,14 @@ def test_a_users_own_model_joins_through_one_class_and_one_file(cli):
     assert len(cli("recommend", "from=run", "n=1").out.splitlines()) == 1 + found["data"]["users"]
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_a_users_own_sweep_file(cli):
     save("sweeps/mine.yaml", examples("configuration.md", "yaml")[0])
     cli("sweep", "sweeps=mine", *TINY, "out=run")
     assert (summary("run")["model"], sum(summary("run")["trials"].values())) == ("biasmf", 20)
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_a_users_own_grid_with_a_figure_and_claims(cli):
     save("sweeps/size.yaml", examples("grids.md", "yaml")[0])
     assert "k = 16 is enough" in cli("sweep", "sweeps=size", *TINY, "out=run").out

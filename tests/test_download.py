@@ -73,7 +73,7 @@ def test_the_second_source_is_the_official_ratings_file(ml100k_lines):
     assert hashlib.md5(b"".join(ml100k_lines)).hexdigest() == "6e47046882bad158b0efbb84cd5cb987"
 
 
-def test_the_password_of_a_download_is_stored_nowhere(cli, server, no_pictures):
+def test_the_password_of_a_download_is_stored_nowhere(cli, server):
     server.archive = zipped({"ratings.csv": generate(Synthetic(ratings=600))[0].to_csv(index=False)})
     url = f"http://me:S3CRET@127.0.0.1:{server.server_port}/ml.zip?sig=S3CRET"
     source = [f"data.archive.url={url}", f"data.archive.md5={hashlib.md5(server.archive).hexdigest()}"]

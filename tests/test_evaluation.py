@@ -5,21 +5,32 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsweep.data.ratings import Ratings, Scale, Side
 from recsweep.data.folds import Folds
-from recsweep.evaluation.baselines import baselines
-from recsweep.evaluation.intervals import bootstrap_interval, fold_interval, resample_users
-from recsweep.tasks.metrics import METRICS, score_all
-from recsweep.evaluation.ranking import ranking_scores
+from recsweep.data.ratings import Ratings, Side
+from recsweep.data.scale import Scale
+from recsweep.evaluation.intervals import fold_interval, gaps_to_first, user_interval
 from recsweep.evaluation.results import Diverged
+from recsweep.evaluation.stopping import Stopping, Watch
 from recsweep.evaluation.training import validate
 from recsweep.scorers.factors import Factors
-from tests.helpers import TINY, random_matrix, setup, training_set, validated
+from recsweep.tasks import TASKS
+from recsweep.tasks.biases import ridge_biases
+from recsweep.tasks.lists import evaluate_lists, popularity
+from recsweep.tasks.metrics import LIST_METRICS, Evaluation
+from tests.helpers import TINY, fitted, random_matrix, setup, training_set, validated
+
+MAE = TASKS["rating"].metric("mae")
+METRICS = [*LIST_METRICS, *(metric for task in TASKS.values() for metric in task.metrics)]
+
+
+def evaluation(task, predictions, truth, users=None):
+    users = np.arange(len(truth)) if users is None else users
+    return Evaluation(TASKS[task].metrics, np.array(predictions, float), np.array(truth, float), users)
 
 
 def test_metrics_on_known_values():
-    assert score_all("rating", np.array([1.0, 5.0]), np.array([2.0, 2.0])) == pytest.approx({"mae": 2, "rmse": 5**0.5})
-    clicks = score_all("click", np.array([0.5, 0.25]), np.array([1.0, 0.0]))
+    assert evaluation("rating", [1, 5], [2, 2]).scores() == pytest.approx({"mae": 2, "rmse": 5**0.5})
+    clicks = evaluation("click", [0.5, 0.25], [1, 0]).scores()
     assert clicks == pytest.approx({"auc": 1, "logloss": -np.log(0.5 * 0.75) / 2})
 
 
@@ -27,27 +38,38 @@ def test_metrics_on_known_values():
 def test_auc_counts_pairs_with_ties_as_halves(rows):
     scores, truth = np.array([*rows, (2, True), (2, False)], float).T
     gaps = scores[truth == 1, None] - scores[truth == 0]
-    assert METRICS["auc"](scores, truth) == pytest.approx((np.sign(gaps).mean() + 1) / 2)
+    assert evaluation("click", scores / 4, truth).scores()["auc"] == pytest.approx((np.sign(gaps).mean() + 1) / 2)
 
 
-@pytest.mark.parametrize("name", METRICS)
-def test_weighing_a_user_is_repeating_their_ratings(name):
+@pytest.mark.parametrize("metric", METRICS, ids=lambda metric: metric.name)
+def test_weighing_a_user_is_repeating_their_rows(metric):
     random = np.random.default_rng(0)
-    predictions, truth, users = random.random(60), random.integers(2, size=60) * 1.0, np.arange(60) % 6
+    users = np.arange(60) % 6
+    if metric in LIST_METRICS:
+        found = Evaluation((), random.integers(2, size=(60, 10)), random.integers(10, 20, size=60), 7 * users)
+    else:
+        found = Evaluation((), random.random(60), random.integers(2, size=60), 7 * users)
     weights = np.array([0, 1, 2, 3, 1, 1])
-    rows = np.repeat(np.arange(60), weights[users])
-    assert METRICS[name].by_user(predictions, truth, users)(weights) == pytest.approx(
-        METRICS[name](predictions[rows], truth[rows])
-    )
+    repeated = found[np.repeat(np.arange(60), weights[users])]
+    assert found.by_user(metric)(weights) == pytest.approx(metric(repeated))
+    assert metric(repeated) != pytest.approx(metric(found))
 
 
 def test_the_bootstrap_covers_the_truth_when_users_errors_go_together():
-    random, users, covered = np.random.default_rng(0), np.arange(1000) % 50, []
+    random = np.random.default_rng(0)
+    users = np.arange(1000) % 50
+    covered = []
     for _ in range(100):
         errors = 3 + 0.5 * random.normal(size=50)[users] + 0.1 * random.normal(size=1000)
-        found = bootstrap_interval(errors.mean(), resample_users(METRICS["mae"], [errors], np.zeros(1000), users)[:, 0])
+        found = user_interval(evaluation("rating", errors, np.zeros(1000), users), MAE)
         covered.append(found.low < 3 < found.high)
     assert 0.88 <= np.mean(covered) < 1
+
+
+def test_a_gap_is_paired_by_user():
+    errors = np.random.default_rng(0).uniform(0, 4, 200)
+    _, gap = gaps_to_first([evaluation("rating", errors + extra, np.zeros(200)) for extra in (0, 0.01)], MAE)
+    assert (gap.low, gap.high) == pytest.approx((0.01, 0.01))
 
 
 def test_the_fold_interval_has_nadeau_and_bengios_width():
@@ -62,7 +84,7 @@ def test_the_biases_baseline_is_the_ridge_solution():
     data = training_set(random_matrix(0))
     design = np.hstack([np.eye(12)[data.ratings.users], np.eye(9)[data.ratings.items]])
     exact = np.linalg.solve(design.T @ design + 3 * np.eye(21), design.T @ (data.ratings.values - data.mean))
-    found = baselines(data, "rating", 3.0)["biases"]
+    found = ridge_biases(data, TASKS["rating"].goal(data), 3.0)
     assert np.concatenate([found.user_bias, found.item_bias]) == pytest.approx(exact, abs=1e-3)
 
 
@@ -74,10 +96,40 @@ def test_ranking_scores_on_a_known_list():
     seen = ratings((0, 0, 5), *((1, item, 3) for item in range(13)), (2, 12, 1))
     folds = Folds(seen, np.zeros(15), 1, Scale(1, 5, 3), Side(list("abc")), Side([str(n) for n in range(13)]))
     by_index = Factors.of_biases(3.0, np.zeros(3), -np.arange(13.0))
-    found = ranking_scores(by_index, folds, ratings((0, 2, 5), (0, 12, 4), (0, 1, 1)))
+    test = folds.followed_by(ratings((0, 2, 5), (0, 12, 4), (0, 1, 1)))
     ideal = 1 + 1 / np.log2(3)
-    assert found["model"] == pytest.approx({"ndcg_at_10": 1 / np.log2(3) / ideal, "recall_at_10": 0.5})
-    assert found["popularity"] == pytest.approx({"ndcg_at_10": 1.5 / ideal, "recall_at_10": 1})
+    own = evaluate_lists(by_index, test).scores()
+    assert own == pytest.approx({"ndcg_at_10": 1 / np.log2(3) / ideal, "recall_at_10": 0.5})
+    popular = evaluate_lists(popularity(test), test).scores()
+    assert popular == pytest.approx({"ndcg_at_10": 1.5 / ideal, "recall_at_10": 1})
+
+
+def test_the_history_of_a_validation_part_is_its_folds_training_ratings():
+    folds = setup(*TINY)[1].folds
+    histories = folds.validation(1).histories
+    assert (histories != folds.training(1).ratings.matrix(histories.shape)).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("stopping", "best", "last"),
+    [
+        (Stopping(), 6, 7),
+        (Stopping(4), 4, 4),
+        (Stopping(7, patience=2), 3, 5),
+        (Stopping(7, patience=3), 6, 7),
+        (Stopping(2, patience=5), 2, 2),
+        (Stopping(4, checkpoints=(2, 6)), 4, 6),
+    ],
+)
+def test_which_epoch_counts_and_which_is_the_last(stopping, best, last):
+    losses = {2: 2.0, 3: 2.0, 4: 3.0, 5: 2.5, 6: 1.0}  # the first and the seventh epoch are not scored
+    watch = Watch(stopping)
+    for epoch in range(1, 8):
+        if epoch in losses:
+            assert watch.takes(epoch, losses[epoch]) == (watch.best == epoch)
+        if watch.ends_after(epoch):
+            break
+    assert (watch.best, epoch) == (best, last)
 
 
 def test_early_stopping_keeps_the_best_epoch_and_no_patience_the_last():
@@ -101,6 +153,12 @@ def test_a_checkpoint_is_the_score_of_a_run_of_that_length():
     long = validated(*fixed, "search.checkpoints=[0.5,2]")
     assert long.scores == validated(*fixed).scores
     assert long.checkpoints == {n: validated(*fixed, f"optimizer.epochs={n}").scores["mae"] for n in (3, 12)}
+
+
+def test_a_model_without_biases_predicts_the_mean_for_an_unknown_id():
+    recipe, inputs = setup(*TINY, "model=basicmf")
+    predictions = fitted(recipe, inputs, 1).predict(np.int32([0, -1]), np.int32([-1, 0]), inputs.folds.scale)
+    assert predictions == pytest.approx(inputs.folds.ratings.values.mean())
 
 
 @pytest.mark.parametrize("score", [np.nan, np.inf, -1e9])

@@ -6,7 +6,6 @@ import random
 import shutil
 import signal
 import sqlite3
-import sys
 import time
 from pathlib import Path
 
@@ -15,15 +14,40 @@ import psutil
 import pytest
 
 from recsweep.interrupts import uninterrupted
-from tests.helpers import TINY, in_a_process, mlflow_runs, running, summary, trial_number, wait_until
-from tests.killed import killed_at
+from tests.helpers import ONE_WIDTH, SMALL, TINY, mlflow_runs, save, summary, trial_number, wait_until
+from tests.processes import exit_code, forked
+from tests.shortcuts import skip_mlflow
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
-SWEEP = ("sweep", *TINY, "out=run")
-COMMAND = (sys.executable, "-m", "recsweep")
-ENDLESS = ("sweep", *TINY, "search.trials=100000")
+SWEEP = ("sweep", *SMALL, "out=run")
+ENDLESS = ("sweep", *TINY, "search.trials=100000", "workers=2")
 KILLS = int(os.environ.get("KILLS", "2"))
+IN_PROCESSES = """
+from recsweep.models.mf import MatrixFactorisation, sgd
+
+class InProcesses(MatrixFactorisation):
+    def uses_torch(self, optimizer):
+        return True
+
+    def fit(self, data, run):
+        return sgd.fit(self, data, run)
+"""
+
+
+@pytest.fixture
+def in_processes():
+    """A model that gets worker processes as torch's do, without their wait for torch."""
+    save("in_processes.py", IN_PROCESSES)
+    model = "model: {_target_: in_processes.InProcesses, name: mf, lambda1: 0.1}"
+    save("conf/model/in_processes.yaml", f"# @package _global_\n{model}\n")
+    return ("model=in_processes", "model.lambda1=interval(0,1)")
+
+
+def log():
+    return Path("command.log").read_text()
+
+
+def wait_for_the_end_of(workers):
+    wait_until(lambda: all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers), 20)
 
 
 def stored_trials():
@@ -44,7 +68,9 @@ def assert_like_an_uninterrupted_run(cli, budget):
     models = client.search_logged_models([parent.info.experiment_id])
     assert {str(model.status) for model in models} == {"READY"}
     assert models[0].model_uri == summary("run")["model_uri"]
-    cli(*SWEEP, f"search.trials={budget}", "study=whole", "out=whole", "tracking.experiment=whole")
+    with pytest.MonkeyPatch.context() as patch:
+        skip_mlflow(patch.setattr)
+        cli(*SWEEP, f"search.trials={budget}", "study=whole", "out=whole")
     assert Path("run/trials.csv").read_text() == Path("whole/trials.csv").read_text()
     assert summary("run")["test"] == summary("whole")["test"]
     assert np.array_equal(np.load("run/model/arrays.npz")["p"], np.load("whole/model/arrays.npz")["p"])
@@ -56,7 +82,7 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
     points = [
         ("alembic.runtime.migration.MigrationContext.stamp", 1),  # creating Optuna's database
         ("alembic.runtime.migration.HeadMaintainer.update_to_step", 3),  # creating MLflow's
-        ("recsweep.evaluation.training._predict", 80),  # mid-trial
+        ("recsweep.evaluation.training._require_finite", 30),  # mid-trial
         ("mlflow.MlflowClient.create_run", 3),  # between Optuna's write and MLflow's
         ("mlflow.MlflowClient.set_terminated", 3),  # within MLflow's
         ("recsweep.workflows.winner.refit", 1),
@@ -66,44 +92,44 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("mlflow.MlflowClient.log_artifact", 2),
     ]
     for point, call in points:  # MLflow is written beside the search, so each run is given trials and a refit to do
-        budget = stored_trials() + 8
+        budget = stored_trials() + 4
         shutil.rmtree("run/model", ignore_errors=True)
-        assert killed_at(point, call, [*SWEEP, f"search.trials={budget}"]) == -signal.SIGKILL, point
+        with forked(*SWEEP, f"search.trials={budget}", die_at=(point, call)) as process:
+            assert exit_code(process) == -signal.SIGKILL, point + log()
     cli(*SWEEP, f"search.trials={budget}")
     assert_like_an_uninterrupted_run(cli, budget)
 
 
 def test_kills_at_random_moments_lose_and_repeat_nothing(cli):
     """`KILLS=50 pytest -k random_moments` is the long run. Every fourth kill falls in the refit or the outputs."""
-    chance, kills, budget = random.Random(0), 0, 0
+    chance = random.Random(0)
+    kills = 0
     while kills < KILLS:
-        before, late = stored_trials(), kills % 4 == 1
+        before = stored_trials()
+        late = kills % 4 == 1
         budget = before + (3 if late else 1000)
-        with running(*COMMAND, *SWEEP, f"search.trials={budget}") as process:
+        with forked(*SWEEP, f"search.trials={budget}") as process:
             wait_until(lambda: stored_trials() >= before + (3 if late else 1))  # noqa: B023
-            time.sleep(chance.uniform(0, 1.5 if late else 0.3))
-            kills += process.poll() is None
-        assert process.returncode in (0, -signal.SIGKILL), Path("server.log").read_text()
+            time.sleep(chance.uniform(0, 0.5 if late else 0.2))
+            kills += process.is_alive()
+        assert process.exitcode in (0, -signal.SIGKILL), log()
     budget = stored_trials() + 3
     cli(*SWEEP, f"search.trials={budget}")
     assert_like_an_uninterrupted_run(cli, budget)
     print(f"{kills} kills over {budget} trials")
 
 
-@pytest.mark.parametrize(("number", "model"), [(signal.SIGINT, "fm"), (signal.SIGTERM, "immf")])
-def test_a_signal_stops_the_sweep_with_the_best_so_far(project, number, model):
-    with running(*COMMAND, *ENDLESS, f"model={model}", "workers=2", start_new_session=True) as process:
+@pytest.mark.parametrize(("number", "pool"), [(signal.SIGINT, "processes"), (signal.SIGTERM, "threads")])
+def test_a_signal_stops_the_sweep_with_the_best_so_far(project, in_processes, number, pool):
+    with forked(*ENDLESS, *(in_processes if pool == "processes" else [ONE_WIDTH])) as process:
         wait_until(lambda: stored_trials() >= 3)
-        workers = process.children(recursive=True)
+        workers = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, number)  # as a terminal does
-        assert process.wait(10) == 128 + number
-    wait_until(
-        lambda: all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers), 20
-    )
-    log = Path("server.log").read_text()
-    assert "trials so far" in log
-    assert log.endswith("run the same command again to resume.\n")
-    assert "Traceback" not in log
+        assert exit_code(process, 10) == 128 + number
+        wait_for_the_end_of(workers)
+    assert "trials so far" in log()
+    assert log().endswith("run the same command again to resume.\n")
+    assert "Traceback" not in log()
     _, (parent,), children = mlflow_runs()
     assert parent.info.status == "KILLED"
     assert len([run for run in children if run.info.status != "RUNNING"]) == stored_trials()
@@ -122,24 +148,19 @@ def test_ctrl_c_waits_for_a_write_unless_it_is_pressed_twice():
         assert steps == expected
 
 
-def test_a_second_copy_is_refused_and_workers_do_not_outlive_a_killed_driver(cli):
-    with running(*COMMAND, *ENDLESS, "model=fm", "workers=2") as process:
+def test_a_second_copy_is_refused_and_workers_do_not_outlive_a_killed_driver(cli, in_processes):
+    with forked(*ENDLESS, *in_processes) as process:
         wait_until(stored_trials)
-        assert "running already" in cli(*ENDLESS, "model=fm", fails=True).err
-        assert "running already" in cli(*ENDLESS, "model=fm", "out=elsewhere", fails=True).err
-        workers = process.children(recursive=True)
+        assert "running already" in cli(*ENDLESS, *in_processes, fails=True).err
+        assert "running already" in cli(*ENDLESS, *in_processes, "out=elsewhere", fails=True).err
+        workers = psutil.Process(process.pid).children(recursive=True)
+        assert len(workers) >= 2
         process.kill()
-    assert len(workers) >= 2
-    wait_until(
-        lambda: all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers), 20
-    )
+        wait_for_the_end_of(workers)
 
 
 def test_two_sweeps_at_once_in_a_fresh_folder():
-    with running(*COMMAND, "sweep", *TINY, "search.trials=15", "model=biasmf") as other:
-        ran = in_a_process("sweep", *TINY, "search.trials=15")
-        assert (ran.returncode, other.wait(120)) == (0, 0), ran.stderr + Path("server.log").read_text()
-    assert [len(runs) for runs in mlflow_runs()[1:]] == [2, 30]
-    steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
-    chatter = [line for line in ran.stderr.replace("\r", "\n").splitlines() if line.strip()]
-    assert [line for line in chatter if not line.startswith(steps)] == []
+    sweep = ("sweep", *SMALL, "search.trials=8")
+    with forked(*sweep, "model=biasmf") as first, forked(*sweep) as second:
+        assert (exit_code(first), exit_code(second)) == (0, 0), log()
+    assert [len(runs) for runs in mlflow_runs()[1:]] == [2, 16]

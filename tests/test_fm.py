@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import train_config
-from recsweep.data.ratings import Scale
+from recsweep.data.scale import Scale
 from recsweep.models.fm.machine import Machine, MachineObjective
 from tests import references
-from tests.helpers import TINY, random_matrix, setup, summary, training_set, validated
-
-pytestmark = pytest.mark.usefixtures("no_pictures")
+from tests.helpers import TINY, planned, random_matrix, run_on, setup, summary, training_set, validated
 
 FM = train_config(["model=fm"]).model
 
@@ -41,11 +39,11 @@ def test_factors_predict_what_the_module_does(seed, embed_dim, attributes, task)
     fields = [{"tags": sparse.csr_array(random_matrix(seed + n, size, 4) / 9)} for n, size in enumerate((12, 9))]
     data = training_set(random_matrix(seed), *fields)
     model = FM.model_copy(update={"embed_dim": embed_dim, "attributes": attributes, "task": task})
-    objective = randomised(MachineObjective(model, data, 0), seed)
+    objective = randomised(MachineObjective(model, data, run_on(data, task=task)), seed)
     users, items = data.ratings.users, data.ratings.items
     with torch.no_grad():
         scores = objective(torch.tensor(users).long(), torch.tensor(items).long())
-        predictions = objective.factors().predict(users, items, Scale(1, 5, 3))
+        predictions = objective.scorer().predict(users, items, Scale(1, 5, 3))
     assert predictions == pytest.approx((scores.sigmoid() if task == "click" else scores.clip(1, 5)).numpy(), abs=1e-4)
 
 
@@ -78,8 +76,8 @@ def test_attributes_help_where_users_have_few_ratings(model):
 
 def test_a_file_of_zeros_and_ones_is_a_click_log(tmp_path):
     (tmp_path / "log.csv").write_text("".join(f"u{n % 20},i{n // 20},{n % 3 == 0:d}\n" for n in range(400)))
-    _, inputs = setup("model=fm", "data=file", "data.path=log.csv")
-    assert (inputs.folds.training(None).targets("click") == inputs.folds.ratings.values).all()
+    recipe, inputs = setup("model=fm", "data=file", "data.path=log.csv")
+    assert (recipe.task.goal(inputs.folds.training(None)).targets == inputs.folds.ratings.values).all()
 
 
 @pytest.mark.parametrize("threshold", [0, 5])
@@ -110,6 +108,8 @@ def test_the_fm_post_is_reproduced(cli, ml100k):
 
 
 def test_the_default_weight_decay_shrinks_on_large_data_and_a_given_one_stays():
-    default, chosen = (train_config(["model=fm", *extra]) for extra in ([], ["optimizer.weight_decay=1e-4"]))
-    assert [default.sized(size).optimizer.weight_decay for size in (500, 100_000, 10**7)] == [5e-5, 5e-5, 5e-7]
-    assert chosen.sized(10**7).optimizer.weight_decay == 1e-4
+    def weight_decay(ratings, *overrides):
+        return planned("model=fm", *overrides, ratings=ratings).recipe({}).optimizer.weight_decay
+
+    assert [weight_decay(ratings) for ratings in (500, 100_000, 10**7)] == [5e-5, 5e-5, 5e-7]
+    assert weight_decay(10**7, "optimizer.weight_decay=1e-4") == 1e-4

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsweep.models import graph
 from recsweep.kernels.selection import best_in_rows
+from recsweep.models.mf import graph
 from tests import references
 from tests.helpers import random_matrix, training_set, validated
 

@@ -12,11 +12,9 @@ from hypothesis import strategies as st
 from recsweep.errors import UserError
 from recsweep.files import create_once
 from recsweep.ownership import OwnFiles
-from tests.helpers import ROOT, TINY, contents, mlflow_runs, save, summary
+from tests.helpers import ROOT, SMALL, TINY, contents, mlflow_runs, save, summary
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
-COMPARE = ("compare", *TINY, "models=[biasmf,basicmf]", "search.trials=1")
+COMPARE = ("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=1")
 GRID = "# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\nfigure: {x: model.k}\n"
 
 
@@ -123,6 +121,7 @@ def test_neither_database_gets_the_other_librarys_tables(cli):
     assert Path("other.db").read_bytes() == before
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_other_files_may_share_the_folder_and_an_edited_output_is_kept(cli):
     save("paper/main.tex", "precious")
     cli("train", *TINY, "out=paper")
@@ -139,8 +138,9 @@ def test_a_figure_cannot_take_the_name_of_another_output(cli):
     assert "place of trials.csv" in refused(cli, "sweep", *TINY, "sweeps=trials")
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_results_are_replaced_only_from_the_study_that_gave_them(cli, project, monkeypatch):
-    command = ["sweep", *TINY, f"out={project / 'run'}"]
+    command = ["sweep", *SMALL, f"out={project / 'run'}"]
     cli(*command, "search.trials=2")
     shutil.copy("optuna.db", "backup.db")
     cli(*command, "search.trials=4")
@@ -158,6 +158,7 @@ def test_results_are_replaced_only_from_the_study_that_gave_them(cli, project, m
     cli(*command, "search.trials=1")
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_a_leaderboard_keeps_to_its_data_and_its_studies(cli):
     cli(*COMPARE, "out=board")
     others = [*COMPARE, "models=[lbrmf,immf]", "out=board"]

@@ -1,6 +1,7 @@
 """Other systems' streams and signals, upgrades of the kernels, and the switch for debugging."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,23 +12,39 @@ import pytest
 
 from recsweep.cli import main
 from recsweep.search import pools
-from tests.helpers import ROOT, TINY, in_a_process, running, save
+from tests.helpers import ROOT, TINY, running, save
+from tests.processes import exit_code, forked
 
 PREDICT = (
-    "import numpy as np; from recsweep.scorers.factors import Factors; from recsweep.data.ratings import Scale;"
+    "import numpy as np; from recsweep.scorers.factors import Factors; from recsweep.data.scale import Scale;"
     "one = np.ones((1, 1)); zero = np.zeros(1, np.int32);"
     "print(Factors(2, zero, zero, one, one).predict(zero, zero, Scale(1, 5, 3))[0])"
 )
 
 
+def test_in_a_fresh_interpreter_an_immf_sweep_is_quiet_and_never_imports_torch(project):
+    command = [sys.executable, "-X", "importtime", "-m", "recsweep", "train", *TINY]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    lines = [line for line in ran.stderr.splitlines() if line.strip()]
+    imported = {line.split()[-1] for line in lines if line.startswith("import time:")}
+    assert imported & {"torch", "mlflow", "numba"} == {"mlflow", "numba"}
+    expected = ("import time:", "Read", "train", "Refitting", "Copying", "Logging", "Writing")
+    assert [line for line in lines if not line.startswith(expected)] == []
+
+
 def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(project):
+    def output(*arguments):
+        environment = {"PYTHONIOENCODING": "cp1252", "RECSWEEP_DEBUG": "1"}
+        with forked(*arguments, log=arguments[0], environment=environment) as process:
+            assert exit_code(process) == 0
+        return Path(arguments[0]).read_text(errors="replace")
+
     save("sweeps/mine.yaml", "# @package _global_\nvariants: {θ: {model.theta: 2}}\nsearch: {space: {}}\n")
     save("ratings.csv", "user,item,rating\n" + "".join(f"θ{n % 11},{n % 13},{n % 5}\n" for n in range(100)))
-    options = {"env": os.environ | {"PYTHONIOENCODING": "cp1252", "RECSWEEP_DEBUG": "1"}, "errors": "replace"}
-    ran = in_a_process("sweep", "sweeps=mine", "data=file", "data.path=ratings.csv", *TINY[2:], "out=run", **options)
-    assert (ran.returncode, r"\u03b8" in ran.stdout) == (0, True), ran.stderr
-    assert "A new study created" in ran.stderr, "the switch shows the libraries' logs"
-    assert "\nθ0,1," in in_a_process("recommend", "from=run", **options).stdout
+    shown = output("sweep", "sweeps=mine", "data=file", "data.path=ratings.csv", *TINY[2:], "out=run")
+    assert re.search(r"\n0 +\\u03b8", shown)
+    assert "A new study created" in shown, "the switch shows the libraries' logs"
+    assert "\nθ0,1," in output("recommend", "from=run")
 
 
 def test_a_closed_pipe_needs_no_posix_signal(monkeypatch):
@@ -59,6 +76,6 @@ def test_a_kernel_is_cached_until_a_file_that_it_depends_on_changes():
 
     shutil.copytree(ROOT / "src/recsweep", "site/recsweep", ignore=shutil.ignore_patterns("__pycache__"))
     assert [prediction(), prediction()] == [("3.0", False), ("3.0", True)]
-    vectors = Path("site/recsweep/models/vectors.py")
+    vectors = Path("site/recsweep/kernels/vectors.py")
     save(vectors, vectors.read_text().replace('operator.add, "fadd"', 'operator.add, "fsub"  '))
     assert prediction() == ("1.0", False)

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from recsweep.config.compose import sweep_config
-from tests.helpers import PROGRAMS, TINY, free_port, running, save, summary, wait_until
+from recsweep.models.plugins import source_digest
+from tests.helpers import PROGRAMS, TINY, free_port, running, save, summary, validated, wait_until
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_mlflow")
 
 MODEL = """
 import numpy as np
@@ -42,7 +43,7 @@ def edit(name, old, new):
 
 
 def source():
-    return sweep_config(["model=flat"]).source
+    return source_digest(type(sweep_config(["model=flat"]).model))
 
 
 @pytest.mark.parametrize("file", ["flat.py", "flat_parts/level.py"])
@@ -85,6 +86,11 @@ def test_a_class_from_a_notebook_keeps_its_study_until_it_is_defined_again(monke
     assert source() == first
     exec(MODEL.replace("0.0", "0.9"), vars(notebook))
     assert source() != first
+
+
+def test_it_can_read_every_optimizer_setting():
+    edit("flat.py", "Epoch(0.0", "Epoch(run.optimizer.epochs + run.optimizer.patience + run.optimizer.lr")
+    assert validated(*TINY, "model=flat", "optimizer.lr=0.5").losses[1] == 6 + 5 + 0.5
 
 
 def test_a_combination_that_the_model_refuses_fails_that_trial_alone(cli):

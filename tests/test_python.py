@@ -15,11 +15,11 @@ from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.data.tables import from_frame
 from recsweep.process import borrowed
-from tests.helpers import ROOT, TINY, mlflow_runs, save
+from tests.helpers import ROOT, SMALL, mlflow_runs, save
 
-pytestmark = pytest.mark.usefixtures("project", "no_pictures")
+pytestmark = pytest.mark.usefixtures("project")
 
-QUICK = (*TINY[2:], "search.trials=2")
+QUICK = (*SMALL[2:], "search.trials=2")
 HYDRA_APP = """
 import logging, os, sys
 from dataclasses import dataclass

@@ -113,6 +113,25 @@ def test_columns_can_be_chosen_by_name_or_position():
     assert read(two, "data.columns.rating=rating") == ROWS
 
 
+def test_one_role_can_be_added_to_a_list_of_columns():
+    reversed_rows = text(header=None, rows=[(r, i, u, "soon") for u, i, r in ROWS])
+    assert read(reversed_rows, "data.columns=[2,1,0]", "data.columns.time=false") == ROWS
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("shift_jis", "東京"), ("cp1251", "Москва"), ("gbk", "北京")])
+def test_a_named_encoding_is_used_for_the_ratings_and_the_titles(encoding, name):
+    rows = [(name, "x", 1), ("b", name, 2)]
+    Path("items.csv").write_bytes(f"item,title\n{name},{name}!\n".encode(encoding))
+    given = (text(rows=rows).encode(encoding), f"data.encoding={encoding}", "data.item_path=items.csv")
+    assert read(*given) == rows
+    assert dataset(*given).items.titles == ["", f"{name}!"]
+
+
+def test_a_file_that_is_not_in_the_named_encoding_is_refused():
+    with pytest.raises(UserError, match="is not text in utf-8"):
+        read(text().encode("latin-1"), "data.encoding=utf-8")
+
+
 def test_codes_for_not_rated_are_dropped_and_counted(capsys):
     assert read(text() + "a,b,99\nc,d,?\n", "data.missing=[99,?,0]") == [row for row in ROWS if row[2]]
     line = capsys.readouterr().err
@@ -193,6 +212,26 @@ def test_what_cannot_fit_is_refused_before_it_is_read_or_trained(monkeypatch):
         read(text())
     with pytest.raises(UserError, match=r"Training immf .* GB of memory"):
         prepare(sweep_config([]), data)
+
+
+def test_a_packed_file_is_read_whole_up_to_the_limit_and_refused_past_it(monkeypatch):
+    content = text().encode()
+    monkeypatch.setattr(memory, "available", lambda: 7 * len(content))
+    assert read(gzip.compress(content), name="ratings.gz") == ROWS
+    with pytest.raises(UserError, match=r"Reading .* GB of memory"):
+        read(gzip.compress(content + b"\n"), name="ratings.gz")
+
+
+def test_only_the_named_fields_become_attributes():
+    Path("items.csv").write_text("item,genre,year\n0043,Comedy,1999\n")
+    Path("users.csv").write_text("user,age,town\nZoë,30,Graz\n")
+    tables = ("model=fm", "model.attributes=true", "data.item_path=items.csv", "data.user_path=users.csv")
+    data = dataset(text(), *tables, "data.fields=[town,genre]")
+    assert (list(data.users.attributes), list(data.items.attributes)) == (["town"], ["genre"])
+    with pytest.raises(UserError, match="no attribute 'colour'"):
+        dataset(text(), *tables, "data.fields=colour")
+    with pytest.raises(UserError, match="no model uses them"):
+        dataset(text(), "data.fields=genre")
 
 
 def test_attribute_tables_with_several_values_and_ids_of_their_own():

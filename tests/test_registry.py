@@ -23,8 +23,6 @@ from tests.helpers import (
     wait_until,
 )
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
 GRID = ("sweep", *TINY, "model=biasmf", "search.sampler=grid", "model.k=4", "model.lambda1=3,0.01", "out=run")
 
 

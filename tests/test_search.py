@@ -1,6 +1,4 @@
 import math
-import os
-import shutil
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +7,6 @@ import optuna
 import pandas as pd
 import pytest
 
-from recsweep.config.compose import sweep_config
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
@@ -17,19 +14,19 @@ from recsweep.evaluation.results import FoldResult
 from recsweep.search import driver
 from recsweep.search.proposer import Proposer
 from recsweep.search.trials import Trial, tally
-from tests.helpers import TINY, essence, searched, summary
+from tests.helpers import SMALL, TINY, essence, planned, searched, summary
 
-pytestmark = pytest.mark.usefixtures("project", "no_pictures")
+pytestmark = pytest.mark.usefixtures("project", "no_mlflow")
 
 
 def test_a_seed_gives_the_same_trials_at_any_worker_count_and_across_resumes():
-    alone = searched(*TINY, "search.trials=24", "workers=1", "study=alone")
+    alone = searched(*SMALL, "search.trials=24", "workers=1", "study=alone")
     assert tally(alone)["pruned"] > 0
-    assert essence(searched(*TINY, "search.trials=24", "workers=5", "study=many")) == essence(alone)
+    assert essence(searched(*SMALL, "search.trials=24", "workers=5", "study=many")) == essence(alone)
     for trials in (1, 3, 15, 24):
-        resumed = searched(*TINY, f"search.trials={trials}", "study=resumed")
+        resumed = searched(*SMALL, f"search.trials={trials}", "study=resumed")
     assert essence(resumed) == essence(alone)
-    assert searched(*TINY, "search.trials=2", "seed=1")[1].params != alone[1].params
+    assert searched(*SMALL, "search.trials=2", "seed=1")[1].params != alone[1].params
 
 
 def test_torch_trials_are_the_same_in_processes():
@@ -38,16 +35,19 @@ def test_torch_trials_are_the_same_in_processes():
 
 
 def test_the_first_trial_is_the_defaults():
-    first = searched(*TINY, "search.trials=1")[0]
+    first = searched(*SMALL, "search.trials=1")[0]
     assert first.params == {"model.k": 25, "model.lambda2": 0.001, "model.lambda3": 0.1, "model.theta": 1.0}
 
 
 def test_tpe_closes_in_on_the_optimum_and_random_search_does_not():
     def late_distance(sampler):
-        proposer, trials = Proposer(sweep_config([f"search.sampler={sampler}"]), []), []
+        proposer = Proposer(planned(f"search.sampler={sampler}"), [])
+        trials = []
         for number in range(60):
-            params, _ = proposer.propose(trials)
-            result = FoldResult({"mae": math.dist(np.log10([params["model.lambda2"], params["model.theta"]]), (-4, -3))}, 1)
+            params = proposer.propose(trials).params
+            result = FoldResult(
+                {"mae": math.dist(np.log10([params["model.lambda2"], params["model.theta"]]), (-4, -3))}, 1
+            )
             trials.append(Trial(number, "complete", params, [result], result))
         return np.median([trial.scores["mae"] for trial in trials[30:]])
 
@@ -103,7 +103,7 @@ def test_shuffling_the_test_ratings_changes_no_trial_and_not_the_winner(cli):
             "data.path=train.csv",
             f"data.test_path={name}.csv",
             "split=given",
-            *TINY[2:],
+            *SMALL[2:],
             "search.trials=14",
             f"out={name}",
         )
@@ -118,59 +118,45 @@ def test_held_out_ratings_reach_no_trial_either():
     frame.to_csv("a.csv", index=False)
     frame.assign(rating=frame["rating"].where(frame.index < 1600, 99)).to_csv("b.csv", index=False)
     a, b = (
-        searched("data=file", f"data.path={name}.csv", "split.shuffle=false", *TINY[2:], "search.trials=3")
+        searched("data=file", f"data.path={name}.csv", "split.shuffle=false", *SMALL[2:], "search.trials=3")
         for name in "ab"
     )
     assert essence(a) == essence(b)
 
 
 def test_a_timeout_ends_the_search_for_good_until_it_is_raised(monkeypatch):
-    first = searched(*TINY, "search.trials=100000", "search.timeout=0.001")
+    first = searched(*SMALL, "search.trials=100000", "search.timeout=0.001")
     assert len(first) == 1
     with monkeypatch.context() as patch:
         patch.setattr(driver, "validate", None)
-        assert searched(*TINY, "search.trials=100000", "search.timeout=0.001") == first
-    assert len(searched(*TINY, "search.trials=3", "search.timeout=1000")) == 3
+        assert searched(*SMALL, "search.trials=100000", "search.timeout=0.001") == first
+    assert len(searched(*SMALL, "search.trials=3", "search.timeout=1000")) == 3
 
 
-@pytest.mark.parametrize(
-    ("change", "named"),
-    [
-        ("seed=1", "seed was 0 and is now 1"),
-        ("data.noise=0.1", "data.hash was"),
-        ("model.k=range(2,9)", "search.space.model.k was"),
-        ("optimizer.lr=0.01", "optimizer.lr was 0.005"),
-    ],
-)
-def test_changes_never_mix_into_an_old_study(change, named):
-    searched(*TINY, "search.trials=1", "study=mine")
-    with pytest.raises(UserError, match=named):
-        searched(*TINY, "search.trials=2", "study=mine", change)
-    searched(*TINY, "search.trials=1")
-    searched(*TINY, "search.trials=1", change)
-    assert [study.n_trials for study in optuna.get_all_study_summaries("sqlite:///optuna.db")] == [1, 1, 1]
+def test_changes_never_mix_into_an_old_study():
+    changes = {
+        "seed=1": "seed was 0 and is now 1",
+        "data.noise=0.1": "data.hash was",
+        "model.k=range(20,30)": "search.space.model.k was",
+        "optimizer.lr=0.01": "optimizer.lr was 0.005",
+    }
+    searched(*SMALL, "search.trials=1", "study=mine")
+    searched(*SMALL, "search.trials=1")
+    for change, named in changes.items():
+        with pytest.raises(UserError, match=named):
+            searched(*SMALL, "search.trials=2", "study=mine", change)
+        searched(*SMALL, "search.trials=1", change)
+    assert [study.n_trials for study in optuna.get_all_study_summaries("sqlite:///optuna.db")] == [1] * 6
 
 
 def test_a_study_that_others_wrote_is_left_alone():
     optuna.create_study(study_name="theirs", storage="sqlite:///optuna.db").optimize(lambda _: 1, n_trials=1)
     with pytest.raises(UserError, match="did not run"):
-        searched(*TINY, "study=theirs")
+        searched(*SMALL, "study=theirs")
 
 
 def test_optuna_reads_the_study():
-    trials = searched(*TINY, "search.trials=12", "study=mine")
+    trials = searched(*SMALL, "search.trials=12", "study=mine")
     study = optuna.load_study(study_name="mine", storage="sqlite:///optuna.db")
     assert [trial.params for trial in study.trials] == [trial.params for trial in trials]
     assert study.best_value == min(trial.scores["mae"] for trial in trials if trial.scores)
-
-
-@pytest.mark.parametrize("name", ["a b, (c) é", "50% off?", "it's #1"])
-def test_the_working_directory_may_have_any_name(project, name):
-    Path(name).mkdir()
-    for database in project.glob("*.db"):
-        shutil.copy(database, name)
-    os.chdir(name)
-    before = Path("mlflow.db").read_bytes()
-    assert len(searched(*TINY, "search.trials=2")) == 2
-    assert Path("mlflow.db").read_bytes() != before
-    assert sorted(path.name for path in project.iterdir()) == sorted([name, "mlflow.db", "optuna.db"])

@@ -11,8 +11,6 @@ from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from tests.helpers import TINY, files_holding, free_port
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
-
 
 @pytest.mark.parametrize(
     ("address", "shown"),

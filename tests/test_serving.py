@@ -15,17 +15,19 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
-from recsweep.data.ratings import Scale
+from recsweep.data.folds import Counts
+from recsweep.data.scale import Scale
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from recsweep.evaluation import ranking
 from recsweep.files import csv_text
-from recsweep.scorers.factors import Factors
 from recsweep.ownership import OwnFiles
-from recsweep.serving.fold_in import FoldIn
+from recsweep.report.blocks import Table
+from recsweep.scorers import top
+from recsweep.scorers.base import Training
+from recsweep.scorers.factors import Factors
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
-from recsweep.workflows.winner import _saved
+from recsweep.workflows.winner import as_saved
 from tests.helpers import PROGRAMS, answers, fitted, free_port, mlflow_runs, running, setup, summary, wait_until
 
 
@@ -47,16 +49,16 @@ def small():
     rated = sparse.csr_array(
         np.array([[5, 0, 0, 4, 0, 0, 0], [1, 0, 0, 5, 0, 0, 0], [0, 0, 0, 5, 0, 0, 0]], np.float32)
     )
-    counts = np.array([2, 2, 0]), np.array([30, 30, 30, 30, 30, 1, 30])
+    training = Training(Scale(1, 5, 3), Counts(np.array([2, 2, 0]), np.array([30, 30, 30, 30, 30, 1, 30])), 0.1)
     titles = [*(f"Title {name}" for name in list(items)[:-1]), "@SUM(A1)"]
-    model = SavedModel(factors, Scale(1, 5, 3), ["0043", "43", "late"], list(items), titles, rated, *counts, 0.1, {})
+    model = SavedModel(factors, training, ["0043", "43", "late"], list(items), titles, rated, {})
     model.save(OwnFiles(Path("run"), "sweep"))
     return model
 
 
 def trained(*overrides, epochs=40):
     recipe, inputs = setup(*overrides)
-    return _saved(fitted(recipe, inputs, epochs), inputs, None, 0.7, {}), inputs
+    return as_saved(fitted(recipe, inputs, epochs), inputs.folds.training(None), inputs, {"rmse": 0.7}, {}), inputs
 
 
 def test_a_list_is_of_unseen_items_ranked_before_clipping_with_reasons(small):
@@ -69,7 +71,7 @@ def test_a_list_is_of_unseen_items_ranked_before_clipping_with_reasons(small):
 
 
 def test_everyones_lists_are_the_single_lists_whatever_the_block_size(cli, small, monkeypatch):
-    monkeypatch.setattr(ranking, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(top, "_BLOCK_CELLS", 1)
     cli("recommend", "from=run", "n=2", "out=lists.csv")
     table = pd.read_csv("lists.csv", dtype=str)
     assert table["user"].tolist() == ["0043", "0043", "43", "43", "late", "late"]
@@ -125,8 +127,14 @@ def test_a_damaged_or_newer_model_is_refused(cli, small):
     header = Path("run/model/model.json")
     Path("run/model/arrays.npz").write_bytes(Path("run/model/arrays.npz").read_bytes()[:300])
     assert "damaged" in cli("similar", "from=run", "item=a1", fails=True).err
-    header.write_text(json.dumps(json.loads(header.read_text()) | {"format": 99}))
-    assert "newer recsweep" in cli("similar", "from=run", "item=a1", fails=True).err
+    whole = json.loads(header.read_text())
+    for change in ({"format": 99}, {"kind": "os.system"}):
+        header.write_text(json.dumps(whole | change))
+        assert "newer recsweep" in cli("similar", "from=run", "item=a1", fails=True).err
+
+
+def test_a_table_lines_up_with_wide_letters_and_cannot_drive_the_terminal():
+    assert Table(["a", "b"], [["東京", "007"], ["\x1b[2J", "1e3"]]).text() == "a     b\n東京  007\n[2J   1e3"
 
 
 def test_a_formula_stays_text_in_our_csv(cli, small):
@@ -148,13 +156,16 @@ def test_no_cell_starts_a_formula_and_numbers_are_untouched(cell):
 def test_folding_in_gets_most_of_what_training_would(model):
     settings = {"bfm": ["model.samples=30"], "fm": ["optimizer.lr=0.01"]}.get(model, ["optimizer.lr=0.02"])
     saved, inputs = trained(f"model={model}", "data=synthetic", *settings)
-    test, scale = inputs.test, saved.scale
-    truth = scale.liked(test.values) if saved.factors.logistic else test.values
-    rated = inputs.folds.ratings.matrix(saved.rated.shape)
-    own, folded, average = (
-        np.square(factors.predict(test.users, test.items, scale) - truth).mean()
-        for factors in (saved.factors, FoldIn(saved)(rated), FoldIn(saved)(sparse.csr_array(rated.shape)))
-    )
+    test = inputs.test.ratings
+    rated = inputs.test.histories
+
+    def error(scorer):
+        predictions = scorer.predict(test.users, test.items, inputs.test.scale)
+        return np.square(predictions - inputs.plan.task.targets(inputs.test)).mean()
+
+    own = error(saved.scorer)
+    folded = error(saved.scorer.fold_in(rated, saved.training))
+    average = error(saved.scorer.fold_in(sparse.csr_array(rated.shape), saved.training))
     assert average - folded > 0.9 * (average - own) > 0
 
 
@@ -162,7 +173,7 @@ def test_similar_lists_on_ml100k_make_sense_and_have_no_hub(ml100k):
     tuned = ["model.k=110", "model.theta=18", "model.lambda2=2e-4", "model.lambda3=5e-4"]
     model = Recommender(trained(f"data.path={ml100k}", *tuned, epochs=48)[0])
     leaders = Counter(
-        model.similar(item, 1)["item"][0] for item in np.array(model.model.items)[model.model.known_items]
+        model.similar(item, 1)["item"][0] for item in np.array(model.model.items)[model.model.training.counts.items > 0]
     )
     assert max(leaders.values()) <= 0.05 * leaders.total()
     assert {"Empire Strikes Back, The (1980)", "Return of the Jedi (1983)"} <= set(model.similar(50, 3)["title"])

@@ -17,9 +17,9 @@ DATA = load(SyntheticSettings(name="synthetic", ratings=500))
 @given(st.sampled_from(["holdout", "kfold"]), st.integers(2, 7), st.booleans(), st.integers(0, 99))
 def test_every_rating_is_scored_once_and_never_where_it_was_trained_on(name, count, shuffle, seed):
     folds, test = split(DATA, SplitSettings(name=name, folds=count, shuffle=shuffle), seed)
-    tested = set(test.pairs()) if test else set()
+    tested = set(test.ratings.pairs()) if test else set()
     assert len(tested) == (100 if name == "holdout" else 0)
-    scored = [set(folds.validation(fold).pairs()) for fold in range(count)]
+    scored = [set(folds.validation(fold).ratings.pairs()) for fold in range(count)]
     assert sorted([*tested, *(pair for part in scored for pair in part)]) == sorted(DATA.ratings.pairs())
     for fold in range(count):
         assert set(folds.training(fold).ratings.pairs()) == set(DATA.ratings.pairs()) - tested - scored[fold]
@@ -31,9 +31,8 @@ def test_temporal_periods_do_not_overlap_even_with_equal_times(seed):
     data = load(DataSettings(name="file"), Frames(frame), timed=True)
     folds, test = split(data, SplitSettings(name="temporal", folds=1), seed)
     times = dict(zip(data.ratings.pairs(), data.times, strict=True))
-    first, second, third = (
-        [times[pair] for pair in part.pairs()] for part in (folds.training(0).ratings, folds.validation(0), test)
-    )
+    periods = (folds.training(0).ratings, folds.validation(0).ratings, test.ratings)
+    first, second, third = ([times[pair] for pair in period.pairs()] for period in periods)
     assert max(first) < min(second)
     assert max(second) < min(third)
     assert 60 <= len(third) < 80
@@ -42,14 +41,14 @@ def test_temporal_periods_do_not_overlap_even_with_equal_times(seed):
 def test_unshuffled_folds_are_the_official_ones(ml100k, ml100k_lines):
     for shuffle in ("false", "null"):
         _, inputs = setup(f"data.path={ml100k}", "split=kfold", f"split.shuffle={shuffle}")
-        second, data = inputs.folds.validation(1), inputs.data
+        second, data = inputs.folds.validation(1).ratings, inputs.data
         found = {(data.users.ids[u], data.items.ids[i]) for u, i in zip(second.users, second.items, strict=True)}
         assert found == {tuple(line.decode().split()[:2]) for line in ml100k_lines[20_000:40_000]}
 
 
 def test_the_papers_protocol_shuffles_any_other_data():
     folds = [split(DATA, SplitSettings(name="kfold", shuffle=shuffle), 0)[0] for shuffle in (None, True, False)]
-    unset, shuffled, ordered = (set(each.validation(0).pairs()) for each in folds)
+    unset, shuffled, ordered = (set(each.validation(0).ratings.pairs()) for each in folds)
     assert unset == shuffled != ordered
 
 
@@ -69,8 +68,8 @@ def test_a_pair_in_both_given_files_is_never_trained_on(capsys):
         "test.csv", index=False
     )
     _, inputs = setup("data=file", "data.path=train.csv", "data.test_path=test.csv", "split=given")
-    assert (len(inputs.folds.ratings), len(inputs.test)) == (200, 101)
-    assert not set(inputs.folds.ratings.pairs()) & set(inputs.test.pairs())
+    assert (len(inputs.folds.ratings), len(inputs.test.ratings)) == (200, 101)
+    assert not set(inputs.folds.ratings.pairs()) & set(inputs.test.ratings.pairs())
     assert inputs.folds.scale.high == 5
     assert "50 that the test file has too" in capsys.readouterr().err
 

@@ -15,14 +15,13 @@ import pandas as pd
 import pytest
 from pydantic import create_model
 
-from recsweep.config.compose import sweep_config
-from recsweep.models.fm import BayesianFactorisationMachine, FactorisationMachine
+from recsweep.config.compose import sweep_config, train_config
+from recsweep.models.bfm import BayesianFactorisationMachine
+from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.search.identity import identity_of
 from recsweep.workflows.inputs import load_data
 from tests.helpers import ROOT, TINY, mlflow_runs, save, saved, served, summary
-
-pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 @pytest.fixture
@@ -96,6 +95,14 @@ def test_a_setting_of_a_later_release_counts_only_when_it_is_changed(section):
 
     assert identity(7) == identity_of(config, data)
     assert identity(8) == identity_of(config, data) | {f"{section}.added": 8}
+
+
+def test_a_class_that_has_moved_keeps_its_studies_and_its_best_yaml():
+    old = "recsweep.models.fm.BayesianFactorisationMachine"
+    save("best.yaml", f"model: {{_target_: {old}, name: bfm, embed_dim: 4}}")
+    assert isinstance(train_config(["from=best.yaml"]).model, BayesianFactorisationMachine)
+    config = sweep_config(["model=bfm", *TINY[:2]])
+    assert identity_of(config, load_data(config))["model._target_"] == old
 
 
 def test_a_study_and_a_model_open_without_the_rest(cli):

@@ -12,16 +12,19 @@ import pytest
 import recsweep
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from recsweep.evaluation.results import Diverged
+from recsweep.evaluation.results import Diverged, FoldResult
 from recsweep.models.mf import MatrixFactorisation
+from recsweep.report import tables
+from recsweep.search.trials import Trial
 from recsweep.workflows import winner
-from tests.helpers import TINY, mlflow_runs, summary
+from tests.helpers import SMALL, TINY, mlflow_runs, planned, setup, summary
 
 
+@pytest.mark.plots
 def test_the_outputs_and_a_rerun_of_the_winner(cli):
     ran = cli(
         "sweep",
-        *TINY,
+        *SMALL,
         "split.folds=3",
         "optimizer.epochs=60",
         "optimizer.lr=0.03",
@@ -61,9 +64,8 @@ def test_the_outputs_and_a_rerun_of_the_winner(cli):
     assert summary("changed")["test"] != found["test"]
 
 
-@pytest.mark.usefixtures("no_pictures")
 def test_a_finished_sweep_trains_nothing_and_a_lost_folder_is_restored(cli, monkeypatch):
-    command = ["sweep", *TINY, "search.trials=3", "out=run"]
+    command = ["sweep", *SMALL, "search.trials=3", "out=run"]
     first, found = cli(*command).out, summary("run")
     with monkeypatch.context() as patch:
         patch.setattr(MatrixFactorisation, "fit", None)
@@ -74,12 +76,63 @@ def test_a_finished_sweep_trains_nothing_and_a_lost_folder_is_restored(cli, monk
     assert [len(runs) for runs in mlflow_runs()[1:]] == [1, 3]
 
 
+@pytest.mark.usefixtures("no_mlflow")
+def test_each_seed_is_a_sweep_of_its_own_and_their_scores_are_averaged(cli):
+    ran = cli("train", *TINY, "seed=0,1,2", "out=run")
+    cli("train", *TINY, "seed=1", "out=alone", "study=alone")
+    seeds = [summary(f"run/seed{seed}") for seed in range(3)]
+    assert seeds[1]["test"] == summary("alone")["test"]
+    for part in ("validation", "test"):
+        scores = [found[part]["mae"] for found in seeds]
+        assert len(set(scores)) == 3
+        assert summary("run")[part]["mae"] == pytest.approx(statistics.mean(scores))
+    (mean,) = (line for line in ran.out.splitlines() if line.startswith("mean"))
+    assert f"{summary('run')['test']['mae']:.4f}" in mean
+    assert pd.read_csv("run/trials.csv")["seed"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_without_a_refit_the_first_folds_own_model_is_tested_and_saved(cli):
+    settings = (*TINY, "optimizer.patience=null", "split.refit=false")
+    assert "trained on the first fold's training ratings" in cli("train", *settings, "out=run").out
+    _, inputs = setup(*settings)
+    model = recsweep.load("run").model
+    first_fold = inputs.plan.task.evaluate(model.scorer, inputs.folds.validation(0)).scores()
+    assert first_fold["mae"] == pytest.approx(pd.read_csv("run/trials.csv")["fold0_mae"][0], abs=1e-12)
+    assert model.training.counts.users.sum() == len(inputs.folds.training(0).ratings)
+    assert inputs.plan.task.evaluate(model.scorer, inputs.test).scores()["mae"] == summary("run")["test"]["mae"]
+
+
+@pytest.mark.parametrize(
+    ("override", "value", "epochs", "advised"),
+    [
+        ("model.k=range(8,129)", 128, 5, "model.k=128 (of 8 to 128)"),
+        ("model.k=range(8,129)", 10, 5, "model.k=10 (of 8 to 128)"),
+        ("model.k=tag(log,int(interval(8,128)))", 10, 5, None),
+        ("model.k=8,16,32", 32, 5, "model.k=32 (of 8 to 32)"),
+        ("model.k=8,16,32", 16, 100, "optimizer.epochs=100"),
+        ("model.k=8,16", 16, 5, None),
+        ("model.graph=none,likes,cosine", "none", 5, None),
+        ("optimizer.epochs=20,200,2000", 200, 150, None),
+    ],
+)
+def test_a_winner_at_the_edge_of_a_range_gets_advice(override, value, epochs, advised):
+    params = {override.partition("=")[0]: value}
+    advice = tables.edges(planned(override), Trial(0, "complete", params, mean=FoldResult({"mae": 1}, epochs)))
+    assert advice == (
+        f"The winner is at the edge of its range for {advised}. A wider range may do better." if advised else ""
+    )
+
+
+@pytest.mark.usefixtures("no_mlflow")
 def test_kfold_has_no_test_score_and_says_so(cli):
-    assert "optimistic" in cli("train", *TINY, "split=kfold", "out=run").out
+    ran = cli("train", *TINY, "split=kfold", "out=run")
+    assert "optimistic" in ran.out
+    assert "at the edge of its range for optimizer.epochs=6" in ran.out
     assert summary("run")["test"] is None
 
 
-@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.usefixtures("no_mlflow")
 def test_an_output_folder_keeps_to_its_study_and_spares_other_files(cli):
     cli("train", *TINY, "out=run")
     before = summary("run")
@@ -91,20 +144,20 @@ def test_an_output_folder_keeps_to_its_study_and_spares_other_files(cli):
     assert Path("mine/report.html").read_text() == "precious"
 
 
-@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.usefixtures("no_mlflow")
 def test_a_run_that_stored_nothing_does_not_keep_its_folder(cli):
     cli("train", *TINY, "out=run", "optimizer.lr=9", fails=True)
     cli("train", *TINY, "out=run")
     assert summary("run")["trials"]["complete"] == 1
 
 
-@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.usefixtures("no_mlflow")
 def test_the_smoke_check_can_fail(cli):
     error = cli("train", "sweeps=smoke", *TINY, "model=basicmf", "optimizer.epochs=1", fails=True).err
     assert "must_beat=mean" in error
 
 
-@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.usefixtures("no_mlflow")
 def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monkeypatch):
     refit, calls = winner.refit, []
 
@@ -115,10 +168,11 @@ def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monk
         return refit(*arguments)
 
     monkeypatch.setattr(winner, "refit", fails_once)
-    assert "The next best takes its place" in cli("sweep", *TINY, "search.trials=3", "out=run").err
+    assert "The next best takes its place" in cli("sweep", *SMALL, "search.trials=3", "out=run").err
     assert summary("run")["best_trial"] == pd.read_csv("run/trials.csv")["mae"].nsmallest(2).index[1]
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_where_most_users_rate_once_cold_and_warm_errors_are_apart(cli):
     ran = cli("train", *TINY, "data.users=20000", "data.items=50", "split=temporal", "split.folds=1", "out=run")
     parts = summary("run")["segments"]
@@ -126,6 +180,7 @@ def test_where_most_users_rate_once_cold_and_warm_errors_are_apart(cli):
     assert "cold users" in ran.out
 
 
+@pytest.mark.plots
 def test_users_text_stays_text_in_the_report(cli):
     name = "<img src=x onerror=alert(1)>$^{.csv"
     generate(Synthetic(ratings=500))[0].to_csv(name, index=False)
@@ -156,7 +211,7 @@ def test_the_default_immf_sweep_on_the_first_official_fold(cli, ml100k_lines):
 def test_the_python_api_sweeps_a_dataframe(project):
     ratings, _, items = generate(Synthetic(ratings=2000))
     outcome = recsweep.sweep(
-        ratings[400:], *TINY[2:], "search.trials=2", test=ratings[:400], items=items.assign(title="film")
+        ratings[400:], *SMALL[2:], "search.trials=2", test=ratings[:400], items=items.assign(title="film")
     )
     assert outcome.summary == json.loads((outcome.out / "summary.json").read_text())
     assert len(outcome.table) == 2
@@ -165,10 +220,11 @@ def test_the_python_api_sweeps_a_dataframe(project):
         recsweep.sweep(ratings, "model.kk=3")
 
 
+@pytest.mark.plots
 def test_compare_ranks_on_validation_and_resumes(cli, monkeypatch):
     command = [
         "compare",
-        *TINY,
+        *SMALL,
         "models=[basicmf,immf,fm,bfm]",
         "search.trials=2",
         "model.samples=20",

@@ -19,6 +19,7 @@ from recsweep.search.study import Study
 from recsweep.tracking.runs import as_key
 from tests.helpers import (
     PROGRAMS,
+    SMALL,
     TINY,
     answers,
     essence,
@@ -34,11 +35,11 @@ from tests.helpers import (
     wait_until,
 )
 
-pytestmark = pytest.mark.usefixtures("project", "no_pictures")
+pytestmark = pytest.mark.usefixtures("project")
 
 
 def test_every_trial_is_a_child_run_with_its_scores_and_curves(cli):
-    cli("sweep", *TINY, "search.trials=20", "optimizer.lr=tag(log,interval(0.003,0.9))", "out=run")
+    cli("sweep", *SMALL, "search.trials=20", "optimizer.lr=tag(log,interval(0.003,3))", "out=run")
     client, (parent,), children = mlflow_runs()
     found = summary("run")
     assert [trial_number(run) for run in children] == list(range(20))
@@ -79,7 +80,7 @@ def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch):
             raise OSError("No space left on device")
         log_batch(*arguments)
 
-    command = ["sweep", *TINY, "search.trials=6", "out=run"]
+    command = ["sweep", *SMALL, "search.trials=6", "out=run"]
     with monkeypatch.context() as patch:
         patch.setattr(MlflowClient, "log_batch", full_disk)
         assert "MLflow is behind" in cli(*command).err
@@ -100,20 +101,20 @@ def test_a_full_disk_under_the_study_stops_clearly_and_loses_nothing(cli, monkey
 
     with monkeypatch.context() as patch:
         patch.setattr(Study, "add", full_disk)
-        assert "disk is full" in cli("sweep", *TINY, "search.trials=6", fails=True).err
+        assert "disk is full" in cli("sweep", *SMALL, "search.trials=6", fails=True).err
     assert [run.info.status for run in mlflow_runs()[1]] == ["FAILED"]
-    assert essence(searched(*TINY, "search.trials=6")) == essence(searched(*TINY, "search.trials=6", "study=whole"))
+    assert essence(searched(*SMALL, "search.trials=6")) == essence(searched(*SMALL, "search.trials=6", "study=whole"))
 
 
 def test_a_deleted_experiment_or_parent_does_not_block():
-    searched(*TINY, "search.trials=2")
+    searched(*SMALL, "search.trials=2")
     client, (parent,), _ = mlflow_runs()
     client.delete_run(parent.info.run_id)
-    searched(*TINY, "search.trials=3")
+    searched(*SMALL, "search.trials=3")
     _, (parent,), children = mlflow_runs()
     assert [run.data.tags["mlflow.parentRunId"] for run in children] == [parent.info.run_id] * 3
     client.delete_experiment(parent.info.experiment_id)
-    searched(*TINY, "search.trials=4")
+    searched(*SMALL, "search.trials=4")
     assert len(mlflow_runs()[2]) == 4
 
 
@@ -149,7 +150,7 @@ def test_artifacts_that_live_elsewhere_are_left_there(cli, project, mounted):
     else:
         Path("mlruns/1").mkdir(parents=True)
         shutil.move("bigdisk", "unmounted")
-    searched(*TINY, "search.trials=1")
+    searched(*SMALL, "search.trials=1")
     assert {run.info.run_id: run.info.artifact_uri for run in mlflow_runs()[1]}.items() >= before.items()
 
 
@@ -226,7 +227,7 @@ def test_no_trial_waits_for_mlflow(monkeypatch):
     waits = []
     monkeypatch.setattr(Study, "add", add_and_tell)
     monkeypatch.setattr(MlflowClient, "get_experiment_by_name", stall)
-    searched(*TINY, "search.trials=4")
+    searched(*SMALL, "search.trials=4")
     assert waits == [True]
     assert len(mlflow_runs()[2]) == 4
 
@@ -256,7 +257,7 @@ def test_the_printed_command_opens_the_ui_beside_an_old_file_store(cli):
 
 
 def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_everything(cli):
-    command = ["sweep", *TINY, "search.trials=2", "out=run"]
+    command = ["sweep", *SMALL, "search.trials=2", "out=run"]
     away = cli(*command, f"tracking.uri=http://me:hunter2@127.0.0.1:{free_port()}")
     assert "MLflow is behind" in away.err
     refused = cli(*command, f"storage=postgresql://me:hunter2@127.0.0.1:{free_port()}/x", fails=True)
@@ -264,3 +265,15 @@ def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_ev
     assert files_holding("hunter2") == []
     cli(*command)
     assert len(mlflow_runs()[2]) == 2
+
+
+@pytest.mark.parametrize("name", ["a b, (c) é", "50% off?", "it's #1"])
+def test_the_working_directory_may_have_any_name(project, name):
+    Path(name).mkdir()
+    for database in project.glob("*.db"):
+        shutil.copy(database, name)
+    os.chdir(name)
+    before = Path("mlflow.db").read_bytes()
+    assert len(searched(*SMALL, "search.trials=2")) == 2
+    assert Path("mlflow.db").read_bytes() != before
+    assert sorted(path.name for path in project.iterdir()) == sorted([name, "mlflow.db", "optuna.db"])

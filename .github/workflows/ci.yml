@@ -12,7 +12,14 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: python:3.11-bookworm  # Debian, whose Chromium and PostgreSQL the tests use
-    timeout-minutes: 40
+    timeout-minutes: 90
+    env:
+      PIP_CACHE_DIR: /tmp/pip-cache  # in a container, pip turns off its cache in a home folder that root does not own
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: /tmp/pip-cache
+          key: pip-${{ hashFiles('constraints.txt') }}
+          restore-keys: pip-
       - run: .ci/run

@@ -31,7 +31,7 @@ def terminal_text(result: SweepResult) -> str:
             *tables.scores(result),
             tables.segments(result) if result.tested.cold_share > _COLD_SHARE else None,
             *tables.verdicts(result.verdicts),
-            None if result.figure else tables.edges(result),
+            None if result.figure else tables.edges(result.plan, result.winner),
             tables.ending(result),
         ]
     )
@@ -39,11 +39,12 @@ def terminal_text(result: SweepResult) -> str:
 
 def sections(result: SweepResult, command: str) -> Sections:
     segments = tables.segments(result)
+    edges = tables.edges(result.plan, result.winner)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
         "Figure": [result.figure.picture, result.figure.table] if result.figure else [],
         "Claims": [*tables.verdicts(result.verdicts), CLAIMS_METHOD] if result.verdicts else [],
-        "The winner": [data_sentence(result), *tables.scores(result), _settings(result), tables.edges(result)],
+        "The winner": [data_sentence(result), *tables.scores(result), _settings(result), edges],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
         "Learning curves": [plots.curves(result)],

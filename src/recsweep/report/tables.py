@@ -91,16 +91,15 @@ def ending(result: SweepResult) -> str:
     return f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
 
 
-def edges(result: SweepResult) -> str:
+def edges(plan: Plan, winner: Trial) -> str:
     """A winner at the end of a range suggests that better values lie beyond it."""
-    space = result.plan.space
     notes = []
-    for name, value in result.winner.params.items():
-        if _is_at_edge(space, name, value):
-            ends = space.extremes(name)
+    for name, value in winner.params.items():
+        if _is_at_edge(plan.space, name, value):
+            ends = plan.space.extremes(name)
             notes.append(f"{name}={shown(value)} (of {shown(min(ends))} to {shown(max(ends))})")
-    stopping = result.plan.recipe(result.winner.params).stopping
-    if stopping.patience and result.epochs >= stopping.epochs:
+    stopping = plan.recipe(winner.params).stopping
+    if stopping.patience and winner.epoch == stopping.epochs:
         notes.append(f"optimizer.epochs={stopping.epochs}")
     if not notes:
         return ""

@@ -1,0 +1,40 @@
+"""The parts of a tiny sweep that take most of its time, for the tests that are about something else."""
+
+import copy
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import Mock
+
+from recsweep.config import compose
+from recsweep.config.groups import compose_groups
+from recsweep.report import plots
+from recsweep.workflows import job, session
+
+_composed = {}
+
+
+def skip_plots(patch):
+    for name in ("history", "importance", "slices", "curves", "score_against_time"):
+        patch(plots, name, lambda *_: None)
+
+
+def skip_mlflow(patch):
+    @contextmanager
+    def untracked(*_):
+        yield Mock(experiment_id=None, **{"log_model.return_value": None})
+
+    patch(session, "tracked", untracked)
+    patch(job, "tracked", untracked)
+
+
+def compose_once(patch):
+    """Hydra takes a tenth of a second. Its answer depends on the choices, and on the user's own YAML files."""
+
+    def remembered(chosen):
+        theirs = sorted([*Path("conf").rglob("*.yaml"), *Path("sweeps").rglob("*.yaml")])
+        key = (*sorted(chosen.items()), *((path, path.read_bytes()) for path in theirs))
+        if key not in _composed:
+            _composed[key] = compose_groups(chosen)
+        return copy.deepcopy(_composed[key])
+
+    patch(compose, "compose_groups", remembered)
