@@ -114,8 +114,9 @@ def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
 
     for model in (MatrixFactorisation, FactorisationMachine):
         monkeypatch.setattr(model, "fit", None)
+    monkeypatch.setattr("recsweep.report.figures.rendered", lambda *_, **__: b"drawn again")
     Path("run/fig5.png").unlink()
     again = cli("reproduce", *small, "out=run", "must_beat=biases", fails=True)
     assert again.out == first
-    assert Path("run/fig5.png").exists()
+    assert Path("run/fig5.png").read_bytes() == b"drawn again"
     assert "must_beat=biases" in again.err

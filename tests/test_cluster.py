@@ -26,6 +26,7 @@ from tests.helpers import (
     wait_until,
 )
 from tests.processes import exit_code, forked
+from tests.shortcuts import skip_mlflow
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
 SERVICES = COMPOSE["services"]
@@ -63,7 +64,7 @@ def postgresql(port):
 
 
 @pytest.mark.skipif(not INITDB, reason="needs PostgreSQL's server: apt-get install postgresql")
-def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cli, project):
+def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cli, project, monkeypatch):
     ports = {"5432": free_port(), "5000": free_port(), "8786": free_port()}
 
     def local(text):
@@ -112,6 +113,7 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
         assert PASSWORD not in str([run.data for run in (parent, *children)])
     assert list((project / "artifacts").rglob("report.html"))
     assert files_holding(PASSWORD) == []
+    skip_mlflow(monkeypatch.setattr)
     cli(*sweep, "out=local")
     assert Path("remote/trials.csv").read_text() == Path("local/trials.csv").read_text()
     assert summary("remote")["test"] == summary("local")["test"]

@@ -161,6 +161,9 @@ def test_a_second_copy_is_refused_and_workers_do_not_outlive_a_killed_driver(cli
 
 def test_two_sweeps_at_once_in_a_fresh_folder():
     sweep = ("sweep", *SMALL, "search.trials=8")
-    with forked(*sweep, "model=biasmf") as first, forked(*sweep) as second:
+    with forked(*sweep, "seed=1", log="other.log") as first, forked(*sweep) as second:
         assert (exit_code(first), exit_code(second)) == (0, 0), log()
     assert [len(runs) for runs in mlflow_runs()[1:]] == [2, 16]
+    notes = log().partition("\ntrial ")[0]  # the results begin with the best trials
+    steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
+    assert [line for line in notes.splitlines() if line.strip() and not line.startswith(steps)] == []

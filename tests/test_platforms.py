@@ -22,16 +22,6 @@ PREDICT = (
 )
 
 
-def test_in_a_fresh_interpreter_an_immf_sweep_is_quiet_and_never_imports_torch(project):
-    command = [sys.executable, "-X", "importtime", "-m", "recsweep", "train", *TINY]
-    ran = subprocess.run(command, capture_output=True, text=True, check=True)
-    lines = [line for line in ran.stderr.splitlines() if line.strip()]
-    imported = {line.split()[-1] for line in lines if line.startswith("import time:")}
-    assert imported & {"torch", "mlflow", "numba"} == {"mlflow", "numba"}
-    expected = ("import time:", "Read", "train", "Refitting", "Copying", "Logging", "Writing")
-    assert [line for line in lines if not line.startswith(expected)] == []
-
-
 def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(project):
     def output(*arguments):
         environment = {"PYTHONIOENCODING": "cp1252", "RECSWEEP_DEBUG": "1"}

@@ -49,6 +49,7 @@ def app(config):
     recsweep.sweep(generate(Synthetic(ratings=600))[0], "search.trials=1", "split.folds=2", "out=run")
     assert state() == before, (state(), before)
     assert logging.getLogger("mlflow").level == logging.INFO
+    assert {"torch", "mlflow", "numba"} & sys.modules.keys() == {"mlflow", "numba"}
     print("the same")
 
 app()
@@ -60,7 +61,7 @@ def ratings():
     return generate(Synthetic(ratings=600))[0]
 
 
-def test_inside_a_hydra_app_it_runs_and_leaves_the_process_as_it_was():
+def test_inside_a_hydra_app_it_runs_without_torch_and_leaves_the_process_as_it_was():
     save("app/main.py", HYDRA_APP)
     ran = subprocess.run([sys.executable, "app/main.py"], capture_output=True, text=True)
     assert ran.stdout == "the same\n", ran.stderr

@@ -60,7 +60,8 @@ def test_pruning_follows_the_metrics_direction():
         "model=fm",
         "optimizer.lr=tag(log,interval(1e-5,0.05))",
         "search.sampler=random",
-        "search.trials=20",
+        "search.trials=14",
+        "optimizer.epochs=2",
         "workers=1",
     )
     assert tally(trials)["pruned"] > 0

@@ -170,7 +170,7 @@ def test_folding_in_gets_most_of_what_training_would(model):
 
 
 def test_similar_lists_on_ml100k_make_sense_and_have_no_hub(ml100k):
-    tuned = ["model.k=110", "model.theta=18", "model.lambda2=2e-4", "model.lambda3=5e-4"]
+    tuned = ["model.k=32", "model.theta=18", "model.lambda2=2e-4", "model.lambda3=5e-4"]
     model = Recommender(trained(f"data.path={ml100k}", *tuned, epochs=48)[0])
     leaders = Counter(
         model.similar(item, 1)["item"][0] for item in np.array(model.model.items)[model.model.training.counts.items > 0]

@@ -67,6 +67,7 @@ def test_a_longer_search_goes_on_and_leaves_the_registered_model(cli, commands, 
     assert len(mlflow_runs()[1]) == parents
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_its_folders_are_guarded_like_new_ones(cli, commands):
     board = with_out(commands, "board")
     assert "seed was 0" in cli(*board, "models=[immf,bfm]", "seed=1", fails=True).err
@@ -75,6 +76,7 @@ def test_its_folders_are_guarded_like_new_ones(cli, commands):
         assert "this storage does not have" in cli(*with_out(commands, out), fails=True).err
 
 
+@pytest.mark.usefixtures("no_mlflow")
 def test_its_study_of_a_model_that_was_edited_since_is_not_resumed(cli, commands):
     save("als.py", Path("als.py").read_text().replace("self.penalty *", "9 * self.penalty *"))
     command, old = with_out(commands, "plugin"), summary("plugin")
