@@ -18,7 +18,7 @@ ui: .venv/.base
 
 test:
 	$(MAKE) --no-print-directory --jobs=2 programs lint smoke
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --maxschedchunk=1 $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 programs:
 	sh .ci/programs

@@ -18,7 +18,7 @@ from tests import shortcuts
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 hypothesis.settings.load_profile("seeded")
 
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER"):
+for name in shortcuts.SETTINGS:
     os.environ.pop(name, None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own use of MLflow
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
@@ -54,7 +54,7 @@ def project(tmp_path, empty_databases):
 
 @pytest.fixture(autouse=True)
 def quick(request, monkeypatch):
-    """Only the tests that are marked for it draw a report's plots."""
+    """Only the tests that are marked for it draw the plots of a sweep's report."""
     shortcuts.compose_once(monkeypatch.setattr)
     if not request.node.get_closest_marker("plots"):
         shortcuts.skip_plots(monkeypatch.setattr)

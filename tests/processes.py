@@ -1,4 +1,4 @@
-"""The real command in a process of its own, forked from a server that has paid for the imports once."""
+"""The real command in a process of its own, forked from a server that has paid for starting up once."""
 
 import multiprocessing.forkserver
 import os
@@ -12,7 +12,6 @@ from unittest import mock
 
 from recsweep.cli.main import run
 from tests.helpers import ROOT
-from tests.shortcuts import skip_plots
 
 
 @contextmanager
@@ -50,7 +49,6 @@ def _run(arguments, log, environment, die_at):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(output.fileno(), stream.fileno())
             stream.reconfigure(encoding=environment.get("PYTHONIOENCODING"), errors=stream.errors)
-    skip_plots(setattr)
     if die_at:
         _die_at(*die_at)
     run(arguments)

@@ -1,6 +1,7 @@
 """The parts of a tiny sweep that take most of its time, for the tests that are about something else."""
 
 import copy
+import os
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import Mock
@@ -10,11 +11,13 @@ from recsweep.config.groups import compose_groups
 from recsweep.report import plots
 from recsweep.workflows import job, session
 
+SETTINGS = ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER")
 _composed = {}
 
 
 def skip_plots(patch):
-    for name in ("history", "importance", "slices", "curves", "score_against_time"):
+    """Those of a sweep's own report."""
+    for name in ("history", "importance", "slices", "curves"):
         patch(plots, name, lambda *_: None)
 
 
@@ -28,11 +31,11 @@ def skip_mlflow(patch):
 
 
 def compose_once(patch):
-    """Hydra takes a tenth of a second. Its answer depends on the choices, and on the user's own YAML files."""
+    """Hydra takes a tenth of a second. Its answer depends on the choices, the user's YAML files and `SETTINGS`."""
 
     def remembered(chosen):
         theirs = sorted([*Path("conf").rglob("*.yaml"), *Path("sweeps").rglob("*.yaml")])
-        key = (*sorted(chosen.items()), *((path, path.read_bytes()) for path in theirs))
+        key = (*sorted(chosen.items()), *((path, path.read_bytes()) for path in theirs), *map(os.getenv, SETTINGS))
         if key not in _composed:
             _composed[key] = compose_groups(chosen)
         return copy.deepcopy(_composed[key])

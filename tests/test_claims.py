@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from recsweep.evaluation.cells import Cell
-from recsweep.evaluation.claims import Claim
+from recsweep.evaluation.claims import Claim, Published
 from recsweep.evaluation.intervals import LEVEL
-from recsweep.evaluation.verdicts import judge
+from recsweep.evaluation.verdicts import judge, judge_published
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report.blocks import Table
@@ -64,6 +64,13 @@ def test_a_claim_cannot_hold_on_part_of_its_cells():
     first, *rest = grid(0.05, 0.003)
     assert verdict(BEATS, [Cell(first.params, first.settings, None), *rest]) == "inconclusive"
     assert judge(BEST, grid(0.05, 0.003, ks=(1, 2)), MAE, 0.25).remark == "the grid has no k=3"
+
+
+def test_a_published_score_holds_within_its_tolerance():
+    published = Published(validation={"auc": 0.78}, test={"auc": 0.78, "mae": 0.7})
+    verdicts = judge_published(published, "post", {"validation": {"auc": 0.785}, "test": {"auc": 0.76}}, [AUC])
+    assert [each.verdict for each in verdicts] == ["holds", "does not hold", "inconclusive"]
+    assert verdicts[0].text == "post: mean validation AUC is within 0.01 of 0.78"
 
 
 def test_text_stays_text_in_latex():

@@ -13,6 +13,8 @@ from recsweep.config.plan import Plan
 from recsweep.errors import UserError
 from tests.helpers import ROOT, planned
 
+GRID = "# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n"
+
 
 @pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in choices(group)])
 def test_every_config_composes(choice):
@@ -96,6 +98,9 @@ def test_one_value_pins_and_sweep_syntax_searches():
         ("out=~nobody-at-all/run", "no such home"),
         ("out=s3://bucket/run", "where a path belongs"),
         ("ratings.csv", "Write key=value"),
+        ("model=fm optimizer.weight_decay=null,0.1", "cannot be searched over null"),
+        ("sweeps=fig7 search.sampler=tpe", "needs every cell of its grid"),
+        ("sweeps=fig7 model.k=range(1,4000) model.lambda1=range(0,9)", "the limit is 100,000"),
     ],
 )
 def test_a_mistake_gets_one_line_before_any_work(cli, overrides, message):
@@ -111,6 +116,11 @@ def test_a_mistake_gets_one_line_before_any_work(cli, overrides, message):
         ("train ~model.lambda3", "write model.lambda3=null"),
         ("sweep ~model.lambda3=0.1", "write model.lambda3=null"),
         ("train ~nobody-at-all/run", "no such home"),
+        ("train model.k=4,8", "model.k has several values"),
+        ("train nowhere/best.yaml", "Give the best.yaml of a run"),
+        ("reproduce model=fm", "reproduce chooses model itself"),
+        ("compare models=[fm,immf] model.task=click", "different tasks: click and rating"),
+        ("compare models=[fm,immf] split=kfold", "needs one test set"),
         ("data data=synthetic must_beat=mean", "Leave out must_beat="),
         ("data data=synthetic out=facts.txt", "Leave out out="),
     ],
@@ -121,12 +131,14 @@ def test_what_a_command_cannot_do_is_refused(cli, command, message):
 
 def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
     Path("sweeps").mkdir()
-    Path("sweeps/mine.yaml").write_text("# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n")
+    Path("sweeps/mine.yaml").write_text(GRID)
     assert planned("sweeps=mine").budget == 2
     for name, content, message in (
         ("mine", "search: {trials: 3}\n", "@package _global_"),
         ("mine", "# @package _global_\nsearch: {trails: 3}\n", "Did you mean search.trials"),
         ("mine", "# @package _global_\nsearch: [\n", "do not compose"),
+        ("mine", f"{GRID}figure: {{x: model.kk}}", "names model.kk, which is no setting"),
+        ("mine", f"{GRID}variants: {{a: {{model.k: 4}}}}", "cannot be searched as well"),
         ("smoke", "# @package _global_\n", "Rename the file"),
     ):
         Path(f"sweeps/{name}.yaml").write_text(content)

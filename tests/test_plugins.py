@@ -88,6 +88,11 @@ def test_a_class_from_a_notebook_keeps_its_study_until_it_is_defined_again(monke
     assert source() != first
 
 
+def test_a_model_that_is_never_ready_to_be_scored_is_told_so(cli):
+    edit("flat.py", "Factors.of_biases(data.mean + SHIFT + 0.0, *zeros)", "None")
+    assert "flat gave no scorer in 6 epochs" in cli(*TRAIN, fails=True).err
+
+
 def test_it_can_read_every_optimizer_setting():
     edit("flat.py", "Epoch(0.0", "Epoch(run.optimizer.epochs + run.optimizer.patience + run.optimizer.lr")
     assert validated(*TINY, "model=flat", "optimizer.lr=0.5").losses[1] == 6 + 5 + 0.5

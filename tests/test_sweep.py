@@ -181,6 +181,14 @@ def test_where_most_users_rate_once_cold_and_warm_errors_are_apart(cli):
 
 
 @pytest.mark.plots
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_wide_space_with_lists_and_failed_trials_is_drawn(cli):
+    axes = ["model.lambda3=null,0.1", "model.graph=likes,cosine", "optimizer.lr=0.01,9", "model.biases=true,false"]
+    cli("sweep", *SMALL, *axes, "search.trials=5", "out=run")
+    assert summary("run")["trials"]["failed"] > 0
+    assert Path("run/report.html").read_text().count("<img") == 3
+
+
 def test_users_text_stays_text_in_the_report(cli):
     name = "<img src=x onerror=alert(1)>$^{.csv"
     generate(Synthetic(ratings=500))[0].to_csv(name, index=False)
@@ -220,7 +228,6 @@ def test_the_python_api_sweeps_a_dataframe(project):
         recsweep.sweep(ratings, "model.kk=3")
 
 
-@pytest.mark.plots
 def test_compare_ranks_on_validation_and_resumes(cli, monkeypatch):
     command = [
         "compare",

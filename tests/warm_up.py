@@ -1,26 +1,26 @@
-"""What the fork server does once, for all its children. It must start no thread and open no database."""
+"""The fork server runs one small sweep, so that its children start with the libraries loaded and set up."""
 
+import contextlib
 import gc
-from importlib import import_module
+import io
+import tempfile
+import threading
 
-from recsweep.config.compose import train_config
-from recsweep.config.plan import Plan
-from recsweep.process import borrowed
-from tests.helpers import random_matrix, run_on, training_set
+from tqdm import tqdm
 
-SLOW_TO_IMPORT = [
-    "mlflow.pyfunc",
-    "mlflow.store.model_registry.sqlalchemy_store",
-    "optuna.storages._rdb.models",
-    "recsweep.cli.tuning",
-    "recsweep.workflows.replicates",
-    "tests.processes",
-]
+from recsweep.cli.main import main
+from tests import processes, shortcuts  # noqa: F401 - the children run `processes`
+from tests.helpers import SMALL
 
-with borrowed():
-    for name in SLOW_TO_IMPORT:
-        import_module(name)
-    recipe = Plan(train_config(["model=immf"]), 0).recipe({})
-    data = training_set(random_matrix(0))
-    next(recipe.model.fit(data, run_on(data, recipe.optimizer)))  # Numba starts up at its first call
+tqdm.set_lock(threading.RLock())  # its own is shared between processes, and a killed child could leave it held
+tqdm.monitor_interval = 0  # no thread may be running at a fork
+shortcuts.skip_plots(setattr)
+shortcuts.compose_once(setattr)
+with (
+    tempfile.TemporaryDirectory() as folder,
+    contextlib.chdir(folder),
+    contextlib.redirect_stdout(io.StringIO()),
+    contextlib.redirect_stderr(io.StringIO()),
+):
+    main(["sweep", *SMALL, "search.trials=1"])
 gc.freeze()

@@ -31,10 +31,12 @@ def train_config(arguments: Iterable[str]) -> Config:
     saved = read_best(expanded(unquote(given.pop("from")))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
-    tree = _composed(({"model": saved["model"]["name"]} if saved else {}) | given)
+    tree = _composed({"model": saved["model"]["name"], **given} if saved else given)
     for section, value in saved.items():
-        if section not in given:
-            tree[section] = tree[section] | value if section == "search" else value
+        if section == "search":
+            tree[section] |= value
+        elif section not in given:
+            tree[section] = value
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}

@@ -76,21 +76,29 @@ def _readings(words: pd.Index, day_first: bool | None) -> list[Floats]:
     parts = words.to_series().str.extract(_DAY_AND_MONTH).dropna().astype(int)
     if parts.empty:
         return [_dates(words, day_first=False)]
-    possible = [order for order in (True, False) if parts[int(order)].max() <= 12]
-    orders = (possible or [True, False]) if day_first is None else [day_first]
-    return [_dates(words, order) for order in orders]
+    if day_first is not None:
+        return [_dates(words, day_first)]
+    first_may_be_month = parts[0].max() <= 12
+    second_may_be_month = parts[1].max() <= 12
+    if first_may_be_month != second_may_be_month:
+        return [_dates(words, day_first=bool(second_may_be_month))]
+    return [_dates(words, day_first=True), _dates(words, day_first=False)]
 
 
 def _dates(words: pd.Index, day_first: bool) -> Floats:
     """The first date's format reads most of a file quickly, and the rest are read one by one."""
     seconds = np.full(len(words), np.nan)
     year_first = np.asarray(words.str.match(r"\d{4}"))
+
+    def read(rows: Mask, form: str, day_first: bool) -> None:
+        dates = pd.to_datetime(words[rows], format=form, dayfirst=day_first, utc=True, errors="coerce")
+        seconds[rows] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds()
+
     with warnings.catch_warnings(action="ignore"):
         usual = guess_datetime_format(words[0], dayfirst=day_first and not year_first[0]) or "mixed"
-        for form, rows, days in ((usual, True, day_first), ("mixed", year_first, False), ("mixed", True, day_first)):
-            rows = rows & np.isnan(seconds)
-            dates = pd.to_datetime(words[rows], format=form, dayfirst=days, utc=True, errors="coerce")
-            seconds[rows] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds()
+        read(np.isnan(seconds), usual, day_first)
+        read(np.isnan(seconds) & year_first, "mixed", day_first=False)
+        read(np.isnan(seconds), "mixed", day_first)
     return seconds
 
 

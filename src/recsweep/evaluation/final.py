@@ -39,11 +39,8 @@ class TestScores:
         """Of the test's rows, those whose user or item has no training ratings."""
         rows = {name: segment.ratings for name, segment in self.segments.items()}
         tested = sum(count for name, count in rows.items() if name.endswith("users"))
-        if not tested:
-            return 0.0
-        if "cold items" in rows:
-            return 1 - rows.get("warm pairs", 0) / tested
-        return rows.get("cold users", 0) / tested
+        cold = tested - rows.get("warm pairs", 0) if "cold items" in rows else rows.get("cold users", 0)
+        return cold / tested if tested else 0.0
 
 
 def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task: Task, metric: Metric) -> TestScores:

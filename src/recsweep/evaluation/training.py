@@ -30,7 +30,7 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
     for _, epoch in islice(_epochs(folds, stop, recipe, fold, 0), epochs):
         scorer = epoch.scorer
     if scorer is None:
-        raise UserError(f"{recipe.model.name} gave no scorer in epoch {epochs}. Yield one in every last epoch.")
+        raise UserError(f"{recipe.model.name} gave no scorer in epoch {epochs}. Yield Factors in every last epoch.")
     _require_finite(scorer.predict(folds.ratings.users, folds.ratings.items, folds.scale), epochs)
     return scorer
 
@@ -56,7 +56,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
         if not watch.is_settled:
             raise
     if kept is None:
-        raise UserError(f"{recipe.model.name} gave no scorer in {len(losses)} epochs. Yield one at least once.")
+        raise UserError(f"{recipe.model.name} gave no scorer in {len(losses)} epochs. Yield Factors at least once.")
     checkpoints = {epoch: curve[epoch] for epoch in recipe.stopping.checkpoints if epoch in curve}
     return FoldResult(kept.scores(), watch.best, checkpoints, losses, curve)
 

@@ -34,7 +34,8 @@ def source_files(kind: type) -> dict[str, Path]:
         module = base.__module__
         is_library = is_ours(module) or _top(module) in ("pydantic", *sys.stdlib_module_names)
         if not is_library and (path := loaded_from(module)):
-            visit(module, path, path.parents[module.count(".") + (path.stem == "__init__")])
+            own_place = path.parent if path.stem == "__init__" else path
+            visit(module, path, root=own_place.parents[module.count(".")])
     return files
 
 
