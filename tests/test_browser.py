@@ -35,6 +35,7 @@ def page():
         yield opened
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium")
 @pytest.mark.plots
 def test_the_report_and_the_mlflow_ui(cli, page):

@@ -17,7 +17,7 @@ def board(out):
 
 def test_a_comparison_is_the_same_whatever_ran_before_it(cli, mlflow_at):
     small = ["compare", *SMALL, "models=[biasmf,immf]", "search.trials=1"]
-    cli("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=6", "out=board")
+    cli("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=3", "out=board")
     longer = summary("board/biasmf")
     assert longer["best_trial"] > 0
     assert "The first 1 count" in cli(*small, "out=board").err

@@ -81,7 +81,7 @@ def test_a_users_own_grid_gets_its_figure_and_verdicts_and_mlflow_its_what_if(cl
     save(
         "sweeps/mine.yaml",
         """# @package _global_
-search: {sampler: grid, space: {model.biases: [false, true], model.k: [2, 4]}}
+search: {sampler: grid, space: {model.biases: [false, true], model.k: [20, 24]}}
 figure: {x: model.biases, title: "$5 & <b>"}
 claims:
   - {id: biases, text: Biases help, kind: beats, cells: {model.biases: true}, others: {model.biases: false}}
@@ -93,7 +93,7 @@ what_if: {name: a large start, settings: {model.init_scale: 1.5}}
     assert (found["verdict"], len(found["comparisons"]), list(found["otherwise"])) == ("holds", 2, ["a large start"])
     assert len(pd.read_csv("run/mine.csv")) == 4
     client, parents, children = mlflow_runs()
-    cell = [run for run in children if run.info.run_name == "IMMF biases=true k=4"]
+    cell = [run for run in children if run.info.run_name == "IMMF biases=true k=24"]
     assert sorted(run.data.params["model.init_scale"] for run in cell) == ["0.1", "1.5"]
     (parent,) = (run for run in parents if run.info.run_name.startswith("mine-immf"))
     assert "mine.png" in {item.path for item in client.list_artifacts(parent.info.run_id)}
@@ -101,7 +101,7 @@ what_if: {name: a large start, settings: {model.init_scale: 1.5}}
 
 @pytest.mark.usefixtures("no_mlflow")
 def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
-    small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=5"]
+    small = ["data=synthetic", "data.ratings=1500", "optimizer.epochs=2", "search.repeats=1", "model.k=20"]
     small += ["split.folds=3", "workers=1"]
     first = cli("reproduce", *small, "out=run").out
     for name, cells in {"fig4": 20, "fig5": 20, "fig6": 5, "fig7": 5}.items():

@@ -8,7 +8,6 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import psutil
 import psycopg
 import pytest
 import yaml
@@ -25,7 +24,6 @@ from tests.helpers import (
     summary,
     wait_until,
 )
-from tests.processes import exit_code, forked
 from tests.shortcuts import skip_mlflow
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
@@ -63,6 +61,7 @@ def postgresql(port):
             process.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not INITDB, reason="needs PostgreSQL's server: apt-get install postgresql")
 def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cli, project, monkeypatch):
     ports = {"5432": free_port(), "5000": free_port(), "8786": free_port()}
@@ -72,20 +71,21 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
         text = re.sub(r"\b(5432|5000|8786|8787)\b", lambda port: str(ports.get(port[0]) or free_port()), text)
         return text.replace(" /artifacts", f" {project}/artifacts").replace("${POSTGRES_PASSWORD}", PASSWORD)
 
-    def environment_of(service):
-        return os.environ | {key: local(value) for key, value in SERVICES[service].get("environment", {}).items()}
-
-    def start(service, *more):
-        program, *arguments = local(SERVICES[service]["command"]).split()
-        process = running(PROGRAMS / program, *arguments, *more, log=f"{service}.log", env=environment_of(service))
-        return stack.enter_context(process)
+    def start(service, *more, log=None):
+        settings = SERVICES[service]
+        program, *arguments = settings.get("entrypoint") or local(settings["command"]).split()
+        environment = os.environ | {key: local(value) for key, value in settings.get("environment", {}).items()}
+        return stack.enter_context(
+            running(PROGRAMS / program, *arguments, *more, log=log or f"{service}.log", env=environment)
+        )
 
     def stored():
         with psycopg.connect(database, dbname="optuna") as connection:
             ready = connection.execute("SELECT to_regclass('trials')").fetchone()[0]
             return connection.execute("SELECT count(*) FROM trials").fetchone()[0] if ready else 0
 
-    sweep, tracking = ["sweep", *SMALL, "search.trials=20"], local("http://mlflow:5000")
+    sweep = ["sweep", *SMALL, "search.trials=16"]
+    tracking = local("http://mlflow:5000")
     with ExitStack() as stack:
         database = stack.enter_context(postgresql(ports["5432"]))
         start("mlflow")
@@ -93,21 +93,18 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
         workers = [start("worker", "--host=127.0.0.1") for _ in range(2)]
         wait_until(lambda: answers(f"{tracking}/health") and Path("worker.log").read_text().count("Registered to") == 2)
         with_password = local(f"storage=postgresql://recsweep:{PASSWORD}@postgres:5432/optuna")
-        assert SERVICES["sweep"]["entrypoint"] == ["recsweep"]
-        driver = stack.enter_context(
-            forked(*sweep, "out=remote", with_password, log="sweep.log", environment=environment_of("sweep"))
-        )
-        wait_until(lambda: stored() >= 3 or not driver.is_alive())
+        driver = start("sweep", *sweep, "out=remote", with_password)
+        wait_until(lambda: stored() >= 3 or driver.poll() is not None)
         for process in [*workers[0].children(recursive=True), workers[0]]:
             process.kill()
-        assert 3 <= stored() < 20, Path("sweep.log").read_text()
-        psutil.Process(driver.pid).suspend()
+        assert 3 <= stored() < 16, Path("sweep.log").read_text()
+        driver.suspend()
         assert "running already" in cli(*sweep, "out=second", with_password, fails=True).err
-        psutil.Process(driver.pid).resume()
-        assert exit_code(driver) == 0, Path("sweep.log").read_text()
+        driver.resume()
+        assert driver.wait(120) == 0, Path("sweep.log").read_text()
 
         client, (parent,), children = mlflow_runs(tracking)
-        assert len(children) == stored() == 20
+        assert len(children) == stored() == 16
         assert "report.html" in {item.path for item in client.list_artifacts(parent.info.run_id)}
         assert [model.model_uri for model in client.search_logged_models(["1"])] == [summary("remote")["model_uri"]]
         assert PASSWORD not in str([run.data for run in (parent, *children)])

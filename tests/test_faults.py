@@ -1,8 +1,9 @@
-"""Real sweep processes, killed, interrupted and run side by side."""
+"""Real sweep processes, killed, interrupted, run side by side and given a poor stream."""
 
 import contextlib
 import os
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -167,3 +168,18 @@ def test_two_sweeps_at_once_in_a_fresh_folder():
     notes = log().partition("\ntrial ")[0]  # the results begin with the best trials
     steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
     assert [line for line in notes.splitlines() if line.strip() and not line.startswith(steps)] == []
+
+
+def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(project):
+    def output(*arguments):
+        environment = {"PYTHONIOENCODING": "cp1252", "RECSWEEP_DEBUG": "1"}
+        with forked(*arguments, log=arguments[0], environment=environment) as process:
+            assert exit_code(process) == 0
+        return Path(arguments[0]).read_text(errors="replace")
+
+    save("sweeps/mine.yaml", "# @package _global_\nvariants: {θ: {model.theta: 2}}\nsearch: {space: {}}\n")
+    save("ratings.csv", "user,item,rating\n" + "".join(f"θ{n % 11},{n % 13},{n % 5}\n" for n in range(100)))
+    shown = output("sweep", "sweeps=mine", "data=file", "data.path=ratings.csv", *TINY[2:], "out=run")
+    assert re.search(r"\n0 +\\u03b8", shown)
+    assert "A new study created" in shown, "the switch shows the libraries' logs"
+    assert "\nθ0,1," in output("recommend", "from=run")

@@ -1,7 +1,6 @@
-"""Other systems' streams and signals, upgrades of the kernels, and the switch for debugging."""
+"""Other systems' pipes and signals, and upgrades of the kernels."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -12,29 +11,13 @@ import pytest
 
 from recsweep.cli import main
 from recsweep.search import pools
-from tests.helpers import ROOT, TINY, running, save
-from tests.processes import exit_code, forked
+from tests.helpers import ROOT, running, save
 
 PREDICT = (
     "import numpy as np; from recsweep.scorers.factors import Factors; from recsweep.data.scale import Scale;"
     "one = np.ones((1, 1)); zero = np.zeros(1, np.int32);"
     "print(Factors(2, zero, zero, one, one).predict(zero, zero, Scale(1, 5, 3))[0])"
 )
-
-
-def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(project):
-    def output(*arguments):
-        environment = {"PYTHONIOENCODING": "cp1252", "RECSWEEP_DEBUG": "1"}
-        with forked(*arguments, log=arguments[0], environment=environment) as process:
-            assert exit_code(process) == 0
-        return Path(arguments[0]).read_text(errors="replace")
-
-    save("sweeps/mine.yaml", "# @package _global_\nvariants: {θ: {model.theta: 2}}\nsearch: {space: {}}\n")
-    save("ratings.csv", "user,item,rating\n" + "".join(f"θ{n % 11},{n % 13},{n % 5}\n" for n in range(100)))
-    shown = output("sweep", "sweeps=mine", "data=file", "data.path=ratings.csv", *TINY[2:], "out=run")
-    assert re.search(r"\n0 +\\u03b8", shown)
-    assert "A new study created" in shown, "the switch shows the libraries' logs"
-    assert "\nθ0,1," in output("recommend", "from=run")
 
 
 def test_a_closed_pipe_needs_no_posix_signal(monkeypatch):

@@ -52,12 +52,16 @@ def draw_block(
     errors: Compressed, block: Block, other: Block, priors: Priors, noise_precision: float, normals: Floats
 ) -> None:
     """Update the block's weights, and keep its sums and pairs true, and the users x items `errors` too."""
-    totals = np.empty((block.sums.shape[1], _TOTALS))
+    ids = len(block.pairs)
+    totals = np.empty((ids, _TOTALS))
+    sum_changes = np.empty(ids)
+    pair_changes = np.empty(ids)
     for f in range(len(block.weights)):
         other_sums = other.sums[f] if f else np.ones(other.sums.shape[1])
         paired = 1.0 if f else 0.0
         totals[:] = 0
-        totals[:, _SUM] = block.sums[f]
+        for row in range(ids):
+            totals[row, _SUM] = block.sums[f, row]
         _total(errors, block.of_users, other_sums, totals)
         for group, start in enumerate(priors.starts):
             prior = _Prior(priors.means[f, group], priors.precisions[f, group], noise_precision)
@@ -65,11 +69,12 @@ def draw_block(
                 weight = block.weights[f, feature]
                 normal = normals[f, feature]
                 block.weights[f, feature] = _draw(block.members, feature, weight, paired, totals, prior, normal)
-        sum_changes = totals[:, _SUM] - block.sums[f]
-        pair_changes = totals[:, _PAIRS].copy()
+        for row in range(ids):  # as whole-array assignments, these take seconds to compile
+            sum_changes[row] = totals[row, _SUM] - block.sums[f, row]
+            pair_changes[row] = totals[row, _PAIRS]
+            block.sums[f, row] = totals[row, _SUM]
+            block.pairs[row] += totals[row, _PAIRS]
         _correct(errors, block.of_users, other_sums, sum_changes, pair_changes)
-        block.sums[f] = totals[:, _SUM]
-        block.pairs[:] += pair_changes
 
 
 @kernel
