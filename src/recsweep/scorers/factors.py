@@ -140,6 +140,7 @@ class Factors(Scorer):
 @kernel
 def _predict(users: Ints, items: Ints, weights: _Weights, form: _Form, line: Line) -> Floats:
     user_bias, item_bias, p, q = weights
+    origin, stretch, low, high = line
     predictions = np.empty(len(users))
     for row in range(len(users)):
         u = users[row]
@@ -158,6 +159,6 @@ def _predict(users: Ints, items: Ints, weights: _Weights, form: _Form, line: Lin
         elif form.logistic:
             predictions[row] = 1 / (1 + np.exp(-score))
         else:
-            rating = line.low + (score - line.origin) * line.stretch
-            predictions[row] = min(max(rating, line.low), line.high)
+            rating = low + (score - origin) * stretch
+            predictions[row] = min(max(rating, low), high)
     return predictions
