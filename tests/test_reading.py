@@ -6,12 +6,14 @@ import zipfile
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from recsweep import memory
 from recsweep.config.compose import sweep_config
+from recsweep.data.sources import read_bytes
 from recsweep.errors import UserError
 from recsweep.workflows.inputs import load_data, prepare
 
@@ -220,6 +222,18 @@ def test_a_packed_file_is_read_whole_up_to_the_limit_and_refused_past_it(monkeyp
     assert read(gzip.compress(content), name="ratings.gz") == ROWS
     with pytest.raises(UserError, match=r"Reading .* GB of memory"):
         read(gzip.compress(content + b"\n"), name="ratings.gz")
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="needs a limit on address space")
+def test_a_small_packed_file_is_read_under_a_tight_ulimit():
+    Path("ratings.gz").write_bytes(gzip.compress(b"small"))
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 300_000_000, before[1]))
+    try:
+        assert read_bytes(Path("ratings.gz")) == b"small"
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
 
 
 def test_only_the_named_fields_become_attributes():

@@ -16,6 +16,16 @@ def available() -> int:
     return min(usable, int(limit)) if limit.isdigit() else usable
 
 
+def addressable() -> int:
+    """The same for what one process reserves at once, which `ulimit -v` bounds too."""
+    process = psutil.Process()
+    if hasattr(psutil, "RLIMIT_AS"):
+        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        if limit != psutil.RLIM_INFINITY:
+            return min(available(), limit - process.memory_info().vms)
+    return available()
+
+
 def require(needed: float, job: str, remedy: str) -> None:
     if needed > (usable := available()):
         raise UserError(

@@ -48,7 +48,7 @@ def locate(path: Path) -> Source:
 
 def read_bytes(file: File) -> bytes:
     """A file's content, unpacked if it is gzipped. One that is too large to parse is refused, and not read whole."""
-    free = memory.available()
+    free = memory.addressable()
     most = free // _MEMORY_A_BYTE
     is_gzipped = file.name.lower().endswith(".gz")
     try:
