@@ -1,6 +1,6 @@
 """What a model is asked to predict, and how that is judged. Nothing outside asks which task it has.
 
-Settings are checked against a task before any work starts, so a task's class imports Numba only when it is used.
+Settings are checked against a task before any work starts, so a task imports Numba and SciPy only when it is used.
 """
 
 from recsweep.tasks.base import Task

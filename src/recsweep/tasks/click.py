@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.errors import UserError
@@ -25,8 +24,10 @@ class _Auc(Metric):
     def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
         clicks = _lowest_first(found.answers, found.truth == 1)
         others = _lowest_first(found.answers, found.truth == 0)
-        below = np.searchsorted(found.answers[others], found.answers[clicks], "left")
-        up_to = np.searchsorted(found.answers[others], found.answers[clicks], "right")
+        click_scores = found.answers[clicks]
+        other_scores = found.answers[others]
+        below = np.searchsorted(other_scores, click_scores, "left")
+        up_to = np.searchsorted(other_scores, click_scores, "right")
         click_groups = groups[clicks]
         other_groups = groups[others]
 
@@ -59,6 +60,8 @@ class Click(PairTask):
         return rows.liked.astype(np.float32)
 
     def goal(self, data: "TrainingSet") -> Goal:
+        from scipy import special
+
         return Goal(self.targets(data), "logistic", float(special.logit(data.liked.mean())))
 
     def check(self, folds: "Folds", test: "Part | None") -> None:
