@@ -3,6 +3,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 
@@ -118,6 +119,10 @@ def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
     assert claims["h"]["verdict"] == "does not hold"  # two epochs without biases are far from enough
     assert "other data" in claims["test"]["remark"]
     assert Path("run/report.html").read_text().count("<img") == 4
+    (name,) = (name for name in optuna.get_all_study_names("sqlite:///optuna.db") if name.startswith("fig7-what-if"))
+    what_if = optuna.load_study(study_name=name, storage="sqlite:///optuna.db")
+    assert [trial.params["variant"] for trial in what_if.trials] == ["IMMF3", "IMMF4"]
+    assert what_if.user_attrs["recsweep"]["identity"]["model.biases"] is True
 
     for model in (MatrixFactorisation, FactorisationMachine):
         monkeypatch.setattr(model, "fit", None)
