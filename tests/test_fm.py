@@ -42,7 +42,7 @@ def test_factors_predict_what_the_module_does(seed, embed_dim, attributes, task)
     objective = randomised(MachineObjective(model, data, run_on(data, task=task)), seed)
     users, items = data.ratings.users, data.ratings.items
     with torch.no_grad():
-        scores = objective(torch.tensor(users).long(), torch.tensor(items).long())
+        scores = objective(torch.tensor(users).long(), torch.tensor(items).long(), torch.empty(len(users), 0).long())
         predictions = objective.scorer().predict(users, items, Scale(1, 5, 3))
     assert predictions == pytest.approx((scores.sigmoid() if task == "click" else scores.clip(1, 5)).numpy(), abs=1e-4)
 

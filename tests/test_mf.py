@@ -16,6 +16,7 @@ from recsweep.models.base import Optimizer
 from recsweep.models.mf.graph import likes_graph
 from recsweep.models.mf.objective import FactorisationObjective
 from recsweep.models.mf.state import Pull, start
+from recsweep.models.torch_trainer import Batch
 from tests import references
 from tests.helpers import TINY, random_matrix, run_on, setup, training_set, validated
 
@@ -67,7 +68,7 @@ def test_the_torch_loss_has_the_kernels_rule_as_its_gradient():
     model, data = IMMF.model_copy(update={"k": 3, "lambda1": 0.2, "lambda2": 0.5}), training_set(random_matrix(1))
     objective = FactorisationObjective(model, data, run_on(data, Optimizer(name="adam", lr=0.01)))
     objective.start_epoch()
-    objective.loss(torch.tensor([0]), torch.tensor([0]), torch.tensor([5.0]))[0].backward()
+    objective.loss(Batch(torch.tensor([0]), torch.tensor([0]), torch.empty(1, 0), torch.tensor([5.0])))[0].backward()
     p, q = objective.p.detach().numpy(), objective.q.detach().numpy()
     error, weights = 5 - data.mean - p[0] @ q[0], references.dense(likes_graph(data, 1.0, 32))
     assert -objective.p.grad[0].numpy() == pytest.approx(error * q[0] - 0.2 * p[0], abs=1e-5)

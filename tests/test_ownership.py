@@ -56,8 +56,9 @@ def test_a_csv_is_written_again_by_its_own_command_until_the_user_changes_it(cli
 
 
 @pytest.mark.usefixtures("model")
-@pytest.mark.parametrize("command", ["recommend", "similar item=4", "predict pairs=ratings.csv"])
+@pytest.mark.parametrize("command", ["recommend", "similar item=4", "predict pairs=pairs.csv"])
 def test_a_csv_that_was_moved_and_an_empty_file_can_be_written(cli, command):
+    save("pairs.csv", "user,item\n5,4\n")
     cli(*command.split(), "from=m", "out=first.csv")
     shutil.copy("first.csv", "moved.csv")
     Path("empty.csv").touch()

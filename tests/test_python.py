@@ -13,7 +13,7 @@ import recsweep
 from recsweep.data.ids import look_up
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from recsweep.data.tables import from_frame
+from recsweep.data.tables.frame import Frame
 from recsweep.process import borrowed
 from tests.helpers import ROOT, SMALL, mlflow_runs, save
 
@@ -109,7 +109,7 @@ def test_a_frame_with_float_ids_is_known_to_its_own_model(ratings):
     ids=lambda column: f"{column.dtype} {column[1]}",
 )
 def test_any_column_of_ids_finds_itself(column):
-    known = from_frame(column.to_frame("user")).text(0).cat.categories
+    known = Frame("frame", column.to_frame("user")).text(0).categories
     for ids in (column, column.set_axis([5, 5]), column.to_numpy(), column.tolist(), iter(column)):
         assert look_up(known, ids)[1].tolist() == [0, 1]
     assert look_up(known, ["new", column[0], None])[1].tolist() == [-1, 0, -1]

@@ -117,7 +117,7 @@ def test_shuffling_the_test_ratings_changes_no_trial_and_not_the_winner(cli):
 def test_held_out_ratings_reach_no_trial_either():
     frame = generate(Synthetic(ratings=2000))[0]
     frame.to_csv("a.csv", index=False)
-    frame.assign(rating=frame["rating"].where(frame.index < 1600, 99)).to_csv("b.csv", index=False)
+    frame.assign(rating=frame["rating"].where(frame.index < 1600, 7)).to_csv("b.csv", index=False)
     a, b = (
         searched("data=file", f"data.path={name}.csv", "split.shuffle=false", *SMALL[2:], "search.trials=3")
         for name in "ab"

@@ -64,7 +64,7 @@ def test_any_scale_gives_the_same_model_with_scores_on_that_scale(low, high):
 def test_a_pair_in_both_given_files_is_never_trained_on(capsys):
     frame = generate(Synthetic(ratings=300))[0]
     frame[:250].to_csv("train.csv", index=False)
-    pd.concat([frame[200:], pd.DataFrame({"user": ["new"], "item": ["new"], "rating": [9], "time": [0]})]).to_csv(
+    pd.concat([frame[200:], pd.DataFrame({"user": ["new"], "item": ["new"], "rating": [6], "time": [0]})]).to_csv(
         "test.csv", index=False
     )
     _, inputs = setup("data=file", "data.path=train.csv", "data.test_path=test.csv", "split=given")

@@ -52,7 +52,7 @@ def test_every_command_finds_its_work_done(cli, commands, monkeypatch):
         assert "MLflow is" not in ran.err
         assert "MLflow has" not in ran.err
     assert record() == before
-    pd.testing.assert_frame_equal(pd.read_csv("predictions.csv"), predictions, atol=1e-6)
+    pd.testing.assert_frame_equal(pd.read_csv("predictions.csv").iloc[:, :4], predictions, atol=1e-6)
     assert "finished already" in cli(*with_out(commands, "plugin")[:-1]).err
     assert record()[:2] == before[:2]
 

@@ -7,10 +7,15 @@ from recsweep.addresses import redact, scrub
 
 
 class UserError(Exception):
-    """A problem whose message names the cause and the remedy. It is shown without a traceback."""
+    """A problem whose message names the cause and the remedy. It is shown without a traceback.
 
-    def __init__(self, message: str) -> None:
-        super().__init__(redact(message))
+    `evidence` is what the user needs to see to choose a remedy, such as a file's columns.
+    """
+
+    def __init__(self, message: str, evidence: str = "") -> None:
+        self.message = redact(message)
+        self.evidence = redact(evidence)
+        super().__init__(f"{self.message}\n{self.evidence}" if evidence else self.message)
 
 
 def first_line(error: BaseException) -> str:

@@ -101,7 +101,7 @@ def json_text(value: Any) -> str:
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """CSV in which a cell that a spreadsheet would run as a formula has an apostrophe before it."""
-    defused = table.replace(_FORMULA, "'", regex=True)
+    defused = table.replace(_FORMULA, "'", regex=True).rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
     write = partial(defused.to_csv, index=False, header=header, lineterminator="\n")
     text = write()
     return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text  # unquoted, it would start a new row

@@ -23,6 +23,12 @@ def shown(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else redact(str(value))
 
 
+def excerpt(text: str, length: int) -> str:
+    """The start of a user's text, on one line and with nothing in it that could drive a terminal."""
+    start = "".join(letter if letter.isprintable() else " " for letter in text[:length])
+    return start if len(text) <= length else f"{start}..."
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 

@@ -7,27 +7,35 @@ import psutil
 from recsweep.errors import UserError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_PROCESS_LIMITS = {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}  # `ulimit -v` and `-d`, and what each counts
 
 
 def available() -> int:
-    """The bytes that this process can count on, with what it holds already."""
-    usable = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    """The bytes that the machine, or the container, can still give."""
+    free = psutil.virtual_memory().available
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(usable, int(limit)) if limit.isdigit() else usable
+    return min(free, int(limit) - psutil.Process().memory_info().rss) if limit.isdigit() else free
 
 
-def addressable() -> int:
-    """The same for what one process reserves at once, which `ulimit -v` bounds too."""
+def require(needed: float, job: str, remedy: str, in_other_processes: float = 0) -> None:
+    """`needed` is an upper bound on what this process will take beyond what it holds now."""
+    demands = [(needed + in_other_processes, available())]
+    demands += [(needed, room) for room in _room_under_limits()]
+    for wanted, free in demands:
+        if wanted > free:
+            raise UserError(f"{job} needs up to {_size(wanted)} of memory, and {_size(free)} is free. {remedy}")
+
+
+def _room_under_limits() -> list[int]:
     process = psutil.Process()
-    if hasattr(psutil, "RLIMIT_AS"):
-        limit, _ = process.rlimit(psutil.RLIMIT_AS)
-        if limit != psutil.RLIM_INFINITY:
-            return min(available(), limit - process.memory_info().vms)
-    return available()
+    rooms = []
+    for name, counted in _PROCESS_LIMITS.items():
+        if hasattr(psutil, name):
+            limit, _ = process.rlimit(getattr(psutil, name))
+            if limit != psutil.RLIM_INFINITY:
+                rooms.append(limit - getattr(process.memory_info(), counted))
+    return rooms
 
 
-def require(needed: float, job: str, remedy: str) -> None:
-    if needed > (usable := available()):
-        raise UserError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {usable / 1e9:,.1f} GB is free. {remedy}"
-        )
+def _size(count: float) -> str:
+    return f"{max(count, 0) / 1e9:,.2f} GB"

@@ -18,6 +18,7 @@ _RUNNING = """
       search.metric=mae|rmse|auc|logloss  workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME
       must_beat=mean|biases  storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
+      data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.init_scale  model.embed_dim  model.task  model.attributes
       optimizer.lr  optimizer.epochs  optimizer.patience  optimizer.batch_size  optimizer.weight_decay
@@ -77,6 +78,8 @@ COMMANDS = {
       from=DIR         the output folder of a run
       user=ID          without it, everyone's list is written as CSV
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
+      context.NAME=X   a value of a field of data.context; one that is left out stands at its average
+      seen=keep        list items that the user has had, too
       n=10             the length of a list
       min_ratings=N    leave out items with fewer ratings (20, or less on small data)
       out=FILE         write CSV here
@@ -87,8 +90,10 @@ COMMANDS = {
         "score a file of user and item pairs",
         """
       from=DIR         the output folder of a run
-      pairs=FILE       a table with a user and an item column
+      pairs=FILE       a table with a user, an item and any context; its other columns are carried through
       columns=[U,I]    their names or positions, if they are not recognised
+      new_ids=true     score it though the model knows almost none of its users or items
+      encoding=, separator=, header=, quotes=, layout=    as for `recsweep data`
       out=FILE         write the CSV here, and not to standard output
     """,
     ),
@@ -109,6 +114,12 @@ COMMANDS = {
         """
       recsweep data data=ml100k
       recsweep data data=file data.path=ratings.csv data.columns=[customer,sku,stars] data.missing=0
+      recsweep data data=file data.path=orders.parquet data.columns.count=quantity
+
+    Where a file leaves a doubt, the error names the setting that settles it:
+      data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists  data.missing
+      data.scale=[LOW,HIGH]  data.encoding  data.separator  data.header  data.quotes  data.day_first
+      data.year_first  data.new_ids
     """,
     ),
 }

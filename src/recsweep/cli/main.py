@@ -49,6 +49,8 @@ def main(arguments: Sequence[str]) -> int:
         return _BROKEN_PIPE
     except Exception as error:
         show_traceback(error)
+        if isinstance(error, UserError) and error.evidence:
+            print(f"{error.evidence}\n", file=sys.stderr)
         print(f"error: {_explain(error)}", file=sys.stderr)
         return 1
     return 0
@@ -67,7 +69,7 @@ def _set_up_output() -> None:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, UserError):
-        return str(error)
+        return error.message
     if isinstance(error, MemoryError):
         return "Memory ran out. Run the command again with fewer workers= or less data."
     if isinstance(error, OSError):

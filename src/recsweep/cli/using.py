@@ -1,13 +1,14 @@
 """The commands that use a saved model. Their values are taken as typed, so that an id such as 0043 stays text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
 from recsweep.cli.destination import destination
 from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
-from recsweep.data.settings import Columns, Location
+from recsweep.data.names import plain
+from recsweep.data.settings import Form, Location, by_role
 from recsweep.errors import UserError
 from recsweep.files import csv_text
 from recsweep.progress import bar, note
@@ -17,6 +18,7 @@ from recsweep.settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recsweep.data.requests import Pairs
     from recsweep.serving.recommender import Recommender
 
 _ROWS_A_BLOCK = 100_000
@@ -34,11 +36,13 @@ class _Listing(_Use):
     min_ratings: int | None = Field(None, ge=0)
 
 
-class _Recommend(_Listing):
+class _Recommend(_Listing, Form):
     command = "recommend"
 
     user: str | None = None
     ratings: str | None = None
+    context: dict[str, str] = Field(default_factory=dict)
+    seen: Literal["exclude", "keep"] = "exclude"
 
 
 class _Similar(_Listing):
@@ -47,11 +51,10 @@ class _Similar(_Listing):
     item: str
 
 
-class _Predict(_Use):
+class _Predict(_Use, Form):
     command = "predict"
 
     pairs: Location
-    columns: Columns = Columns()
 
 
 _Options = TypeVar("_Options", bound=_Use)
@@ -60,17 +63,26 @@ _Options = TypeVar("_Options", bound=_Use)
 def recommend(arguments: Sequence[str], _: str) -> None:
     options = _options(_Recommend, arguments)
     model = _load(options)
+    if not options.context and (fields := model.model.context):
+        overrides = " ".join(f"context.{plain(field.name)}=VALUE" for field in fields)
+        note(f"These lists are for the average context. {overrides} gives one.")
     if options.user is None and options.ratings is None:
-        blocks = model.recommend_all(options.n, options.min_ratings)
+        blocks = model.recommend_all(options.n, options.min_ratings, options.context, options.seen)
         _write(_with_progress(blocks, len(model.model.users)), options)
         return
     from recsweep.data.requests import read_own_ratings
 
-    ratings = None if options.ratings is None else read_own_ratings(options.ratings)
-    table = model.recommend(options.user, options.n, ratings, options.min_ratings)
+    ratings = None if options.ratings is None else read_own_ratings(options.ratings, options)
+    table = model.recommend(options.user, options.n, ratings, options.min_ratings, options.context, options.seen)
     if len(table) < options.n:
         floor = model.min_ratings if options.min_ratings is None else options.min_ratings
-        note(f"Only {len(table)} unseen items have {floor} ratings or more. min_ratings= lowers that floor.")
+        if options.seen == "keep":
+            note(f"Only {len(table)} items have {floor} ratings or more. min_ratings= lowers that floor.")
+        else:
+            note(
+                f"Only {len(table)} unseen items have {floor} ratings or more. min_ratings= lowers that floor, "
+                "and seen=keep lists the others too."
+            )
     if options.out is None and "because_titles" in table:
         table["because"] = table.pop("because_titles")
     _show(table, options)
@@ -83,11 +95,10 @@ def predict(arguments: Sequence[str], _: str) -> None:
     from recsweep.data.requests import read_pairs
 
     model = _load(options)
-    users, items = read_pairs(options.pairs, options.columns)
-    table = model.predict(users, items)
-    if flagged := int((table["status"] != "ok").sum()):
-        note(f"{flagged:,} of {len(table):,} pairs have an id that the model does not know. See the status column.")
-    _write((table[start : start + _ROWS_A_BLOCK] for start in range(0, len(table), _ROWS_A_BLOCK)), options)
+    saved = model.model
+    known = {"user": saved.users, "item": saved.items}
+    pairs = read_pairs(options.pairs, options, known, [field.name for field in saved.context])
+    _write(_predictions(model, pairs), options)
 
 
 def similar(arguments: Sequence[str], _: str) -> None:
@@ -98,13 +109,17 @@ def similar(arguments: Sequence[str], _: str) -> None:
 def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
     known = [field.alias or name for name, field in kind.model_fields.items()]
     given = split_arguments(arguments)
-    if strays := [key for key in given if key not in known]:
-        raise unknown(strays[0], known)
+    values: dict[str, Any] = {}
+    for key, text in given.items():
+        section, dot, name = key.partition(".")
+        if section not in known or (dot and section not in ("columns", "context")):
+            raise unknown(key, known)
+        if key == "context":
+            raise UserError("Give each field of the context by itself, as context.NAME=VALUE.")
+        value = value_of(f"data.{key}", text) if section == "columns" else unquote(text)
+        values[section] = {**by_role(values.get(section, {})), name: value} if dot else value
     if "from" not in given:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
-    values: dict[str, Any] = {key: unquote(text) for key, text in given.items()}
-    if "columns" in given:
-        values["columns"] = value_of("data.columns", given["columns"])
     with explained(known):
         return kind.model_validate(values)
 
@@ -120,6 +135,23 @@ def _with_progress(blocks: Iterable["pd.DataFrame"], users: int) -> Iterator["pd
         for block in blocks:
             progress.update(block["user"].nunique())
             yield block
+
+
+def _predictions(model: "Recommender", pairs: "Pairs") -> Iterator["pd.DataFrame"]:
+    """A block at a time, as spelt out the columns can be many times the size of their file."""
+    flagged = 0
+    for start in range(0, len(pairs.users), _ROWS_A_BLOCK):
+        rows = slice(start, start + _ROWS_A_BLOCK)
+        context = {name: cells.spelt(rows) for name, cells in pairs.context.items()}
+        table = model.predict(pairs.users.spelt(rows), pairs.items.spelt(rows), context)
+        flagged += int((table["status"] != "ok").sum())
+        for name, cells in pairs.others:
+            while name in table:
+                name = f"{name}_given"
+            table[name] = cells.spelt(rows)
+        yield table
+    if flagged:
+        note(f"{flagged:,} of {len(pairs.users):,} pairs have something that the model does not know: see `status`.")
 
 
 def _show(table: "pd.DataFrame", options: _Use) -> None:

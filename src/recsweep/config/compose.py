@@ -123,8 +123,10 @@ def _override(tree: Tree, key: str, value: Any) -> None:
         tree["seeds"] = Space({key: value.text}).values(key) or [-1]
     elif not isinstance(value, Swept):
         space.pop(key, None)
-        if key.startswith("data.columns."):  # it adds to a list that was given before
+        if key.startswith("data.columns"):  # a list and single roles add up, in either order
             tree["data"]["columns"] = by_role(tree["data"].get("columns") or {})
+            if key == "data.columns" and isinstance(value, list):
+                value = tree["data"]["columns"] | by_role(value)
         dpath.new(tree, key, value, separator=".")
         if key == "seed":
             tree.pop("seeds", None)

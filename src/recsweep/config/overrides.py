@@ -15,9 +15,11 @@ from recsweep.errors import UserError, suggest
 from recsweep.labels import short, shown
 
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
-_TEXT = re.compile(r"data\.\w*path|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+")
+_TEXT = re.compile(
+    r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+"
+)
 _ADDRESS = re.compile(r"\+*(storage|scheduler|tracking\.uri|data\.archive\.url)")
-_WORDS = re.compile(r"data\.(missing|fields|sources|columns)|models")
+_WORDS = re.compile(r"data\.(missing|fields|sources|columns|context|scale)|models")
 _TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # in the place of a fault, pydantic names a union's member too
 
 
@@ -68,7 +70,7 @@ def value_of(key: str, text: str) -> Any:
         return _column(text)
     if _WORDS.fullmatch(key) and not text.startswith("{"):
         words = [] if text == "[]" else text.removeprefix("[").removesuffix("]").split(",")
-        read = _column if key == "data.columns" else unquote
+        read = _column if key in ("data.columns", "data.context") else unquote
         return [read(word.strip()) for word in words]
     override = parse(key, text)
     return Swept(text) if override.is_sweep_override() else override.value()

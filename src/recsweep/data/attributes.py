@@ -1,106 +1,117 @@
 """Tables that describe users or items: titles, and categorical fields with one value or several."""
 
-import re
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsweep.data import values
-from recsweep.data.columns import named, plain
-from recsweep.data.sources import File, read_bytes
-from recsweep.data.tables import Table, from_frame, read_table
+from recsweep import memory
+from recsweep.data import movielens, values
+from recsweep.data.columns import position
+from recsweep.data.names import matching, named, untyped
+from recsweep.data.numbers import BINS, is_quantity, numbers_of
+from recsweep.data.settings import Columns, DataSettings, Form
+from recsweep.data.tables import Input, open_table
+from recsweep.data.tables.table import Table
 from recsweep.errors import UserError
 
 MOST_VALUES = 100
-_BINS = 10
-_GENRES = (
-    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir "
-    "Horror Musical Mystery Romance Sci-Fi Thriller War Western"
-)
-_MOVIELENS_HEADERS = {
-    "u.user": ["user", "age", "gender", "occupation", "zip"],
-    "u.item": ["item", "title", "date", "video", "url", *_GENRES.split()],
-    "users.dat": ["user", "gender", "age", "occupation", "zip"],
-    "movies.dat": ["item", "title", "genres"],
-}
+_BYTES_A_LETTER = 16
+_BYTES_A_VALUE = 300
 
 
 @dataclass(frozen=True)
 class Description:
-    """Text cells indexed by id. A field's several values are joined by `|`."""
+    """Text cells indexed by id, and any titles in the same order. A field's several values are joined by `|`."""
 
-    titles: dict[str, str]
+    name: str
+    titles: list[str]
     fields: pd.DataFrame
 
 
-def read_description(source: File | pd.DataFrame, role: str, encoding: str | None = None) -> Description:
-    name = "" if isinstance(source, pd.DataFrame) else source.name
-    table = _open(source, role, encoding)
-    header = table.header or _MOVIELENS_HEADERS.get(name, [])
-    if len(header) != len(table.columns):
-        raise UserError(f"{table.name} needs a header that names its id column ({role}) and its fields.")
-    key = next(iter(named(role, header)), 0)
-    ids = values.ids(table, key, role).astype(str)
-    cells = pd.DataFrame({title: table.text(n).astype(str) for n, title in enumerate(header) if n != key and title})
-    cells = _tidy(cells.set_axis(ids), name)
+def read_description(source: Input, role: str, key_name: str, settings: DataSettings, with_fields: bool) -> Description:
+    """`key_name` is what the ratings call the id. Only the titles and the fields that are wanted are read."""
+    file = "" if isinstance(source, pd.DataFrame) else source.file.name
+    table = open_table(source, _form(source, role, key_name, settings), f"the {role} DataFrame")
+    table.header = table.header or movielens.HEADERS.get(file, [])
+    if len(table.header) != table.width:
+        raise table.question(f"it needs a header that names its id column ({role}) and its fields. Add one.")
+    key = _key(table.header, role, key_name)
+    title = settings.columns.title if role == "item" else None
+    title_column = None if title is None else position(table, title, "data.columns.title")
+
+    def is_wanted(name: str) -> bool:
+        is_field = with_fields and (settings.fields is None or untyped(name) in settings.fields)
+        return is_field or file in movielens.FILES or bool(named("title", [name]))
+
+    columns = [n for n, name in enumerate(table.header) if n != key and name and (n == title_column or is_wanted(name))]
+    cells = movielens.tidy(_cells(table, role, key, columns), file)
+    titles = list(cells.columns[named("title", list(cells.columns))])
+    fields = [name for name in cells if name not in titles and (settings.fields is None or name in settings.fields)]
+    if title_column is not None:
+        return Description(table.name, list(table.text(title_column).spelt()), cells[fields])
+    return Description(table.name, cells[titles[0]].tolist() if titles else [], cells[fields])
+
+
+def encode(cells: "pd.Series[str]", ids: pd.Index) -> sparse.csr_array:
+    """One field as an ids x values matrix whose rows sum to 1. Numbers with many values become deciles."""
+    cells = cells.reindex(ids).reset_index(drop=True)
+    lengths = cells.str.count(r"\|") + 1
+    if lengths.max() > MOST_VALUES:
+        raise UserError(
+            f"Field {cells.name} has {lengths.max():,.0f} values for {ids[lengths.argmax()]!r}, and the limit is "
+            f"{MOST_VALUES}. Shorten the list, or leave the field out of data.fields."
+        )
+    tokens = cells.str.split("|").explode().dropna().astype(str).str.strip()
+    tokens = tokens[tokens != ""]
+    if tokens.index.is_unique and is_quantity(pd.Index(tokens.unique())):
+        numbers = pd.Series(numbers_of(pd.Index(tokens)), tokens.index).dropna()
+        tokens = pd.qcut(numbers, BINS, labels=False, duplicates="drop")
+    codes, labels = pd.factorize(tokens, sort=True)
+    rows = tokens.index.to_numpy()
+    counts = np.bincount(rows, minlength=len(ids))
+    return sparse.csr_array((1 / counts[rows], (rows, codes)), shape=(len(ids), len(labels)), dtype=np.float32)
+
+
+def _form(source: Input, role: str, key_name: str, settings: DataSettings) -> Form:
+    """Its header leaves no doubt about its separator, which need not be that of the ratings."""
+    known = {} if isinstance(source, pd.DataFrame) else movielens.known_form(source)
+    title = settings.columns.title if role == "item" else None
+    columns = Columns.model_validate({role: key_name, "title": title})
+    return settings.model_copy(update={"columns": columns, "layout": "rows", "separator": None, "header": None} | known)
+
+
+def _key(header: list[str], role: str, key_name: str) -> int:
+    """The column named as in the ratings, or as an id, or else the first after any index of pandas."""
+    first = int(header[0] in ("", "Unnamed: 0") and len(header) > 2)
+    return [*matching(key_name, header), *named(role, header), *matching("id", header), first][0]
+
+
+def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFrame:
+    table.load([key, *columns])
+    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in (key, *columns)]))
+    ids = pd.Index(values.ids(table, key, role).spelt())
     if (twice := ids.duplicated()).any():
         row = int(twice.argmax())
         raise UserError(
             f"{table.where(row)}: {role} {ids[row]!r} is listed twice. Keep one row for it, "
             "with a field's several values joined by |."
         )
-    titles = cells.columns[named("title", list(cells.columns))]
-    return Description(cells[titles[0]].to_dict() if len(titles) else {}, cells.drop(columns=titles))
-
-
-def encode(cells: "pd.Series[str]", ids: pd.Index) -> sparse.csr_array:
-    """One field as an ids x values matrix whose rows sum to 1. Numbers with many values become deciles."""
-    tokens = cells.reindex(ids).reset_index(drop=True).str.split("|").explode().dropna().str.strip()
-    tokens = tokens[tokens != ""]
-    numbers = pd.to_numeric(tokens, errors="coerce")
-    if tokens.index.is_unique and np.isfinite(numbers).all() and numbers.nunique() > 2 * _BINS:
-        tokens = pd.qcut(numbers, _BINS, labels=False, duplicates="drop")
-    codes, labels = pd.factorize(tokens, sort=True)
-    rows = tokens.index.to_numpy()
-    counts = np.bincount(rows, minlength=len(ids))
-    if counts.max() > MOST_VALUES:
-        raise UserError(
-            f"Field {cells.name} has {counts.max():,} values for {ids[counts.argmax()]!r}, and the limit is "
-            f"{MOST_VALUES}. Shorten the list, or leave the field out of data.fields."
-        )
-    return sparse.csr_array((1 / counts[rows], (rows, codes)), shape=(len(ids), len(labels)), dtype=np.float32)
-
-
-def _open(source: File | pd.DataFrame, role: str, encoding: str | None) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, f"the {role} DataFrame")
-    if source.name in ("u.user", "u.item"):  # a fixed format, whose titles and links would mislead a sniffer
-        rows = [line.split("|") for line in read_bytes(source).decode("latin-1").split("\n") if line.strip()]
-        return from_frame(pd.DataFrame(rows), str(source))
-    return read_table(source, partial(_is_header, role), encoding)
-
-
-def _is_header(role: str, row: list[str]) -> bool:
-    return sum(map(bool, row)) > 1 and (bool(named(role, row)) or plain(row[0]) == "id")
-
-
-def _tidy(cells: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Give MovieLens's tables the same fields from every source, and RecBole's lists our separator."""
-    for column in cells.columns:
-        if column.endswith(":token_seq") and not named("title", [column]):
-            cells[column] = cells[column].str.replace(" ", "|")
-    cells = cells.rename(columns=lambda column: re.sub(r":(token|float)(_seq)?$", "", column))
-    if name == "u.item":
-        flags = cells[_GENRES.split()] == "1"
-        cells = cells[["title"]].assign(genres=["|".join(flags.columns[row]) for row in flags.to_numpy()])
-    if name == "ml-100k.item" and list(cells.columns) == ["movie_title", "release_year", "class"]:
-        titles = cells["movie_title"] + " (" + cells["release_year"] + ")"
-        cells = pd.DataFrame({"title": titles, "genres": cells["class"]})
-    if name in ("u.item", "ml-100k.item", "movies.dat", "movies.csv") and list(cells.columns) == ["title", "genres"]:
-        cells.insert(1, "year", cells["title"].str.extract(r".*\((\d{4})\)")[0].fillna(""))
-    if name in ("u.user", "ml-100k.user", "users.dat"):
-        cells = cells.drop(columns=["zip", "zip_code"], errors="ignore")  # nearly one value for each user
+    _require_memory(table, columns)
+    cells = pd.DataFrame(index=ids)
+    for column in columns:
+        name = table.label(column)
+        text = pd.Series(table.text(column).spelt(), ids)
+        is_list = name.endswith(":token_seq") and not named("title", [name])  # RecBole's
+        cells[untyped(name)] = text.str.replace(" ", "|") if is_list else text
     return cells
+
+
+def _require_memory(table: Table, columns: list[int]) -> None:
+    """Each cell is spelt out, and split into its values."""
+    needed = 0
+    for cells in map(table.text, columns):
+        sizes = cells.words.str.len() * _BYTES_A_LETTER + (cells.words.str.count(r"\|") + 1) * _BYTES_A_VALUE
+        needed += int(np.bincount(cells.codes) @ sizes)
+    memory.require(needed, f"Reading {table.name}", "Name only the fields that matter in data.fields.")

@@ -1,120 +1,200 @@
-"""Deciding which column is the user, the item, the rating and the time."""
+"""Deciding which column is the user, the item, the rating and the time, or asking.
 
-import re
+A role comes from the settings, or else from the header. Failing both it is guessed, where only one column can have it.
+"""
+
 from collections.abc import Sequence
 
-from recsweep.data.settings import Columns
-from recsweep.data.tables import Table
-from recsweep.errors import UserError, suggest
-from recsweep.labels import counted
+import numpy as np
+import pandas as pd
 
-_ID = "(id|no|nr|idx|index|key)?"
-_NAMES = {
-    "user": rf"(user|customer|member|reviewer|client|visitor|reader|author){_ID}|uid|username",
-    "item": rf"(item|movie|film|product|book|anime|song|track|joke|game|business|article|recipe){_ID}"
-    r"|iid|isbn|asin|sku",
-    "rating": r"(book|movie|item|user|review|star)?(ratings?|score)|stars?|overall|click(ed)?|label",
-    "time": r"(unix|review|rating|event)*(timestamp|time|date|datetime)|ts|(created|rated)(at|on)?",
-    "title": r"(movie|book|item|product)?(title|name)",
-}
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+from recsweep.data.names import hints_at, matching, named
+from recsweep.data.numbers import numbers_of
+from recsweep.data.settings import Column, Form
+from recsweep.data.tables.table import Table
+from recsweep.data.times import look_like_times
+from recsweep.errors import UserError
+
+_USUAL_ORDER = ("user", "item", "rating", "time")
 
 
-def plain(name: str) -> str:
-    """A header without its case, punctuation or RecBole type: `User-ID` and `user_id:token` are `userid`."""
-    return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", name)).casefold()
+class Roles:
+    """`columns` has the position of each role that was found, and `guessed` those for which there was no name.
 
+    `order` is that of a table without a header. `context` is columns that have no role.
+    """
 
-def named(role: str, header: Sequence[str]) -> list[int]:
-    """The columns whose header is a usual name for the role."""
-    return [column for column, name in enumerate(header) if re.fullmatch(_NAMES[role], plain(name))]
+    def __init__(
+        self, table: Table, form: Form, order: Sequence[str] = _USUAL_ORDER, context: Sequence[Column] = ()
+    ) -> None:
+        self.table = table
+        self.setting = f"{form.prefix}columns"
+        self.context = list(dict.fromkeys(position(table, column, "data.context") for column in context))
+        self.columns: dict[str, int] = {}
+        self.guessed: set[str] = set()
+        self._form = form
+        self._order = order
+        self._header = names_of(table)
+        for role in ("user", "item", "count", "rating"):
+            if (role in order or role == "count") and (column := self._given(role)) is not None:
+                self.take(role, column)
 
+    def require(self, *roles: str) -> None:
+        for role in self._order:
+            if role != "time" and self._is_open(role):
+                self._recognise(role)
+        missing = [role for role in roles if role not in self.columns]
+        for role in missing:
+            guess = self._by_position(role) if self._header is None else self._by_elimination(role, len(missing))
+            if guess is None:
+                raise self._ask_for(missing)
+            self.take(role, guess, guessed=True)
 
-class Layout:
-    """The roles that a table must have, in their order in a file without a header."""
+    def find_rating(self) -> None:
+        """A table without one is a log. A column that could be one, and has no usual name, is asked about."""
+        if not self._is_open("rating"):
+            return
+        spare = [column for column in self._spare() if not self._is_named_like("id", column)]
+        if len(spare) == 1 and look_like_times(self.table.sample(spare[0])):
+            return
+        if self._header is None:
+            if spare:
+                self.require("rating")
+            return
+        likely = [column for column in spare if self._is_named_like("rating", column)]
+        if len(spare) == 1 and likely:
+            self.take("rating", spare[0], guessed=True)
+        elif doubtful := [each for each in (spare if len(spare) == 1 else likely) if self._has_varied_numbers(each)]:
+            raise self.ask_what(doubtful[0], f"column {self.table.label(doubtful[0])} has numbers, and no usual name")
 
-    def __init__(self, roles: Sequence[str], chosen: Columns) -> None:
-        self.roles = roles
-        self.chosen = {role: column for role, column in chosen if column is not None}
+    def find_time(self) -> int | None:
+        """It is looked for apart, as most runs on ratings do not need it."""
+        if (given := self._given("time")) is not None:
+            self.take("time", given)
+        elif self._form.columns.time is not False and not self._recognise("time"):
+            spare = self._spare()
+            if self._header is None and "rating" in self.columns and len(spare) == 1 and len(self._in_order()) == 4:
+                self.take("time", spare[0])
+            elif self._header is None or len(spare) == 1:
+                self._take_the_only("time", [each for each in spare if self._could_be_times(each)])
+        return self.columns.get("time")
 
-    def is_header(self, row: list[str]) -> bool:
-        given = {plain(column) for column in self.chosen.values() if isinstance(column, str)}
-        known = {column for role in _NAMES for column in named(role, row)}
-        known |= {column for column, name in enumerate(row) if plain(name) in given}
-        if not any(map(_NUMBER.fullmatch, row)):
-            return len(known) >= 2
-        heads_a_matrix = len(row) > 3 and known == {0} and 0 in named("user", row)
-        return heads_a_matrix or len(known) >= len(self.roles)
-
-    def resolve(self, table: Table) -> dict[str, int]:
-        """The column of each role."""
-        found = {role: self._given(table, role) for role in self.roles if role in self.chosen}
-        if table.header is None:
-            return self._distinct(table, self._by_position(table) | found)
-        for role in self.roles:
-            if role not in found and (column := self._recognised(table, role, found)) is not None:
-                found[role] = column
-        missing = [role for role in self.roles if role not in found]
-        spare = set(range(len(table.columns))) - {*found.values(), *named("time", table.header)}
-        if len(missing) == len(spare) == 1:
-            found[missing[0]] = spare.pop()
-        elif missing:
-            raise self._unclear(table, f"no column is named as the {' or the '.join(missing)}")
-        return self._distinct(table, found)
-
-    def time(self, table: Table, found: dict[str, int]) -> int | None:
-        """The time column, if any. It is looked for apart, as most runs do not need it."""
-        if self.chosen.get("time") is False:
-            return None
-        if "time" in self.chosen:
-            return self._given(table, "time")
-        if table.header is None:
-            return 3 if len(table.columns) == 4 and 3 not in found.values() else None
-        return self._recognised(table, "time", found)
-
-    def _given(self, table: Table, role: str) -> int:
-        column = self.chosen[role]
-        header = table.header or []
-        if isinstance(column, int):
-            if column < len(table.columns):
-                return column
-            raise UserError(
-                f"{table.name} has {len(table.columns)} columns, so data.columns.{role}={column} is none of "
-                "them. Positions count from 0."
+    def take(self, role: str, column: int, guessed: bool = False) -> None:
+        if role == "rating" and "count" in self.columns:
+            if column == self.columns["count"]:  # the answer to a question about the ratings
+                return
+            raise UserError(f"A table has ratings or counts. Add {self.setting}.rating=false, or leave out the count.")
+        if column in self.columns.values() or (column in self.context and role != "time"):
+            raise self.table.question(
+                f"column {column} cannot be the {role}, as it has another use. Give each its own."
             )
-        matches = [n for n, name in enumerate(header) if name == column]
-        matches = matches or [n for n, name in enumerate(header) if plain(name) == plain(column)]
-        if len(matches) != 1:
-            remedy = suggest(column, header) if header and not matches else "Give its position, from 0."
-            raise UserError(f"{table.name} has no single column {column!r} for data.columns.{role}. {remedy}")
-        return matches[0]
+        self.columns[role] = column
+        if guessed:
+            self.guessed.add(role)
 
-    def _recognised(self, table: Table, role: str, found: dict[str, int]) -> int | None:
-        candidates = [column for column in named(role, table.header or []) if column not in found.values()]
-        if len(candidates) > 1:
-            names = [table.label(column) for column in candidates]
-            raise UserError(
-                f"{table.name}: the {role} could be {' or '.join(names)}. Choose with data.columns.{role}={names[0]}."
-            )
-        return candidates[0] if candidates else None
-
-    def _by_position(self, table: Table) -> dict[str, int]:
-        width = len(table.columns)
-        if width < len(self.roles) or (width > 4 and not self.chosen.keys() >= set(self.roles)):
-            raise self._unclear(table, f"it has {counted(width, 'column')} and no header that names them")
-        return {role: column for column, role in enumerate(self.roles)}
-
-    def _distinct(self, table: Table, found: dict[str, int]) -> dict[str, int]:
-        if len(set(found.values())) < len(found):
-            raise self._unclear(table, "two roles fall on one column")
-        return {role: found[role] for role in self.roles}
-
-    def _unclear(self, table: Table, reason: str) -> UserError:
-        positions = ",".join(map(str, range(len(self.roles))))
-        message = (
-            f"{table.name}: {reason}. Give a row for each {', '.join(self.roles)}, and name the columns or "
-            f"their positions, as in data.columns=[{positions}]."
+    def ask_what(self, column: int, reason: str) -> UserError:
+        return self.table.question(
+            f"{reason}. Add {self.setting}.rating={column} if it holds ratings, {self.setting}.count={column} if it "
+            f"holds counts such as plays or quantities, or {self.setting}.rating=false if neither."
         )
-        if len(table.columns) > len(self.roles):
+
+    def answer(self, *columns: int | str) -> str:
+        return f"{self.setting}=[{','.join(map(str, columns))}]"
+
+    def _given(self, role: str) -> int | None:
+        column = getattr(self._form.columns, role)
+        return None if column is None or column is False else position(self.table, column, f"{self.setting}.{role}")
+
+    def _is_open(self, role: str) -> bool:
+        is_ruled_out = role == "rating" and (self._form.columns.rating is False or "count" in self.columns)
+        return role not in self.columns and not is_ruled_out
+
+    def _recognise(self, role: str) -> bool:
+        taken = {*self.columns.values(), *(() if role == "time" else self.context)}
+        candidates = named(role, ["" if n in taken else name for n, name in enumerate(self._header or [])])
+        self._take_the_only(role, candidates)
+        return bool(candidates)
+
+    def _take_the_only(self, role: str, candidates: list[int]) -> None:
+        if len(candidates) > 1:
+            names = " or ".join(map(self.table.label, candidates))
+            choices = " or ".join(f"{self.setting}.{role}={column}" for column in candidates)
+            raise self.table.question(f"the {role} could be {names}. Add {choices}.")
+        if candidates:
+            self.take(role, candidates[0])
+
+    def _in_order(self) -> list[int]:
+        """The columns, without the index that pandas writes before them."""
+        has_index = self.table.header is not None and hints_at("index", self.table.header[0])
+        return list(range(has_index, self.table.width))
+
+    def _spare(self) -> list[int]:
+        taken = {*self.columns.values(), *self.context, *named("time", self._header or [])}
+        return [column for column in self._in_order() if column not in taken]
+
+    def _by_position(self, role: str) -> int | None:
+        columns = self._in_order()
+        place = self._order.index(role)
+        is_usual = place < len(columns) <= len(_USUAL_ORDER)
+        return columns[place] if is_usual and columns[place] in self._spare() else None
+
+    def _by_elimination(self, role: str, missing: int) -> int | None:
+        """The only column left, or one named as an id where the usual order puts it, between known names."""
+        spare = self._spare()
+        usual = dict(zip(self._order[:3], self._in_order(), strict=False))
+        others_are_in_place = all(
+            self.columns.get(other) == usual.get(other) for other in self._order[:3] if other != role
+        )
+        if len(spare) > 1 and others_are_in_place and "rating" in self.columns:
+            spare = [column for column in spare if column == usual[role] and self._is_named_like("id", column)]
+        elif len(spare) == 2 and "rating" in self._order and self._is_open("rating"):
+            spare = [column for column in spare if not self._is_named_like("rating", column)]
+        return spare[0] if missing == len(spare) == 1 and not self._is_named_like("no role", spare[0]) else None
+
+    def _is_named_like(self, meaning: str, column: int) -> bool:
+        return self._header is not None and hints_at(meaning, self._header[column])
+
+    def _could_be_times(self, column: int) -> bool:
+        is_other = self._is_named_like("id", column) or self._is_named_like("no role", column)
+        return not is_other and look_like_times(self.table.sample(column))
+
+    def _has_varied_numbers(self, column: int) -> bool:
+        words = self.table.text(column).words
+        numbers = numbers_of(words[words != ""])
+        return len(numbers) > 1 and np.isnan(numbers).mean() < 0.5
+
+    def _ask_for(self, missing: list[str]) -> UserError:
+        wanted = " or the ".join(missing)
+        reason = f"no column is named as the {wanted}" if self._header else f"no header says which is the {wanted}"
+        places = [self.columns.get(role, role.upper()) for role in self._order[:3]]
+        if self._form.columns.rating is False or "count" in self.columns:
+            places = places[:2]
+        if self._order[0] == "user":
+            message = f"{reason}. Add {self.answer(*places)}, with positions from 0 for the capitals."
+        else:
+            message = f"{reason}. Add a header that names them."
+        if "rating" not in (*missing, *self.columns) and len(places) == 3:
+            message += f" For a log, add {self.answer(*places[:2])}, and {self.setting}.count=COUNT if it has counts."
+        if self._header is None and self.table.width > len(_USUAL_ORDER):
+            message += f" If each line is a user and then their items, add {self._form.prefix}layout=lists."
+        if self.table.width > 2 and self._is_all_numbers():
             message += " If it is a wide users x items matrix, reshape it first (pandas.melt does)."
-        return UserError(message)
+        return self.table.question(message)
+
+    def _is_all_numbers(self) -> bool:
+        words = [word for column in range(1, min(self.table.width, 10)) for word in self.table.sample(column) if word]
+        return not np.isnan(numbers_of(pd.Index(words, dtype=str))).any()
+
+
+def names_of(table: Table) -> list[str] | None:
+    """The header, unless it is only the numbers that pandas gives to unnamed columns."""
+    names = [name for name in table.header or [] if not hints_at("index", name)]
+    return None if names == [str(column) for column in range(len(names))] else table.header
+
+
+def position(table: Table, column: Column, setting: str) -> int:
+    """The column that a setting means."""
+    matches = matching(column, table.header or []) if isinstance(column, str) else [column]
+    if len(matches) != 1 or matches[0] >= table.width:
+        raise table.question(f"it has no single column {column!r} for {setting}. Give a position or name from these.")
+    return matches[0]

@@ -1,30 +1,92 @@
-"""The figures that describe a data set, with the paper's table 1."""
+"""What recsweep says of a data set: the line on how it was read, and its figures, with the paper's table 1."""
+
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from tabulate import tabulate
 
 from recsweep.data.ratings import Dataset
+from recsweep.data.reader import Reading
+from recsweep.data.scale import Scale
+from recsweep.data.settings import DataSettings
+from recsweep.data.times import EPOCH_SECONDS
+from recsweep.labels import excerpt
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
+_ROWS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
+_MOST_NAMED = 20
+
+
+def read_line(data: Dataset, reading: Reading, settings: DataSettings, inside: Path | None) -> str:
+    how = f"{inside}: {reading.form}" if inside else reading.form
+    roles = ", ".join(f"{role}={excerpt(name, 40)}" for role, name in reading.roles.items())
+    rows, users, items = data.counts.values()
+    size = f"{rows:,} {_ROWS[data.kind]}, {users:,} users, {items:,} items"
+    parts = [f"Read {data.name} ({how}; {roles}): {_what(data, size, settings)}"]
+    if data.test:
+        parts.append(f"{len(data.ratings):,} to train on and {len(data.test):,} in the test file")
+    lists = {
+        "attributes": [*data.users.attributes, *data.items.attributes],
+        "context": [field.name for field in data.context],
+        "not used:": reading.unused,
+    }
+    parts += [f"{title} {_listed(names)}" for title, names in lists.items() if names]
+    dropped = [f"{count:,} {reason}" for reason, count in reading.dropped.items() if count]
+    parts.append(f"dropped {', '.join(dropped)}" if dropped else "nothing dropped")
+    return "; ".join(parts) + "."
 
 
 def describe(data: Dataset) -> str:
-    counts = data.counts
-    ratings = data.whole
-    facts = {
-        **{what: f"{count:,}" for what, count in counts.items()},
-        "sparsity": f"{1 - counts['ratings'] / (counts['users'] * counts['items']):.2%}",
-        "mean rating": f"{ratings.values.mean(dtype=np.float64):.4f}",
-        "data hash": data.digest,
-    }
-    activity = np.bincount(ratings.users)
+    rows = _ROWS[data.kind]
+    activity = np.bincount(data.whole.users)
     activity = activity[activity > 0]
     users, _ = np.histogram(activity, [*_BANDS.values(), np.inf])
     bands = zip(_BANDS, users.tolist(), strict=True)
     lines = [
-        tabulate(facts.items(), tablefmt="plain", disable_numparse=True),
+        tabulate(_facts(data).items(), tablefmt="plain", disable_numparse=True),
         "",
-        tabulate(bands, ["ratings per user", "users"], tablefmt="plain", intfmt=","),
+        tabulate(bands, [f"{rows} per user", "users"], tablefmt="plain", intfmt=","),
         f"most {activity.max():,}, mean {activity.mean():.0f}, median {np.median(activity):.0f}",
     ]
     return "\n".join(lines)
+
+
+def _what(data: Dataset, size: str, settings: DataSettings) -> str:
+    if data.kind == "log":
+        return f"a log of {size}, {'without' if data.times is None else 'with'} times"
+    values = data.ratings.values
+    scale = Scale.of(values, settings.liked_above, settings.scale)
+    liked = f"{np.count_nonzero(scale.liked(values)):,} {'clicks' if data.kind == 'clicks' else 'likes'}"
+    return f"{size}, scale {scale.low:g} to {scale.high:g}, {liked} (above {scale.liked_above:g})"
+
+
+def _listed(names: list[str]) -> str:
+    listed = ", ".join(excerpt(name, 40) for name in names[:_MOST_NAMED])
+    return listed if len(names) <= _MOST_NAMED else f"{listed} and {len(names) - _MOST_NAMED:,} more"
+
+
+def _facts(data: Dataset) -> dict[str, str]:
+    whole = data.whole
+    rows, users, items = data.counts.values()
+    pairs = rows - whole.repeats()
+    facts = {"log rows" if data.kind == "log" else _ROWS[data.kind]: f"{rows:,}"}
+    facts |= {"users": f"{users:,}", "items": f"{items:,}"}
+    if data.kind == "log" or pairs < rows:
+        facts["distinct pairs"] = f"{pairs:,}"
+    facts["sparsity"] = f"{1 - pairs / (users * items):.2%}"
+    total = whole.values.sum(dtype=np.float64)
+    if data.kind == "ratings":
+        facts["mean rating"] = f"{total / rows:.4f}"
+    elif data.kind == "clicks":
+        facts["click rate"] = f"{total / rows:.2%}"
+    elif (whole.values != 1).any():
+        facts["total count"] = f"{total:,.10g}"
+    if data.times is not None:
+        facts["times"] = f"{_time_text(data.times.min())} to {_time_text(data.times.max())}"
+    return facts | {"data hash": data.digest}
+
+
+def _time_text(seconds: float) -> str:
+    low, high = EPOCH_SECONDS
+    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if low <= seconds < high else f"{seconds:.16g}"

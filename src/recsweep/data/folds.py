@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -44,6 +44,7 @@ class Counts(NamedTuple):
 class TrainingSet:
     """All that a model sees: shuffled ratings on 1-5, which of them are likes, and the two sides.
 
+    `context_sizes` counts the values of each field of `ratings.context`.
     `memo` keeps what depends on these ratings alone, such as the item graph, from trial to trial.
     """
 
@@ -51,6 +52,7 @@ class TrainingSet:
     liked: Mask
     users: Side
     items: Side
+    context_sizes: tuple[int, ...] = ()
     memo: Memo = field(default_factory=Memo)
 
     @property
@@ -100,6 +102,7 @@ class Folds:
     scale: Scale
     users: Side
     items: Side
+    context_sizes: tuple[int, ...] = ()
     memo: Memo = field(default_factory=Memo)
 
     def training(self, fold: int | None) -> TrainingSet:
@@ -133,5 +136,5 @@ class Folds:
         return ratings.matrix((len(self.users.ids), len(self.items.ids)))
 
     def _training_set(self, ratings: Ratings) -> TrainingSet:
-        mapped = Ratings(ratings.users, ratings.items, self.scale.to_model(ratings.values))
-        return TrainingSet(mapped, self.scale.liked(ratings.values), self.users, self.items)
+        mapped = replace(ratings, values=self.scale.to_model(ratings.values))
+        return TrainingSet(mapped, self.scale.liked(ratings.values), self.users, self.items, self.context_sizes)

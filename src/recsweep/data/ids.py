@@ -14,29 +14,36 @@ from recsweep.errors import UserError, first_line
 
 
 def as_column(cells: "pd.Series[Any]") -> Any:
-    """As an Arrow column. Mixed cells become text, so that ids such as 43 and "0043" both survive."""
-    return pa.chunked_array([pa.array(cells.astype("string") if cells.dtype == object else cells)])
+    """As an Arrow array. Mixed cells become text, so that ids such as 43 and "0043" both survive."""
+    column = pa.array(cells.astype("string") if cells.dtype == object else cells)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def as_text(column: Any) -> Any:
-    """An Arrow column as trimmed text. 196.0 is "196", and a null is empty."""
-    if pa.types.is_floating(column.type) and pc.all(pc.equal(column, pc.floor(column))).as_py():
-        column = column.cast(pa.int64())
-    elif pa.types.is_boolean(column.type):
+    """An Arrow array as trimmed text. 196.0 is "196", and a null or NaN is empty."""
+    if pa.types.is_boolean(column.type):
         column = column.cast(pa.int8())
-    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+    text = column.cast(pa.large_string())
+    if pa.types.is_floating(column.type):
+        is_whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**63))
+        text = pc.if_else(is_whole, column.cast(pa.int64(), safe=False).cast(pa.large_string()), text)
+        text = pc.if_else(pc.is_nan(column), None, text)
+    return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
 def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     """One id or many as text, and their places among the known ids, with -1 for an unknown one.
 
-    A number also finds the id that is spelt as Python writes it: a file may well have held "196.0".
+    "196.0" and "196" find each other: pandas writes a column of whole numbers the first way once it has had a gap.
+    A value also finds the id that is spelt as Python writes it, such as "True".
     """
     given = _as_series(ids)
     texts = _texts(given)
     places = known.get_indexer(texts).astype(np.int32)
     if len(unknown := np.flatnonzero(places < 0)):
-        places[unknown] = known.get_indexer(given.iloc[unknown].astype(str))
+        respelt = (pd.Series(texts[unknown]) + ".0").str.replace(r"^(-?\d+)\.0+\.0$", r"\1", regex=True)
+        as_in_python = known.get_indexer(given.iloc[unknown].astype(str))
+        places[unknown] = np.where(as_in_python < 0, known.get_indexer(respelt), as_in_python)
         found = unknown[places[unknown] >= 0]
         texts[found] = known[places[found]]
     return texts, places

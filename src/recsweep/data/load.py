@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import pyarrow as pa
 
 from recsweep.arrays import Ints
-from recsweep.data import attributes, synthetic
+from recsweep.data import context, overlap, synthetic
+from recsweep.data.describe import read_line
 from recsweep.data.download import fetch
+from recsweep.data.ids import look_up
 from recsweep.data.ratings import Dataset, Ratings, Side
-from recsweep.data.reader import Reading, read_ratings
+from recsweep.data.reader import Reading, read_test, read_training
 from recsweep.data.settings import DataSettings, SyntheticSettings
-from recsweep.data.sources import File, locate
+from recsweep.data.sides import check_fields, side_of
+from recsweep.data.sources import Source, companions, locate
+from recsweep.data.tables import Input, open_table
 from recsweep.errors import UserError
 from recsweep.progress import note, step
-
-Input: TypeAlias = File | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,14 @@ class Frames:
 
 @dataclass(frozen=True)
 class _Tables:
+    """`inside` is the table that was chosen in a folder or an archive."""
+
     name: str
     ratings: Input
     test: Input | None = None
     users: Input | None = None
     items: Input | None = None
+    inside: Path | None = None
 
 
 def load(
@@ -45,135 +49,101 @@ def load(
 ) -> Dataset:
     tables = _tables(settings, frames or Frames())
     with step(f"Reading {tables.name}"):
-        reading = read_ratings(tables.ratings, settings, timed)
-        _check_spread(tables.name, reading.ratings)
-        users = _side("user", reading.users, {}, tables.users, settings, with_attributes)
-        items = _side("item", reading.items, reading.titles, tables.items, settings, with_attributes)
-        data = Dataset(tables.name, reading.ratings, users, items, reading.times)
-        dropped = reading.dropped
+        title = settings.columns.title if tables.items is None else None
+        reading = read_training(open_table(tables.ratings, settings), settings, timed, title)
+        users = side_of("user", reading, tables.users, settings, with_attributes)
+        items = side_of("item", reading, tables.items, settings, with_attributes)
+        fields = _context_fields(reading)
+        ratings = _in_context(reading, fields)
+        data = Dataset(tables.name, ratings, users, items, reading.times, kind=reading.kind, context=fields)
         if tables.test is not None:
-            data, also_dropped = _with_test(data, read_ratings(tables.test, settings))
-            dropped = dropped + also_dropped
-    fields = [*users.attributes, *items.attributes]
+            test = read_test(open_table(tables.test, settings, "the test DataFrame"), settings, data.kind)
+            _check_test(test, data, settings)
+            data = _with_test(data, test)
+            reading.dropped.update({f"{reason} in the test file": count for reason, count in test.dropped.items()})
+            reading.dropped["that the test file has too"] = len(ratings) - len(data.ratings)
+    pa.default_memory_pool().release_unused()
     if with_attributes:
-        _check_fields(data.name, fields, settings)
-    note(_read_line(data, reading, fields, dropped))
+        check_fields(data.name, [*users.attributes, *items.attributes], settings)
+    note(read_line(data, reading, settings, tables.inside))
     return data
 
 
 def _tables(settings: DataSettings, frames: Frames) -> _Tables:
     """A DataFrame or a path that was given, or else the table that comes with the ratings."""
-    given = {"path": frames.ratings, "test_path": frames.test, "user_path": frames.users, "item_path": frames.items}
-    for setting, frame in given.items():
-        if frame is not None and getattr(settings, setting):
+
+    def given(setting: str, frame: pd.DataFrame | None, otherwise: Input | None = None) -> Input | None:
+        path = getattr(settings, setting)
+        if path and frame is not None:
             raise UserError(f"data.{setting} and a DataFrame were both given for one table. Leave one out.")
-    found = _ratings_and_companions(settings, frames)
+        if path:
+            return locate(path, f"data.{setting}")
+        return otherwise if frame is None else frame
+
+    found = _ratings_and_companions(settings, given("path", frames.ratings))
     return replace(
         found,
-        test=locate(settings.test_path).ratings if settings.test_path else frames.test,
-        users=_first(frames.users, settings.user_path, found.users),
-        items=_first(frames.items, settings.item_path, found.items),
+        test=given("test_path", frames.test),
+        users=given("user_path", frames.users, found.users),
+        items=given("item_path", frames.items, found.items),
     )
 
 
-def _ratings_and_companions(settings: DataSettings, frames: Frames) -> _Tables:
-    if frames.ratings is not None:
-        return _Tables("DataFrame", frames.ratings)
+def _ratings_and_companions(settings: DataSettings, given: Input | None) -> _Tables:
+    if isinstance(given, pd.DataFrame):
+        return _Tables("DataFrame", given)
     if isinstance(settings, SyntheticSettings):
         ratings, users, items = synthetic.generate(settings)
         return _Tables(settings.name, ratings, users=users, items=items)
-    source = locate(settings.path or fetch(settings))
-    name = settings.path.name if settings.path else settings.name
-    return _Tables(name, source.ratings, users=source.users, items=source.items)
+    source: Source = given or locate(fetch(settings), "data.path")
+    users, items = companions(source)
+    if settings.path is None:
+        return _Tables(settings.name, source, users=users, items=items)
+    inside = source.path.relative_to(settings.path) if settings.path in source.path.parents else None
+    return _Tables(settings.path.name, source, users=users, items=items, inside=inside)
 
 
-def _first(*options: Input | None) -> Input | None:
-    return next((option for option in options if option is not None), None)
+def _context_fields(reading: Reading) -> tuple[context.Field, ...]:
+    if clash := sorted(reading.context.keys() & {"user", "item"}):
+        raise UserError(f"A context field cannot be called {clash[0]}, as requests use that name. Rename the column.")
+    return tuple(context.Field.of(name, cells) for name, cells in reading.context.items())
 
 
-def _check_spread(name: str, ratings: Ratings) -> None:
-    if ratings.values.min() == ratings.values.max():
-        raise UserError(
-            f"{name}: every rating is {ratings.values[0]:g}, so there is nothing to learn. "
-            "Check data.columns.rating; a click log needs its 0 rows too."
-        )
-
-
-def _read_line(data: Dataset, reading: Reading, fields: list[str], dropped: list[str]) -> str:
-    counts = ", ".join(f"{count:,} {what}" for what, count in data.counts.items())
-    values = reading.ratings.values
-    parts = [f"Read {data.name} ({reading.how}): {counts}, scale {values.min():g} to {values.max():g}"]
-    if data.test:
-        parts.append(f"{len(data.test):,} of the ratings are the test file's")
-    if fields:
-        parts.append(f"attributes {', '.join(fields)}")
-    parts.append(f"dropped {', '.join(dropped)}" if dropped else "nothing dropped")
-    return "; ".join(parts) + "."
-
-
-def _side(
-    role: str,
-    rated: pd.Index,
-    titles: dict[str, str],
-    table: Input | None,
-    settings: DataSettings,
-    with_attributes: bool,
-) -> Side:
-    """Attributes, and the ids that only their table knows, join only when a model will use them."""
-    ids = rated
-    fields: dict[str, sparse.csr_array] = {}
-    if table is not None and (with_attributes or role == "item"):
-        try:
-            description = attributes.read_description(table, role, settings.encoding)
-        except UserError as error:
-            if with_attributes or settings.item_path or isinstance(table, pd.DataFrame):
-                raise
-            note(f"Going on without titles. {error}")  # the file was found beside the ratings, not asked for
-            return Side(rated.tolist())
-        titles = titles | description.titles
-        if with_attributes:
-            _check_overlap(role, rated, description.fields.index, table)
-            ids = rated.append(description.fields.index.difference(rated, sort=False))
-            wanted = [name for name in description.fields if settings.fields is None or name in settings.fields]
-            fields = {name: attributes.encode(description.fields[name], ids) for name in wanted}
-    return Side(ids.tolist(), fields, [titles.get(key, "") for key in ids] if titles and role == "item" else None)
-
-
-def _check_overlap(role: str, rated: pd.Index, described: pd.Index, table: Input) -> None:
-    if not rated.isin(described).any():
-        name = table if isinstance(table, Path) else "its table"
-        raise UserError(
-            f"No {role} of the ratings (such as {rated[0]!r}) is in {name} "
-            f"(which has {described[0]!r}). Ids are compared as text; write them the same way in both."
-        )
-
-
-def _check_fields(name: str, fields: list[str], settings: DataSettings) -> None:
-    for field in settings.fields or ():
-        if field not in fields:
-            raise UserError(
-                f"{name} has no attribute {field!r}. `recsweep data model=fm model.attributes=true` lists them."
-            )
+def _in_context(reading: Reading, fields: tuple[context.Field, ...]) -> Ratings:
     if not fields:
-        raise UserError(f"model.attributes=true, but {name} has no attributes. Give data.user_path or data.item_path.")
+        return reading.ratings
+    columns = zip(fields, reading.context.values(), strict=True)
+    codes = np.column_stack([field.codes(cells.words).astype(np.int32)[cells.codes] for field, cells in columns])
+    return replace(reading.ratings, context=codes)
 
 
-def _with_test(data: Dataset, test: Reading) -> tuple[Dataset, list[str]]:
-    """Add a given test set. A pair that is in both files is tested, and never trained on."""
+def _check_test(test: Reading, data: Dataset, settings: DataSettings) -> None:
+    if not settings.new_ids:
+        known = {"user": pd.Index(data.users.ids), "item": pd.Index(data.items.ids)}
+        overlap.check_pairs(test.name, {"user": test.users, "item": test.items}, known, "data.new_ids")
+    if data.kind != "log" and not settings.scale:
+        overlap.check_same_scale(test.name, test.ratings.values, data.ratings.values)
 
-    def indices(side: Side, ids: pd.Index) -> Ints:
-        known = pd.Index(side.ids)
-        return known.append(ids.difference(known, sort=False)).get_indexer(ids).astype(np.int32)
 
-    ratings = Ratings(
-        indices(data.users, test.users)[test.ratings.users],
-        indices(data.items, test.items)[test.ratings.items],
-        test.ratings.values,
-    )
-    shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
+def _with_test(data: Dataset, test: Reading) -> Dataset:
+    """Add a given test set. A pair that is in both files is not trained on, unless the data's pairs recur anyway."""
+    ratings = _in_context(test, data.context)
+    users = _indices(data.users, test.users)[ratings.users]
+    items = _indices(data.items, test.items)[ratings.items]
+    ratings = replace(ratings, users=users, items=items)
+    if data.kind == "log" or data.context or data.ratings.repeats():
+        is_a_copy = all(map(np.array_equal, data.ratings.arrays, ratings.arrays))
+        shared = np.full(len(data.ratings), is_a_copy)
+    else:
+        shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
     if shared.all():
-        raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other ratings.")
-    dropped = [f"{reason} in the test file" for reason in test.dropped]
-    if shared.any():
-        dropped.append(f"{shared.sum():,} that the test file has too")
-    return replace(data, ratings=data.ratings[~shared], test=ratings), dropped
+        raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
+    return replace(data, ratings=data.ratings[~shared], test=ratings)
+
+
+def _indices(side: Side, ids: pd.Index) -> Ints:
+    """New ids are numbered on from the side's own."""
+    _, places = look_up(pd.Index(side.ids), ids)
+    new = places < 0
+    places[new] = len(side.ids) + np.arange(new.sum())
+    return places

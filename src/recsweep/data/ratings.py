@@ -3,42 +3,69 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
 
+if TYPE_CHECKING:
+    from recsweep.data.context import Field
+
+Kind = Literal["ratings", "clicks", "log"]
 _ML100K = "79bbfd5ef5a2f557"
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """Parallel arrays: user index and item index as int32, and the rating as float32."""
+    """Parallel arrays: user index and item index as int32, and the rating, click or count as float32.
+
+    `context` has a column of int32 codes for each field, with -1 for a value that is unknown.
+    """
 
     users: Ints
     items: Ints
     values: Floats
+    context: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
-        return type(self)(self.users[rows], self.items[rows], self.values[rows])
+        context = None if self.context is None else self.context[rows]
+        return type(self)(self.users[rows], self.items[rows], self.values[rows], context)
 
     def __add__(self, other: Self) -> Self:
-        users = np.concatenate([self.users, other.users])
-        items = np.concatenate([self.items, other.items])
-        return type(self)(users, items, np.concatenate([self.values, other.values]))
+        return type(self)(*(np.concatenate(both) for both in zip(self.arrays, other.arrays, strict=True)))
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [array for array in (self.users, self.items, self.values, self.context) if array is not None]
 
     def pairs(self) -> Ints:
         """One integer for each user and item pair."""
         return self.users.astype(np.int64) << 32 | self.items
 
+    def repeats(self) -> int:
+        """How many rows have the pair of an earlier one."""
+        pairs = self.pairs()
+        pairs.sort()
+        return int(np.count_nonzero(pairs[1:] == pairs[:-1]))
+
+    def last_of_each_pair(self, keys: Floats | Mask) -> Ints:
+        """Each pair's row with the highest key, and of equal ones the later, in the order of the pairs."""
+        pairs = self.pairs()
+        order = np.lexsort((keys, pairs))
+        pairs = pairs[order]
+        return order[np.append(pairs[1:] != pairs[:-1], True)]
+
     def matrix(self, shape: tuple[int, int]) -> sparse.csr_array:
-        """The sparse users x items matrix. A rating of 0 is a stored entry."""
-        return sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
+        """The sparse users x items matrix. A rating of 0 is a stored entry, and a repeated pair has its mean."""
+        matrix = sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
+        if matrix.nnz < len(self):
+            matrix.data /= sparse.csr_array((np.ones_like(self.values), (self.users, self.items)), shape=shape).data
+        return matrix
 
 
 @dataclass(frozen=True)
@@ -55,7 +82,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Ratings with no pair twice. In a given `test`, an index past the side's ids is an id new to it."""
+    """A pair recurs only in clicks, in a log or with `context`. In `test`, an index past a side's ids is a new id.
+
+    A `stratified` data set is split so that each part has the same share of clicks.
+    """
 
     name: str
     ratings: Ratings
@@ -63,6 +93,9 @@ class Dataset:
     items: Side
     times: Floats | None = None
     test: Ratings | None = None
+    kind: Kind = "ratings"
+    context: tuple["Field", ...] = ()
+    stratified: bool = False
 
     @property
     def whole(self) -> Ratings:
@@ -74,10 +107,14 @@ class Dataset:
         """Changes with the content, and not with the file's name or format."""
         digest = hashlib.sha256()
         for part in filter(None, (self.ratings, self.test)):
-            for array in (part.users, part.items, part.values):
+            for array in part.arrays:
                 digest.update(array.tobytes())
         if self.times is not None:
             digest.update(self.times.tobytes())
+        if self.kind == "log":
+            digest.update(b"log")
+        for each in self.context:
+            digest.update("\0".join([each.name, *each.values, *map(repr, each.edges)]).encode())
         for side in (self.users, self.items):
             digest.update("\0".join([*side.ids, *side.attributes]).encode())
             for matrix in side.attributes.values():

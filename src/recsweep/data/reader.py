@@ -1,126 +1,229 @@
-"""Reading a table of ratings: one row for each rated pair, the latest if it was rated twice."""
+"""Reading a table of users and items as ratings, as clicks or as a log."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data import values
-from recsweep.data.columns import Layout, named
-from recsweep.data.ratings import Ratings
-from recsweep.data.settings import DataSettings
-from recsweep.data.sources import File
-from recsweep.data.tables import Table, from_frame, read_table
+from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data import doubts, values
+from recsweep.data.cells import Cells
+from recsweep.data.columns import Roles, position
+from recsweep.data.names import named
+from recsweep.data.ratings import Kind, Ratings
+from recsweep.data.settings import Column, DataSettings
+from recsweep.data.tables.table import Table, no_rows
+from recsweep.data.times import Clock
 from recsweep.errors import UserError
-
-ROLES = ("user", "item", "rating")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A file's ratings, indexed in order of first appearance, with the words that say how it was read."""
+    """A table's rows, with ids indexed in order of first appearance, and what there is to say of how it was read.
 
+    `roles` has the name of each role's column, and `dropped` the number of rows for each reason.
+    """
+
+    name: str
+    form: str
+    kind: Kind
     ratings: Ratings
     users: pd.Index
     items: pd.Index
     times: Floats | None
+    context: dict[str, Cells]
     titles: dict[str, str]
-    how: str
-    dropped: list[str]
+    roles: dict[str, str]
+    unused: list[str]
+    dropped: Counter[str]
 
 
-def open_table(source: File | pd.DataFrame, layout: Layout, encoding: str | None = None) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source)
-    return read_table(source, layout.is_header, encoding)
+def read_training(table: Table, settings: DataSettings, timed: bool, title: Column | None) -> Reading:
+    """A log's times are always read, and those of ratings only if `timed`."""
+    reader = _Reader(table, settings)
+    titles = reader.title_columns(title)
+    reader.read_values(titles, timed)
+    if table.header is None and settings.header is None and reader.roles.guessed:
+        doubts.check_first_row(reader.roles)
+    doubts.check_guessed_ids(reader.roles)
+    kind = reader.kind()
+    reader.keep_rows(kind)
+    times = reader.times(required=timed) if timed or kind == "log" else None
+    return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
 
 
-def read_ratings(source: File | pd.DataFrame, settings: DataSettings, timed: bool = False) -> Reading:
-    layout = Layout(ROLES, settings.columns)
-    table = open_table(source, layout, settings.encoding)
-    columns = layout.resolve(table)
-    scores = values.ratings(table, columns["rating"], settings.missing)
-    users = values.ids(table, columns["user"], "user")
-    items = values.ids(table, columns["item"], "item")
-    ratings = Ratings(users.cat.codes.to_numpy(np.int32), items.cat.codes.to_numpy(np.int32), scores)
-
-    rated: Ints = np.flatnonzero(~np.isnan(scores))
-    if not len(rated):
-        raise UserError(f'{table.name}: data.missing drops every rating. List only the codes for "not rated".')
-    pairs = np.sort(ratings[rated].pairs())
-    repeats = int(np.count_nonzero(pairs[1:] == pairs[:-1]))
-    rows = rated
-    times = None
-    if timed or repeats:
-        clock = _Clock(table, layout.time(table, columns), settings.day_first)
-        if clock.column is not None:
-            columns["time"] = clock.column
-        if timed:
-            times = clock.certain()
-        if repeats:
-            rows = clock.latest(ratings, rated)
-
-    user_codes, user_order = pd.factorize(ratings.users[rows])
-    item_codes, item_order = pd.factorize(ratings.items[rows])
-    dropped = {"not rated": len(table) - len(rated), "repeated (the latest is kept)": repeats}
-    roles = ", ".join(f"{role}={table.label(column)}" for role, column in columns.items())
-    return Reading(
-        ratings=Ratings(user_codes.astype(np.int32), item_codes.astype(np.int32), scores[rows]),
-        users=users.cat.categories[user_order],
-        items=items.cat.categories[item_order],
-        times=None if times is None else times[rows],
-        titles=_titles(table, items, columns),
-        how=f"{table.form}; {roles}",
-        dropped=[f"{count:,} {reason}" for reason, count in dropped.items() if count],
-    )
+def read_test(table: Table, settings: DataSettings, kind: Kind) -> Reading:
+    """As the same kind as the training data, whatever its own values are."""
+    if kind == "log":
+        settings = settings.model_copy(update={"columns": settings.columns.model_copy(update={"rating": False})})
+    reader = _Reader(table, settings)
+    if kind != "log":
+        reader.roles.require("rating")
+    reader.read_values([], timed=False)
+    if kind != "log" and settings.scale:
+        doubts.check_scale(reader.roles, reader.values, settings.scale)
+    reader.keep_rows(kind)
+    return reader.reading(kind, None, {})
 
 
-def _titles(table: Table, items: "pd.Series[str]", columns: dict[str, int]) -> dict[str, str]:
-    """A title column counts if it gives each item one title, which a review's own title does not."""
-    for column in set(named("title", table.header or [])) - set(columns.values()):
-        pairs = pd.DataFrame({"item": items, "title": table.text(column)}).drop_duplicates()
-        if pairs["item"].is_unique:
-            return dict(zip(pairs["item"], pairs["title"], strict=True))
-    return {}
+class _Reader:
+    """Each step drops rows from the table and from `values` alike."""
 
+    def __init__(self, table: Table, settings: DataSettings) -> None:
+        self.table = table
+        self.settings = settings
+        self.roles = Roles(table, settings, context=settings.context)
+        self.roles.require("user", "item")
+        self.roles.find_rating()
+        self.values: Floats = np.empty(0, np.float32)
+        self.dropped: Counter[str] = Counter()
 
-@dataclass(frozen=True)
-class _Clock:
-    """A table's times. An open order of day and month is an error only where it would change the result."""
+    def title_columns(self, given: Column | None) -> list[int]:
+        if given is not None:
+            return [position(self.table, given, "data.columns.title")]
+        return [each for each in named("title", self.table.header or []) if each not in self.roles.columns.values()]
 
-    table: Table
-    column: int | None
-    day_first: bool | None
+    def read_values(self, also: list[int], timed: bool) -> None:
+        table = self.table
+        columns = self.roles.columns
+        essential = list(columns.values())
+        if timed or "rating" not in columns:
+            self.roles.find_time()
+        table.load([*columns.values(), *self.roles.context, *also])
 
-    def certain(self) -> Floats:
-        if self.column is None:
+        table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in essential]))
+        if not len(table.text(columns["user"])):
+            raise no_rows(table.name)
+        if table.header:  # as where files were joined end to end
+            headers = [values.holds(table, column, table.header[column]) for column in essential]
+            self._drop(np.logical_and.reduce(headers), "with the header again")
+        self._drop(values.holds(table, columns["user"], ""), "without a user")
+        if "rating" in columns:
+            self._read_ratings(columns["rating"])
+            return
+        self._drop(values.holds(table, columns["item"], ""), "without an item")
+        if "count" in columns:
+            self._read_counts(columns["count"])
+        else:
+            self.values = np.ones(len(table.text(columns["user"])), np.float32)
+
+    def kind(self) -> Kind:
+        if "rating" not in self.roles.columns:
+            return self._log()
+        low = self.values.min()
+        high = self.values.max()
+        if low == high == 1:
+            del self.roles.columns["rating"]
+            return self._log()
+        if low == high:
             raise UserError(
-                f"{self.table.name} has no time column, and split=temporal needs one. "
-                "Name it with data.columns.time, or use split=holdout."
+                f"{self.table.name}: every rating is {low:g}, so there is nothing to learn from them. "
+                "Check data.columns.rating, or read the table as a log with data.columns.rating=false."
             )
-        first, *others = values.times(self.table, self.column, self.day_first, blanks=False)
+        doubts.check_guessed_ratings(self.roles, self.values)
+        doubts.check_scale(self.roles, self.values, self.settings.scale)
+        return "clicks" if np.isin(self.values, (0, 1)).all() else "ratings"
+
+    def keep_rows(self, kind: Kind) -> None:
+        """A rating replaces an earlier one of its pair. Any other row is an event of its own."""
+        if kind != "ratings" or self.roles.context:
+            return
+        ratings = self._ratings()
+        if ratings.repeats():
+            superseded = np.ones(len(ratings), bool)
+            superseded[self._latest(ratings)] = False
+            self._drop(superseded, "repeated (the latest is kept)")
+
+    def times(self, required: bool) -> Floats | None:
+        column = self._time_column()
+        if column is not None:
+            return Clock(self.table, column, self.settings, blanks=False).certain()
+        if required:
+            raise self.table.question(
+                "no column is named as the time, and split=temporal needs one. "
+                "Add data.columns.time=POSITION, or use split=holdout."
+            )
+        return None
+
+    def titles(self, candidates: list[int], is_named: bool) -> dict[str, str]:
+        """Unless it was named, a column counts only if it gives each item one title, which a review's does not."""
+        items = self.table.text(self.roles.columns["item"])
+        for column in candidates:
+            titles = self.table.text(column)
+            last = np.empty(len(items.words), np.int32)
+            last[items.codes] = titles.codes
+            if is_named or (last[items.codes] == titles.codes).all():
+                self.roles.columns["title"] = column
+                words = titles.words.tolist()
+                return {item: words[code] for item, code in zip(items.words, last, strict=True)}
+        return {}
+
+    def reading(self, kind: Kind, times: Floats | None, titles: dict[str, str]) -> Reading:
+        table = self.table
+        columns = self.roles.columns
+        used = {*columns.values(), *self.roles.context}
+        return Reading(
+            name=table.name,
+            form=table.form,
+            kind=kind,
+            ratings=self._ratings(),
+            users=table.text(columns["user"]).words,
+            items=table.text(columns["item"]).words,
+            times=times,
+            context={table.label(column): table.text(column) for column in self.roles.context},
+            titles=titles,
+            roles={role: table.label(columns[role]) for role, _ in self.settings.columns if role in columns},
+            unused=[table.label(column) for column in range(table.width) if column not in used],
+            dropped=self.dropped,
+        )
+
+    def _log(self) -> Kind:
+        for setting in ("context", "scale", "liked_above"):
+            if getattr(self.settings, setting) not in (None, ()):
+                raise self.table.question(
+                    f"it is a log, and data.{setting} is for ratings or clicks. Leave it out, or if a column holds "
+                    "them, add data.columns.rating=POSITION."
+                )
+        return "log"
+
+    def _read_ratings(self, column: int) -> None:
+        self._drop(values.among(self.table, column, self.settings.missing), "not rated")
+        complaint = (
+            'is not a number, so it is no rating. Correct it; if it means "not rated", drop it with '
+            "data.missing=VALUE; if the table has no ratings, add data.columns.rating=false."
+        )
+        self.values = values.numbers(self.table, column, complaint)
+
+    def _read_counts(self, column: int) -> None:
+        none = "with no count or a count of 0"
+        self._drop(values.among(self.table, column, ["", 0, *self.settings.missing]), none)
+        complaint = "is not a number, so it is no count. Correct it, or drop it with data.missing=VALUE."
+        self.values = values.numbers(self.table, column, complaint)
+        self._drop(self.values < 0, "with a negative count")
+
+    def _ratings(self) -> Ratings:
+        users, items = (values.ids(self.table, self.roles.columns[role], role) for role in ("user", "item"))
+        return Ratings(users.codes, items.codes, self.values)
+
+    def _time_column(self) -> int | None:
+        return self.roles.columns["time"] if "time" in self.roles.columns else self.roles.find_time()
+
+    def _latest(self, ratings: Ratings) -> Ints:
+        """Each pair's latest row. Without times, or between equal ones, the later row is the latest."""
+        column = self._time_column()
+        if column is None:
+            return ratings.last_of_each_pair(np.zeros(len(ratings), bool))
+        clock = Clock(self.table, column, self.settings, blanks=True)
+        first, *others = map(ratings.last_of_each_pair, clock.readings.values())
         for other in others:
-            self._agree(np.flatnonzero(first != other))
+            clock.require_agreement(first[ratings.values[first] != ratings.values[other]])
         return first
 
-    def latest(self, ratings: Ratings, rows: Ints) -> Ints:
-        """Each pair's latest row. Without times, or between equal ones, the later row is the latest."""
-        readings: list[Floats] = [np.zeros(len(ratings))]
-        if self.column is not None:
-            readings = values.times(self.table, self.column, self.day_first, blanks=True)
-        pairs = ratings[rows].pairs()
-        kept = []
-        for times in readings:
-            order = np.lexsort((times[rows], pairs))
-            kept.append(rows[order[np.append(np.diff(pairs[order]) != 0, True)]])
-        self._agree(kept[0][ratings.values[kept[0]] != ratings.values[kept[-1]]])
-        return np.sort(kept[0])
-
-    def _agree(self, disputed: Ints) -> None:
-        if len(disputed) and self.column is not None:
-            row = int(disputed[0])
-            raise UserError(
-                f"{self.table.where(row)}: the day and month of {self.table.text(self.column)[row]!r} are "
-                "ambiguous. Say which comes first with data.day_first=true or data.day_first=false."
-            )
+    def _drop(self, rows: Mask, reason: str) -> None:
+        if rows.all():
+            raise self.table.question(f"every row would be dropped, as {reason}. Check data.columns and data.missing.")
+        if count := self.table.drop(rows):
+            self.dropped[reason] += count
+            if len(self.values):
+                self.values = self.values[~rows]

@@ -1,41 +1,75 @@
 """Reading what a saved model is asked about: pairs to score, and a new user's ratings."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from recsweep.data import values
-from recsweep.data.columns import Layout, named
-from recsweep.data.reader import open_table
-from recsweep.data.settings import Columns
+from recsweep.data import overlap, values
+from recsweep.data.cells import Cells
+from recsweep.data.columns import Roles, position
+from recsweep.data.names import named
+from recsweep.data.settings import Form
+from recsweep.data.sources import locate
+from recsweep.data.tables import Input, open_table
 from recsweep.errors import UserError
 from recsweep.files import expanded
 
 
-def read_pairs(path: Path, chosen: Columns) -> tuple["pd.Series[str]", "pd.Series[str]"]:
-    layout = Layout(("user", "item"), chosen)
-    table = open_table(path, layout)
-    columns = layout.resolve(table)
-    return values.ids(table, columns["user"], "user"), values.ids(table, columns["item"], "item")
+@dataclass(frozen=True)
+class Pairs:
+    """`others` is every other column, the `context` among them, under a name of its own."""
+
+    users: Cells
+    items: Cells
+    context: dict[str, Cells]
+    others: list[tuple[str, Cells]]
 
 
-def read_own_ratings(given: str) -> dict[str, float]:
+def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: list[str]) -> Pairs:
+    """`known` is the model's users and items, and `context` the names of its fields. Only empty rows are left out."""
+    table = open_table(locate(path, "pairs"), form)
+    fields = {name: position(table, _as_given(name), "the model's context") for name in context}
+    roles = Roles(table, form, ("user", "item"), context=list(fields.values()))
+    roles.require("user", "item")
+    every = range(table.width)
+    table.load(every)
+    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in every]))
+    ids = {role: table.text(roles.columns[role]) for role in known}
+    if not form.new_ids:
+        distinct = {role: cells.words for role, cells in ids.items()}
+        overlap.check_pairs(table.name, distinct, {role: pd.Index(known[role]) for role in known}, "new_ids")
+    return Pairs(
+        users=ids["user"],
+        items=ids["item"],
+        context={name: table.text(column) for name, column in fields.items()},
+        others=[(table.label(n), table.text(n)) for n in every if n not in roles.columns.values()],
+    )
+
+
+def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
-    source: Path | pd.DataFrame
+    source: Input
     if ":" not in given or os.path.exists(os.path.expanduser(given)):  # noqa: PTH110, PTH111 - Path's may raise
-        source = expanded(given)
+        source = locate(expanded(given), "ratings")
     else:
         pairs = [pair.strip().rpartition(":")[::2] for pair in given.strip("[]{}").split(",")]
         source = pd.DataFrame(pairs, columns=["item", "rating"])
-    layout = Layout(("item", "rating"), Columns())
-    table = open_table(source, layout)
-    if table.header is None and len(table.columns) > 2:
-        layout = Layout(("user", "item", "rating"), Columns())
-    columns = layout.resolve(table)
-    user_columns = [columns["user"]] if "user" in columns else named("user", table.header or [])
-    if any(table.text(column).nunique() > 1 for column in user_columns):
+    table = open_table(source, form, "ratings=")
+    has_users = table.width > 2 if table.header is None else bool(named("user", table.header))
+    order = ("user", "item", "rating") if has_users else ("item", "rating")
+    roles = Roles(table, form, order)
+    roles.require(*order)
+    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in roles.columns.values()]))
+    if has_users and len(table.text(roles.columns["user"]).words) > 1:
         raise UserError(f"{table.name} has ratings by several users. Give one user's ratings at a time.")
-    items = values.ids(table, columns["item"], "item")
-    ratings = values.ratings(table, columns["rating"])
-    return dict(zip(items, ratings.tolist(), strict=True))
+    items = values.ids(table, roles.columns["item"], "item")
+    ratings = values.numbers(table, roles.columns["rating"], "is not a number, so it is no rating. Correct it.")
+    return dict(zip(items.spelt(), ratings.tolist(), strict=True))
+
+
+def _as_given(label: str) -> str | int:
+    """A column without a header was given by its position, and is labelled such as #2."""
+    return int(label[1:]) if label[:1] == "#" and label[1:].isdecimal() else label

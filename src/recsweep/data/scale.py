@@ -24,6 +24,12 @@ class Scale(NamedTuple):
     high: float
     liked_above: float
 
+    @classmethod
+    def of(cls, ratings: Floats, liked_above: float | None, ends: tuple[float, ...] | None) -> "Scale":
+        """Unless they are given, it ends at the lowest and the highest rating, and a like is above its middle."""
+        low, high = ends or (float(str(end)) for end in (ratings.min(), ratings.max()))  # 0.1, not 0.10000000149
+        return cls(low, high, (low + high) / 2 if liked_above is None else liked_above)
+
     @property
     def line(self) -> Line:
         stretch = (self.high - self.low) / (_MODEL_HIGH - _MODEL_LOW)

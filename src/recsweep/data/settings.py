@@ -1,11 +1,13 @@
 """The `data` and `split` sections of the configuration."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, field_validator, model_validator
 
 from recsweep.addresses import public
+from recsweep.errors import UserError
 from recsweep.files import expanded
 from recsweep.settings import Address, Settings, as_list
 
@@ -17,16 +19,20 @@ def _no_address(value: Any) -> Any:
 
 
 Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded)]
-Column = Annotated[int, Field(ge=0)] | str
+Column = Annotated[StrictInt, Field(ge=0)] | str
+SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_LISTED_ROLES = ("user", "item", "rating", "time")
 
 
 class Columns(Settings):
-    """Each role's column, by name or by position from 0. `time: false` ignores the times."""
+    """Each role's column, by name or by position from 0. `false` says that there is none."""
 
     user: Column | None = None
     item: Column | None = None
-    rating: Column | None = None
-    time: bool | Column | None = None
+    rating: Column | Literal[False] | None = None
+    time: Column | Literal[False] | None = None
+    count: Column | None = None
+    title: Column | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -35,8 +41,45 @@ class Columns(Settings):
 
 
 def by_role(columns: Any) -> Any:
-    """A list of columns gives the roles in order."""
-    return dict(zip(Columns.model_fields, columns, strict=False)) if isinstance(columns, list) else columns
+    """A list of columns gives the roles in order. A user and an item alone are a log."""
+    if not isinstance(columns, list):
+        return columns
+    if len(columns) > len(_LISTED_ROLES):
+        raise UserError("A list of columns takes the user, the item, the rating and the time, and no more.")
+    return dict(zip(_LISTED_ROLES, [*columns, False] if len(columns) == 2 else columns, strict=False))
+
+
+class Form(Settings):
+    """The answers to what a file may leave in doubt. Errors name each as `prefix` + its name."""
+
+    prefix: ClassVar[str] = ""
+
+    columns: Columns = Columns()
+    layout: Literal["rows", "lists"] = "rows"
+    separator: str | None = Field(None, pattern=r'^[^"\r\n]+$')
+    header: bool | None = None
+    quotes: bool | None = None
+    encoding: str | None = None
+    new_ids: bool = False
+
+    @field_validator("separator")
+    @classmethod
+    def _by_its_name(cls, separator: str | None) -> str | None:
+        return {**SEPARATORS, r"\t": "\t"}.get(separator or "", separator)
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{cls.prefix}encoding={encoding} is no encoding. Give one such as cp1252") from None
+        return encoding
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that were given by name."""
+        return [column for _, column in self.columns if isinstance(column, str)]
 
 
 class Archive(Settings):
@@ -53,20 +96,34 @@ class Synthetic(Settings):
     seed: int = Field(0, ge=0)
 
 
-class DataSettings(Settings):
+class DataSettings(Form):
+    prefix: ClassVar[str] = "data."
+
     name: str
     path: Location | None = None
     test_path: Location | None = None
     user_path: Location | None = None
     item_path: Location | None = None
-    columns: Columns = Columns()
+    context: Annotated[tuple[Column, ...], BeforeValidator(as_list)] = ()
     fields: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
     missing: Annotated[tuple[float | str, ...], BeforeValidator(as_list)] = ()
+    scale: tuple[float, ...] | None = None
     day_first: bool | None = None
-    encoding: str | None = None
+    year_first: bool | None = None
     liked_above: float | None = None
     sources: Annotated[tuple[Literal["grouplens", "pypi"], ...], BeforeValidator(as_list)] = ()
     archive: Archive | None = None
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _has_two_ends(cls, scale: Any) -> Any:
+        with suppress(TypeError, ValueError):
+            low, high = map(float, as_list(scale))
+            if low < high:
+                return low, high
+        if scale is not None:
+            raise ValueError("data.scale takes the lowest and the highest rating, as in data.scale=[1,5]")
+        return None
 
 
 class SyntheticSettings(DataSettings, Synthetic):

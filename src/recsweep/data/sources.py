@@ -1,92 +1,134 @@
-"""Finding the ratings file in a folder or archive, and the user and item tables that go with it."""
+"""Finding the table that a path means: a file, a file in a zip or a folder, Parquet parts, or a workbook's sheet."""
 
-import gzip
+import os
+import re
+import shlex
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import cast
 
-from recsweep import memory
-from recsweep.errors import UserError, first_line
+from recsweep.errors import UserError
 
 File = Path | zipfile.Path
 
-_RATINGS_NAMES = ("u.data", "ratings.*", "ml-100k.inter", "*.inter", "*.csv", "*.tsv", "*.parquet", "*")
-_MEMORY_A_BYTE = 7  # the bytes, their text and the parsed columns exist at once
-_LESS_DATA = "Keep only the user, item, rating and time columns, or fewer rows."
+_ZIPS = (".zip", ".whl")
+_LIKELIEST_FIRST = (
+    r"u\.data",
+    r"ratings\..*",
+    r"ml-100k\.inter",
+    r".*\.inter",
+    r".*\.(csv|tsv|dat|parquet|jsonl|ndjson|xlsx)(\.(gz|bz2|xz))?",
+    r"(?!readme|licen[cs]e).*",
+)
+_MOST_OFFERED = 30
 
 
 @dataclass(frozen=True)
 class Source:
-    ratings: File
-    users: File | None
-    items: File | None
+    """`path` finds this table again, and `setting` is the override that takes it. Several `files` are Parquet parts."""
+
+    setting: str
+    path: Path
+    files: tuple[File, ...]
+    sheet: str | None = None
+
+    @property
+    def file(self) -> File:
+        return self.files[0]
+
+    def beside(self, name: str) -> "Source | None":
+        file = cast(File, self.file.parent) / name
+        return Source(self.setting, self.path.with_name(name), (file,)) if file.exists() else None
+
+    def override(self, path: Path) -> str:
+        return shlex.quote(f"{self.setting}={path}")
 
 
-def locate(path: Path) -> Source:
-    """`path` is a ratings file, or a folder or zip that holds one."""
-    ratings: File = path
-    if path.is_dir():
-        ratings = _ratings_in(path, path)
-    elif path.suffix.lower() in (".zip", ".whl") and path.exists():
-        if not zipfile.is_zipfile(path):
-            raise UserError(f"{path} is not a whole zip archive. Download or create it again.")
-        ratings = _ratings_in(zipfile.Path(path), path)
-    stem = ratings.name.removesuffix(".inter")
-    companions = {
+def locate(path: Path, setting: str) -> Source:
+    outer = next((parent for parent in path.parents if parent.is_file()), path)
+    if outer.suffix.lower() == ".xlsx" and outer != path:
+        return Source(setting, outer, (outer,), sheet=path.name)
+    entry: File = path
+    if outer.suffix.lower() in _ZIPS and outer.is_file():
+        entry = _in_zip(outer, path.relative_to(outer))
+    if entry.is_dir():
+        return _likeliest(_tables_in(entry, path, setting), path)
+    if "*" in path.name and not entry.exists():
+        found = _tables_in(cast(File, entry.parent), path.parent, setting, path.name)
+        return _the_one(found, path)
+    return Source(setting, path, (entry,))
+
+
+def companions(ratings: Source) -> tuple[Source | None, Source | None]:
+    """The user and item tables that MovieLens and RecBole keep beside their ratings."""
+    stem = ratings.file.name.removesuffix(".inter")
+    names = {
         "u.data": ("u.user", "u.item"),
         "ratings.dat": ("users.dat", "movies.dat"),
         "ratings.csv": (None, "movies.csv"),
         f"{stem}.inter": (f"{stem}.user", f"{stem}.item"),
     }
-    users, items = companions.get(ratings.name, (None, None))
-    return Source(ratings, _beside(ratings, users), _beside(ratings, items))
+    users, items = (ratings.beside(name) if name else None for name in names.get(ratings.file.name, (None, None)))
+    return users, items
 
 
-def read_bytes(file: File) -> bytes:
-    """A file's content, unpacked if it is gzipped. One that is too large to parse is refused, and not read whole."""
-    free = memory.addressable()
-    most = free // _MEMORY_A_BYTE
-    is_gzipped = file.name.lower().endswith(".gz")
+def _in_zip(archive: Path, inner: Path) -> zipfile.Path:
     try:
-        if isinstance(file, Path) and file.is_file() and not is_gzipped:
-            memory.require(file.stat().st_size * _MEMORY_A_BYTE, f"Reading {file}", _LESS_DATA)
-            return file.read_bytes()
-        with file.open("rb") as raw, gzip.open(raw) if is_gzipped else raw as stream:
-            content = stream.read(most + 1)
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or first_line(error)
-        raise UserError(f"Cannot read {file}: {reason}. Check the path and the file.") from error
-    if len(content) > most:
-        raise UserError(f"Reading {file} needs more than the {free / 1e9:,.1f} GB of memory that is free. {_LESS_DATA}")
-    return content
+        return zipfile.Path(archive).joinpath(*inner.parts)
+    except zipfile.BadZipFile as error:
+        raise UserError(f"{archive} is not a whole zip archive. Download or create it again.") from error
 
 
-def _beside(file: File, name: str | None) -> File | None:
-    folder = cast(File, file.parent)
-    return folder / name if name and (folder / name).exists() else None
+def _tables_in(folder: File, path: Path, setting: str, pattern: str = "*") -> list[Source]:
+    """Parquet files are parts of one table if their paths differ only in numbers, hashes and partitions' values."""
+    groups: dict[str, dict[Path, File]] = {}
+    for place, file in _walk(folder, path, depth=4):
+        if fnmatch(file.name, pattern):
+            key = str(place.relative_to(path))
+            if place.suffix.lower() == ".parquet":
+                key = re.sub(r"=[^/\\]*|[\da-f]", "", key)
+            groups.setdefault(key, {})[place] = file
+    return [Source(setting, _path_of(list(group)), tuple(group.values())) for group in groups.values()]
 
 
-def _ratings_in(folder: File, shown: Path) -> File:
-    files = list(_walk(folder, depth=4))
-    for pattern in _RATINGS_NAMES:
-        matches = [file for file in files if fnmatch(file.name.lower(), pattern)]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            names = ", ".join(sorted(str(file) for file in matches)[:5])
-            raise UserError(f"{shown} holds several possible ratings files ({names}). Give one as data.path.")
-    raise UserError(f"{shown} holds no ratings file. Give the file itself as data.path.")
+def _path_of(parts: list[Path]) -> Path:
+    if len(parts) == 1:
+        return parts[0]
+    folder = next(parent for parent in parts[0].parents if all(part.is_relative_to(parent) for part in parts))
+    start = os.path.commonprefix([part.stem for part in parts]).rstrip("0123456789")  # noqa: RUF071 - not of paths
+    return folder / f"{start}*{parts[0].suffix}"
 
 
-def _walk(folder: File, depth: int) -> Iterator[File]:
-    for entry in folder.iterdir():
-        if entry.name.startswith((".", "__MACOSX")):
+def _likeliest(found: list[Source], path: Path) -> Source:
+    for pattern in _LIKELIEST_FIRST:
+        if matches := [source for source in found if re.fullmatch(pattern, source.file.name.lower())]:
+            return _the_one(matches, path)
+    return _the_one([], path)
+
+
+def _the_one(found: list[Source], path: Path) -> Source:
+    if not found:
+        raise UserError(f"{path} holds no table. Check the path, and give the file itself.")
+    if len(found) > 1:
+        offers = [source.override(source.path) for source in found[:_MOST_OFFERED]]
+        raise UserError(f"{path} holds {len(found):,} tables. Give one of the paths listed.", "\n".join(offers))
+    return found[0]
+
+
+def _walk(folder: File, path: Path, depth: int) -> Iterator[tuple[Path, File]]:
+    """Without hidden files, and the markers that Spark and macOS leave."""
+    if not folder.is_dir():
+        return
+    if (folder / "_delta_log").exists():
+        raise UserError(f"{path} is a Delta table, whose files hold deleted rows too. Export it as Parquet.")
+    entries: list[File] = list(folder.iterdir())
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if entry.name.startswith((".", "_", "~$")):
             continue
         if not entry.is_dir():
-            yield entry
+            yield path / entry.name, entry
         elif depth:
-            yield from _walk(entry, depth - 1)
+            yield from _walk(entry, path / entry.name, depth - 1)

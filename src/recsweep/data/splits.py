@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
+from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.folds import Folds, Part
 from recsweep.data.ratings import Dataset, Ratings
 from recsweep.data.scale import Scale
@@ -13,21 +13,30 @@ _SMALLEST_PART = 2
 
 
 def split(
-    data: Dataset, settings: SplitSettings, seed: int, liked_above: float | None = None
+    data: Dataset,
+    settings: SplitSettings,
+    seed: int,
+    liked_above: float | None = None,
+    ends: tuple[float, ...] | None = None,
 ) -> tuple[Folds, Part | None]:
-    """The folds, and the test ratings if the split has any. Even the scale comes from the folds alone."""
+    """The folds, and the test ratings if the split has any. Unless its `ends` are given, the scale is the folds'."""
     random = np.random.default_rng(seed)
     total = len(data.ratings)
-    if data.times is not None:
-        rows = np.argsort(data.times, kind="stable")
+    times = data.times if settings.name == "temporal" else None
+    shuffle = not data.is_ml100k if settings.shuffle is None else settings.shuffle
+    if times is not None:
+        rows = np.argsort(times, kind="stable")
+    elif shuffle:
+        rows = random.permutation(total)
+        if data.stratified:
+            rows = rows[_evenly_spread(data.ratings.values[rows] == 1)]
     else:
-        shuffle = not data.is_ml100k if settings.shuffle is None else settings.shuffle
-        rows = random.permutation(total) if shuffle else np.arange(total)
+        rows = np.arange(total)
 
     def cut(share: float) -> int:
         """Where the last `share` of the rows begins. Ratings of the same moment stay together."""
         at = min(total - round(total * share), total - 1)
-        return at if data.times is None else int(np.searchsorted(data.times[rows], data.times[rows[at]]))
+        return at if times is None else int(np.searchsorted(times[rows], times[rows[at]]))
 
     test_share = settings.test if settings.name in ("holdout", "temporal") else 0.0
     end = cut(test_share) if test_share else total
@@ -40,16 +49,27 @@ def split(
 
     order = random.permutation(end)
     ratings = data.ratings[rows[order]]
-    scale = _scale(data.name, ratings.values, liked_above)
-    folds = Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items)
+    _check_spread(data.name, ratings.values)
+    scale = Scale.of(ratings.values, liked_above, ends)
+    sizes = tuple(field.size for field in data.context)
+    folds = Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items, sizes)
     return folds, None if test is None else folds.followed_by(test)
+
+
+def _evenly_spread(clicks: Mask) -> Ints:
+    """An order in which every stretch of rows has the same share of clicks, to within one."""
+    places = np.empty(len(clicks))
+    for members in (clicks, ~clicks):
+        count = np.count_nonzero(members)
+        places[members] = (np.arange(count) + 0.5) / count
+    return np.argsort(places, kind="stable")
 
 
 def _check_sizes(data: Dataset, settings: SplitSettings, assignment: Ints, test: Ratings | None) -> None:
     scored = np.bincount(assignment + 1, minlength=settings.folds + 1)[1:]
     if min(scored.min(), len(assignment) - scored.max()) >= _SMALLEST_PART and (test is None or len(test)):
         return
-    if data.times is not None:
+    if settings.name == "temporal":
         raise UserError(
             f"{data.name}: too few ratings or distinct times for training, validation and test periods. "
             "Give more ratings, or use split=holdout."
@@ -60,11 +80,9 @@ def _check_sizes(data: Dataset, settings: SplitSettings, assignment: Ints, test:
     )
 
 
-def _scale(name: str, values: Floats, liked_above: float | None) -> Scale:
-    low, high = (float(str(value)) for value in (values.min(), values.max()))  # 0.1, not 0.10000000149
-    if low == high:
+def _check_spread(name: str, values: Floats) -> None:
+    if values.min() == values.max():
         raise UserError(
-            f"{name}: every rating outside the test set is {low:g}, so there is nothing to learn. "
-            "Give ratings that differ; a click log needs its 0 rows too."
+            f"{name}: every rating outside the test set is {values[0]:g}, so there is nothing to learn. "
+            "Give ratings that differ; a click log needs more clicks, and its 0 rows too."
         )
-    return Scale(low, high, (low + high) / 2 if liked_above is None else liked_above)

@@ -31,7 +31,7 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
         scorer = epoch.scorer
     if scorer is None:
         raise UserError(f"{recipe.model.name} gave no scorer in epoch {epochs}. Yield Factors in every last epoch.")
-    _require_finite(scorer.predict(folds.ratings.users, folds.ratings.items, folds.scale), epochs)
+    _require_finite(scorer.predict_rows(folds.ratings, folds.scale), epochs)
     return scorer
 
 

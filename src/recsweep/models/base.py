@@ -58,9 +58,18 @@ class Epoch:
     scorer: "Scorer | None"
 
 
+@dataclass(frozen=True)
+class Footprint:
+    """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo."""
+
+    a_worker: int
+    a_fold: int = 0
+
+
 class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
+    uses_context: ClassVar[bool] = False
     display_names: ClassVar[Mapping[str, str]] = {}
 
     target: str = Field(alias="_target_")
@@ -81,10 +90,8 @@ class Model(Settings):
         """Whether two users can get the items in different orders."""
         return True
 
-    @property
-    def bytes_per_id(self) -> int:
-        """The memory that training takes for each user or item, at most."""
-        return 256
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        return Footprint(256 * (users + items))
 
     def default_weight_decay(self, ratings: int) -> float:
         """Weight decay competes with a mean loss, of which more data leaves each id less."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,13 +27,22 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 }
 
 
+class Batch(NamedTuple):
+    """Training rows. `context` has a column for each field, and so may have none."""
+
+    users: Tensor
+    items: Tensor
+    context: Tensor
+    targets: Tensor
+
+
 class Objective(nn.Module):
     """A module that the trainer can fit, and turn into a scorer."""
 
     def start_epoch(self) -> None:
         pass
 
-    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """What to minimise, and the part of it to report, both as means over the batch."""
         raise NotImplementedError
 
@@ -66,7 +76,9 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
         objective.parameters(), lr=run.optimizer.lr, weight_decay=run.optimizer.weight_decay, fused=run.device == "cpu"
     )
     size = run.optimizer.batch_size or _default_batch(len(targets))
-    columns = [torch.tensor(column, device=run.device) for column in (data.ratings.users, data.ratings.items, targets)]
+    ratings = data.ratings
+    codes = np.empty((len(ratings), 0), np.int32) if ratings.context is None else ratings.context
+    columns = [torch.tensor(column, device=run.device) for column in (ratings.users, ratings.items, codes, targets)]
     random = np.random.default_rng(run.seed)
     while True:
         with _one_thread():
@@ -74,8 +86,8 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
             reported = torch.zeros((), device=run.device)
             order = torch.from_numpy(random.permutation(len(targets))).to(run.device)
             for rows in order.split(size):
-                users, items, truth = (column.index_select(0, rows) for column in columns)
-                loss, fit = objective.loss(users.long(), items.long(), truth)
+                users, items, context, truth = (column.index_select(0, rows) for column in columns)
+                loss, fit = objective.loss(Batch(users.long(), items.long(), context.long(), truth))
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()

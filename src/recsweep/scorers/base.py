@@ -9,6 +9,7 @@ from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.folds import Counts
+from recsweep.data.ratings import Ratings
 from recsweep.data.scale import Scale
 
 
@@ -66,6 +67,14 @@ class Scorer(ABC):
     @abstractmethod
     def restore(cls, state: State, shape: tuple[int, int]) -> Self:
         """Raise ValueError if the state is not of this many users and items."""
+
+    def predict_rows(self, rows: Ratings, scale: Scale) -> Floats:
+        """As `predict`, in each row's context if it has learnt any. It reads no row's value."""
+        return self.predict(rows.users, rows.items, scale)
+
+    def in_context(self, codes: Ints) -> "Scorer":
+        """A scorer for one context, which has a code for each field."""
+        return self
 
     def known(self, training: Training) -> Known:
         """The ids that it has learnt about."""

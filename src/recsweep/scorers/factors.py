@@ -68,7 +68,7 @@ class Factors(Scorer):
 
     def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
         """Ratings clipped to the user's scale, or probabilities."""
-        return _predict(users, items, self._weights, self._form, scale.line)
+        return self._shifted_predictions(users, items, np.empty(0), scale)
 
     def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
         """Unclipped. A user's history is in their factors already."""
@@ -128,6 +128,10 @@ class Factors(Scorer):
     def _unit(self) -> Floats:
         return unit_rows(self.q)
 
+    def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:
+        """`shifts` is empty, or is added to each pair's score."""
+        return _predict(users, items, shifts, self._weights, self._form, scale.line)
+
     def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: Training) -> Floats:
         """The bias, and then the factors."""
         design = np.column_stack([np.ones(len(items)), self.q[items]])
@@ -138,7 +142,7 @@ class Factors(Scorer):
 
 
 @kernel
-def _predict(users: Ints, items: Ints, weights: _Weights, form: _Form, line: Line) -> Floats:
+def _predict(users: Ints, items: Ints, shifts: Floats, weights: _Weights, form: _Form, line: Line) -> Floats:
     user_bias, item_bias, p, q = weights
     origin, stretch, low, high = line
     predictions = np.empty(len(users))
@@ -154,6 +158,8 @@ def _predict(users: Ints, items: Ints, weights: _Weights, form: _Form, line: Lin
         score = np.float64(total(products))
         if not form.bias_free or score == 0:
             score += form.mean + (user_bias[u] if has_user else 0) + (item_bias[i] if has_item else 0)
+        if len(shifts):
+            score += shifts[row]
         if not abs(score) < _SANE_SCORE:
             predictions[row] = np.nan
         elif form.logistic:

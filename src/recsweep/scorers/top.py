@@ -19,11 +19,14 @@ def in_blocks(users: Ints, items: int, most: int = _BLOCK_CELLS) -> Iterator[Int
         yield users[start : start + step]
 
 
-def top_unseen(scorer: Scorer, users: Ints, histories: sparse.csr_array, eligible: Mask, count: int) -> Ints:
-    """Each user's best eligible items outside their history, with -1 in spare places."""
+def top_unseen(
+    scorer: Scorer, users: Ints, histories: sparse.csr_array, eligible: Mask, count: int, keep_seen: bool = False
+) -> Ints:
+    """Each user's best eligible items, outside their history unless `keep_seen`, with -1 in spare places."""
     scores = scorer.scores(users, histories)
     scores += np.where(eligible, np.float32(0), np.float32(-np.inf))
-    rows = np.repeat(np.arange(len(users)), np.diff(histories.indptr))
-    scores[rows, histories.indices] = -np.inf
+    if not keep_seen:
+        rows = np.repeat(np.arange(len(users)), np.diff(histories.indptr))
+        scores[rows, histories.indices] = -np.inf
     items, _ = best_in_rows(scores, np.arange(len(eligible)), min(count, len(eligible)))
     return items

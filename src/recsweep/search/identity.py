@@ -19,6 +19,7 @@ from recsweep.settings import Settings, flatten
 
 Identity = dict[str, Any]
 SOURCE = "model.source"
+STRATIFIED = "split.stratified"
 
 _FORMAT_1 = {  # never add to this
     "model": "_target_ name task attributes k lambda1 lambda2 lambda3 biases init_scale graph theta neighbours "
@@ -44,6 +45,10 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         "device": config.device,
     }
     identity = plan.settings({}) | flatten(sections)
+    if config.data.scale:
+        identity["data.scale"] = config.data.scale
+    if data.stratified:
+        identity[STRATIFIED] = True
     identity["model._target_"] = _FIRST_TARGETS.get(config.model.target, config.model.target)
     for section in _FORMAT_1:
         for name in _later_and_unchanged(section, getattr(config, section)):

@@ -35,6 +35,10 @@ def find_stored(storage: BaseStorage, name: str) -> Stored | None:
     return Stored(header["uid"], header["identity"], storage.get_n_trials(number)) if header else None
 
 
+def stored_identities(storage: BaseStorage) -> list[Identity]:
+    return [study.user_attrs[_KEY]["identity"] for study in storage.get_all_studies() if _KEY in study.user_attrs]
+
+
 class Study:
     def __init__(self, storage: BaseStorage, name: str, identity: Identity, plan: Plan) -> None:
         self.name = name

@@ -17,6 +17,7 @@ class Workers:
         jobs = min(plan.search.parallel, plan.budget) * plan.folds
         self.local = 0 if scheduler else min(wanted or loky.cpu_count(), jobs)
         self.use_torch = plan.model.uses_torch(plan.optimizer)
+        self.use_processes = self.use_torch and self.local > 1
         self._model = plan.model
         self._scheduler = scheduler
 
@@ -27,6 +28,6 @@ class Workers:
             except ModuleNotFoundError as error:
                 raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
             return dask_pool(self._scheduler, self._model, folds, name)
-        if self.use_torch and self.local > 1:
+        if self.use_processes:
             return process_pool(folds, self.local)
         return thread_pool(folds, self.local)

@@ -13,7 +13,8 @@ class _Served:
         self._recommender = recommender
 
     def predict(self, model_input: pd.DataFrame) -> pd.DataFrame:
-        return self._recommender.predict(model_input["user"], model_input["item"])[["prediction", "status"]]
+        table = self._recommender.predict(model_input["user"], model_input["item"], context=model_input)
+        return table[["prediction", "status"]]
 
 
 def _load_pyfunc(path: str) -> _Served:

@@ -10,8 +10,10 @@ import pandas as pd
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.context import Context, encode, one_context
 from recsweep.data.ids import is_one, look_up
-from recsweep.errors import UserError
+from recsweep.data.ratings import Ratings
+from recsweep.errors import UserError, suggest
 from recsweep.kernels.selection import best_in_rows
 from recsweep.progress import note
 from recsweep.scorers.base import Scorer
@@ -22,7 +24,16 @@ _FLOOR = 20
 _FEWEST_ELIGIBLE = 100
 _REASONS = 3
 _ROWS_A_BLOCK = 50_000
-_STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item"], dtype=object)
+_STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item", "unknown context"], dtype=object)
+
+
+class _Request(NamedTuple):
+    """What is asked of every list: its length, the items that it may hold, and the codes of its context."""
+
+    n: int
+    eligible: Mask
+    keeps_seen: bool
+    context: Ints
 
 
 class _Lists(NamedTuple):
@@ -52,10 +63,11 @@ class Recommender:
         enough = min(_FEWEST_ELIGIBLE, len(counts) * 3 // 4)
         return int(np.clip(counts[enough], min(2, counts[0]), _FLOOR))
 
-    def predict(self, users: Any, items: Any) -> pd.DataFrame:
+    def predict(self, users: Any, items: Any, context: Context | None = None) -> pd.DataFrame:
         """A row for each pair; one id goes with every id of the other side.
 
-        Where `status` names an unknown id, the prediction rests on the other alone.
+        Where `status` names an unknown id, the prediction rests on the other alone. A model that was trained with
+        context needs each field in `context`, as one value or a value for each pair.
         """
         user_texts, u = look_up(self._users, users)
         item_texts, i = look_up(self._items, items)
@@ -66,37 +78,52 @@ class Recommender:
         i = i[item_rows]
         unknown_user = (u < 0) | ~self._known.users[u]
         unknown_item = (i < 0) | ~self._known.items[i]
+        codes = encode(self.model.context, context, len(u))
+        status = unknown_user + 2 * unknown_item
+        status[(status == 0) & (codes < 0).any(axis=1)] = 4
         columns = {
             "user": user_texts[user_rows],
             "item": item_texts[item_rows],
-            "prediction": self.model.scorer.predict(u, i, self._scale),
-            "status": _STATUS[unknown_user + 2 * unknown_item],
+            "prediction": self.model.scorer.predict_rows(
+                Ratings(u, i, np.zeros(len(u), np.float32), codes), self._scale
+            ),
+            "status": _STATUS[status],
         }
         return pd.DataFrame(columns)
 
     def recommend(
-        self, user: Any = None, n: int = 10, ratings: Mapping[Any, float] | None = None, min_ratings: int | None = None
+        self,
+        user: Any = None,
+        n: int = 10,
+        ratings: Mapping[Any, float] | None = None,
+        min_ratings: int | None = None,
+        context: Context | None = None,
+        seen: str = "exclude",
     ) -> pd.DataFrame:
-        """One user's best unseen items. With `ratings`, from item to rating, the user is folded in from them."""
+        """One user's best unseen items. With `ratings`, from item to rating, the user is folded in from them.
+
+        A field that `context` leaves out stands at its average.
+        """
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
-        n = _count("n", n)
-        eligible = self._eligible(min_ratings)
+        request = self._request(n, min_ratings, context, seen)
         if ratings is not None:
             history = self._with_ratings(row, ratings)
-            return self._table([name], self._folded_in_lists(history, n, eligible), history, eligible)
+            return self._table([name], self._folded_in_lists(history, request), history, request.eligible)
         if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
                 "For a new user, give some ratings with ratings=."
             )
-        return self._stored_users_table(np.array([row]), n, eligible)
+        return self._stored_users_table(self.model.scorer.in_context(request.context), np.array([row]), request)
 
-    def recommend_all(self, n: int = 10, min_ratings: int | None = None) -> Iterator[pd.DataFrame]:
+    def recommend_all(
+        self, n: int = 10, min_ratings: int | None = None, context: Context | None = None, seen: str = "exclude"
+    ) -> Iterator[pd.DataFrame]:
         """Everyone's lists, a block of users at a time."""
-        eligible = self._eligible(min_ratings)
-        n = min(_count("n", n), len(self._items))
-        blocks = in_blocks(np.arange(len(self._users)), len(self._items), most=_ROWS_A_BLOCK // n)
-        return (self._stored_users_table(users, n, eligible) for users in blocks)
+        request = self._request(n, min_ratings, context, seen)
+        scorer = self.model.scorer.in_context(request.context)
+        blocks = in_blocks(np.arange(len(self._users)), len(self._items), most=_ROWS_A_BLOCK // request.n)
+        return (self._stored_users_table(scorer, users, request) for users in blocks)
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
         name, row = _look_up_one(self._items, item)
@@ -111,6 +138,12 @@ class Recommender:
         filled = items >= 0
         ranks = np.arange(1, filled.sum() + 1)
         return pd.DataFrame({"rank": ranks, **self._named(items[filled]), "cosine": values[filled]})
+
+    def _request(self, n: int, min_ratings: int | None, context: Context | None, seen: str) -> _Request:
+        if seen not in ("exclude", "keep"):
+            raise UserError(f"seen={seen} is not a choice. {suggest(str(seen), ('exclude', 'keep'))}")
+        n = min(_count("n", n), len(self._items))
+        return _Request(n, self._eligible(min_ratings), seen == "keep", one_context(self.model.context, context))
 
     def _eligible(self, min_ratings: int | None) -> Mask:
         floor = self.min_ratings if min_ratings is None else _count("min_ratings", min_ratings, least=0)
@@ -148,23 +181,23 @@ class Recommender:
         values = np.array(list(merged.values()), np.float32)
         return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, len(self._items)))
 
-    def _stored_users_table(self, users: Ints, n: int, eligible: Mask) -> pd.DataFrame:
+    def _stored_users_table(self, scorer: Scorer, users: Ints, request: _Request) -> pd.DataFrame:
         """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""
         histories = self.model.rated[users]
-        lists = self._lists(self.model.scorer, users, histories, n, eligible)
+        lists = self._lists(scorer, users, histories, request)
         late = np.flatnonzero((self._counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
         if len(late):
-            folded_in = self._folded_in_lists(histories[late], n, eligible)
+            folded_in = self._folded_in_lists(histories[late], request)
             lists.items[late] = folded_in.items
             lists.predictions[late] = folded_in.predictions
-        return self._table(self._users[users], lists, histories, eligible)
+        return self._table(self._users[users], lists, histories, request.eligible)
 
-    def _folded_in_lists(self, histories: sparse.csr_array, n: int, eligible: Mask) -> _Lists:
-        scorer = self.model.scorer.fold_in(histories, self.model.training)
-        return self._lists(scorer, np.arange(histories.shape[0]), histories, n, eligible)
+    def _folded_in_lists(self, histories: sparse.csr_array, request: _Request) -> _Lists:
+        scorer = self.model.scorer.fold_in(histories, self.model.training).in_context(request.context)
+        return self._lists(scorer, np.arange(histories.shape[0]), histories, request)
 
-    def _lists(self, scorer: Scorer, users: Ints, histories: sparse.csr_array, n: int, eligible: Mask) -> _Lists:
-        items = top_unseen(scorer, users, histories, eligible, n)
+    def _lists(self, scorer: Scorer, users: Ints, histories: sparse.csr_array, request: _Request) -> _Lists:
+        items = top_unseen(scorer, users, histories, request.eligible, request.n, request.keeps_seen)
         each_place = np.repeat(users.astype(np.int32), items.shape[1])
         return _Lists(items, scorer.predict(each_place, items.ravel(), self._scale).reshape(items.shape))
 

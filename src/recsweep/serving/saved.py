@@ -3,13 +3,14 @@
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from recsweep.data.context import Field
 from recsweep.data.folds import Counts
 from recsweep.data.scale import Scale
 from recsweep.errors import UserError, first_line
@@ -34,6 +35,7 @@ class SavedModel:
     titles: list[str] | None
     rated: sparse.csr_array
     origin: dict[str, Any]
+    context: tuple[Field, ...] = ()
 
     def save(self, out: OwnFiles) -> None:
         """The scorer's own names stand beside these. A clash is a TypeError, never a silent loss."""
@@ -48,6 +50,7 @@ class SavedModel:
             users=self.users,
             items=self.items,
             titles=self.titles,
+            context=[asdict(field) for field in self.context],
         )
         header_name, arrays_name = FILES
         with out.replacing(header_name) as header_draft, out.replacing(arrays_name) as arrays_draft:
@@ -70,8 +73,8 @@ class SavedModel:
         folder = _model_folder(path)
         try:
             header = json.loads((folder / _HEADER).read_bytes())
-            if header["format"] == 1:  # it had one kind
-                header["kind"] = "factors"
+            if header["format"] == 1:  # it had one kind, and no context
+                header |= {"kind": "factors", "context": []}
             if header["format"] > FORMAT or header["kind"] not in KINDS:
                 raise UserError(f"The model in {folder} was saved by a newer recsweep. Upgrade to load it.")
             with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
@@ -97,6 +100,7 @@ class SavedModel:
             titles=header["titles"],
             rated=rated,
             origin=header["origin"],
+            context=tuple(Field(**field) for field in header["context"]),
         )
 
 

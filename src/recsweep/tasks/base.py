@@ -18,6 +18,7 @@ Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 class Task(ABC):
     metrics: ClassVar[tuple[Metric, ...]]  # a search can use any, and takes the first unless told otherwise
     baseline_labels: ClassVar[Mapping[str, str]]  # by the name that `must_beat` takes, weakest first
+    takes_logs: ClassVar[bool] = False  # whether a user and an item are all that it needs of a row
 
     @abstractmethod
     def goal(self, data: "TrainingSet") -> Goal:

@@ -6,6 +6,7 @@ import numpy as np
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.errors import UserError
+from recsweep.labels import counted
 from recsweep.models.base import Goal
 from recsweep.tasks.metrics import Evaluation, Mean, Metric, Reweighted
 from recsweep.tasks.pairs import PairTask
@@ -67,7 +68,7 @@ class Click(PairTask):
     def check(self, folds: "Folds", test: "Part | None") -> None:
         """It needs both classes wherever it trains or scores."""
         liked = folds.scale.liked(folds.ratings.values)
-        _require_both("the ratings", liked, folds.scale)
+        _require_enough(np.concatenate([liked, test.liked]) if test else liked, folds, bool(test))
         for fold in range(folds.count):
             _require_both(f"fold {fold}'s training ratings", liked[folds.assignment != fold], folds.scale)
             _require_both(f"fold {fold}'s validation ratings", liked[folds.assignment == fold], folds.scale)
@@ -75,10 +76,23 @@ class Click(PairTask):
             _require_both("the test ratings", test.liked, folds.scale)
 
 
+def _require_enough(clicks: Mask, folds: "Folds", has_test: bool) -> None:
+    _require_both("the ratings", clicks, folds.scale)
+    parts = max(folds.count, 2) + has_test
+    for rows, noun in ((clicks, "click"), (~clicks, "non-click")):
+        if rows.sum() < parts:
+            raise UserError(
+                f"{counted(int(rows.sum()), noun)} in {len(rows):,} rows: too few for {counted(folds.count, 'fold')}"
+                f"{' and a test set' if has_test else ''}, which need {parts} at the least. Give more rows, or lower "
+                f"split.folds. A click is a value above data.liked_above={folds.scale.liked_above:g}."
+            )
+
+
 def _require_both(name: str, clicks: Mask, scale: "Scale") -> None:
     if clicks.all() or not clicks.any():
+        is_inside = scale.low <= scale.liked_above < scale.high
+        remedy = "Give more rows, or lower split.folds" if is_inside else "Set it inside the scale"
         raise UserError(
-            f"{'All' if clicks.any() else 'None'} of {name} are above data.liked_above={scale.liked_above:g}, "
-            "and a click task needs both classes. Set data.liked_above inside "
-            f"the scale of {scale.low:g} to {scale.high:g}, or give more ratings."
+            f"{'All' if clicks.any() else 'None'} of {name} are above data.liked_above={scale.liked_above:g}, on a "
+            f"scale of {scale.low:g} to {scale.high:g}, and a click task needs both classes. {remedy}."
         )

@@ -4,6 +4,7 @@ import numpy as np
 
 from recsweep.arrays import Ints
 from recsweep.data.folds import Part
+from recsweep.data.ratings import Ratings
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.top import in_blocks, top_unseen
@@ -15,9 +16,9 @@ _MOST_USERS = 20_000
 def evaluate_lists(scorer: Scorer, part: Part) -> Evaluation | None:
     """A row for each user with both a history and likes, or None if there is no such user.
 
-    A liked item that no history has counts as missed.
+    A liked item that no history has counts as missed. One in the user's own history, which no list shows, is left out.
     """
-    liked = part.ratings[part.liked]
+    liked = _new_likes(part)
     users = np.intersect1d(liked.users, np.flatnonzero(np.diff(part.histories.indptr)))
     if not len(users):
         return None
@@ -28,6 +29,14 @@ def evaluate_lists(scorer: Scorer, part: Part) -> Evaluation | None:
     hits = np.isin(users[:, None].astype(np.int64) << 32 | lists, liked.pairs())
     wanted = np.bincount(liked.users)[users]
     return Evaluation(LIST_METRICS, hits.astype(np.float64), wanted.astype(np.float64), users)
+
+
+def _new_likes(part: Part) -> Ratings:
+    """Each pair once."""
+    liked = part.ratings[part.liked]
+    pairs, rows = np.unique(liked.pairs(), return_index=True)
+    seen = part.histories.tocoo()
+    return liked[rows[~np.isin(pairs, seen.row.astype(np.int64) << 32 | seen.col, assume_unique=True)]]
 
 
 def popularity(part: Part) -> Scorer:

@@ -25,7 +25,7 @@ class PairTask(Task):
 
     def evaluate(self, scorer: "Scorer", part: "Part") -> Evaluation:
         ratings = part.ratings
-        predictions = scorer.predict(ratings.users, ratings.items, part.scale)
+        predictions = scorer.predict_rows(ratings, part.scale)
         return Evaluation(self.metrics, predictions, self.targets(part), ratings.users, ratings.items)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:

@@ -9,8 +9,9 @@ import pandas as pd
 from mlflow.entities import LoggedModel
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
-from recsweep.serving.saved import FILES
+from recsweep.serving.saved import FILES, SavedModel
 
 # The model carries recsweep's source, so serving needs these alone.
 _REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
@@ -23,6 +24,9 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
     model.mkdir()
     for name in FILES:
         shutil.copyfile(out / name, scratch / name)
+    context = SavedModel.load(model).context
+    ids = [ColSpec("string", "user"), ColSpec("string", "item")]
+    example = {"user": "196", "item": "242", **{field.name: str((field.edges or field.values)[0]) for field in context}}
     mlflow.pyfunc.save_model(
         str(target),
         mlflow_model=Model(run_id=logged.source_run_id, model_uuid=logged.model_id, model_id=logged.model_id),
@@ -31,9 +35,9 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
         data_path=str(model),
         code_paths=[str(Path(__file__).parents[1])],
         pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
-        input_example=pd.DataFrame({"user": ["196"], "item": ["242"]}),
+        input_example=pd.DataFrame([example]),
         signature=ModelSignature(
-            Schema([ColSpec("string", "user"), ColSpec("string", "item")]),
+            Schema([*ids, *(ColSpec(AnyType(), field.name) for field in context)]),
             Schema([ColSpec("double", "prediction"), ColSpec("string", "status")]),
         ),
     )

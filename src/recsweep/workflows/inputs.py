@@ -1,8 +1,7 @@
 """Loading and splitting a configuration's data, and refusing what cannot run before any training starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from recsweep import memory
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.folds import Folds, Part
@@ -10,13 +9,12 @@ from recsweep.data.load import Frames, load
 from recsweep.data.ratings import Dataset
 from recsweep.data.splits import split
 from recsweep.errors import UserError
-from recsweep.search.identity import Identity, identity_of
+from recsweep.search.identity import STRATIFIED, Identity, identity_of
+from recsweep.search.storage import open_storage
+from recsweep.search.study import stored_identities
 from recsweep.search.workers import Workers
-
-_BYTES_A_RATING = 60  # the data set, its shuffled copy, and scoring the winner
-_BYTES_A_RATING_A_FOLD = 13
-_BYTES_A_RATING_A_WORKER = 50
-_BYTES_A_PROCESS = 500_000_000
+from recsweep.tasks import TASKS
+from recsweep.workflows.estimate import require_memory
 
 
 @dataclass(frozen=True)
@@ -46,37 +44,46 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         raise UserError(
             "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true."
         )
+    if config.data.context and not any(each.model.uses_context for each in configs):
+        raise UserError(f"model={config.model.name} would ignore data.context. Use model=fm or lr, or leave it out.")
     if config.device == "cuda" and not config.scheduler:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    return load(config.data, frames, config.split.name == "temporal", attributes)
+    data = load(config.data, frames, config.split.name == "temporal", attributes)
+    for each in configs:
+        _check_kind(data, each)
+    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
     """A sweep that is `like` another shares its folds, with all that was worked out on them."""
     plan = Plan(config, len(data.ratings))
     workers = Workers(plan, config.workers, config.scheduler)
-    memory.require(
-        _memory(plan, workers, data),
-        f"Training {config.model.name} on {len(data.ratings):,} ratings",
-        "Use fewer workers=, fewer split.folds, a smaller model or less data.",
-    )
-    folds, test = (like.folds, like.test) if like else split(data, config.split, config.seed, config.data.liked_above)
+    require_memory(plan, workers, data)
+    if like:
+        folds, test = like.folds, like.test
+    else:
+        folds, test = split(data, config.split, config.seed, config.data.liked_above, config.data.scale)
     plan.task.check(folds, test)
     return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
 
 
+def _check_kind(data: Dataset, config: Config) -> None:
+    if data.kind == "log" and not TASKS[config.model.task].takes_logs:
+        raise UserError(
+            f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "
+            "ranking model such as model=ials, or if a column holds ratings, name it with data.columns.rating."
+        )
+
+
+def _has_plain_split(data: Dataset, config: Config) -> bool:
+    """Clicks that 0.1.0 split at random stay so in that storage: its studies resume, and share one test set."""
+    with open_storage(config.storage) as storage:
+        return any(
+            each.get("data.hash") == data.digest and STRATIFIED not in each for each in stored_identities(storage)
+        )
+
+
 def _uses_attributes(config: Config) -> bool:
     return any(recipe.model.attributes for recipe in Plan(config, ratings=0).extreme_recipes())
-
-
-def _memory(plan: Plan, workers: Workers, data: Dataset) -> float:
-    ratings = len(data.ratings)
-    ids = len(data.users.ids) + len(data.items.ids)
-    folds = ratings * _BYTES_A_RATING_A_FOLD * plan.folds
-    per_id = max(recipe.model.bytes_per_id for recipe in plan.extreme_recipes())
-    per_worker = ratings * _BYTES_A_RATING_A_WORKER + ids * per_id
-    if workers.use_torch:
-        per_worker += folds + _BYTES_A_PROCESS
-    return ratings * _BYTES_A_RATING + folds + workers.local * per_worker

@@ -57,6 +57,8 @@ def as_saved(
     rated = inputs.data.whole
     if inputs.data.test:  # it may bring ids of its own
         rated = rated[(rated.users < len(data.users.ids)) & (rated.items < len(data.items.ids))]
+    if inputs.data.kind != "ratings" or inputs.data.context:  # an item is liked if it ever was
+        rated = rated[rated.last_of_each_pair(rated.values)]
     return SavedModel(
         scorer=scorer,
         training=Training(scale, data.counts, noise),
@@ -65,6 +67,7 @@ def as_saved(
         titles=data.items.titles,
         rated=rated.matrix(data.shape),
         origin=origin,
+        context=inputs.data.context if inputs.plan.model.uses_context else (),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Run
+from recsweep.models.base import Epoch, Footprint, Run
 from recsweep.models.bfm.settings import BfmSettings
 
 if TYPE_CHECKING:
@@ -19,6 +19,5 @@ class BayesianFactorisationMachine(BfmSettings):
 
         return fit(self, data, run)
 
-    @property
-    def bytes_per_id(self) -> int:
-        return 100 * self.embed_dim + 50 * self.max_rank
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        return Footprint((100 * self.embed_dim + 50 * self.max_rank) * (users + items) + 50 * ratings)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints, Mask
+from recsweep.arrays import Floats, Mask
 from recsweep.data.folds import TrainingSet
 from recsweep.data.ratings import Side
 from recsweep.kernels.products import Compressed, compressed
@@ -126,9 +126,10 @@ def feature_groups(model: BfmSettings, data: TrainingSet) -> list[list[sparse.cs
     """
     rated = data.ratings.matrix(data.shape).sign()
 
-    def groups(side: Side, members: sparse.csr_array, counts: Ints) -> list[sparse.csr_array]:
+    def groups(side: Side, members: sparse.csr_array) -> list[sparse.csr_array]:
+        counts = members.sum(axis=1, dtype=np.float64)
         implicit = [sparse.diags_array(np.maximum(counts, 1) ** -0.5) @ members] if model.implicit else []
         attributes = [field for field in side.attributes.values() if model.attributes and field.shape[1]]
         return [sparse.eye_array(len(side.ids)), *implicit, *attributes]
 
-    return [groups(data.users, rated, data.counts.users), groups(data.items, rated.T, data.counts.items)]
+    return [groups(data.users, rated), groups(data.items, rated.T)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Optimizer, Run
+from recsweep.models.base import Epoch, Footprint, Optimizer, Run
 from recsweep.models.fm.settings import FmSettings
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 class FactorisationMachine(FmSettings):
+    uses_context: ClassVar[bool] = True
     display_names: ClassVar[Mapping[str, str]] = {"fm": "FM", "lr": "LR"}
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
@@ -25,6 +26,5 @@ class FactorisationMachine(FmSettings):
     def learns_tastes(self) -> bool:
         return self.embed_dim > 0
 
-    @property
-    def bytes_per_id(self) -> int:
-        return 40 * (self.embed_dim + 16)
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        return Footprint(40 * (self.embed_dim + 16) * (users + items))

@@ -13,7 +13,8 @@ from recsweep.data.folds import TrainingSet
 from recsweep.data.ratings import Side
 from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.settings import FmSettings
-from recsweep.models.torch_trainer import Objective, take, to_numpy, train
+from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
+from recsweep.scorers.context import ContextFactors, Effects
 from recsweep.scorers.factors import Factors
 
 _BLOCK_CELLS = 1 << 22
@@ -74,7 +75,20 @@ class _Features(nn.Module):
         self.end = offset + matrix.shape[1]
 
 
+def _context_shares(data: TrainingSet) -> Floats:
+    """Each value's share of the rows, field after field."""
+    context = data.ratings.context
+    if context is None:
+        return np.empty(0)
+    counts = [np.bincount(codes, minlength=size) for codes, size in zip(context.T, data.context_sizes, strict=True)]
+    return np.concatenate(counts) / len(context)
+
+
 class MachineObjective(Objective):
+    """The features are the users', the items', and then a feature for each value of each field of the context."""
+
+    context_offsets: Tensor
+
     def __init__(self, model: FmSettings, data: TrainingSet, run: Run) -> None:
         super().__init__()
         self.attributes = model.attributes
@@ -82,28 +96,39 @@ class MachineObjective(Objective):
         self.logistic = run.goal.loss == "logistic"
         self.users = _Features(data.users, data.counts.users, 0, model.attributes)
         self.items = _Features(data.items, data.counts.items, self.users.end, model.attributes)
-        self.machine = Machine(self.items.end, model.embed_dim, torch.Generator().manual_seed(run.seed))
+        self.context_starts = np.cumsum([0, *data.context_sizes])
+        self.context_shares = _context_shares(data)
+        self.register_buffer("context_offsets", torch.from_numpy(self.items.end + self.context_starts[:-1]))
+        features = self.items.end + sum(data.context_sizes)
+        self.machine = Machine(features, model.embed_dim, torch.Generator().manual_seed(run.seed))
 
-    def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        """The scores of pairs. Without attributes, both ids must have training ratings."""
-        features = torch.cat([take(self.users.indices, users), take(self.items.indices, items)], 1)
+    def forward(self, users: Tensor, items: Tensor, context: Tensor) -> Tensor:
+        """The scores of rows. Without attributes, both ids must have training ratings."""
+        features = [take(self.users.indices, users), take(self.items.indices, items), context + self.context_offsets]
         if not self.attributes:
-            return self.mean + self.machine(features)
-        values = torch.cat([take(self.users.values, users), take(self.items.values, items)], 1)
-        return self.mean + self.machine(features, values)
+            return self.mean + self.machine(torch.cat(features, 1))
+        ones = torch.ones(context.shape, device=context.device)
+        values = [take(self.users.values, users), take(self.items.values, items), ones]
+        return self.mean + self.machine(torch.cat(features, 1), torch.cat(values, 1))
 
-    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        scores = self(batch.users, batch.items, batch.context)
         if self.logistic:
-            fit = functional.binary_cross_entropy_with_logits(self(users, items), targets)
+            fit = functional.binary_cross_entropy_with_logits(scores, batch.targets)
             return fit, fit
-        fit = functional.mse_loss(self(users, items), targets)
+        fit = functional.mse_loss(scores, batch.targets)
         return fit / 2, fit
 
     def scorer(self) -> Factors:
         """Pairs within one side join its bias, and pairs across the sides are the two sums' dot product."""
         user_bias, p = self._reduce(self.users)
         item_bias, q = self._reduce(self.items)
-        return Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.logistic)
+        factors = Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.logistic)
+        if not len(self.context_shares):
+            return factors
+        weights = to_numpy(self.machine.linear[self.items.end :])
+        vectors = to_numpy(self.machine.embeddings[self.items.end :])
+        return ContextFactors.centred(factors, Effects(self.context_starts, weights, vectors), self.context_shares)
 
     def _reduce(self, side: _Features) -> tuple[Floats, Floats]:
         rows = 1 + _BLOCK_CELLS // (side.indices.shape[1] * (self.machine.embeddings.shape[1] + 1))

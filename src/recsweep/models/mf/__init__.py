@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Optimizer, Run
-from recsweep.models.mf.settings import MfSettings
+from recsweep.models.base import Epoch, Footprint, Optimizer, Run
+from recsweep.models.mf.settings import EXACT_CELLS, MfSettings
 
 if TYPE_CHECKING:
     from recsweep.data.folds import TrainingSet
@@ -35,7 +35,11 @@ class MatrixFactorisation(MfSettings):
                 "Use model.lambda1, or optimizer=adam"
             )
 
-    @property
-    def bytes_per_id(self) -> int:
-        graph = 0 if self.graph == "none" else 120 * max(self.neighbours, 64)
-        return 20 * (self.k + 16) + graph
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        """A fold has fewer ratings, so its graph may be exact whenever its users x items array is small enough."""
+        factors = 20 * (self.k + 16) * (users + items)
+        if self.graph == "none":
+            return Footprint(factors)
+        links = items * max(2 * self.neighbours, 64)
+        exact = 4 * users * items if self.graph != "cosine" and users * items <= EXACT_CELLS else 0
+        return Footprint(factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings, a_fold=25 * links)

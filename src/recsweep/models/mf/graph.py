@@ -16,8 +16,8 @@ from recsweep.data.folds import TrainingSet
 from recsweep.data.ratings import Ratings
 from recsweep.kernels.products import dense_entries, sparse_best
 from recsweep.kernels.selection import best_in_rows
+from recsweep.models.mf.settings import EXACT_CELLS
 
-EXACT_CELLS = 40_000_000  # users x items
 EXACT_WORK = 5_000_000_000  # ratings x the larger of users and items
 _CANDIDATES = 64
 _LANDMARKS = 64
@@ -87,15 +87,17 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
         left = fans
         right = _liked_by_similar_users(ratings, fans)
         pool = every_item
+        pooled = right
         co_likes = likes
     else:
         reach = _reach(ratings, likes)
         left = sparse.csr_array(reach[:, None])
         right = reach[None, :]
         pool = np.argsort(-reach, kind="stable")[: count + 1]
+        pooled = right[:, pool]
         co_likes = _thinned(likes)
 
-    columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, right, pool, count))
+    columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, pooled, pool, count))
     same_sums = fans @ (np.diff(likes.indptr) - 1.0)
     diagonal = dense_entries(left, right, every_item[:, None])[:, 0]
     similar_sums = left @ right.sum(axis=1, dtype=np.float64) - diagonal
@@ -148,10 +150,9 @@ def _thinned(matrix: sparse.csr_array) -> sparse.csr_array:
     return thinned
 
 
-def _dense_best(left: sparse.csr_array, right: Floats, pool: Ints, count: int) -> Ints:
-    """The columns of the largest off-diagonal entries in each row of left @ right, among those in `pool`."""
+def _dense_best(left: sparse.csr_array, pooled: Floats, pool: Ints, count: int) -> Ints:
+    """The columns of the largest off-diagonal entries in each row of left @ pooled, whose columns are `pool`."""
     items = np.arange(left.shape[0])
-    pooled = np.ascontiguousarray(right[:, pool])
     best = []
     for block in _blocks(len(items), len(pool)):
         rows = left[block] @ pooled

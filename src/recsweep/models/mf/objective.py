@@ -10,7 +10,7 @@ from recsweep.kernels.vectors import as_rows
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.settings import MfSettings
 from recsweep.models.mf.state import pull_of, start
-from recsweep.models.torch_trainer import Objective, take, to_numpy, train
+from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.factors import Factors
 
 
@@ -43,7 +43,8 @@ class FactorisationObjective(Objective):
             self.stiffness = torch.tensor(springs.stiffness / self.lr, device=self.q.device)
             self.anchor = torch.tensor(springs.anchor[:, : self.model.k] / self.lr, device=self.q.device)
 
-    def loss(self, users: Tensor, items: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        users, items, _, targets = batch
         p = take(self.p, users)
         q = take(self.q, items)
         errors = targets - (p * q).sum(1)

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from recsweep.models.base import WIDEST, Model
 
+EXACT_CELLS = 40_000_000  # the most users x items for which the item graph is exact
+
 
 class MfSettings(Model):
     """Minimises squared error + λ1(‖P‖² + ‖Q‖²) + λ2 Σ A(i,j)‖q_i - q_j‖² + λ3‖A - A0‖².

@@ -1,0 +1,89 @@
+"""The fields of a row's context, such as the hour and the device of an impression."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from recsweep.arrays import Ints
+from recsweep.data.cells import Cells
+from recsweep.data.ids import is_one, look_up
+from recsweep.data.names import matching
+from recsweep.data.numbers import BINS, is_quantity, numbers_of
+from recsweep.errors import UserError, suggest
+
+Context: TypeAlias = Mapping[str, Any] | pd.Series | pd.DataFrame
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Field:
+    """Its `values` are categories, the empty one too. With `edges` they are marks beside numbers that are binned."""
+
+    name: str
+    values: list[str]
+    edges: list[float] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, name: str, cells: Cells) -> Self:
+        """Whole numbers stay categories, as hours and the ids of campaigns are."""
+        words = cells.words
+        numbers = numbers_of(words)
+        if not is_quantity(words) or not np.nansum(numbers % 1):
+            return cls(name, words.tolist())
+        edges = np.nanquantile(numbers[cells.codes], np.arange(1, BINS) / BINS)
+        return cls(name, words[np.isnan(numbers)].tolist(), np.unique(edges).tolist())
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + (len(self.edges) + 1 if self.edges else 0)
+
+    def codes(self, cells: Any) -> Ints:
+        """For one value or many, with -1 for one that is unknown."""
+        texts, codes = look_up(pd.Index(self.values, dtype=str), cells)
+        if not self.edges:
+            return codes
+        numbers = numbers_of(pd.Index(texts))
+        return np.where(np.isnan(numbers), codes, len(self.values) + np.searchsorted(self.edges, numbers))
+
+
+def encode(fields: Sequence[Field], context: Context | None, rows: int) -> Ints:
+    """A rows x fields array of codes. Each field needs one value, or one for each row. Other names are ignored."""
+    given = _by_name(context)
+    codes = np.empty((rows, len(fields)), np.int32)
+    for place, each in enumerate(fields):
+        found = matching(each.name, list(given))
+        if not found:
+            wanted = ", ".join(each.name for each in fields)
+            raise UserError(f"The model was trained with context, and {each.name} is missing. Give each of: {wanted}.")
+        cells = list(given.values())[found[0]]
+        column = each.codes(cells)
+        if len(column) != rows and not is_one(cells):
+            raise UserError(f"Context {each.name} has {len(column):,} values for {rows:,} rows. Give one for each.")
+        codes[:, place] = column
+    return codes
+
+
+def one_context(fields: Sequence[Field], context: Context | None) -> Ints:
+    """A code for each field, and -1 for one that is left out. A name or a value that is unknown is an error."""
+    names = [each.name for each in fields]
+    codes = np.full(len(fields), -1, np.int32)
+    for name, value in _by_name(context).items():
+        if not fields:
+            raise UserError(f"The model was trained without context, so {name} would change nothing. Leave it out.")
+        if not (found := matching(name, names)):
+            raise UserError(f"The model has no context {name!r}. {suggest(name, names)}")
+        each = fields[found[0]]
+        codes[found[0]] = each.codes(value)[0] if is_one(value) else -1
+        if codes[found[0]] < 0:
+            known = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MOST_SHOWN])}"
+            raise UserError(f"The model has not seen {name}={value!r}. Give {known}, or leave it out for the average.")
+    return codes
+
+
+def _by_name(context: Context | None) -> dict[str, Any]:
+    if not isinstance(context, Mapping | pd.Series | pd.DataFrame | None):
+        raise UserError(f"context must map each field to its value, and is a {type(context).__name__}.")
+    return {} if context is None else {str(name): value for name, value in context.items()}

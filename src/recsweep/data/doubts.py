@@ -1,0 +1,91 @@
+"""What a table's values say against the way that it was read. Each doubt is a question, with its answers."""
+
+import numpy as np
+
+from recsweep.arrays import Floats
+from recsweep.data.columns import Roles
+from recsweep.errors import UserError
+
+_ENOUGH_ROWS = 20
+_WIDEST_USUAL_SCALE = 100
+_FEW = 0.05
+
+
+def check_guessed_ids(roles: Roles) -> None:
+    table = roles.table
+    user = roles.columns["user"]
+    item = roles.columns["item"]
+    users = table.text(user)
+    items = table.text(item)
+    rows = len(users)
+    if rows < _ENOUGH_ROWS or not roles.guessed & {"user", "item"}:
+        return
+    rating = [roles.columns["rating"]] if "rating" in roles.columns else []
+    confirm = f"If they are right as read, add {roles.answer(user, item, *rating)}."
+    if len(users.words) == rows and item + 1 < table.width and users.words.str.isdecimal().all():
+        shifted = roles.answer(*range(item, min(item + 3, table.width)))
+        raise table.question(f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm}")
+    if len(items.words) > max(rows / 2, 2 * len(users.words)):
+        raise table.question(
+            f"as read, {len(users.words):,} users have {len(items.words):,} items, of which most occur "
+            f"once. If the two are the other way round, add {roles.answer(item, user, *rating)}. {confirm}"
+        )
+
+
+def check_first_row(roles: Roles) -> None:
+    """Above ids that are words, a header in an unknown language looks like one more row."""
+    table = roles.table
+    columns = [table.text(roles.columns[role]) for role in ("user", "item")]
+    if len(columns[0]) < _ENOUGH_ROWS or any(letter.isdigit() for cells in columns for letter in cells.at(0)):
+        return
+    if all(np.count_nonzero(cells.codes == 0) == 1 for cells in columns):
+        raise UserError(
+            f"{table.where(0)}: {columns[0].at(0)!r} and {columns[1].at(0)!r} occur nowhere else. Add "
+            "data.header=true if they are the names of columns, or data.header=false."
+        )
+
+
+def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
+    if "rating" in roles.guessed and np.abs(ratings).max() > _WIDEST_USUAL_SCALE:
+        column = roles.columns["rating"]
+        reason = f"column {column} runs from {ratings.min():.10g} to {ratings.max():.10g}, which is no usual scale"
+        raise roles.ask_what(column, reason)
+
+
+def check_scale(roles: Roles, ratings: Floats, given: tuple[float, ...] | None) -> None:
+    """A far value stretches the scale, which squeezes all the others together and moves the threshold for a like."""
+    table = roles.table
+    column = roles.columns["rating"]
+    if given:
+        outside = np.flatnonzero((ratings < np.float32(given[0])) | (ratings > np.float32(given[1])))
+        if len(outside):
+            word = table.text(column).at(outside[0])
+            raise UserError(
+                f"{table.where(int(outside[0]))}: {word} is outside data.scale=[{given[0]:g},{given[1]:g}]. "
+                f'Correct it, widen the scale, or if it means "not rated", add data.missing={word}.'
+            )
+    elif (row := _far_row(ratings)) is not None:
+        low, high = (np.format_float_positional(end, trim="-") for end in (ratings.min(), ratings.max()))
+        far = np.format_float_positional(ratings[row], trim="-")
+        usual_low, usual_high = np.quantile(ratings[ratings != ratings[row]], [_FEW, 1 - _FEW], method="nearest")
+        raise UserError(
+            f"{table.where(row)}: the rating {far} stretches the scale to {low} to {high}, where most others are "
+            f'{usual_low:g} to {usual_high:g}. Correct it if it is a mistake; add data.missing={far} if it means "not '
+            f'rated"; add data.columns.count={column} if these are counts, such as plays; or insist with '
+            f"data.scale=[{low},{high}]."
+        )
+
+
+def _far_row(ratings: Floats) -> int | None:
+    """Few low ratings are usual, and so are few clicks."""
+    distinct = np.unique(ratings)
+    if len(distinct) <= 2:
+        return None
+    middle = (distinct[0] + distinct[-1]) / 2
+    if np.mean(ratings > middle) < _FEW:
+        return int(ratings.argmax())
+    if np.mean(ratings < middle) < _FEW and distinct[0] < 0:
+        return int(ratings.argmin())
+    if len(distinct) >= 5 and np.diff(distinct).max() > 0.75 * np.ptp(distinct):  # a code such as 99, however common
+        return int(ratings.argmax() if np.mean(distinct > middle) < 0.5 else ratings.argmin())
+    return None

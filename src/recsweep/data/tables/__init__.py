@@ -1,0 +1,44 @@
+"""Any file or DataFrame as a Table: a header if it has one, and columns of text that are read on demand."""
+
+from typing import TypeAlias
+
+import pandas as pd
+
+from recsweep.data.settings import Form
+from recsweep.data.sources import Source
+from recsweep.data.tables.content import opened, read_bytes, read_text
+from recsweep.data.tables.delimited import Delimited
+from recsweep.data.tables.frame import Frame
+from recsweep.data.tables.json_lines import JsonLines, is_json
+from recsweep.data.tables.lists import Lists
+from recsweep.data.tables.parquet import Parquet
+from recsweep.data.tables.table import Table
+from recsweep.data.tables.workbook import sheet_of
+from recsweep.errors import UserError
+
+Input: TypeAlias = Source | pd.DataFrame
+
+
+def open_table(source: Input, form: Form, frame_name: str = "the DataFrame") -> Table:
+    if isinstance(source, pd.DataFrame):
+        table: Table = Frame(frame_name, source)
+    else:
+        table = _open_file(source, form)
+    if form.layout == "lists" and not isinstance(table, Lists):
+        raise UserError(f"{table.name} is {table.form}, and {form.prefix}layout=lists is for text. Leave it out.")
+    return table
+
+
+def _open_file(source: Source, form: Form) -> Table:
+    """What it holds decides, and not its name."""
+    name = str(source.path)
+    with opened(source.file, name) as stream:
+        start = stream.peek(4)
+        if start.startswith(b"PAR1") or len(source.files) > 1:
+            return Parquet(source)
+        if start.startswith(b"PK\x03\x04"):
+            return sheet_of(source, read_bytes(stream, name), form)
+        text = read_text(stream, name, form)
+    if form.layout == "lists":
+        return Lists(text, form)
+    return JsonLines(text) if is_json(text) else Delimited(text, form)

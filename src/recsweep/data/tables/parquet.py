@@ -1,0 +1,86 @@
+"""A Parquet file, or the parts of one table. A folder named `key=value` gives its parts a column."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from recsweep import memory
+from recsweep.data.sources import File, Source
+from recsweep.data.tables.content import opened, read_bytes
+from recsweep.data.tables.table import SAMPLE_ROWS, Table
+from recsweep.errors import UserError, first_line
+
+_BATCH_ROWS = 1 << 19
+_BYTES_A_BYTE = 5  # of a row group's columns: as stored, unpacked, decoded and as text
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Parquet(Table):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        headers = [self._header_of(file) for file in source.files]
+        for file, header in zip(source.files, headers, strict=True):
+            if sorted(header) != sorted(headers[0]):
+                raise UserError(
+                    f"{file} has other columns than {source.file}, so they are not parts of one table. "
+                    f"Give one of them as {source.setting}, or move it away."
+                )
+        form = "Parquet" if len(headers) == 1 else f"Parquet in {len(headers):,} parts"
+        super().__init__(str(source.path), form, headers[0], len(headers[0]))
+
+    def sample(self, column: int) -> list[str]:
+        with closing(self._batches([column], SAMPLE_ROWS)) as batches:
+            first = next(batches, None)
+        return self._first_values(column, first[0]) if first else []
+
+    def _batches(self, columns: list[int], size: int = _BATCH_ROWS) -> Any:
+        assert self.header
+        names = [self.header[column] for column in columns]
+        for file in self._source.files:
+            partitions = self._partitions(file)
+            with _reading(file) as content:
+                for batch in self._stored_batches(content, [name for name in names if name not in partitions], size):
+                    yield [
+                        pa.repeat(partitions[name], len(batch)) if name in partitions else batch[name] for name in names
+                    ]
+
+    def _stored_batches(self, content: Any, names: list[str], size: int) -> Iterator[Any]:
+        """Text that is stored once for many rows stays so: spelt out, it can be thousands of times the file's size."""
+        metadata = pq.read_metadata(content)
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            chunks = [group.column(column) for column in range(group.num_columns)]
+            chunks = [chunk for chunk in chunks if chunk.path_in_schema in names]
+            stored = sum(chunk.total_uncompressed_size for chunk in chunks)
+            memory.require(stored * _BYTES_A_BYTE, f"Reading {self.name}", "Give fewer rows, or smaller row groups.")
+            coded = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page]
+            file = pq.ParquetFile(content, metadata=metadata, read_dictionary=coded, pre_buffer=False)
+            yield from file.iter_batches(size, [number], names, use_threads=False)
+
+    def _header_of(self, file: File) -> list[str]:
+        with _reading(file) as content:
+            return list(dict.fromkeys([*pq.read_schema(content).names, *self._partitions(file)]))
+
+    def _partitions(self, file: File) -> dict[str, str]:
+        folders = PurePath(str(file)).relative_to(self._source.path.parent).parent.parts
+        pairs = (unquote(folder).partition("=") for folder in folders if "=" in folder)
+        return {key: "" if value == _NO_PARTITION else value for key, _, value in pairs}
+
+
+@contextmanager
+def _reading(file: File) -> Iterator[Any]:
+    """Only a plain file can be read in place."""
+    with opened(file, str(file)) as stream:
+        in_place = isinstance(file, Path) and file.suffix.lower() == ".parquet"
+        content = stream if in_place else pa.BufferReader(read_bytes(stream, str(file)))
+        try:
+            yield content
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError) as error:
+            raise UserError(f"{file} is damaged Parquet ({first_line(error)}). Save it again.") from error

@@ -1,0 +1,170 @@
+"""What every kind of table does. A column is read when it is first asked for, and each distinct value is kept once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from tabulate import tabulate
+
+from recsweep import memory
+from recsweep.arrays import Ints, Mask
+from recsweep.data.cells import Cells
+from recsweep.data.ids import as_text
+from recsweep.data.tables.content import LESS_DATA
+from recsweep.errors import UserError, first_line
+from recsweep.labels import excerpt
+
+SAMPLE_ROWS = 100
+LONGEST_SAMPLED = 1000
+_MOST_SHOWN = 40
+
+# Upper bounds on memory, up to the finished data set. tests/test_memory.py measures them.
+_BYTES_AT_ALL = 60_000_000
+_BYTES_A_ROW = 45
+_BYTES_A_CELL = 10
+_BYTES_A_LOOKUP = 60  # for each value that is distinct in its batch
+_BYTES_A_VALUE = 120  # for each that is distinct in its column
+_BYTES_A_LETTER = 6
+
+
+class Piece(NamedTuple):
+    """One batch of one column: its distinct values as Arrow text, and which of them each row has."""
+
+    words: Any
+    codes: Ints
+
+
+class Table(ABC):
+    """`form` says how it was read, and `header` is None where it has none. Rows that were dropped are not counted."""
+
+    def __init__(self, name: str, form: str, header: list[str] | None, width: int) -> None:
+        self.name = name
+        self.form = form
+        self.header = header
+        self.width = width
+        self._columns: dict[int, Cells] = {}
+        self._kept: Mask | None = None
+
+    @abstractmethod
+    def sample(self, column: int) -> list[str]:
+        """The column's first values, without reading the rest."""
+
+    @abstractmethod
+    def _batches(self, columns: list[int]) -> Iterator[Sequence[Any]]:
+        """These columns as Arrow arrays, some rows at a time. The rows are the same whichever columns are asked for."""
+
+    def _place(self, row: int) -> str:
+        return f"row {row + 1}"
+
+    def label(self, column: int) -> str:
+        """Its name, or else its position. A number as a name would be taken for one."""
+        name = self.header[column] if self.header else ""
+        return name if name and not name.isdecimal() else f"#{column}"
+
+    def where(self, row: int) -> str:
+        """The file and the line of a row, for errors."""
+        return f"{self.name}, {self._place(row if self._kept is None else int(np.flatnonzero(self._kept)[row]))}"
+
+    def text(self, column: int) -> Cells:
+        """Trimmed text. A null is empty."""
+        self.load([column])
+        return self._columns[column]
+
+    def load(self, columns: Iterable[int]) -> None:
+        """Read several columns in one pass."""
+        wanted = sorted(set(columns) - self._columns.keys())
+        if not wanted:
+            return
+        read = self._read(wanted)
+        if not read[0]:
+            raise no_rows(self.name)
+        joined = [_joined(read.pop(0)) for _ in wanted]
+        self._require(len(joined[0].codes), len(wanted), [piece.words for piece in joined], _BYTES_A_VALUE)
+        for column, (words, codes) in zip(wanted, joined, strict=True):
+            cells = Cells(pd.Index(pd.array(words, dtype="str")), codes)
+            self._columns[column] = cells if self._kept is None else cells.only(self._kept)
+
+    def drop(self, rows: Mask) -> int:
+        """Leave these rows out of every column, and count them."""
+        if count := int(np.count_nonzero(rows)):
+            self._columns = {column: cells.only(~rows) for column, cells in self._columns.items()}
+            if self._kept is None:
+                self._kept = np.ones(len(rows), bool)
+            self._kept[self._kept] = ~rows
+        return count
+
+    def refuse(self, column: int, bad: Mask, complaint: str) -> None:
+        """Raise for the first row that holds one of the column's `bad` words."""
+        if bad.any():
+            cells = self.text(column)
+            row = int(np.argmax(bad[cells.codes]))
+            raise UserError(f"{self.where(row)}: {cells.at(row)[:60]!r} {complaint}")
+
+    def question(self, doubt: str) -> UserError:
+        """An error that shows the columns, with their positions and a few values."""
+        rows = []
+        for column in range(min(self.width, _MOST_SHOWN)):
+            values = list(dict.fromkeys(filter(None, self.sample(column))))[:4]
+            name = excerpt(self.header[column], 40) if self.header else ""
+            rows.append([str(column), name, ", ".join(excerpt(value, 24) for value in values)])
+        if self.width > _MOST_SHOWN:
+            rows.append(["...", f"and {self.width - _MOST_SHOWN:,} more", ""])
+        columns = tabulate(rows, ["position", "name", "first values"], tablefmt="plain", disable_numparse=True)
+        return UserError(f"{self.name}: {doubt}", columns)
+
+    def _read(self, columns: list[int]) -> list[list[Piece]]:
+        return self._gathered(columns, self._batches(columns))
+
+    def _gathered(self, columns: list[int], batches: Iterable[Sequence[Any]]) -> list[list[Piece]]:
+        read: list[list[Piece]] = [[] for _ in columns]
+        rows = 0
+        for batch in batches:
+            if len(batch[0]):
+                for column, pieces, cells in zip(columns, read, batch, strict=True):
+                    pieces.append(self._piece(column, cells))
+                rows += len(batch[0])
+                self._require(rows, len(columns))
+        self._require(rows, len(columns), [piece.words for pieces in read for piece in pieces], _BYTES_A_LOOKUP)
+        return read
+
+    def _piece(self, column: int, cells: Any) -> Piece:
+        try:
+            if pa.types.is_nested(cells.type):
+                cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+            is_coded = pa.types.is_dictionary(cells.type)
+            coded = pc.dictionary_encode(cells.indices if is_coded else cells, null_encoding="encode")
+            values = cells.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
+            return Piece(as_text(values), coded.indices.to_numpy())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise self._not_plain(column, error) from error
+
+    def _not_plain(self, column: int, error: Exception) -> UserError:
+        return UserError(
+            f"{self.name}: column {self.label(column)} holds neither text nor plain numbers "
+            f"({first_line(error)}). Convert it, or leave it out."
+        )
+
+    def _first_values(self, column: int, cells: Any) -> list[str]:
+        words, codes = self._piece(column, cells)
+        return [word[:LONGEST_SAMPLED] for word in words.take(codes).to_pylist()]
+
+    def _require(self, rows: int, columns: int, words: Sequence[Any] = (), bytes_a_word: int = 0) -> None:
+        needed = _BYTES_AT_ALL + rows * (_BYTES_A_ROW + columns * _BYTES_A_CELL)
+        needed += sum(len(each) * bytes_a_word + each.nbytes * _BYTES_A_LETTER for each in words)
+        memory.require(needed, f"Reading {self.name}", LESS_DATA)
+
+
+def no_rows(name: str) -> UserError:
+    return UserError(f"{name} is empty, or has a header and no rows. Give a table with a row for each user and item.")
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    merged = pa.chunked_array([piece.words for piece in pieces]).dictionary_encode().combine_chunks()
+    ends = np.cumsum([len(piece.words) for piece in pieces])
+    renumberings = np.split(merged.indices.to_numpy(), ends[:-1])
+    codes = [renumbered[piece.codes] for renumbered, piece in zip(renumberings, pieces, strict=True)]
+    return Piece(merged.dictionary, np.concatenate(codes))

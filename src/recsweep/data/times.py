@@ -1,0 +1,153 @@
+"""A table's column as seconds since 1970. One layout must fit all of its dates, and where several do, we ask."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.numbers import numbers_of
+from recsweep.data.settings import DataSettings
+from recsweep.data.tables.table import Table
+from recsweep.errors import UserError
+
+EPOCH_SECONDS = (1e8, 4.2e9)  # from 1973 to 2103
+_MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
+_MOSTLY = 0.9
+
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_MONTH = r"(0?[1-9]|1[0-2])"
+_DD = r"(0[1-9]|[12]\d|3[01])"
+_MM = r"(0[1-9]|1[0-2])"
+_YEAR = r"((?:19|20)?\d\d)"
+_GAP = r"(?:[-/., ]|[.,] |[年月년월] ?)"
+_CLOCK = r"[日일.,]?((?:[T ].*)?)"
+_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+
+
+class _Layout(NamedTuple):
+    """`template` rewrites a date with its year first. `order` is empty where no other could be taken for it."""
+
+    order: str
+    pattern: str
+    template: str | None
+
+
+_LAYOUTS = (
+    _Layout("", rf"(\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}{_CLOCK}", r"\1-\2-\3\4"),
+    _Layout("", rf"(\d{{4}}){_MM}{_DD}([T ].+)", r"\1-\2-\3\4"),
+    _Layout("", rf"((?:19|20)\d\d)[-/.]{_MONTH}", r"\1-\2-01"),
+    _Layout("", rf"{_MONTH}[-/. ]((?:19|20)\d\d)", r"\2-\1-01"),
+    _Layout("", rf"(.*{_NAME}.*\d{{4}}.*|\d{{4}}.{_NAME}.*|\d\d?[-/ ]{_NAME}[-/ ]\d\d(?: .*)?)", r"\1"),
+    _Layout("day", rf"{_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}{_CLOCK}", r"\3-\2-\1\4"),
+    _Layout("month", rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}{_CLOCK}", r"\3-\1-\2\4"),
+    _Layout("year", rf"(\d\d){_GAP}{_MONTH}{_GAP}{_DAY}{_CLOCK}", r"\1-\2-\3\4"),
+    _Layout("day", rf"{_DAY}{_MM}{_YEAR}", r"\3-\2-\1"),
+    _Layout("month", rf"{_MONTH}{_DD}{_YEAR}", r"\3-\1-\2"),
+    _Layout("year", rf"{_YEAR}{_MM}{_DD}?", None),  # in order as plain numbers, which studies' hashes hold
+)
+
+
+class Clock:
+    """Each reading of a time column that fits every row, by what its dates begin with.
+
+    With `blanks`, an empty time is allowed, and is earlier than any other.
+    """
+
+    def __init__(self, table: Table, column: int, settings: DataSettings, blanks: bool) -> None:
+        self._table = table
+        self._column = column
+        cells = table.text(column)
+        filled = cells.words != ""
+        found: dict[str, Floats] = {}
+        for order, seconds in _readings(cells.words[filled], _ruled_out(settings)):
+            every = np.full(len(filled), -np.inf if blanks else np.nan)
+            every[filled] = seconds
+            if order not in found or np.isnan(every).sum() < np.isnan(found[order]).sum():
+                found[order] = every
+        best = min(found.values(), key=lambda seconds: np.isnan(seconds).sum())
+        table.refuse(
+            column,
+            np.isnan(best),
+            "is not a time, or not written as the column's others are. Write all as epoch seconds or as YYYY-MM-DD, "
+            "or ignore them with data.columns.time=false.",
+        )
+        self.readings = {order: each[cells.codes] for order, each in found.items() if not np.isnan(each).any()}
+
+    def certain(self) -> Floats:
+        first, *others = self.readings.values()
+        for other in others:
+            self.require_agreement(np.flatnonzero(first != other))
+        return first
+
+    def require_agreement(self, disputed: Ints) -> None:
+        """`disputed` is the rows whose fate depends on the reading."""
+        if not len(disputed):
+            return
+        row = int(disputed[0])
+        answers = {"day": "data.day_first=true", "month": "data.day_first=false", "year": "data.year_first=true"}
+        if "year" in self.readings:
+            answers["month"] += " data.year_first=false"
+        choices = ", or ".join(f"{answers[order]} if the {order} comes first" for order in self.readings)
+        date = self._table.text(self._column).at(row)
+        raise UserError(f"{self._table.where(row)}: the date {date!r} is ambiguous. Add {choices}.")
+
+
+def look_like_times(sample: list[str]) -> bool:
+    """Whether values are dates, or epoch times in seconds or in thousandths, millionths or billionths of one."""
+    words = pd.Index([word for word in sample if word], dtype=str)
+    numbers = numbers_of(words)
+    if not len(words) or np.isnan(numbers).all():
+        return any(_fits(words, layout) == 1 for layout in _LAYOUTS)
+    low, high = EPOCH_SECONDS
+    return any(((low * unit <= numbers) & (numbers < high * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
+
+
+def _ruled_out(settings: DataSettings) -> set[str]:
+    orders = set()
+    for order, comes_first in {"day": settings.day_first, "year": settings.year_first}.items():
+        if comes_first is not None:
+            orders |= {"day", "month", "year"} - {order} if comes_first else {order}
+    return orders
+
+
+def _readings(words: pd.Index, ruled_out: set[str]) -> list[tuple[str, Floats]]:
+    """Numbers are dates only if nearly all of them could be. A word that does not fit a reading is NaN in it."""
+    layouts = [each for each in _LAYOUTS if each.order not in ruled_out and _fits(words[:100], each) >= 0.5]
+    if np.isnan(numbers_of(words[:100])).sum() <= len(words[:100]) / 2:
+        layouts = [layout for layout in layouts if _fits(words, layout) >= _MOSTLY]
+    return [(layout.order, _seconds(words, layout)) for layout in layouts] or [("", _epoch_seconds(words))]
+
+
+def _fits(words: pd.Index, layout: _Layout) -> float:
+    return float(np.mean(words.str.fullmatch(layout.pattern))) if len(words) else 0.0
+
+
+def _epoch_seconds(words: pd.Index) -> Floats:
+    numbers = numbers_of(words)
+    return np.where(np.abs(numbers) >= _MILLISECONDS_FROM, numbers / 1000, numbers)
+
+
+def _seconds(words: pd.Index, layout: _Layout) -> Floats:
+    fits = np.asarray(words.str.fullmatch(layout.pattern))
+    if layout.template is None:
+        return np.where(fits, _epoch_seconds(words), np.nan)
+    dates = words[fits].str.replace(f"^{layout.pattern}$", layout.template, regex=True)
+    if layout.order:
+        dates = dates.str.replace(r"^([0-6]\d)-", r"20\1-", regex=True).str.replace(r"^(\d\d)-", r"19\1-", regex=True)
+    seconds = np.full(len(words), np.nan)
+    seconds[fits] = _parsed(dates)
+    return seconds
+
+
+def _parsed(dates: pd.Index) -> Floats:
+    """Their order is settled, and their clocks may differ. The first one's format reads most of them quickly."""
+    seconds = np.full(len(dates), np.nan)
+    with warnings.catch_warnings(action="ignore"):
+        for form in filter(None, (guess_datetime_format(dates[0]), "mixed")):
+            rest = np.isnan(seconds)
+            moments = pd.to_datetime(dates[rest], format=form, utc=True, errors="coerce")
+            seconds[rest] = (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds()
+    return seconds
