@@ -109,7 +109,7 @@ def test_a_frame_with_float_ids_is_known_to_its_own_model(ratings):
     ids=lambda column: f"{column.dtype} {column[1]}",
 )
 def test_any_column_of_ids_finds_itself(column):
-    known = Frame("frame", column.to_frame("user")).text(0).categories
+    known = Frame("frame", column.to_frame("user")).text(0).words
     for ids in (column, column.set_axis([5, 5]), column.to_numpy(), column.tolist(), iter(column)):
         assert look_up(known, ids)[1].tolist() == [0, 1]
     assert look_up(known, ["new", column[0], None])[1].tolist() == [-1, 0, -1]
