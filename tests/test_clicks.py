@@ -105,12 +105,13 @@ def test_the_scorer_predicts_what_the_module_does_and_an_unknown_value_is_the_av
         assert scorer.predict_rows(replace(rows, context=with_last(unknown)), scale) == chances(average)
 
 
-def test_fractions_are_binned_and_whole_numbers_are_not():
+def test_fractions_are_binned_and_whole_numbers_are_categories_however_spelt():
     def field(values):
         codes, words = pd.factorize(pd.Series(values).astype(str))
         return Field.of("x", Cells(words, codes))
 
     assert field(range(200)).size == 200
+    assert field(["Phone", "phone.", "13.0", "True"]).codes(["PHONE", 13, True, "tv"]).tolist() == [0, 1, 2, -1]
     prices = field([*np.arange(0.5, 100), "-"])
     assert prices.codes([-3, 5, 55.5, 1e6, "-", "cheap"]).tolist() == [1, 1, 6, 10, 0, -1]
 

@@ -16,6 +16,7 @@ RATINGS = {
     "an author as the user": table("author,item,rating"),
     "one known name": table("user_id,trail_id,trail_stars"),
     "an unknown item among others": table("userID,cafeID,rating,noise", lambda n, *row: (*row, n % 2)),
+    "an id as the user": table("id,movie,rating"),
     "a grade": table("user,item,grade"),
     "votes beside the rating": table("overall,vote,reviewerID,asin", lambda n, u, i, r: (r, n, u, i)),
     "Chinese": table("顾客,商品,评分"),
@@ -103,6 +104,8 @@ DOUBTS = {
     "shops": (table("user,item,shop"), "shop has numbers", 2, LOG),
     "a likely rating": (table("user,item,my_rating,text", lambda n, *row: (*row, "ok")), "my_rating has", 0, CLEAN),
     "baskets without a header": (table(None, lambda n, u, i, r: (u, i, 5000 + n)), "no usual scale", 2, LOG),
+    "quantities without a header": (table(None, lambda n, u, i, r: (u, i, 1 if n % 3 else r)), "its lowest", 2, LOG),
+    "times as a score": (table("user,item,score", lambda n, u, i, r: (u, i, EPOCH + n)), "no usual scale", 2, LOG),
     "numbers as a header": (pd.DataFrame(CLEAN).to_csv(index=False), "line 1: 0,1,2 may be", 1, CLEAN),
 }
 
@@ -120,6 +123,20 @@ def test_a_doubt_is_asked_and_its_answer_reads_the_file(case):
 )
 def test_a_column_that_is_not_named_as_an_id_is_not_taken_for_one(header):
     assert "no column is named as the" in question(table(header, lambda n, *row: (*row, n % 7)))
+
+
+@pytest.mark.parametrize(
+    ("row", "answer"),
+    [
+        (lambda n, u, i, r: (EPOCH + n, u, i), "[1,2]"),
+        (lambda n, u, i, r: (u, f"2021-03-0{r}", i), "[0,2]"),
+        (lambda n, u, i, r: (u, i, "view", EPOCH + n), "[0,1]"),
+    ],
+)
+def test_a_log_in_another_order_is_asked_about_and_keeps_its_times(row, answer):
+    assert offered(question(table(None, row)))[-1] == "data.columns=[USER,ITEM]"
+    data = dataset(None, f"data.columns={answer}")
+    assert (rows_of(data), len(data.times)) == (LOG, 200)
 
 
 def test_a_question_shows_the_columns_and_makes_up_no_example(cli):
@@ -152,6 +169,14 @@ def test_a_log_keeps_its_repeats_and_their_times_but_not_returns(capsys):
     data = dataset(text(",", ("user", "item", "hours", "time"), rows=rows), "data.columns.count=hours")
     assert (rows_of(data), data.times.tolist()) == ([("a", "x", 2), ("a", "x", 1.5)], [50, 40])
     assert "1 without an item, 2 with no count or a count of 0, 1 with a negative count" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("mark", [",", "."])
+def test_a_mark_that_may_group_thousands_is_not_taken_for_a_decimal_one(mark):
+    content = f"user;item;plays\na;x;950\na;y;3{mark}402\n"
+    assert f"line 3: '3{mark}402' may have" in question(content, "data.columns.count=plays")
+    assert read(content + f"b;x;0{mark}5\n", "data.columns.count=plays")[1][2] == pytest.approx(3.402)
+    assert read(content.replace(mark, "\xa0"), "data.columns.count=plays")[1][2] == 3402
 
 
 def test_a_log_is_described_as_one_and_no_rating_model_takes_it(cli):

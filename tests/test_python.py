@@ -120,6 +120,10 @@ def model():
     return recsweep.load(ROOT / "tests/stored/model")
 
 
+def test_an_accent_is_found_as_one_letter_or_two():
+    assert look_up(pd.Index(["é", "a\u0300", "1.0"]), ["e\u0301", "à", "1", "01"])[1].tolist() == [0, 1, 2, -1]
+
+
 def test_one_id_is_one_id(model):
     assert model.predict("10", "42")[["user", "item"]].to_numpy().tolist() == [["10", "42"]]
     assert model.predict(5, ["4", "3"]).equals(model.predict(["5", "5"], [4, 3]))

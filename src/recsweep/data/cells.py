@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
@@ -27,6 +28,15 @@ class Cells:
     def only(self, rows: Mask) -> "Cells":
         codes, order = pd.factorize(self.codes[rows])
         return Cells(self.words[order], codes.astype(self.codes.dtype))
+
+    def merged(self, keys: pd.Index) -> "Cells":
+        """Words with one key become one word: that key if it is among them, and otherwise the first."""
+        if keys is self.words:
+            return self
+        groups, distinct = pd.factorize(keys)
+        _, firsts = np.unique(groups, return_index=True)
+        words = distinct.where(distinct.isin(self.words), self.words[firsts])
+        return Cells(words, groups.astype(self.codes.dtype)[self.codes])
 
     def spelt(self, rows: slice = slice(None)) -> ExtensionArray:
         return self.words.array.take(self.codes[rows])

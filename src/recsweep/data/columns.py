@@ -32,7 +32,7 @@ class Roles:
         self.context = list(dict.fromkeys(position(table, column, "data.context") for column in context))
         self.columns: dict[str, int] = {}
         self.guessed: set[str] = set()
-        self._form = form
+        self.form = form
         self._order = order
         self._header = names_of(table)
         for role in ("user", "item", "count", "rating"):
@@ -60,6 +60,9 @@ class Roles:
         if self._header is None:
             if spare:
                 self.require("rating")
+                column = self.columns["rating"]
+                if not _has_numbers(self.table.sample(column)):
+                    raise self.table.question(f"column {column} holds words, so it is no rating. {self.any_order}")
             return
         likely = [column for column in spare if self._is_named_like("rating", column)]
         if len(spare) == 1 and likely:
@@ -71,7 +74,7 @@ class Roles:
         """It is looked for apart, as most runs on ratings do not need it."""
         if (given := self._given("time")) is not None:
             self.take("time", given)
-        elif self._form.columns.time is not False and not self._recognise("time"):
+        elif self.form.columns.time is not False and not self._recognise("time"):
             spare = self._spare()
             if self._header is None and "rating" in self.columns and len(spare) == 1 and len(self._in_order()) == 4:
                 self.take("time", spare[0])
@@ -93,20 +96,28 @@ class Roles:
             self.guessed.add(role)
 
     def ask_what(self, column: int, reason: str) -> UserError:
-        return self.table.question(
+        message = (
             f"{reason}. Add {self.setting}.rating={column} if it holds ratings, {self.setting}.count={column} if it "
             f"holds counts such as plays or quantities, or {self.setting}.rating=false if neither."
+        )
+        return self.table.question(f"{message} {self.any_order}" if self._header is None else message)
+
+    @property
+    def any_order(self) -> str:
+        return (
+            f"For another order, put positions in {self.answer('USER', 'ITEM', 'RATING')}, "
+            f"or for a log in {self.answer('USER', 'ITEM')}."
         )
 
     def answer(self, *columns: int | str) -> str:
         return f"{self.setting}=[{','.join(map(str, columns))}]"
 
     def _given(self, role: str) -> int | None:
-        column = getattr(self._form.columns, role)
+        column = getattr(self.form.columns, role)
         return None if column is None or column is False else position(self.table, column, f"{self.setting}.{role}")
 
     def _is_open(self, role: str) -> bool:
-        is_ruled_out = role == "rating" and (self._form.columns.rating is False or "count" in self.columns)
+        is_ruled_out = role == "rating" and (self.form.columns.rating is False or "count" in self.columns)
         return role not in self.columns and not is_ruled_out
 
     def _recognise(self, role: str) -> bool:
@@ -160,14 +171,13 @@ class Roles:
 
     def _has_varied_numbers(self, column: int) -> bool:
         words = self.table.text(column).words
-        numbers = numbers_of(words[words != ""])
-        return len(numbers) > 1 and np.isnan(numbers).mean() < 0.5
+        return (words != "").sum() > 1 and _has_numbers(words[:1000].tolist())
 
     def _ask_for(self, missing: list[str]) -> UserError:
         wanted = " or the ".join(missing)
         reason = f"no column is named as the {wanted}" if self._header else f"no header says which is the {wanted}"
         places = [self.columns.get(role, role.upper()) for role in self._order[:3]]
-        if self._form.columns.rating is False or "count" in self.columns:
+        if self.form.columns.rating is False or "count" in self.columns:
             places = places[:2]
         if self._order[0] == "user":
             message = f"{reason}. Add {self.answer(*places)}, with positions from 0 for the capitals."
@@ -176,14 +186,15 @@ class Roles:
         if "rating" not in (*missing, *self.columns) and len(places) == 3:
             message += f" For a log, add {self.answer(*places[:2])}, and {self.setting}.count=COUNT if it has counts."
         if self._header is None and self.table.width > len(_USUAL_ORDER):
-            message += f" If each line is a user and then their items, add {self._form.prefix}layout=lists."
-        if self.table.width > 2 and self._is_all_numbers():
+            message += f" If each line is a user and then their items, add {self.form.prefix}layout=lists."
+        if self._could_be_a_matrix():
             message += " If it is a wide users x items matrix, reshape it first (pandas.melt does)."
         return self.table.question(message)
 
-    def _is_all_numbers(self) -> bool:
-        words = [word for column in range(1, min(self.table.width, 10)) for word in self.table.sample(column) if word]
-        return not np.isnan(numbers_of(pd.Index(words, dtype=str))).any()
+    def _could_be_a_matrix(self) -> bool:
+        is_wide = self.table.width > len(_USUAL_ORDER) or any(name.isdecimal() for name in self._header or [])
+        cells = [self.table.sample(column) for column in range(1, min(self.table.width, 10))]
+        return is_wide and not self.columns.keys() & {"item", "rating"} and all(map(_has_numbers, filter(any, cells)))
 
 
 def names_of(table: Table) -> list[str] | None:
@@ -198,3 +209,10 @@ def position(table: Table, column: Column, setting: str) -> int:
     if len(matches) != 1 or matches[0] >= table.width:
         raise table.question(f"it has no single column {column!r} for {setting}. Give a position or name from these.")
     return matches[0]
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    """Whether most of those that are filled are numbers, or true or false."""
+    words = pd.Index([cell for cell in cells if cell], dtype=str)
+    others = np.isnan(numbers_of(words)) & ~words.str.lower().isin(["true", "false"])
+    return bool(others.sum() < len(words) / 2)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from recsweep.arrays import Ints
 from recsweep.data.cells import Cells
-from recsweep.data.ids import is_one, look_up
+from recsweep.data.ids import folded, is_one, texts_of
 from recsweep.data.names import matching
 from recsweep.data.numbers import BINS, is_quantity, numbers_of
 from recsweep.errors import UserError, suggest
@@ -29,12 +29,12 @@ class Field:
     @classmethod
     def of(cls, name: str, cells: Cells) -> Self:
         """Whole numbers stay categories, as hours and the ids of campaigns are."""
-        words = cells.words
+        words = _canonical(cells.words)
         numbers = numbers_of(words)
-        if not is_quantity(words) or not np.nansum(numbers % 1):
-            return cls(name, words.tolist())
+        if not is_quantity(words.unique()) or not np.nansum(numbers % 1):
+            return cls(name, words.unique().tolist())
         edges = np.nanquantile(numbers[cells.codes], np.arange(1, BINS) / BINS)
-        return cls(name, words[np.isnan(numbers)].tolist(), np.unique(edges).tolist())
+        return cls(name, words[np.isnan(numbers)].unique().tolist(), np.unique(edges).tolist())
 
     @property
     def size(self) -> int:
@@ -42,11 +42,13 @@ class Field:
 
     def codes(self, cells: Any) -> Ints:
         """For one value or many, with -1 for one that is unknown."""
-        texts, codes = look_up(pd.Index(self.values, dtype=str), cells)
-        if not self.edges:
-            return codes
-        numbers = numbers_of(pd.Index(texts))
-        return np.where(np.isnan(numbers), codes, len(self.values) + np.searchsorted(self.edges, numbers))
+        rows, words = pd.factorize(texts_of(cells))
+        words = _canonical(pd.Index(words))
+        codes = pd.Index(self.values, dtype=str).get_indexer(words)
+        if self.edges:
+            numbers = numbers_of(words)
+            codes = np.where(np.isnan(numbers), codes, len(self.values) + np.searchsorted(self.edges, numbers))
+        return codes[rows]
 
 
 def encode(fields: Sequence[Field], context: Context | None, rows: int) -> Ints:
@@ -81,6 +83,15 @@ def one_context(fields: Sequence[Field], context: Context | None) -> Ints:
             known = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MOST_SHOWN])}"
             raise UserError(f"The model has not seen {name}={value!r}. Give {known}, or leave it out for the average.")
     return codes
+
+
+def _canonical(words: pd.Index) -> pd.Index:
+    """Unlike ids, categories are typed in many ways: `Phone` is `phone.`, `13.0` is `13`, and `True` is `1`."""
+    words = folded(words).str.lower().str.rstrip(".")
+    numbers = numbers_of(words)
+    is_whole = (numbers % 1 == 0) & (np.abs(numbers) < 1e15)
+    words = words.where(~is_whole, pd.Index(np.where(is_whole, numbers, 0).astype(np.int64)).astype(str))
+    return words.where(words != "true", "1").where(words != "false", "0")
 
 
 def _by_name(context: Context | None) -> dict[str, Any]:

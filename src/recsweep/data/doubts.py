@@ -4,6 +4,7 @@ import numpy as np
 
 from recsweep.arrays import Floats
 from recsweep.data.columns import Roles
+from recsweep.data.times import look_like_times
 from recsweep.errors import UserError
 
 _ENOUGH_ROWS = 20
@@ -15,20 +16,27 @@ def check_guessed_ids(roles: Roles) -> None:
     table = roles.table
     user = roles.columns["user"]
     item = roles.columns["item"]
-    users = table.text(user)
-    items = table.text(item)
-    rows = len(users)
+    rows = len(table.text(user))
+    users = table.text(user).words
+    items = table.text(item).words
     if rows < _ENOUGH_ROWS or not roles.guessed & {"user", "item"}:
         return
+    for column, words in ((user, users), (item, items)):
+        could_be_ids = words.str.isdecimal().all() and len(words) < rows / 2
+        if not could_be_ids and look_like_times(table.sample(column)):
+            raise table.question(f"column {column} seems to hold times, and not ids. {roles.any_order}")
     rating = [roles.columns["rating"]] if "rating" in roles.columns else []
     confirm = f"If they are right as read, add {roles.answer(user, item, *rating)}."
-    if len(users.words) == rows and item + 1 < table.width and users.words.str.isdecimal().all():
+    if len(users) == rows and item + 1 < table.width and users.str.isdecimal().all():
         shifted = roles.answer(*range(item, min(item + 3, table.width)))
-        raise table.question(f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm}")
-    if len(items.words) > max(rows / 2, 2 * len(users.words)):
         raise table.question(
-            f"as read, {len(users.words):,} users have {len(items.words):,} items, of which most occur "
-            f"once. If the two are the other way round, add {roles.answer(item, user, *rating)}. {confirm}"
+            f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm} "
+            "If each line is a user and then their items, add data.layout=lists."
+        )
+    if len(items) > max(rows / 2, 2 * len(users)):
+        raise table.question(
+            f"as read, {len(users):,} users have {len(items):,} items, of which most occur once. "
+            f"If the two are the other way round, add {roles.answer(item, user, *rating)}. {confirm}"
         )
 
 
@@ -46,10 +54,16 @@ def check_first_row(roles: Roles) -> None:
 
 
 def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
-    if "rating" in roles.guessed and np.abs(ratings).max() > _WIDEST_USUAL_SCALE:
-        column = roles.columns["rating"]
-        reason = f"column {column} runs from {ratings.min():.10g} to {ratings.max():.10g}, which is no usual scale"
-        raise roles.ask_what(column, reason)
+    """Counts and quantities show by being mostly at their least."""
+    column = roles.columns["rating"]
+    words = roles.table.text(column).words
+    low = ratings.min()
+    is_guessed = "rating" in roles.guessed
+    is_named_wrongly = roles.form.columns.rating is None and look_like_times(words[:100].tolist())
+    if np.abs(ratings).max() > _WIDEST_USUAL_SCALE and (is_guessed or is_named_wrongly):
+        raise roles.ask_what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
+    if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
+        raise roles.ask_what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")
 
 
 def check_scale(roles: Roles, ratings: Floats, given: tuple[float, ...] | None) -> None:

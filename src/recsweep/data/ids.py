@@ -1,6 +1,6 @@
 """How values become text, so that an id is the same in a file, in a DataFrame and in a call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from pandas.api.extensions import ExtensionArray
 
 from recsweep.arrays import Ints
 from recsweep.errors import UserError, first_line
+
+_NOT_ASCII = "[^ -~]"
+_LOOK_ALIKES = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x202F: 32, 0x3000: 32, 0: None}
 
 
 def as_column(cells: "pd.Series[Any]") -> Any:
@@ -31,26 +34,42 @@ def as_text(column: Any) -> Any:
     return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
-def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
-    """One id or many as text, and their places among the known ids, with -1 for an unknown one.
+def folded(words: pd.Index) -> pd.Index:
+    """One spelling for what looks the same: é as one letter or two, any space, and wide or narrow ASCII."""
+    if not words.str.contains(_NOT_ASCII).any():
+        return words
+    return words.str.normalize("NFC").str.translate(_LOOK_ALIKES)
 
-    "196.0" and "196" find each other: pandas writes a column of whole numbers the first way once it has had a gap.
-    A value also finds the id that is spelt as Python writes it, such as "True".
-    """
+
+def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
+    """One id or many as text, and their places among the known ids, with -1 for an unknown one."""
     given = _as_series(ids)
     texts = _texts(given)
     places = known.get_indexer(texts).astype(np.int32)
     if len(unknown := np.flatnonzero(places < 0)):
-        respelt = (pd.Series(texts[unknown]) + ".0").str.replace(r"^(-?\d+)\.0+\.0$", r"\1", regex=True)
-        as_in_python = known.get_indexer(given.iloc[unknown].astype(str))
-        places[unknown] = np.where(as_in_python < 0, known.get_indexer(respelt), as_in_python)
+        for respelt in _other_spellings(given.iloc[unknown], pd.Index(texts[unknown])):
+            places[unknown] = np.where(places[unknown] < 0, known.get_indexer(respelt), places[unknown])
         found = unknown[places[unknown] >= 0]
         texts[found] = known[places[found]]
     return texts, places
 
 
+def texts_of(values: Any) -> ExtensionArray:
+    """One value or many as text."""
+    return _texts(_as_series(values))
+
+
 def is_one(ids: Any) -> bool:
     return isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
+
+
+def _other_spellings(given: "pd.Series[Any]", texts: pd.Index) -> Iterator[Any]:
+    """Such as "True" for True, and "196.0" for "196" or the reverse: pandas writes that once a column has had a gap."""
+    yield given.astype(str)
+    yield (texts + ".0").str.replace(r"^(-?\d+)\.0+\.0$", r"\1", regex=True)
+    if texts.str.contains(_NOT_ASCII).any():
+        yield folded(texts)
+        yield texts.str.normalize("NFD")
 
 
 def _as_series(ids: Any) -> "pd.Series[Any]":

@@ -55,9 +55,10 @@ _NAMES = {
     "title": (r"(movie|book|item|product)?(title|name)",),
 }
 _HINTS = {
-    "index": r"(unnamed0|index|indexlevel0|id|row)?",
-    "id": rf".+{_ANY_ID}s?",
+    "index": r"(unnamed0|index|indexlevel0|row)?",
+    "id": rf"id|.+{_ANY_ID}s?",
     "rating": r"(?!avg|average|mean|num|total).*(ratings?|stars|score|grade)|vote|rate|liked?|preference",
+    "total": _any_of("total totals grandtotal sum summe gesamt totale totaal итого 合计 合計 总计 합계"),
     "no role": r"(order|basket|cart|session|invoice|transaction|review|event|store|category|price|release|birth).*",
 }
 
@@ -75,7 +76,7 @@ def has_a_role(name: str) -> bool:
 
 
 def hints_at(meaning: str, name: str) -> bool:
-    """Whether a name that settles no role still sounds like an `index`, an `id`, a `rating` or `no role`."""
+    """Whether a name sounds like an `index`, an `id`, a `rating`, a `total` or `no role`."""
     return re.fullmatch(_HINTS[meaning], plain(name)) is not None
 
 

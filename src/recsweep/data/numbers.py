@@ -4,30 +4,38 @@ import numpy as np
 import pandas as pd
 
 from recsweep.arrays import Floats, Mask
+from recsweep.data.ids import folded
 
 BINS = 10
 
 
 def numbers_of(words: pd.Index) -> Floats:
-    """NaN for a word that is no finite number. A comma is a decimal mark."""
+    """NaN for a word that is no finite number. A comma is a decimal mark, and a space may group the thousands."""
     if words.str.fullmatch("[0-9]{1,18}").all():  # as ids and times are, which Arrow reads far faster
         return words.astype("int64[pyarrow]").to_numpy(np.float64)
-    words = words.str.replace(",", ".").str.replace("−", "-")
+    words = folded(words).str.replace(",", ".").str.replace("−", "-")
+    words = words.where(~words.str.fullmatch(r"-?\d{1,3}( \d{3})+(\.\d+)?"), words.str.replace(" ", ""))
     numbers = pd.to_numeric(words, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def doubtful_commas(words: pd.Index) -> Mask:
-    """The words such as 1,234, if no other comma shows which it means and some word has none."""
-    commas = np.asarray(words.str.contains(","))
-    grouped = np.asarray(words.str.fullmatch(r"[1-9]\d{0,2},\d{3}"))
-    return commas if (grouped == commas).all() and not commas.all() else np.zeros(len(words), bool)
+def doubtful_marks(words: pd.Index) -> Mask:
+    """The words such as 1,234, if no other mark shows which it means and some word has none.
+
+    A point is in doubt only beside whole numbers too large for a rating, as 3.125 is a usual one.
+    """
+    for mark in ",.":
+        has_mark = np.asarray(words.str.contains(mark, regex=False))
+        is_grouped = 0 < has_mark.sum() < len(words) and words[has_mark].str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all()
+        if is_grouped and (mark == "," or (numbers_of(words[~has_mark]) > 10).any()):
+            return has_mark
+    return np.zeros(len(words), bool)
 
 
 def is_quantity(words: pd.Index) -> bool:
     """Whether these distinct words are many numbers, but for a few marks such as `-` or `unknown`."""
     numbers = numbers_of(words)
     marks = words[np.isnan(numbers)]
-    if len(marks) > BINS // 2 or marks.str.contains(r"\d").any() or doubtful_commas(words).any():
+    if len(marks) > BINS // 2 or marks.str.contains(r"\d").any() or doubtful_marks(words).any():
         return False
     return len(np.unique(numbers[~np.isnan(numbers)])) > 2 * BINS

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.names import plain
 
 if TYPE_CHECKING:
     from recsweep.data.context import Field
@@ -114,7 +115,7 @@ class Dataset:
         if self.kind == "log":
             digest.update(b"log")
         for each in self.context:
-            digest.update("\0".join([each.name, *each.values, *map(repr, each.edges)]).encode())
+            digest.update("\0".join([plain(each.name), *each.values, *map(repr, each.edges)]).encode())
         for side in (self.users, self.items):
             digest.update("\0".join([*side.ids, *side.attributes]).encode())
             for matrix in side.attributes.values():

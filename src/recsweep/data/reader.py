@@ -10,7 +10,7 @@ from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data import doubts, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
-from recsweep.data.names import named
+from recsweep.data.names import hints_at, named
 from recsweep.data.ratings import Kind, Ratings
 from recsweep.data.settings import Column, DataSettings
 from recsweep.data.tables.table import Table, no_rows
@@ -95,9 +95,10 @@ class _Reader:
         table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in essential]))
         if not len(table.text(columns["user"])):
             raise no_rows(table.name)
-        if table.header:  # as where files were joined end to end
-            headers = [values.holds(table, column, table.header[column]) for column in essential]
-            self._drop(np.logical_and.reduce(headers), "with the header again")
+        for role in ("user", "item"):
+            table.merge_look_alikes(columns[role])
+        if table.header:
+            self._drop_headers_and_totals(table.header, essential)
         self._drop(values.holds(table, columns["user"], ""), "without a user")
         if "rating" in columns:
             self._read_ratings(columns["rating"])
@@ -137,7 +138,7 @@ class _Reader:
 
     def times(self, required: bool) -> Floats | None:
         column = self._time_column()
-        if column is not None:
+        if column is not None and (required or (self.table.text(column).words != "").any()):
             return Clock(self.table, column, self.settings, blanks=False).certain()
         if required:
             raise self.table.question(
@@ -186,6 +187,14 @@ class _Reader:
                     "them, add data.columns.rating=POSITION."
                 )
         return "log"
+
+    def _drop_headers_and_totals(self, header: list[str], columns: list[int]) -> None:
+        """Files that were joined repeat their header, and a spreadsheet may end in a row of sums."""
+        headers = [values.holds(self.table, column, header[column]) for column in columns]
+        self._drop(np.logical_and.reduce(headers), "with the header again")
+        first = self.table.text(min(columns))
+        if hints_at("total", first.at(-1)) and np.count_nonzero(first.codes == first.codes[-1]) == 1:
+            self._drop(first.codes == first.codes[-1], "of totals")
 
     def _read_ratings(self, column: int) -> None:
         self._drop(values.among(self.table, column, self.settings.missing), "not rated")

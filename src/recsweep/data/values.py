@@ -7,7 +7,7 @@ import pandas as pd
 
 from recsweep.arrays import Floats, Mask
 from recsweep.data.cells import Cells
-from recsweep.data.numbers import doubtful_commas, numbers_of
+from recsweep.data.numbers import doubtful_marks, numbers_of
 from recsweep.data.tables.table import Table
 
 _LARGEST = 1e15
@@ -44,5 +44,5 @@ def numbers(table: Table, column: int, complaint: str) -> Floats:
     others = np.isnan(parsed)
     parsed[others] = words[others].str.lower().map(_FLAGS)
     table.refuse(column, ~(np.abs(parsed) < _LARGEST), complaint)
-    table.refuse(column, doubtful_commas(words), "may have a decimal comma or a thousands separator. Write it without.")
+    table.refuse(column, doubtful_marks(words), "may have a decimal mark or a thousands separator. Write it without.")
     return parsed.astype(np.float32)[cells.codes]

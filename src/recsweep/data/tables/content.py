@@ -76,7 +76,7 @@ def read_text(stream: Any, name: str, form: Form) -> Text:
         ) from error
     text = content.getvalue()
     content.close()
-    if b"\0" in text[:100]:
+    if b"\0" in text[:100].partition(b"\n")[0]:
         raise UserError(
             f"{name}, line 1: this is not text in {encoding.name}. Save it as CSV in UTF-8, or if it is UTF-16 "
             f"without a byte-order mark, add {setting}=utf-16-le."

@@ -17,8 +17,8 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def is_json(text: Text) -> bool:
-    """Or meant to be: an array of objects, or Python's own spelling of one, gets a message about JSON."""
-    return re.match(rb"""\s*(\[\s*)?\{\s*["']""", text.content) is not None
+    """Or meant to be: a comment first, an array or Python's own quotes get a message about JSON."""
+    return re.match(rb"""\s*((//|#|```).*\n)*(\[\s*)?\{\s*["']""", text.content) is not None
 
 
 class JsonLines(RecordTable):

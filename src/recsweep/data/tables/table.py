@@ -13,7 +13,7 @@ from tabulate import tabulate
 from recsweep import memory
 from recsweep.arrays import Ints, Mask
 from recsweep.data.cells import Cells
-from recsweep.data.ids import as_text
+from recsweep.data.ids import as_text, folded
 from recsweep.data.tables.content import LESS_DATA
 from recsweep.errors import UserError, first_line
 from recsweep.labels import excerpt
@@ -87,6 +87,10 @@ class Table(ABC):
         for column, (words, codes) in zip(wanted, joined, strict=True):
             cells = Cells(pd.Index(pd.array(words, dtype="str")), codes)
             self._columns[column] = cells if self._kept is None else cells.only(self._kept)
+
+    def merge_look_alikes(self, column: int) -> None:
+        cells = self.text(column)
+        self._columns[column] = cells.merged(folded(cells.words))
 
     def drop(self, rows: Mask) -> int:
         """Leave these rows out of every column, and count them."""
