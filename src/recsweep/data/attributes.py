@@ -36,7 +36,7 @@ def read_description(source: Input, role: str, key_name: str, settings: DataSett
     table = open_table(source, _form(source, role, key_name, settings), f"the {role} DataFrame")
     table.header = table.header or movielens.HEADERS.get(file, [])
     if len(table.header) != table.width:
-        raise table.question(f"it needs a header that names its id column ({role}) and its fields. Add one.")
+        raise table.question(f"it needs a header that names its fields, and its id column as {role}. Add one.")
     key = _key(table.header, role, key_name)
     title = settings.columns.title if role == "item" else None
     title_column = None if title is None else position(table, title, "data.columns.title")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from recsweep.data.settings import Form
 from recsweep.data.sources import Source
-from recsweep.data.tables.content import opened, read_bytes, read_text
+from recsweep.data.tables.content import is_packed, opened, read_bytes, read_text, require_room
 from recsweep.data.tables.delimited import Delimited
 from recsweep.data.tables.frame import Frame
 from recsweep.data.tables.json_lines import JsonLines, is_json
@@ -34,8 +34,11 @@ def _open_file(source: Source, form: Form) -> Table:
     name = str(source.path)
     with opened(source.file, name) as stream:
         start = stream.peek(4)
-        if start.startswith(b"PAR1") or len(source.files) > 1:
+        if len(source.files) > 1 or (start.startswith(b"PAR1") and not is_packed(source.file)):
             return Parquet(source)
+        require_room(source.file, name)
+        if start.startswith(b"PAR1"):
+            return Parquet(source, read_bytes(stream, name))
         if start.startswith(b"PK\x03\x04"):
             return sheet_of(source, read_bytes(stream, name), form)
         text = read_text(stream, name, form)

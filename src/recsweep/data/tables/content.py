@@ -24,7 +24,7 @@ LESS_DATA = "Give fewer rows, or save it as Parquet, of which only the columns i
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)  # a zip's password too
 _CHUNK = 1 << 20
-_COPIES = 2  # while line ends or a long separator are replaced
+_BYTES_A_BYTE = 4  # the text, a copy with other line ends or separators, and the columns in use
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,26 @@ class Text:
         return io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8", newline="")
 
 
+def is_packed(file: File) -> bool:
+    """Whether it can be read only once, from start to end."""
+    return not (isinstance(file, Path) and file.is_file()) or file.suffix.lower() in _UNPACKERS
+
+
 @contextmanager
 def opened(file: File, name: str) -> Iterator[Any]:
-    unpack = _UNPACKERS.get(Path(file.name).suffix.lower())
+    unpack = _UNPACKERS.get(file.suffix.lower())
     try:
-        if isinstance(file, Path) and file.suffix.lower() != ".parquet":
-            memory.require(file.stat().st_size * _COPIES, f"Reading {name}", LESS_DATA)
         with file.open("rb") as raw, unpack(raw) if unpack else raw as stream:
             yield stream
     except _DAMAGE as error:
         reason = "No such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None)
         raise UserError(f"Cannot read {name}: {reason or first_line(error)}. Check the path and the file.") from error
+
+
+def require_room(file: File, name: str) -> None:
+    """For the size that a file is known to have at least."""
+    size = file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+    memory.require(size * _BYTES_A_BYTE, f"Reading {name}", LESS_DATA)
 
 
 def read_bytes(stream: Any, name: str) -> bytes:
@@ -62,30 +71,30 @@ def read_text(stream: Any, name: str, form: Form) -> Text:
     """A byte-order mark decides, then the encoding that was named, then UTF-8."""
     codec = codecs.lookup(form.encoding or "utf-8")
     content = io.BytesIO()
-    setting = f"{form.prefix}encoding"
     try:
         chunks = _chunks(stream, content, name)
         pieces, encoding = webencodings.iter_decode(chunks, webencodings.Encoding(codec.name, codec), "strict")
-        content.writelines(piece.encode() for piece in pieces)
+        for piece in pieces:
+            if not content.tell() and "\0" in piece.partition("\n")[0]:
+                raise _not_text(name, 1, codec.name, form)
+            content.write(piece.encode())
     except UnicodeDecodeError as error:
         before = content.getvalue() + error.object[: error.start]
-        line = (before.count(b"\n") or before.count(b"\r")) + 1
-        raise UserError(
-            f"{name}, line {line}: this is not text in {codec.name}. Save it as CSV in UTF-8, or add {setting}=NAME: "
-            "cp1252 or latin-1 for Western Europe, cp1251 for Cyrillic, gbk for Chinese, shift_jis for Japanese."
-        ) from error
+        raise _not_text(name, (before.count(b"\n") or before.count(b"\r")) + 1, codec.name, form) from error
     text = content.getvalue()
     content.close()
-    if b"\0" in text[:100].partition(b"\n")[0]:
-        raise UserError(
-            f"{name}, line 1: this is not text in {encoding.name}. Save it as CSV in UTF-8, or if it is UTF-16 "
-            f"without a byte-order mark, add {setting}=utf-16-le."
-        )
     text = text.replace(b"\r\n", b"\n")
     return Text(name, text.replace(b"\r", b"\n"), encoding.name)
 
 
+def _not_text(name: str, line: int, encoding: str, form: Form) -> UserError:
+    return UserError(
+        f"{name}, line {line}: this is not text in {encoding}. Save it as CSV in UTF-8, or name its encoding with "
+        f"{form.prefix}encoding=NAME: usual ones are cp1252, latin-1, cp1251, gbk, shift_jis and utf-16-le."
+    )
+
+
 def _chunks(stream: Any, gathered: io.BytesIO, name: str) -> Iterator[bytes]:
     while chunk := stream.read(_CHUNK):
-        memory.require(gathered.tell() + 16 * len(chunk), f"Reading {name}", LESS_DATA)
+        memory.require(gathered.tell() * (_BYTES_A_BYTE - 1) + 16 * len(chunk), f"Reading {name}", LESS_DATA)
         yield chunk

@@ -76,11 +76,10 @@ class Delimited(RecordTable):
 
     def _plain_batches(self, columns: list[int], offset: int) -> Iterator[list[Any]]:
         names = [str(column) for column in columns]
+        width = len(next(self._records()).cells)  # with any separators at the end of every line
         batches = pyarrow.csv.open_csv(
             pa.BufferReader(pa.py_buffer(self._text.content)[offset:]),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(self.width))), block_size=_BLOCK, use_threads=False
-            ),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=self._dialect.character, quote_char=self._dialect.quotes and '"', newlines_in_values=True
             ),

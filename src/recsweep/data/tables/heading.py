@@ -45,10 +45,12 @@ def heading_of(name: str, top: list[Record], form: Form) -> Heading:
 
 def names_columns(cells: list[str], form: Form) -> bool:
     """Whether a row can only be a header: it has no number, and names the user or the item and one column more."""
+    if any(map(is_number, cells)):
+        return False
     given = {column for name in form.names for column in matching(name, cells)}
     known = given | {column for column, cell in enumerate(cells) if has_a_role(cell)}
     names_an_id = bool(given or named("user", cells) or named("item", cells))
-    return names_an_id and len(known) >= 2 and not any(map(is_number, cells))
+    return names_an_id and len(known) >= 2
 
 
 def is_number(cell: str) -> bool:

@@ -13,7 +13,7 @@ from recsweep.errors import UserError
 
 _OBJECTS_SAMPLED = 1000
 _WORDS: dict[Any, str] = {None: "", True: "1", False: "0"}
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: "", strict=False)
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
 
 def is_json(text: Text) -> bool:
@@ -34,6 +34,10 @@ class JsonLines(RecordTable):
     def _records(self) -> Iterator[Record]:
         for line, row in self._objects():
             yield Record(line, [_as_text(row.get(key)) for key in self._keys])
+
+    def _cells(self, columns: list[int]) -> Iterator[str]:
+        keys = [self._keys[column] for column in columns]
+        return (_as_text(row.get(key)) for _, row in self._objects() for key in keys)
 
     def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
         for line, text in enumerate(self._text.lines(), start=1):

@@ -1,8 +1,8 @@
 """A Parquet file, or the parts of one table. A folder named `key=value` gives its parts a column."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path, PurePath
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from recsweep import memory
 from recsweep.data.sources import File, Source
-from recsweep.data.tables.content import opened, read_bytes
+from recsweep.data.tables.content import is_packed, opened, read_bytes
 from recsweep.data.tables.table import SAMPLE_ROWS, Table
 from recsweep.errors import UserError, first_line
 
@@ -21,8 +21,11 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet(Table):
-    def __init__(self, source: Source) -> None:
+    """`unpacked` is the content of its one file, if that has been read already."""
+
+    def __init__(self, source: Source, unpacked: bytes | None = None) -> None:
         self._source = source
+        self._unpacked = unpacked
         headers = [self._header_of(file) for file in source.files]
         for file, header in zip(source.files, headers, strict=True):
             if sorted(header) != sorted(headers[0]):
@@ -38,12 +41,12 @@ class Parquet(Table):
             first = next(batches, None)
         return self._first_values(column, first[0]) if first else []
 
-    def _batches(self, columns: list[int], size: int = _BATCH_ROWS) -> Any:
+    def _batches(self, columns: list[int], size: int = _BATCH_ROWS) -> Generator[list[Any], None, None]:
         assert self.header
         names = [self.header[column] for column in columns]
         for file in self._source.files:
             partitions = self._partitions(file)
-            with _reading(file) as content:
+            with self._reading(file) as content:
                 for batch in self._stored_batches(content, [name for name in names if name not in partitions], size):
                     yield [
                         pa.repeat(partitions[name], len(batch)) if name in partitions else batch[name] for name in names
@@ -58,12 +61,12 @@ class Parquet(Table):
             chunks = [chunk for chunk in chunks if chunk.path_in_schema in names]
             stored = sum(chunk.total_uncompressed_size for chunk in chunks)
             memory.require(stored * _BYTES_A_BYTE, f"Reading {self.name}", "Give fewer rows, or smaller row groups.")
-            coded = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page]
+            coded = [chunk.path_in_schema for chunk in chunks if _is_coded(chunk)]
             file = pq.ParquetFile(content, metadata=metadata, read_dictionary=coded, pre_buffer=False)
             yield from file.iter_batches(size, [number], names, use_threads=False)
 
     def _header_of(self, file: File) -> list[str]:
-        with _reading(file) as content:
+        with self._reading(file) as content:
             return list(dict.fromkeys([*pq.read_schema(content).names, *self._partitions(file)]))
 
     def _partitions(self, file: File) -> dict[str, str]:
@@ -71,16 +74,22 @@ class Parquet(Table):
         pairs = (unquote(folder).partition("=") for folder in folders if "=" in folder)
         return {key: "" if value == _NO_PARTITION else value for key, _, value in pairs}
 
+    @contextmanager
+    def _reading(self, file: File) -> Iterator[Any]:
+        with ExitStack() as stack:
+            if self._unpacked:
+                content = pa.BufferReader(self._unpacked)
+            else:
+                stream = stack.enter_context(opened(file, str(file)))
+                content = pa.BufferReader(read_bytes(stream, str(file))) if is_packed(file) else stream
+            try:
+                yield content
+            except MemoryError:
+                raise
+            except (pa.ArrowException, OSError) as error:
+                raise UserError(f"{file} is damaged Parquet ({first_line(error)}). Save it again.") from error
 
-@contextmanager
-def _reading(file: File) -> Iterator[Any]:
-    """Only a plain file can be read in place."""
-    with opened(file, str(file)) as stream:
-        in_place = isinstance(file, Path) and file.suffix.lower() == ".parquet"
-        content = stream if in_place else pa.BufferReader(read_bytes(stream, str(file)))
-        try:
-            yield content
-        except MemoryError:
-            raise
-        except (pa.ArrowException, OSError) as error:
-            raise UserError(f"{file} is damaged Parquet ({first_line(error)}). Save it again.") from error
+
+def _is_coded(chunk: Any) -> bool:
+    """Arrow cannot keep the dictionary of a column that goes on in a delta encoding."""
+    return chunk.has_dictionary_page and not any("DELTA" in encoding for encoding in chunk.encodings)

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from recsweep.data.tables.table import LONGEST_SAMPLED, SAMPLE_ROWS, Table
 
-_BATCH_ROWS = 20_000
-_BATCH_LETTERS = 1 << 22
+_BATCH_LETTERS = 1 << 23
+_LETTERS_A_CELL = 60  # what Python takes for a text, however short
 
 
 class Record(NamedTuple):
@@ -33,14 +33,17 @@ class RecordTable(Table):
     def _place(self, row: int) -> str:
         return f"{self.unit} {next(islice(self._records(), row, None)).line}"
 
+    def _cells(self, columns: list[int]) -> Iterator[str]:
+        """Row after row."""
+        return (record.cells[column] for record in self._records() for column in columns)
+
     def _batches(self, columns: list[int]) -> Iterator[list[Any]]:
         cells: list[str] = []
         letters = 0
-        for record in self._records():
-            for column in columns:
-                cells.append(record.cells[column])
-                letters += len(cells[-1])
-            if len(cells) >= _BATCH_ROWS * len(columns) or letters >= _BATCH_LETTERS:
+        for cell in self._cells(columns):
+            cells.append(cell)
+            letters += len(cell)
+            if letters + len(cells) * _LETTERS_A_CELL >= _BATCH_LETTERS and len(cells) % len(columns) == 0:
                 yield _arrays(cells, len(columns))
                 cells = []
                 letters = 0
