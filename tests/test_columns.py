@@ -17,6 +17,7 @@ RATINGS = {
     "one known name": table("user_id,trail_id,trail_stars"),
     "an unknown item among others": table("userID,cafeID,rating,noise", lambda n, *row: (*row, n % 2)),
     "an id as the user": table("id,movie,rating"),
+    "shops as the items": table("user,store_id,rating"),
     "a grade": table("user,item,grade"),
     "votes beside the rating": table("overall,vote,reviewerID,asin", lambda n, u, i, r: (r, n, u, i)),
     "Chinese": table("顾客,商品,评分"),
@@ -137,6 +138,17 @@ def test_a_log_in_another_order_is_asked_about_and_keeps_its_times(row, answer):
     assert offered(question(table(None, row)))[-1] == "data.columns=[USER,ITEM]"
     data = dataset(None, f"data.columns={answer}")
     assert (rows_of(data), len(data.times)) == (LOG, 200)
+
+
+def test_a_column_that_was_given_as_the_time_is_no_rating():
+    data = dataset(table(None), "data.columns.time=2")
+    assert (rows_of(data), data.times.tolist()) == (LOG, [rating for _, _, rating in CLEAN])
+
+
+def test_a_table_has_ratings_or_counts():
+    content = table("user,item,rating,plays", lambda n, *row: (*row, 1))
+    assert read(content, "data.columns.count=plays") == LOG
+    assert "ratings or counts" in question(content, "data.columns.count=plays", "data.columns.rating=rating")
 
 
 def test_a_question_shows_the_columns_and_makes_up_no_example(cli):

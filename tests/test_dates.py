@@ -79,6 +79,12 @@ def test_short_years_are_asked_about():
     assert seconds("21-03-01", "21-10-01", answers=["data.year_first=true"])[0] == MARCH_FIRST
 
 
+def test_day_counts_that_could_be_dates_are_never_taken_for_them():
+    assert seconds(44256, 44300) == [44256, 44300]
+    assert offered(question(timed(42060, 42080), "split=temporal"))[-1] == "data.year_first=true"
+    assert seconds(42060, 42080, answers=["data.year_first=true"]) == [42060, 42080]
+
+
 def test_an_ambiguous_date_is_an_error_only_where_time_matters():
     content = timed("01/03/2021", "02/01/2021")
     assert len(read(content)) == 2

@@ -24,11 +24,11 @@ def check_guessed_ids(roles: Roles) -> None:
     for column, words in ((user, users), (item, items)):
         could_be_ids = words.str.isdecimal().all() and len(words) < rows / 2
         if not could_be_ids and look_like_times(table.sample(column)):
-            raise table.question(f"column {column} seems to hold times, and not ids. {roles.any_order}")
+            raise roles.ask.order(f"column {column} seems to hold times, and not ids")
     rating = [roles.columns["rating"]] if "rating" in roles.columns else []
-    confirm = f"If they are right as read, add {roles.answer(user, item, *rating)}."
+    confirm = f"If they are right as read, add {roles.ask.answer(user, item, *rating)}."
     if len(users) == rows and item + 1 < table.width and users.str.isdecimal().all():
-        shifted = roles.answer(*range(item, min(item + 3, table.width)))
+        shifted = roles.ask.answer(*range(item, min(item + 3, table.width)))
         raise table.question(
             f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm} "
             "If each line is a user and then their items, add data.layout=lists."
@@ -36,7 +36,7 @@ def check_guessed_ids(roles: Roles) -> None:
     if len(items) > max(rows / 2, 2 * len(users)):
         raise table.question(
             f"as read, {len(users):,} users have {len(items):,} items, of which most occur once. "
-            f"If the two are the other way round, add {roles.answer(item, user, *rating)}. {confirm}"
+            f"If the two are the other way round, add {roles.ask.answer(item, user, *rating)}. {confirm}"
         )
 
 
@@ -61,9 +61,9 @@ def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
     is_guessed = "rating" in roles.guessed
     is_named_wrongly = roles.form.columns.rating is None and look_like_times(words[:100].tolist())
     if np.abs(ratings).max() > _WIDEST_USUAL_SCALE and (is_guessed or is_named_wrongly):
-        raise roles.ask_what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
+        raise roles.ask.what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
     if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
-        raise roles.ask_what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")
+        raise roles.ask.what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")
 
 
 def check_scale(roles: Roles, ratings: Floats, given: tuple[float, ...] | None) -> None:

@@ -56,16 +56,17 @@ def load(
         fields = _context_fields(reading)
         ratings = _in_context(reading, fields)
         data = Dataset(tables.name, ratings, users, items, reading.times, kind=reading.kind, context=fields)
+        dropped = dict(reading.dropped)
         if tables.test is not None:
             test = read_test(open_table(tables.test, settings, "the test DataFrame"), settings, data.kind)
             _check_test(test, data, settings)
             data = _with_test(data, test)
-            reading.dropped.update({f"{reason} in the test file": count for reason, count in test.dropped.items()})
-            reading.dropped["that the test file has too"] = len(ratings) - len(data.ratings)
+            dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
+            dropped["that the test file has too"] = len(ratings) - len(data.ratings)
     pa.default_memory_pool().release_unused()
     if with_attributes:
         check_fields(data.name, [*users.attributes, *items.attributes], settings)
-    note(read_line(data, reading, settings, tables.inside))
+    note(read_line(data, replace(reading, dropped=dropped), settings, tables.inside))
     return data
 
 

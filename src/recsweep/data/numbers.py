@@ -7,6 +7,7 @@ from recsweep.arrays import Floats, Mask
 from recsweep.data.ids import folded
 
 BINS = 10
+FLAGS = {"true": 1.0, "false": 0.0}
 
 
 def numbers_of(words: pd.Index) -> Floats:
@@ -17,6 +18,13 @@ def numbers_of(words: pd.Index) -> Floats:
     words = words.where(~words.str.fullmatch(r"-?\d{1,3}( \d{3})+(\.\d+)?"), words.str.replace(" ", ""))
     numbers = pd.to_numeric(words, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def are_numbers(cells: list[str]) -> bool:
+    """Whether most of those that are filled are numbers, or true or false."""
+    words = pd.Index([cell for cell in cells if cell], dtype=str)
+    others = np.isnan(numbers_of(words)) & ~words.str.lower().isin(list(FLAGS))
+    return bool(others.sum() < len(words) / 2)
 
 
 def doubtful_marks(words: pd.Index) -> Mask:

@@ -1,6 +1,5 @@
 """Reading a table of users and items as ratings, as clicks or as a log."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,12 +35,12 @@ class Reading:
     titles: dict[str, str]
     roles: dict[str, str]
     unused: list[str]
-    dropped: Counter[str]
+    dropped: dict[str, int]
 
 
 def read_training(table: Table, settings: DataSettings, timed: bool, title: Column | None) -> Reading:
     """A log's times are always read, and those of ratings only if `timed`."""
-    reader = _Reader(table, settings)
+    reader = _Reader(table, settings, ("user", "item", "rating"))
     titles = reader.title_columns(title)
     reader.read_values(titles, timed)
     if table.header is None and settings.header is None and reader.roles.guessed:
@@ -55,11 +54,9 @@ def read_training(table: Table, settings: DataSettings, timed: bool, title: Colu
 
 def read_test(table: Table, settings: DataSettings, kind: Kind) -> Reading:
     """As the same kind as the training data, whatever its own values are."""
-    if kind == "log":
-        settings = settings.model_copy(update={"columns": settings.columns.model_copy(update={"rating": False})})
-    reader = _Reader(table, settings)
-    if kind != "log":
-        reader.roles.require("rating")
+    roles = ("user", "item") if kind == "log" else ("user", "item", "rating")
+    reader = _Reader(table, settings, roles)
+    reader.roles.require(*roles)
     reader.read_values([], timed=False)
     if kind != "log" and settings.scale:
         doubts.check_scale(reader.roles, reader.values, settings.scale)
@@ -70,14 +67,14 @@ def read_test(table: Table, settings: DataSettings, kind: Kind) -> Reading:
 class _Reader:
     """Each step drops rows from the table and from `values` alike."""
 
-    def __init__(self, table: Table, settings: DataSettings) -> None:
+    def __init__(self, table: Table, settings: DataSettings, roles: tuple[str, ...]) -> None:
         self.table = table
         self.settings = settings
-        self.roles = Roles(table, settings, context=settings.context)
+        self.roles = Roles(table, settings, roles, settings.context)
         self.roles.require("user", "item")
         self.roles.find_rating()
         self.values: Floats = np.empty(0, np.float32)
-        self.dropped: Counter[str] = Counter()
+        self.dropped: dict[str, int] = {}
 
     def title_columns(self, given: Column | None) -> list[int]:
         if given is not None:
@@ -137,7 +134,7 @@ class _Reader:
             self._drop(superseded, "repeated (the latest is kept)")
 
     def times(self, required: bool) -> Floats | None:
-        column = self._time_column()
+        column = self.roles.find_time()
         if column is not None and (required or (self.table.text(column).words != "").any()):
             return Clock(self.table, column, self.settings, blanks=False).certain()
         if required:
@@ -215,12 +212,9 @@ class _Reader:
         users, items = (values.ids(self.table, self.roles.columns[role], role) for role in ("user", "item"))
         return Ratings(users.codes, items.codes, self.values)
 
-    def _time_column(self) -> int | None:
-        return self.roles.columns["time"] if "time" in self.roles.columns else self.roles.find_time()
-
     def _latest(self, ratings: Ratings) -> Ints:
         """Each pair's latest row. Without times, or between equal ones, the later row is the latest."""
-        column = self._time_column()
+        column = self.roles.find_time()
         if column is None:
             return ratings.last_of_each_pair(np.zeros(len(ratings), bool))
         clock = Clock(self.table, column, self.settings, blanks=True)
@@ -233,6 +227,6 @@ class _Reader:
         if rows.all():
             raise self.table.question(f"every row would be dropped, as {reason}. Check data.columns and data.missing.")
         if count := self.table.drop(rows):
-            self.dropped[reason] += count
+            self.dropped[reason] = count
             if len(self.values):
                 self.values = self.values[~rows]

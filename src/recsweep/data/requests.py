@@ -57,6 +57,8 @@ def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     else:
         pairs = [pair.strip().rpartition(":")[::2] for pair in given.strip("[]{}").split(",")]
         source = pd.DataFrame(pairs, columns=["item", "rating"])
+    if form.columns.rating is False or form.columns.count is not None:
+        raise UserError("ratings= needs a column of ratings. Name it with columns.rating.")
     table = open_table(source, form, "ratings=")
     has_users = table.width > 2 if table.header is None else bool(named("user", table.header))
     order = ("user", "item", "rating") if has_users else ("item", "rating")

@@ -28,7 +28,10 @@ _NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 
 
 class _Layout(NamedTuple):
-    """`template` rewrites a date with its year first. `order` is empty where no other could be taken for it."""
+    """`template` rewrites a date with its year first, or is None for a plain number.
+
+    `order` is what it begins with, and is empty where no other layout could be taken for it.
+    """
 
     order: str
     pattern: str
@@ -46,7 +49,7 @@ _LAYOUTS = (
     _Layout("year", rf"(\d\d){_GAP}{_MONTH}{_GAP}{_DAY}{_CLOCK}", r"\1-\2-\3\4"),
     _Layout("day", rf"{_DAY}{_MM}{_YEAR}", r"\3-\2-\1"),
     _Layout("month", rf"{_MONTH}{_DD}{_YEAR}", r"\3-\1-\2"),
-    _Layout("year", rf"{_YEAR}{_MM}{_DD}?", None),  # in order as plain numbers, which studies' hashes hold
+    _Layout("year", r"\d{5,6}", None),  # 210412 is in order as a plain number, and so is a spreadsheet's day count
 )
 
 
@@ -92,6 +95,8 @@ class Clock:
             answers["month"] += " data.year_first=false"
         choices = ", or ".join(f"{answers[order]} if the {order} comes first" for order in self.readings)
         date = self._table.text(self._column).at(row)
+        if date.isdecimal() and "year" in self.readings:
+            choices += " or it is a plain number"
         raise UserError(f"{self._table.where(row)}: the date {date!r} is ambiguous. Add {choices}.")
 
 

@@ -7,11 +7,10 @@ import pandas as pd
 
 from recsweep.arrays import Floats, Mask
 from recsweep.data.cells import Cells
-from recsweep.data.numbers import doubtful_marks, numbers_of
+from recsweep.data.numbers import FLAGS, doubtful_marks, numbers_of
 from recsweep.data.tables.table import Table
 
 _LARGEST = 1e15
-_FLAGS = {"true": 1.0, "false": 0.0}
 
 
 def holds(table: Table, column: int, word: str) -> Mask:
@@ -42,7 +41,7 @@ def numbers(table: Table, column: int, complaint: str) -> Floats:
     words = cells.words
     parsed = numbers_of(words)
     others = np.isnan(parsed)
-    parsed[others] = words[others].str.lower().map(_FLAGS)
+    parsed[others] = words[others].str.lower().map(FLAGS)
     table.refuse(column, ~(np.abs(parsed) < _LARGEST), complaint)
     table.refuse(column, doubtful_marks(words), "may have a decimal mark or a thousands separator. Write it without.")
     return parsed.astype(np.float32)[cells.codes]
