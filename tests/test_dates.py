@@ -80,7 +80,7 @@ def test_short_years_are_asked_about():
 
 
 def test_day_counts_that_could_be_dates_are_never_taken_for_them():
-    assert seconds(44256, 44300) == [44256, 44300]
+    assert seconds(*range(44256, 44300), 7) == [*range(44256, 44300), 7]
     assert offered(question(timed(42060, 42080), "split=temporal"))[-1] == "data.year_first=true"
     assert seconds(42060, 42080, answers=["data.year_first=true"]) == [42060, 42080]
 

@@ -9,7 +9,7 @@ from recsweep.data import download
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from tests.helpers import TINY, files_holding
-from tests.test_reading import text, zipped
+from tests.reading import text, zipped
 
 ARCHIVE = zipped({"ml-100k/u.data": text("\t", None)})
 
@@ -57,6 +57,19 @@ def test_a_download_is_cached_and_a_damaged_cache_is_fetched_again(cli, server):
 def test_a_broken_download_says_why_and_leaves_nothing(cli, server, path, reason):
     assert reason in cli("data", *at(server, path), fails=True).err
     assert list(Path("cache").iterdir()) == []
+
+
+def test_ml20m_is_its_ratings_and_titles_among_its_other_tables(cli, server):
+    others = dict.fromkeys(("tags.csv", "links.csv", "genome-scores.csv"), "movieId,tagId\n1,2\n")
+    files = {
+        "ratings.csv": text(header=("userId", "movieId", "rating")),
+        "movies.csv": "movieId,title\n43,Up\n",
+        **others,
+    }
+    server.archive = zipped({f"ml-20m/{name}": content for name, content in files.items()})
+    ran = cli("data", "data=ml20m", *at(server, "/good"), f"data.archive.md5={hashlib.md5(server.archive).hexdigest()}")
+    assert "Read ml20m (commas, utf-8; user=userId, item=movieId, rating=rating): 5 ratings" in ran.err
+    assert "without titles" not in ran.err
 
 
 def test_the_second_source_takes_over_and_gives_the_papers_table_1(cli, server, ml100k, monkeypatch):

@@ -136,9 +136,9 @@ def _epoch_seconds(words: pd.Index) -> Floats:
 
 
 def _seconds(words: pd.Index, layout: _Layout) -> Floats:
-    fits = np.asarray(words.str.fullmatch(layout.pattern))
     if layout.template is None:
-        return np.where(fits, _epoch_seconds(words), np.nan)
+        return _epoch_seconds(words)
+    fits = np.asarray(words.str.fullmatch(layout.pattern))
     dates = words[fits].str.replace(f"^{layout.pattern}$", layout.template, regex=True)
     if layout.order:
         dates = dates.str.replace(r"^([0-6]\d)-", r"20\1-", regex=True).str.replace(r"^(\d\d)-", r"19\1-", regex=True)
