@@ -22,7 +22,7 @@ from recsweep.errors import UserError
 from recsweep.labels import counted
 
 _BLOCK = 1 << 22
-_BYTES_A_LETTER = 12  # of the longest value, in the csv module
+_BYTES_A_LETTER = 24  # of the longest value: its line, its cell and the buffer between, at up to 4 bytes a letter
 
 
 class Delimited(RecordTable):
