@@ -23,7 +23,7 @@ def require(needed: float, job: str, remedy: str, in_other_processes: float = 0)
     demands += [(needed, room) for room in _room_under_limits()]
     for wanted, free in demands:
         if wanted > free:
-            raise UserError(f"{job} needs up to {_size(wanted)} of memory, and {_size(free)} is free. {remedy}")
+            raise UserError(f"{job} needs another {_size(wanted)} of memory, and {_size(free)} is free. {remedy}")
 
 
 def _room_under_limits() -> list[int]:

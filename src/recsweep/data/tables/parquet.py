@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from recsweep import memory
 from recsweep.data.sources import File, Source
 from recsweep.data.tables.content import is_packed, opened, read_bytes
-from recsweep.data.tables.table import SAMPLE_ROWS, Table
+from recsweep.data.tables.table import SAMPLE_ROWS, Piece, Table
 from recsweep.errors import UserError, first_line
 
 _BATCH_ROWS = 1 << 19
@@ -26,7 +26,8 @@ class Parquet(Table):
     def __init__(self, source: Source, unpacked: bytes | None = None) -> None:
         self._source = source
         self._unpacked = unpacked
-        headers = [self._header_of(file) for file in source.files]
+        headers, lengths = zip(*map(self._outline, source.files), strict=True)
+        self._rows = sum(lengths)
         for file, header in zip(source.files, headers, strict=True):
             if sorted(header) != sorted(headers[0]):
                 raise UserError(
@@ -40,6 +41,10 @@ class Parquet(Table):
         with closing(self._batches([column], SAMPLE_ROWS)) as batches:
             first = next(batches, None)
         return self._first_values(column, first[0]) if first else []
+
+    def _read(self, columns: list[int]) -> list[list[Piece]]:
+        self._require(self._rows, len(columns))
+        return super()._read(columns)
 
     def _batches(self, columns: list[int], size: int = _BATCH_ROWS) -> Generator[list[Any], None, None]:
         assert self.header
@@ -65,9 +70,11 @@ class Parquet(Table):
             file = pq.ParquetFile(content, metadata=metadata, read_dictionary=coded, pre_buffer=False)
             yield from file.iter_batches(size, [number], names, use_threads=False)
 
-    def _header_of(self, file: File) -> list[str]:
+    def _outline(self, file: File) -> tuple[list[str], int]:
+        """Its columns, and how many rows it has."""
         with self._reading(file) as content:
-            return list(dict.fromkeys([*pq.read_schema(content).names, *self._partitions(file)]))
+            stored = pq.ParquetFile(content)
+            return list(dict.fromkeys([*stored.schema_arrow.names, *self._partitions(file)])), stored.metadata.num_rows
 
     def _partitions(self, file: File) -> dict[str, str]:
         folders = PurePath(str(file)).relative_to(self._source.path.parent).parent.parts

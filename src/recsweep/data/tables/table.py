@@ -14,7 +14,6 @@ from recsweep import memory
 from recsweep.arrays import Ints, Mask
 from recsweep.data.cells import Cells
 from recsweep.data.ids import as_text, folded
-from recsweep.data.tables.content import LESS_DATA
 from recsweep.errors import UserError, first_line
 from recsweep.labels import excerpt
 
@@ -159,7 +158,7 @@ class Table(ABC):
     def _require(self, rows: int, columns: int, words: Sequence[Any] = (), bytes_a_word: int = 0) -> None:
         needed = _BYTES_AT_ALL + rows * (_BYTES_A_ROW + columns * _BYTES_A_CELL)
         needed += sum(len(each) * bytes_a_word + each.nbytes * _BYTES_A_LETTER for each in words)
-        memory.require(needed, f"Reading {self.name}", LESS_DATA)
+        memory.require(needed, f"Reading {self.name}", "Give fewer rows, or use a machine with more.")
 
 
 def no_rows(name: str) -> UserError:
