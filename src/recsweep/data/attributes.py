@@ -33,13 +33,13 @@ class Description:
 def read_description(source: Input, role: str, key_name: str, settings: DataSettings, with_fields: bool) -> Description:
     """`key_name` is what the ratings call the id. Only the titles and the fields that are wanted are read."""
     file = "" if isinstance(source, pd.DataFrame) else source.file.name
-    table = open_table(source, _form(source, role, key_name, settings), f"the {role} DataFrame")
+    form = _form(source, role, key_name, settings)
+    table = open_table(source, form, f"the {role} DataFrame")
     table.header = table.header or movielens.HEADERS.get(file, [])
     if len(table.header) != table.width:
         raise table.question(f"it needs a header that names its fields, and its id column as {role}. Add one.")
     key = _key(table.header, role, key_name)
-    title = settings.columns.title if role == "item" else None
-    title_column = None if title is None else position(table, title, "data.columns.title")
+    title_column = None if form.columns.title is None else position(table, form.columns.title, "data.columns.title")
 
     def is_wanted(name: str) -> bool:
         is_field = with_fields and (settings.fields is None or untyped(name) in settings.fields)
@@ -90,7 +90,7 @@ def _key(header: list[str], role: str, key_name: str) -> int:
 
 def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFrame:
     table.load([key, *columns])
-    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in (key, *columns)]))
+    values.drop_blank(table, [key, *columns])
     ids = pd.Index(values.ids(table, key, role).spelt())
     if (twice := ids.duplicated()).any():
         row = int(twice.argmax())

@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from recsweep.data.names import hints_at, matching, named
 from recsweep.data.numbers import are_numbers
 from recsweep.data.questions import Questions
-from recsweep.data.settings import Column, Form
+from recsweep.data.settings import USUAL_ROLES, Column, Form
 from recsweep.data.tables.table import Table
 from recsweep.data.times import look_like_times
 from recsweep.errors import UserError
-
-_MOST_UNNAMED = 4  # user, item, rating and time
 
 
 class Roles:
@@ -99,7 +97,7 @@ class Roles:
     def _by_position(self, role: str) -> list[int]:
         columns = self._in_order()
         place = self._order.index(role)
-        usual = columns[place : place + 1] if len(columns) <= _MOST_UNNAMED else []
+        usual = columns[place : place + 1] if len(columns) <= len(USUAL_ROLES) else []
         return [column for column in usual if column in self._spare()]
 
     def _by_elimination(self, role: str) -> list[int]:
@@ -117,7 +115,7 @@ class Roles:
 
     def _unnamed_times(self) -> list[int]:
         spare = self._spare()
-        if self._header is None and "rating" in self.columns and len(self._in_order()) == _MOST_UNNAMED:
+        if self._header is None and "rating" in self.columns and len(self._in_order()) == len(USUAL_ROLES):
             return spare
         if self._header and (len(spare) != 1 or any(self._sounds_like(each, spare[0]) for each in ("id", "no role"))):
             return []

@@ -59,8 +59,8 @@ def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
     words = roles.table.text(column).words
     low = ratings.min()
     is_guessed = "rating" in roles.guessed
-    is_named_wrongly = roles.form.columns.rating is None and look_like_times(words[:100].tolist())
-    if np.abs(ratings).max() > _WIDEST_USUAL_SCALE and (is_guessed or is_named_wrongly):
+    is_wide = roles.form.columns.rating is None and np.abs(ratings).max() > _WIDEST_USUAL_SCALE
+    if is_wide and (is_guessed or look_like_times(words[:100].tolist())):
         raise roles.ask.what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
     if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
         raise roles.ask.what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")

@@ -29,14 +29,16 @@ def check_pairs(name: str, ids: dict[str, pd.Index], known: dict[str, pd.Index],
     remedy = f" If they really are new, add {setting}=true."
     total = len(ids["user"]) + len(ids["item"])
     straight = sum(_known_count(ids[role], known[role]) for role in ids)
+    if total < _FEWEST_JUDGED or straight == total:
+        return
     crossed = _known_count(ids["user"], known["item"]) + _known_count(ids["item"], known["user"])
-    if total >= _FEWEST_JUDGED and straight < 0.9 * total and crossed >= 0.98 * total:
+    if straight < 0.9 * total and crossed >= 0.98 * total:
         raise UserError(
             f"{name} seems to have its users and items swapped: {straight:,} of its {total:,} ids are known, and "
             f"{crossed:,} the other way round. Swap the two columns, or their names.{remedy}"
         )
     for role in ids:
-        if len(ids[role]) >= _FEWEST_JUDGED or (total >= _FEWEST_JUDGED and not straight):
+        if len(ids[role]) >= _FEWEST_JUDGED or not straight:
             check_ids(name, role, ids[role], known[role], remedy)
 
 

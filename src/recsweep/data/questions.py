@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from recsweep.data.numbers import are_numbers
-from recsweep.data.settings import Form
+from recsweep.data.settings import USUAL_ROLES, Form
 from recsweep.data.tables.table import Table
 from recsweep.errors import UserError
-
-_WIDEST_USUAL = 4
 
 
 class Questions:
@@ -54,14 +52,14 @@ class Questions:
             sentences.append(
                 f"For a log, add {self.answer(*places[:2])}, and {self.setting}.count=COUNT if it has counts"
             )
-        if self._header is None and self._table.width > _WIDEST_USUAL:
+        if self._header is None and self._table.width > len(USUAL_ROLES):
             sentences.append(f"If each line is a user and then their items, add {self._form.prefix}layout=lists")
         if not found.keys() & {"item", "rating"} and self._could_be_a_matrix():
             sentences.append("If it is a wide users x items matrix, reshape it first (pandas.melt does)")
         return self._table.question(". ".join(sentences) + ".")
 
     def _could_be_a_matrix(self) -> bool:
-        if self._table.width <= _WIDEST_USUAL and not any(name.isdecimal() for name in self._header or []):
+        if self._table.width <= len(USUAL_ROLES) and not any(name.isdecimal() for name in self._header or []):
             return False
         samples = map(self._table.sample, range(1, min(self._table.width, 10)))
         return all(are_numbers(sample) for sample in samples if any(sample))

@@ -89,7 +89,7 @@ class _Reader:
             self.roles.find_time()
         table.load([*columns.values(), *self.roles.context, *also])
 
-        table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in essential]))
+        values.drop_blank(table, essential)
         if not len(table.text(columns["user"])):
             raise no_rows(table.name)
         for role in ("user", "item"):
@@ -194,7 +194,8 @@ class _Reader:
             self._drop(first.codes == first.codes[-1], "of totals")
 
     def _read_ratings(self, column: int) -> None:
-        self._drop(values.among(self.table, column, self.settings.missing), "not rated")
+        if self.settings.missing:
+            self._drop(values.among(self.table, column, self.settings.missing), "not rated")
         complaint = (
             'is not a number, so it is no rating. Correct it; if it means "not rated", drop it with '
             "data.missing=VALUE; if the table has no ratings, add data.columns.rating=false."

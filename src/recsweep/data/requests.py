@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from recsweep.data import overlap, values
@@ -36,7 +35,7 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
     roles.require("user", "item")
     every = range(table.width)
     table.load(every)
-    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in every]))
+    values.drop_blank(table, every)
     ids = {role: table.text(roles.columns[role]) for role in known}
     if not form.new_ids:
         distinct = {role: cells.words for role, cells in ids.items()}
@@ -64,7 +63,7 @@ def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     order = ("user", "item", "rating") if has_users else ("item", "rating")
     roles = Roles(table, form, order)
     roles.require(*order)
-    table.drop(np.logical_and.reduce([values.holds(table, column, "") for column in roles.columns.values()]))
+    values.drop_blank(table, roles.columns.values())
     if has_users and len(table.text(roles.columns["user"]).words) > 1:
         raise UserError(f"{table.name} has ratings by several users. Give one user's ratings at a time.")
     items = values.ids(table, roles.columns["item"], "item")

@@ -21,7 +21,7 @@ def _no_address(value: Any) -> Any:
 Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded)]
 Column = Annotated[StrictInt, Field(ge=0)] | str
 SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-_LISTED_ROLES = ("user", "item", "rating", "time")
+USUAL_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and in a table without a header
 
 
 class Columns(Settings):
@@ -44,9 +44,9 @@ def by_role(columns: Any) -> Any:
     """A list of columns gives the roles in order. A user and an item alone are a log."""
     if not isinstance(columns, list):
         return columns
-    if len(columns) > len(_LISTED_ROLES):
+    if len(columns) > len(USUAL_ROLES):
         raise UserError("A list of columns takes the user, the item, the rating and the time, and no more.")
-    return dict(zip(_LISTED_ROLES, [*columns, False] if len(columns) == 2 else columns, strict=False))
+    return dict(zip(USUAL_ROLES, [*columns, False] if len(columns) == 2 else columns, strict=False))
 
 
 class Form(Settings):

@@ -1,6 +1,6 @@
 """A table's column as ids, ratings or counts. Each distinct value is parsed once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,11 @@ _LARGEST = 1e15
 def holds(table: Table, column: int, word: str) -> Mask:
     cells = table.text(column)
     return (cells.words == word)[cells.codes]
+
+
+def drop_blank(table: Table, columns: Iterable[int]) -> None:
+    """Leave out the rows that have nothing in any of these columns."""
+    table.drop(np.logical_and.reduce([holds(table, column, "") for column in columns]))
 
 
 def ids(table: Table, column: int, role: str) -> Cells:

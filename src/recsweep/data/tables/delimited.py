@@ -14,7 +14,7 @@ from recsweep import memory
 from recsweep.data.settings import Form
 from recsweep.data.tables.content import LESS_DATA, Text
 from recsweep.data.tables.heading import heading_of
-from recsweep.data.tables.records import Record, RecordTable, top_of
+from recsweep.data.tables.records import Record, RecordTable, padded, top_of
 from recsweep.data.tables.separators import dialect_of, first_lines, unsupported
 from recsweep.data.tables.splitting import LONGEST_VALUE, split
 from recsweep.data.tables.table import Piece, no_rows
@@ -48,7 +48,7 @@ class Delimited(RecordTable):
             elif "".join(cells[self.width :] or cells).strip():
                 raise self._uneven(record)
             else:  # an empty row, or separators at the end of one
-                yield Record(line, cells + [""] * (self.width - len(cells)))
+                yield Record(line, padded(cells, self.width))
 
     def _uneven(self, record: Record) -> UserError:
         fault = f"{self.name}, line {record.line}: {counted(len(record.cells), 'value')} where {self.width} belong."

@@ -45,7 +45,7 @@ def heading_of(name: str, top: list[Record], form: Form) -> Heading:
 
 def names_columns(cells: list[str], form: Form) -> bool:
     """Whether a row can only be a header: it has no number, and names the user or the item and one column more."""
-    if any(map(is_number, cells)):
+    if any(map(_is_number, cells)):
         return False
     given = {column for name in form.names for column in matching(name, cells)}
     known = given | {column for column, cell in enumerate(cells) if has_a_role(cell)}
@@ -53,8 +53,8 @@ def names_columns(cells: list[str], form: Form) -> bool:
     return names_an_id and len(known) >= 2
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.strip()) is not None
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def _header_place(name: str, top: list[Record], form: Form) -> int | None:
@@ -86,7 +86,7 @@ def _is_unlike(first: list[str], below: list[list[str]], form: Form) -> bool:
     """Whether the first full row is a header, by a name in it or by how it differs from the rows below."""
     columns = [[cells[column] for cells in below if column < len(cells)] for column in range(len(first))]
     if not below or any(
-        cell and not is_number(cell) and cell in column for cell, column in zip(first, columns, strict=True)
+        cell and not _is_number(cell) and cell in column for cell, column in zip(first, columns, strict=True)
     ):
         return False
     is_index = all(map(str.isdecimal, columns[0])) and len(set(columns[0])) == len(below)
@@ -94,7 +94,7 @@ def _is_unlike(first: list[str], below: list[list[str]], form: Form) -> bool:
         return True
     if named("user", first[:1]) or any(matching(name, first) for name in form.names):
         return True
-    if any(map(is_number, first)):
+    if any(map(_is_number, first)):
         return False
     if any(has_a_role(cell) or plain(cell) == "id" for cell in first):
         return True
@@ -105,7 +105,7 @@ def _tops(cell: str, values: list[str]) -> bool:
     """Whether it is a word above numbers, or has no digit where every value below it has one."""
     if not cell or not values:
         return False
-    return all(map(is_number, values)) or (not _has_digit(cell) and all(map(_has_digit, values)))
+    return all(map(_is_number, values)) or (not _has_digit(cell) and all(map(_has_digit, values)))
 
 
 def _has_digit(cell: str) -> bool:

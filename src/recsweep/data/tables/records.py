@@ -56,5 +56,9 @@ def top_of(records: Iterable[Record]) -> list[Record]:
     return list(islice((record for record in trimmed if any(record.cells)), SAMPLE_ROWS))
 
 
+def padded(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
+
+
 def _arrays(cells: list[str], width: int) -> list[Any]:
     return [pa.array(cells[column::width], pa.string()) for column in range(width)]

@@ -11,7 +11,7 @@ from recsweep import memory
 from recsweep.data.settings import Form
 from recsweep.data.sources import Source
 from recsweep.data.tables.heading import heading_of, names_columns
-from recsweep.data.tables.records import Record, RecordTable, top_of
+from recsweep.data.tables.records import Record, RecordTable, padded, top_of
 from recsweep.data.tables.table import no_rows
 from recsweep.errors import UserError, first_line
 
@@ -26,14 +26,14 @@ class Sheet(RecordTable):
         self._sheet = sheet
         self._margin = min(next(n for n, cell in enumerate(cells) if cell) for _, cells in top)
         widest = max(len(cells) for _, cells in top)
-        top = [Record(line, _padded(cells, widest)[self._margin :]) for line, cells in top]
+        top = [Record(line, padded(cells, widest)[self._margin :]) for line, cells in top]
         header, width, self._start = heading_of(name, top, form)
         super().__init__(name, f"sheet {sheet.title}{'' if header else ', no header'}", header, width)
 
     def _records(self) -> Iterator[Record]:
         for line, cells in _rows(self.name, self._sheet):
             if line >= self._start:
-                yield Record(line, _padded(cells[self._margin :], self.width))
+                yield Record(line, padded(cells[self._margin :], self.width))
 
 
 def sheet_of(source: Source, content: bytes, form: Form) -> Sheet:
@@ -71,10 +71,6 @@ def _as_text(value: Any) -> str:
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return "" if value is None else str(value)
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return cells + [""] * (width - len(cells))
 
 
 @contextmanager
