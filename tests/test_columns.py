@@ -18,6 +18,7 @@ RATINGS = {
     "an unknown item among others": table("userID,cafeID,rating,noise", lambda n, *row: (*row, n % 2)),
     "an id as the user": table("id,movie,rating"),
     "shops as the items": table("user,store_id,rating"),
+    "a number among the names": table("item,user,rating,2020", lambda n, u, i, r: (i, u, r, n)),
     "a grade": table("user,item,grade"),
     "votes beside the rating": table("overall,vote,reviewerID,asin", lambda n, u, i, r: (r, n, u, i)),
     "Chinese": table("顾客,商品,评分"),

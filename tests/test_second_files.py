@@ -69,6 +69,12 @@ def test_predict_carries_the_other_columns_through(cli):
     ]
 
 
+def test_a_column_named_by_a_number_keeps_its_name(cli):
+    pairs = pd.DataFrame({"item": [4], "user": 5, "2020": "x"})
+    assert predicted(cli, pairs, "columns.user=1", "columns=[1,0]").columns[-1] == "2020"
+    assert list(items_of("item,kind,2020\n101,a,1\n102,b,0\n", *ATTRIBUTES).attributes) == ["kind", "2020"]
+
+
 def test_pairs_of_other_ids_are_an_error_unless_they_are_said_to_be_new(cli):
     strangers = STORED.assign(user="u" + STORED["user"].astype(str))
     assert set(predicted(cli, strangers, "new_ids=true")["status"]) <= {"unknown user", "unknown user and item"}

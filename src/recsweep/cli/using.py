@@ -8,7 +8,7 @@ from pydantic import Field
 from recsweep.cli.destination import destination
 from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
 from recsweep.data.names import plain
-from recsweep.data.settings import Form, Location, by_role
+from recsweep.data.settings import Form, Location, with_columns
 from recsweep.errors import UserError
 from recsweep.files import csv_text
 from recsweep.progress import bar, note
@@ -116,8 +116,12 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
             raise unknown(key, known)
         if key == "context":
             raise UserError("Give each field of the context by itself, as context.NAME=VALUE.")
-        value = value_of(f"data.{key}", text) if section == "columns" else unquote(text)
-        values[section] = {**by_role(values.get(section, {})), name: value} if dot else value
+        if section == "columns":
+            values[section] = with_columns(values.get(section), name, value_of(f"data.{key}", text))
+        elif section == "context":
+            values.setdefault(section, {})[name] = unquote(text)
+        else:
+            values[key] = unquote(text)
     if "from" not in given:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
     with explained(known):

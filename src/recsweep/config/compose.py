@@ -11,7 +11,7 @@ from recsweep.config.groups import GROUPS, compose_groups
 from recsweep.config.overrides import Swept, explained, split_arguments, unknown, unquote, value_of
 from recsweep.config.schema import Config, Search
 from recsweep.config.space import Params, Space
-from recsweep.data.settings import Columns, DataSettings, SplitSettings, by_role
+from recsweep.data.settings import Columns, DataSettings, SplitSettings, with_columns
 from recsweep.errors import UserError, suggest
 from recsweep.files import expanded
 from recsweep.settings import Settings, flatten
@@ -123,10 +123,10 @@ def _override(tree: Tree, key: str, value: Any) -> None:
         tree["seeds"] = Space({key: value.text}).values(key) or [-1]
     elif not isinstance(value, Swept):
         space.pop(key, None)
-        if key.startswith("data.columns"):  # a list and single roles add up, in either order
-            tree["data"]["columns"] = by_role(tree["data"].get("columns") or {})
-            if key == "data.columns" and isinstance(value, list):
-                value = tree["data"]["columns"] | by_role(value)
+        if key.startswith("data.columns"):
+            role = key.removeprefix("data.columns").lstrip(".")
+            key = "data.columns"
+            value = with_columns(tree["data"].get("columns"), role, value)
         dpath.new(tree, key, value, separator=".")
         if key == "seed":
             tree.pop("seeds", None)

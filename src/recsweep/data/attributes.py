@@ -101,7 +101,7 @@ def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFram
     _require_memory(table, columns)
     cells = pd.DataFrame(index=ids)
     for column in columns:
-        name = table.label(column)
+        name = table.heading(column)
         text = pd.Series(table.text(column).spelt(), ids)
         is_list = name.endswith(":token_seq") and not named("title", [name])  # RecBole's
         cells[untyped(name)] = text.str.replace(" ", "|") if is_list else text

@@ -44,7 +44,7 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
         users=ids["user"],
         items=ids["item"],
         context={name: table.text(column) for name, column in fields.items()},
-        others=[(table.label(n), table.text(n)) for n in every if n not in roles.columns.values()],
+        others=[(table.heading(n), table.text(n)) for n in every if n not in roles.columns.values()],
     )
 
 

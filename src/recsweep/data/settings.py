@@ -49,6 +49,13 @@ def by_role(columns: Any) -> Any:
     return dict(zip(USUAL_ROLES, [*columns, False] if len(columns) == 2 else columns, strict=False))
 
 
+def with_columns(columns: Any, role: str, value: Any) -> Any:
+    """The columns so far with one role more, or without a `role`, with a list more. They add up in either order."""
+    if not role and not isinstance(value, list):
+        return value
+    return by_role(columns or {}) | ({role: value} if role else by_role(value))
+
+
 class Form(Settings):
     """The answers to what a file may leave in doubt. Errors name each as `prefix` + its name."""
 

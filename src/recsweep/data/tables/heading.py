@@ -4,7 +4,7 @@ import re
 from statistics import mode
 from typing import NamedTuple
 
-from recsweep.data.names import has_a_role, matching, named, plain
+from recsweep.data.names import has_a_role, matching, named
 from recsweep.data.settings import Form
 from recsweep.data.tables.records import Record
 from recsweep.data.tables.table import no_rows
@@ -92,11 +92,12 @@ def _is_unlike(first: list[str], below: list[list[str]], form: Form) -> bool:
     is_index = all(map(str.isdecimal, columns[0])) and len(set(columns[0])) == len(below)
     if not first[0] and is_index:
         return True
-    if named("user", first[:1]) or any(matching(name, first) for name in form.names):
+    known = sum(map(has_a_role, first))
+    if known >= 2 or named("user", first[:1]) or any(matching(name, first) for name in form.names):
         return True
     if any(map(_is_number, first)):
         return False
-    if any(has_a_role(cell) or plain(cell) == "id" for cell in first):
+    if known or matching("id", first):
         return True
     return any(_tops(cell, [value for value in column if value]) for cell, column in zip(first, columns, strict=True))
 

@@ -59,10 +59,14 @@ class Table(ABC):
     def _place(self, row: int) -> str:
         return f"row {row + 1}"
 
+    def heading(self, column: int) -> str:
+        """Its name, or else its position, such as #2."""
+        return (self.header and self.header[column]) or f"#{column}"
+
     def label(self, column: int) -> str:
-        """Its name, or else its position. A number as a name would be taken for one."""
-        name = self.header[column] if self.header else ""
-        return name if name and not name.isdecimal() else f"#{column}"
+        """For messages, in which a number as a name would be taken for a position."""
+        name = self.heading(column)
+        return f"#{column}" if name.isdecimal() else name
 
     def where(self, row: int) -> str:
         """The file and the line of a row, for errors."""
