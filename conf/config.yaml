@@ -14,7 +14,8 @@ search:
   timeout: null       # seconds
   sampler: tpe        # tpe, random or grid
   pruner: median      # median or none
-  metric: null        # null: mae for ratings, auc for clicks
+  metric: null        # null: mae for ratings, auc for clicks, ndcg for ranking
+  cutoff: 10          # the length of the lists that are scored
   parallel: 4
   repeats: 1
   checkpoints: []
@@ -24,7 +25,8 @@ workers: null         # null: every core
 device: cpu
 out: null             # null: outputs/STUDY
 study: null           # null: a name made from the data and the settings
-must_beat: null       # mean or biases: fail unless the winner beats that baseline
+must_beat: null       # a baseline that the winner must beat, or the command fails
+lists: true           # a model of ratings or clicks also saves a ranker, which orders its lists
 
 storage: ${oc.env:RECSWEEP_STORAGE,null}      # null: optuna.db here
 scheduler: ${oc.env:RECSWEEP_SCHEDULER,null}  # null: this machine

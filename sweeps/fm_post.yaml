@@ -20,6 +20,8 @@ split:
 search:
   space: {}
 
+lists: false
+
 seeds: [0, 1, 2, 3, 4]
 
 published:   # on ML-100K

@@ -1,9 +1,9 @@
 # @package _global_
-# A quick offline check of the whole pipeline, for CI. It fails unless the winner beats the mean.
+# A quick offline check of the whole pipeline, for CI. It fails unless the winner beats the weakest baseline.
 defaults:
   - override /data: synthetic
 
 search:
   default_trials: 8
 
-must_beat: mean
+must_beat: weakest

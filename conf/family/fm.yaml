@@ -1,6 +1,7 @@
 # @package _global_
 # What FM and its linear baseline share.
 defaults:
+  - weights
   - override /optimizer: adam
 
 model:

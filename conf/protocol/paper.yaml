@@ -19,6 +19,8 @@ search:
   repeats: 3
   checkpoints: [0.5, 2]   # also judge the claims at half and twice the epochs
 
+lists: false
+
 what_if:
   name: IMMF with biases
   settings: {model.biases: true}

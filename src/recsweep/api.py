@@ -35,6 +35,7 @@ def sweep(
     if not all(isinstance(override, str) for override in overrides):
         raise UserError('Each override is a text of its own, as in sweep(ratings, "model=fm", "seed=1").')
     with borrowed():
+        from recsweep.config.by_kind import FOR_LOGS, ByKind
         from recsweep.config.compose import sweep_config
         from recsweep.config.overrides import public_argument
         from recsweep.data.load import Frames
@@ -42,10 +43,11 @@ def sweep(
         from recsweep.workflows.sweep import require_gain, run_sweep
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
-        config = sweep_config([*groups, *overrides])
-        if config.seeds:
+        choice = ByKind(sweep_config, [*groups, *overrides], FOR_LOGS)
+        if choice.configs[0].seeds:
             raise UserError("sweep takes one seed. Call it once for each.")
-        data = load_data(config, frames=Frames(ratings, test, users, items))
+        data = load_data(*choice.configs, frames=Frames(ratings, test, users, items))
+        config = choice.settled(data.kind == "log")
         shown = [repr(public_argument(override)) for override in overrides]
         result = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
     require_gain(result, config.must_beat)

@@ -30,7 +30,7 @@ def excerpt(text: str, length: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def cell_name(params: Mapping[str, Any], model: str = "") -> str:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from recsweep.addresses import public
+from recsweep.config.by_kind import FOR_LOGS, ByKind
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.jobs import compare_configs, reproduce_configs
+from recsweep.config.jobs import COMPARED_ON_LOGS, compare_configs, reproduce_configs
 from recsweep.config.overrides import split_arguments
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
@@ -23,12 +24,13 @@ _RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without 
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
-    _run(sweep_config(arguments), command)
+    _run(ByKind(sweep_config, arguments, FOR_LOGS), command)
 
 
 def train(arguments: Sequence[str], command: str) -> None:
     """A bare path is short for `from=PATH`."""
-    _run(train_config(f"from={text}" if _is_path(text) else text for text in arguments), command)
+    arguments = [f"from={text}" if _is_path(text) else text for text in arguments]
+    _run(ByKind(train_config, arguments, FOR_LOGS), command)
 
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
@@ -40,10 +42,13 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
-    configs = compare_configs(arguments)
+    choice = ByKind(compare_configs, arguments, f"models=[{','.join(COMPARED_ON_LOGS)}]")
     from recsweep.workflows.compare import run_comparison
+    from recsweep.workflows.inputs import load_data
 
-    job = run_comparison(configs, command)
+    dataset = load_data(*choice.configs)
+    configs = choice.settled(dataset.kind == "log")
+    job = run_comparison(configs, dataset, command)
     leader = job.results[0]
     _finish(next(iter(configs.values())), as_text(job.blocks), job.out, [leader], leader.model_uri)
 
@@ -58,10 +63,11 @@ def data(arguments: Sequence[str], _: str) -> None:
     print(describe(load(config.data, timed=config.split.name == "temporal", with_attributes=config.model.attributes)))
 
 
-def _run(config: Config, command: str) -> None:
+def _run(choice: ByKind[Config], command: str) -> None:
     from recsweep.workflows.inputs import load_data
 
-    dataset = load_data(config)
+    dataset = load_data(*choice.configs)
+    config = choice.settled(dataset.kind == "log")
     from recsweep.report.sweep_page import terminal_text
     from recsweep.workflows.replicates import run_replicates
     from recsweep.workflows.sweep import run_sweep

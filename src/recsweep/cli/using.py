@@ -11,6 +11,7 @@ from recsweep.data.names import plain
 from recsweep.data.settings import Form, Location, with_columns
 from recsweep.errors import UserError
 from recsweep.files import csv_text
+from recsweep.labels import counted
 from recsweep.progress import bar, note
 from recsweep.report.blocks import Table
 from recsweep.settings import Settings
@@ -41,8 +42,10 @@ class _Recommend(_Listing, Form):
 
     user: str | None = None
     ratings: str | None = None
+    items: str | None = None
     context: dict[str, str] = Field(default_factory=dict)
-    seen: Literal["exclude", "keep"] = "exclude"
+    seen: Literal["exclude", "keep"] | None = None
+    order: Literal["ranker", "prediction"] = "ranker"
 
 
 class _Similar(_Listing):
@@ -66,23 +69,17 @@ def recommend(arguments: Sequence[str], _: str) -> None:
     if not options.context and (fields := model.model.context):
         overrides = " ".join(f"context.{plain(field.name)}=VALUE" for field in fields)
         note(f"These lists are for the average context. {overrides} gives one.")
-    if options.user is None and options.ratings is None:
-        blocks = model.recommend_all(options.n, options.min_ratings, options.context, options.seen)
-        _write(_with_progress(blocks, len(model.model.users)), options)
+    common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
+    if options.user is None and options.ratings is None and options.items is None:
+        _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
         return
-    from recsweep.data.requests import read_own_ratings
+    from recsweep.data.requests import read_items, read_own_ratings
 
     ratings = None if options.ratings is None else read_own_ratings(options.ratings, options)
-    table = model.recommend(options.user, options.n, ratings, options.min_ratings, options.context, options.seen)
+    items = None if options.items is None else read_items(options.items, options)
+    table = model.recommend(options.user, ratings=ratings, items=items, **common)
     if len(table) < options.n:
-        floor = model.min_ratings if options.min_ratings is None else options.min_ratings
-        if options.seen == "keep":
-            note(f"Only {len(table)} items have {floor} ratings or more. min_ratings= lowers that floor.")
-        else:
-            note(
-                f"Only {len(table)} unseen items have {floor} ratings or more. min_ratings= lowers that floor, "
-                "and seen=keep lists the others too."
-            )
+        note(_why_short(len(table), model, options))
     if options.out is None and "because_titles" in table:
         table["because"] = table.pop("because_titles")
     _show(table, options)
@@ -132,6 +129,17 @@ def _load(options: _Use) -> "Recommender":
     from recsweep.api import load
 
     return load(options.source)
+
+
+def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:
+    floor = model.floor(options.order) if options.min_ratings is None else options.min_ratings
+    keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
+    sentences = [f"Only {counted(length, 'item')} can be listed."]
+    if floor > 1:
+        sentences.append(f"An item needs {floor} ratings or more: min_ratings= lowers that floor.")
+    if not keeps_seen:
+        sentences.append("seen=keep lists those that the user has had too.")
+    return " ".join(sentences)
 
 
 def _with_progress(blocks: Iterable["pd.DataFrame"], users: int) -> Iterator["pd.DataFrame"]:

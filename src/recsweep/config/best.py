@@ -7,22 +7,24 @@ import yaml
 
 from recsweep.addresses import public
 from recsweep.config.plan import Plan
+from recsweep.config.schema import Config
 from recsweep.config.space import Params
-from recsweep.data.settings import DataSettings, SplitSettings
 from recsweep.errors import UserError, first_line
 
 BEST = "best.yaml"
 
 
-def best_text(plan: Plan, params: Params, data: DataSettings, split: SplitSettings) -> str:
+def best_text(plan: Plan, params: Params, config: Config) -> str:
     """Its one address, the data's, is without any password."""
+    data = config.data
     data_section = data.model_dump(mode="json", exclude_unset=True)
     if data.archive:
         data_section["archive"]["url"] = public(data.archive.url)
     tree = plan.sections(params) | {
         "data": data_section,
-        "split": split.model_dump(),
-        "search": {"metric": plan.metric.name, "repeats": plan.search.repeats},
+        "split": config.split.model_dump(),
+        "search": {"metric": plan.metric.key, "cutoff": plan.search.cutoff, "repeats": plan.search.repeats},
+        "lists": config.lists,
         "seed": plan.seed,
         "device": plan.device,
     }

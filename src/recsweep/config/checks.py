@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
+from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
-from recsweep.config.schema import Config
+from recsweep.config.schema import WEAKEST, Config
 from recsweep.config.space import MOST_TRIALS, Space
 from recsweep.errors import UserError, suggest
 from recsweep.tasks import TASKS
@@ -24,6 +25,8 @@ def check(config: Config) -> None:
     if config.search.sampler == "grid":
         _check_grid(plan.space)
     plan.extreme_recipes()
+    if not plan.task.ranks and (weights := plan.weights_in_use):
+        raise UserError(f"{weights[0]} is a setting of ranking. Add model.task=ranking, or leave it out.")
     _check_fractions(plan)
     _check_claims(config, plan)
 
@@ -35,23 +38,26 @@ def _check_choice(setting: str, value: str, choices: Collection[str]) -> None:
 
 def _check_optimizer(config: Config) -> None:
     model = config.model
-    if model.uses_optimizer and not config.optimizer:
+    if model.uses_optimizer and not optimizer_in(config.optimizer):
         raise UserError(f"model={model.name} needs an optimizer. Give one, such as optimizer=sgd.")
-    if config.optimizer and not model.uses_optimizer:
+    if optimizer_in(config.optimizer) and not model.uses_optimizer:
         raise UserError(f"model={model.name} needs no optimizer. Leave the optimizer out.")
 
 
 def _check_task(config: Config) -> None:
     _check_choice("model.task", config.model.task, TASKS)
-    task = TASKS[config.model.task]
-    names = [metric.name for metric in task.metrics]
+    task = config.task
+    names = [metric.key for metric in task.metrics]
     if config.search.metric not in (None, *names):
+        hint = "search.cutoff gives the length of a list" if task.ranks else "To tune lists, use model=ials"
         raise UserError(
             f"search.metric={config.search.metric} is no metric of the {config.model.task} task. "
-            f"Choose from: {', '.join(names)}."
+            f"Choose from: {', '.join(names)}. {hint}."
         )
+    if config.must_beat == "history" and task.ranks and not task.rules.keeps_seen:
+        raise UserError("must_beat=history is for items that can be had again. Add data.seen=keep.")
     if config.must_beat is not None:
-        _check_choice("must_beat", config.must_beat, task.baseline_labels)
+        _check_choice("must_beat", config.must_beat, [*task.baseline_labels, WEAKEST])
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:

@@ -14,6 +14,7 @@ from recsweep.config.space import Params, Space
 from recsweep.data.settings import Columns, DataSettings, SplitSettings, with_columns
 from recsweep.errors import UserError, suggest
 from recsweep.files import expanded
+from recsweep.models.ranking import WEIGHTS
 from recsweep.settings import Settings, flatten
 
 Tree = dict[str, Any]
@@ -40,6 +41,7 @@ def train_config(arguments: Iterable[str]) -> Config:
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}
+    tree.get("weights", {}).clear()
     config = _finish(tree | {"name": "train"}, given)
     if searched := list(config.search.space):
         raise UserError(f"train runs one configuration, but {searched[0]} has several values. Use sweep.")
@@ -59,6 +61,11 @@ def settings_of(given: Mapping[str, str]) -> set[str]:
     return _known(_composed(given))
 
 
+def model_of(given: Mapping[str, str]) -> Tree:
+    """The `model` section under these choices of groups, before any override."""
+    return _composed(given)["model"]
+
+
 def _composed(given: Mapping[str, str]) -> Tree:
     chosen = {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") != "null"}
     tree = compose_groups(chosen)
@@ -70,6 +77,8 @@ def _composed(given: Mapping[str, str]) -> Tree:
     spaces.setdefault("wide", spaces["default"])
     if isinstance(space, str) and space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
+    if "weights" in tree:
+        tree["weights"] = flatten(tree["weights"].get(space, {})) if isinstance(space, str) else {}
     space = flatten(spaces[space] if isinstance(space, str) else space)
     if tree.get("variants"):
         space = {"variant": list(tree["variants"])} | space
@@ -89,14 +98,17 @@ def _known(tree: Tree) -> set[str]:
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
     if tree.get("claims") or tree.get("variants"):
         known |= {"variant", "what_if"}
-    hidden = ("search.space.", "model._target_", "model.name", "optimizer.name", "data.name", "split.name", "name")
+    if "weights" in tree:
+        known |= set(WEIGHTS)
+    names = (f"{group}.name" for group in GROUPS)
+    hidden = ("search.space.", "weights.", "model._target_", "name", *names)
     return {name for name in known if not name.startswith(hidden)}
 
 
 def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
     known = _known(tree)
     for key, text in given.items():
-        if key.startswith("optimizer.") and not tree.get("optimizer"):
+        if key.startswith("optimizer.") and key not in known and "optimizer.lr" not in known:
             raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
         if key not in known:
             raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
@@ -123,6 +135,7 @@ def _override(tree: Tree, key: str, value: Any) -> None:
         tree["seeds"] = Space({key: value.text}).values(key) or [-1]
     elif not isinstance(value, Swept):
         space.pop(key, None)
+        tree.get("weights", {}).pop(key, None)
         if key.startswith("data.columns"):
             role = key.removeprefix("data.columns").lstrip(".")
             key = "data.columns"

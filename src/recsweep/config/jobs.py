@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from recsweep.config.compose import settings_of, sweep_config
+from recsweep.config.compose import model_of, settings_of, sweep_config
 from recsweep.config.overrides import split_arguments, unknown, value_of
 from recsweep.config.schema import Config
 from recsweep.config.space import MOST_TRIALS
@@ -10,6 +10,7 @@ from recsweep.errors import UserError
 
 REPRODUCED = ("fig4", "fig5", "fig6", "fig7", "fm_post")
 COMPARED = ("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm")
+COMPARED_ON_LOGS = ("ials", "ease", "spectral")
 COMPARED_TRIALS = 30
 
 
@@ -36,14 +37,16 @@ def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     budget = MOST_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
-    for choices in members.values():
-        if "model.task" in settings_of(choices):
-            choices["model.task"] = "rating"
+    own_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
+    for name, choices in members.items():
+        if own_tasks[name] == "click":  # it goes along with the others
+            choices["model.task"] = "ranking" if "ranking" in own_tasks.values() else "rating"
     configs = _members(members, given)
     tasks = sorted({config.model.task for config in configs.values()})
     if len(tasks) > 1:
         raise UserError(
-            f"These models have different tasks: {' and '.join(tasks)}. Use model.task=rating, or models=[fm,lr]."
+            f"These models have different tasks: {' and '.join(tasks)}. "
+            "Give models of one task, such as models=[ials,ease] or [immf,fm]."
         )
     if any(config.split.name == "kfold" or config.seeds for config in configs.values()):
         raise UserError("compare needs one test set. Use split=holdout, given or temporal, and one seed.")

@@ -1,37 +1,63 @@
 """What a search will try, and what each of its trials trains."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Self
 
 import dpath
 
-from recsweep.config.optimizer import OptimizerSection
+from recsweep.config.optimizer import OptimizerSection, optimizer_in
 from recsweep.config.schema import Config
 from recsweep.config.space import MOST_TRIALS, Params, Space
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.stopping import Stopping
 from recsweep.models.plugins import source_digest
+from recsweep.models.ranking import HALF_LIFE, WEIGHTS, Weighted
 from recsweep.settings import flatten
-from recsweep.tasks import TASKS
+from recsweep.tasks.metrics import Metric
 from recsweep.version import code_version
+
+if TYPE_CHECKING:
+    from recsweep.data.ratings import Dataset
 
 
 class Plan:
-    """A configuration's search on this many ratings. It knows nothing of files, storage or reports."""
+    """A configuration's search on this many ratings. It knows nothing of files, storage or reports.
 
-    def __init__(self, config: Config, ratings: int) -> None:
-        self.search = config.search
-        self.space = Space(config.search.space)
+    `lacks` names the weights for which the data has nothing to weigh.
+    """
+
+    def __init__(self, config: Config, ratings: int, lacks: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
         self.seed = config.seed
         self.device = config.device
         self.model = config.model
-        self.task = TASKS[config.model.task]
-        self.metric = self.task.metric(config.search.metric) if config.search.metric else self.task.metrics[0]
+        self.task = config.task
+        self.metric = self.task.metric(config.search.metric)
+        self.adds_ranker = (
+            config.lists and not self.task.ranks and not (config.data.context and self.model.uses_context)
+        )
         self.optimizer = config.optimizer
-        if self.optimizer and self.optimizer.weight_decay is None:
+        if isinstance(self.optimizer, OptimizerSection) and self.optimizer.weight_decay is None:
             weight_decay = self.model.default_weight_decay(ratings)
             self.optimizer = self.optimizer.model_copy(update={"weight_decay": weight_decay})
+        left_out = {*lacks, *config.search.space, *self.set_by_variants}
+        if config.split.name != "temporal":  # a random cut cannot tell what age is worth
+            left_out.add(HALF_LIFE)
+        weights = {name: values for name, values in config.weights.items() if name not in left_out}
+        self.search = config.search.model_copy(update={"space": config.search.space | weights})
+        self.space = Space(self.search.space)
+
+    @classmethod
+    def on(cls, config: Config, data: "Dataset") -> Self:
+        from recsweep.data.traits import unweighable
+
+        return cls(config, len(data.ratings), unweighable(data) if config.task.ranks else WEIGHTS)
+
+    @property
+    def headline(self) -> list[Metric]:
+        """The metrics that a table of trials or models has room for."""
+        return list(dict.fromkeys([*self.task.metrics[:2], self.metric]))
 
     @property
     def budget(self) -> int:
@@ -53,6 +79,14 @@ class Plan:
     def varying(self) -> set[str]:
         """The settings that differ between trials."""
         return {*self.space, *self.set_by_variants}
+
+    @property
+    def weights_in_use(self) -> list[str]:
+        """The weights of a history that vary, or are not at their defaults."""
+        if not isinstance(self.model, Weighted):
+            return []
+        changed = flatten({"model": self.model.model_dump(exclude_defaults=True)})
+        return [name for name in WEIGHTS if name in changed or name in self.varying]
 
     @property
     def defaults(self) -> Params:
@@ -83,11 +117,9 @@ class Plan:
         """Raises ValueError for settings that the model refuses."""
         sections = self.sections(params)
         model = type(self.model).model_validate(sections["model"])
-        optimizer = None
-        stopping = Stopping()
-        if self.optimizer:
-            optimizer = OptimizerSection.model_validate(sections["optimizer"])
-            stopping = optimizer.stopping(self.search.checkpoints)
+        section = type(self.optimizer).model_validate(sections["optimizer"]) if self.optimizer else None
+        stopping = section.stopping(self.search.checkpoints) if section else Stopping()
+        if optimizer := optimizer_in(section):
             model.check(optimizer)
         if self.device != "cpu" and not model.uses_torch(optimizer):
             remedy = " or a torch optimizer, such as optimizer=adam" if optimizer else ""

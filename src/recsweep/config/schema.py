@@ -4,13 +4,18 @@ from typing import Any, Literal
 
 from pydantic import Field, SerializeAsAny, field_validator
 
-from recsweep.config.optimizer import OptimizerSection
+from recsweep.config.optimizer import OptimizerSection, StoppingSection
 from recsweep.config.space import MOST_TRIALS, Params
 from recsweep.data.settings import DataSettings, Location, SplitSettings, SyntheticSettings
 from recsweep.evaluation.claims import Claim, Published
 from recsweep.models.base import Model
 from recsweep.models.plugins import model_class
 from recsweep.settings import Address, Settings
+from recsweep.tasks import TASKS
+from recsweep.tasks.base import Task
+from recsweep.tasks.list_metrics import ListRules
+
+WEAKEST = "weakest"  # as `must_beat`: the first baseline of whatever the task is
 
 
 class Search(Settings):
@@ -21,6 +26,7 @@ class Search(Settings):
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     pruner: Literal["median", "none"] = "median"
     metric: str | None = None
+    cutoff: int = Field(10, ge=1, le=1000)
     parallel: int = Field(4, ge=1, le=1024)
     repeats: int = Field(1, ge=1, le=100)
     checkpoints: tuple[float, ...] = ()
@@ -52,10 +58,12 @@ class WhatIf(Settings):
 
 class Config(Settings):
     model: SerializeAsAny[Model]
-    optimizer: OptimizerSection | None = None
+    optimizer: SerializeAsAny[StoppingSection] | None = None
     data: SerializeAsAny[DataSettings]
     split: SplitSettings
     search: Search = Search()
+    weights: dict[str, str | list[Any]] = Field(default_factory=dict)  # they join the space where the data has them
+    lists: bool = True
     seed: int = Field(0, ge=0, lt=2**32)
     seeds: tuple[int, ...] = ()
     workers: int | None = Field(None, ge=1, le=1024)
@@ -73,10 +81,19 @@ class Config(Settings):
     what_if: WhatIf | None = None
     published: Published | None = None
 
+    @property
+    def task(self) -> Task:
+        return TASKS[self.model.task](ListRules(self.search.cutoff, self.data.seen == "keep"))
+
     @field_validator("model", mode="before")
     @classmethod
     def _by_target(cls, section: Any) -> Any:
         return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
+
+    @field_validator("optimizer", mode="before")
+    @classmethod
+    def _whole_if_named(cls, section: Any) -> Any:
+        return OptimizerSection.model_validate(section) if isinstance(section, dict) and "name" in section else section
 
     @field_validator("data", mode="before")
     @classmethod

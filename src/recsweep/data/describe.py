@@ -3,18 +3,16 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from tabulate import tabulate
 
 from recsweep.data.ratings import Dataset
 from recsweep.data.reader import Reading
 from recsweep.data.scale import Scale
 from recsweep.data.settings import DataSettings
-from recsweep.data.times import EPOCH_SECONDS
+from recsweep.data.times import as_dates, time_text
 from recsweep.labels import excerpt
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
-_ROWS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
 _MOST_NAMED = 20
 
 
@@ -22,7 +20,7 @@ def read_line(data: Dataset, reading: Reading, settings: DataSettings, inside: P
     how = f"{inside}: {reading.form}" if inside else reading.form
     roles = ", ".join(f"{role}={excerpt(name, 40)}" for role, name in reading.roles.items())
     rows, users, items = data.counts.values()
-    size = f"{rows:,} {_ROWS[data.kind]}, {users:,} users, {items:,} items"
+    size = f"{rows:,} {data.noun}, {users:,} users, {items:,} items"
     parts = [f"Read {data.name} ({how}; {roles}): {_what(data, size, settings)}"]
     if data.test:
         parts.append(f"{len(data.ratings):,} to train on and {len(data.test):,} in the test file")
@@ -38,7 +36,6 @@ def read_line(data: Dataset, reading: Reading, settings: DataSettings, inside: P
 
 
 def describe(data: Dataset) -> str:
-    rows = _ROWS[data.kind]
     activity = np.bincount(data.whole.users)
     activity = activity[activity > 0]
     users, _ = np.histogram(activity, [*_BANDS.values(), np.inf])
@@ -46,7 +43,7 @@ def describe(data: Dataset) -> str:
     lines = [
         tabulate(_facts(data).items(), tablefmt="plain", disable_numparse=True),
         "",
-        tabulate(bands, [f"{rows} per user", "users"], tablefmt="plain", intfmt=","),
+        tabulate(bands, [f"{data.noun} per user", "users"], tablefmt="plain", intfmt=","),
         f"most {activity.max():,}, mean {activity.mean():.0f}, median {np.median(activity):.0f}",
     ]
     return "\n".join(lines)
@@ -70,7 +67,7 @@ def _facts(data: Dataset) -> dict[str, str]:
     whole = data.whole
     rows, users, items = data.counts.values()
     pairs = rows - whole.repeats()
-    facts = {"log rows" if data.kind == "log" else _ROWS[data.kind]: f"{rows:,}"}
+    facts = {"log rows" if data.kind == "log" else data.noun: f"{rows:,}"}
     facts |= {"users": f"{users:,}", "items": f"{items:,}"}
     if data.kind == "log" or pairs < rows:
         facts["distinct pairs"] = f"{pairs:,}"
@@ -83,10 +80,7 @@ def _facts(data: Dataset) -> dict[str, str]:
     elif (whole.values != 1).any():
         facts["total count"] = f"{total:,.10g}"
     if data.times is not None:
-        facts["times"] = f"{_time_text(data.times.min())} to {_time_text(data.times.max())}"
+        dates = as_dates(data.times)
+        times = data.times if dates is None else dates
+        facts["times"] = f"{time_text(times.min())} to {time_text(times.max())}"
     return facts | {"data hash": data.digest}
-
-
-def _time_text(seconds: float) -> str:
-    low, high = EPOCH_SECONDS
-    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if low <= seconds < high else f"{seconds:.16g}"

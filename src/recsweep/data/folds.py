@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -32,6 +31,15 @@ class Memo:
                 self._values[key] = build()
             return self._values[key]
 
+    def recent(self, name: Hashable, variant: Hashable, kept: int = 1) -> "Memo":
+        """A memo for one variant of `name`. Only the `kept` that were last asked for are remembered."""
+        variants: dict[Hashable, Memo] = self(name, dict)
+        with self._locks[name]:
+            memo = variants[variant] = variants.pop(variant, Memo())
+            if len(variants) > kept:
+                del variants[next(iter(variants))]
+            return memo
+
 
 class Counts(NamedTuple):
     """How many ratings each user and each item has."""
@@ -39,10 +47,15 @@ class Counts(NamedTuple):
     users: Ints
     items: Ints
 
+    @classmethod
+    def of(cls, ratings: Ratings, shape: tuple[int, int]) -> Self:
+        users, items = shape
+        return cls(np.bincount(ratings.users, minlength=users), np.bincount(ratings.items, minlength=items))
+
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """All that a model sees: shuffled ratings on 1-5, which of them are likes, and the two sides.
+    """All that a model sees: shuffled ratings on 1-5 or a log's counts, which of them are likes, and the two sides.
 
     `context_sizes` counts the values of each field of `ratings.context`.
     `memo` keeps what depends on these ratings alone, such as the item graph, from trial to trial.
@@ -52,6 +65,7 @@ class TrainingSet:
     liked: Mask
     users: Side
     items: Side
+    scale: Scale
     context_sizes: tuple[int, ...] = ()
     memo: Memo = field(default_factory=Memo)
 
@@ -65,31 +79,40 @@ class TrainingSet:
 
     @property
     def counts(self) -> Counts:
-        return self.memo("counts", self._count)
+        return self.memo("counts", lambda: Counts.of(self.ratings, self.shape))
 
-    def _count(self) -> Counts:
-        return Counts(
-            users=np.bincount(self.ratings.users, minlength=len(self.users.ids)),
-            items=np.bincount(self.ratings.items, minlength=len(self.items.ids)),
-        )
+    @property
+    def events(self) -> Ratings:
+        """The rows, each with the number of events that it stands for."""
+        return replace(self.ratings, values=self.scale.counts(self.ratings.values))
 
 
 @dataclass(frozen=True)
 class Part:
-    """Ratings to score a model on, on the user's scale. `seen` gives what came before them, for the tasks that ask."""
+    """Ratings to score a model on, on the user's scale.
+
+    For the tasks that ask, `before` gives the rows that came before them, and `trained` those that the model had.
+    """
 
     ratings: Ratings
     scale: Scale
-    seen: Callable[[], sparse.csr_array]
+    shape: tuple[int, int]
+    before: Callable[[], Ratings]
+    trained: Callable[[], Ratings]
+    is_test: bool
+    memo: Memo = field(default_factory=Memo)
 
-    @cached_property
+    @property
     def liked(self) -> Mask:
-        return self.scale.liked(self.ratings.values)
+        return self.memo("liked", lambda: self.scale.liked(self.ratings.values))
 
-    @cached_property
+    @property
     def histories(self) -> sparse.csr_array:
-        """The users x items matrix of the ratings that came before."""
-        return self.seen()
+        return self.memo("histories", lambda: self.before().matrix(self.shape))
+
+    @property
+    def counts(self) -> Counts:
+        return self.memo("counts", lambda: Counts.of(self.trained(), self.shape))
 
 
 @dataclass(frozen=True)
@@ -109,32 +132,40 @@ class Folds:
         """A fold's training ratings, or all the ratings for `None`."""
         if fold is None:
             return self._training_set(self.ratings)
-        return self.memo(("training", fold), lambda: self._training_set(self._outside(fold)))
+        return self.memo(("training", fold), lambda: self._training_set(self._outside(fold)()))
 
     def validation(self, fold: int) -> Part:
-        ratings = self.memo(("validation", fold), lambda: self._inside(fold))
-        return Part(ratings, self.scale, lambda: self._matrix(self._outside(fold)))
+        def part() -> Part:
+            outside = self._outside(fold)
+            return Part(self._inside(fold), self.scale, self._shape, outside, outside, is_test=False)
 
-    def followed_by(self, test: Ratings) -> Part:
-        """The test ratings, for which every fold is history."""
-        return Part(test, self.scale, lambda: self._matrix(self.ratings))
+        return self.memo(("validation", fold), part)
+
+    def followed_by(self, test: Ratings, fold: int | None = None) -> Part:
+        """The test ratings, for which every fold is history, of a model that has `training(fold)`."""
+        return Part(test, self.scale, self._shape, self._outside(None), self._outside(fold), is_test=True)
 
     @property
     def validation_ratio(self) -> float:
         """Validation ratings per training rating."""
         return float(np.sum(self.assignment == 0) / np.sum(self.assignment != 0))
 
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.users.ids), len(self.items.ids)
+
     def _inside(self, fold: int) -> Ratings:
         """Sorted by user: scoring is faster when a user's factors stay in the cache."""
         ratings = self.ratings[self.assignment == fold]
         return ratings[np.argsort(ratings.users, kind="stable")]
 
-    def _outside(self, fold: int) -> Ratings:
-        return self.ratings[self.assignment != fold]
-
-    def _matrix(self, ratings: Ratings) -> sparse.csr_array:
-        return ratings.matrix((len(self.users.ids), len(self.items.ids)))
+    def _outside(self, fold: int | None) -> Callable[[], Ratings]:
+        """It holds no reference to the folds, which would keep them and their memo alive in a cycle."""
+        ratings = self.ratings
+        assignment = self.assignment
+        return lambda: ratings if fold is None else ratings[assignment != fold]
 
     def _training_set(self, ratings: Ratings) -> TrainingSet:
         mapped = replace(ratings, values=self.scale.to_model(ratings.values))
-        return TrainingSet(mapped, self.scale.liked(ratings.values), self.users, self.items, self.context_sizes)
+        liked = self.scale.liked(ratings.values)
+        return TrainingSet(mapped, liked, self.users, self.items, self.scale, self.context_sizes)

@@ -139,7 +139,8 @@ def _with_test(data: Dataset, test: Reading) -> Dataset:
         shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
     if shared.all():
         raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
-    return replace(data, ratings=data.ratings[~shared], test=ratings)
+    times = None if data.times is None else data.times[~shared]
+    return replace(data, ratings=data.ratings[~shared], times=times, test=ratings)
 
 
 def _indices(side: Side, ids: pd.Index) -> Ints:

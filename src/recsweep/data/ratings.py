@@ -1,7 +1,7 @@
 """Ratings in memory."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from recsweep.data.context import Field
 
 Kind = Literal["ratings", "clicks", "log"]
+LARGEST = 1e15  # of a rating or a count
+_NOUNS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
 _ML100K = "79bbfd5ef5a2f557"
 
 
@@ -23,19 +25,22 @@ class Ratings:
     """Parallel arrays: user index and item index as int32, and the rating, click or count as float32.
 
     `context` has a column of int32 codes for each field, with -1 for a value that is unknown.
+    `times` is in seconds since 1970. Only the folds have them, and only if the data has dates.
     """
 
     users: Ints
     items: Ints
     values: Floats
     context: Ints | None = None
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
         context = None if self.context is None else self.context[rows]
-        return type(self)(self.users[rows], self.items[rows], self.values[rows], context)
+        times = None if self.times is None else self.times[rows]
+        return type(self)(self.users[rows], self.items[rows], self.values[rows], context, times)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(np.concatenate(both) for both in zip(self.arrays, other.arrays, strict=True)))
@@ -63,10 +68,14 @@ class Ratings:
 
     def matrix(self, shape: tuple[int, int]) -> sparse.csr_array:
         """The sparse users x items matrix. A rating of 0 is a stored entry, and a repeated pair has its mean."""
-        matrix = sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
+        matrix = self.totals(shape)
         if matrix.nnz < len(self):
-            matrix.data /= sparse.csr_array((np.ones_like(self.values), (self.users, self.items)), shape=shape).data
+            matrix.data /= replace(self, values=np.ones_like(self.values)).totals(shape).data
         return matrix
+
+    def totals(self, shape: tuple[int, int]) -> sparse.csr_array:
+        """The same with the sum of a repeated pair."""
+        return sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
 
 
 @dataclass(frozen=True)
@@ -99,6 +108,11 @@ class Dataset:
     stratified: bool = False
 
     @property
+    def noun(self) -> str:
+        """What its rows are called."""
+        return _NOUNS[self.kind]
+
+    @property
     def whole(self) -> Ratings:
         """The ratings, and those of a given test file."""
         return self.ratings + self.test if self.test else self.ratings
@@ -121,6 +135,13 @@ class Dataset:
             for matrix in side.attributes.values():
                 digest.update(matrix.indptr.tobytes() + matrix.indices.tobytes())
         return digest.hexdigest()[:16]
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether any pair stands for more or less than one event."""
+        if self.kind == "log" and (self.ratings.values != 1).any():
+            return True
+        return self.ratings.repeats() > 0
 
     @property
     def is_ml100k(self) -> bool:

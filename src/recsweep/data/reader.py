@@ -139,8 +139,8 @@ class _Reader:
             return Clock(self.table, column, self.settings, blanks=False).certain()
         if required:
             raise self.table.question(
-                "no column is named as the time, and split=temporal needs one. "
-                "Add data.columns.time=POSITION, or use split=holdout."
+                "no column is named as the time, and split=temporal and model.half_life need one. "
+                "Add data.columns.time=POSITION, or use split=holdout without a half-life."
             )
         return None
 

@@ -13,6 +13,7 @@ from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.sources import locate
 from recsweep.data.tables import Input, open_table
+from recsweep.data.tables.table import Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
 
@@ -51,24 +52,48 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
 def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
     source: Input
-    if ":" not in given or os.path.exists(os.path.expanduser(given)):  # noqa: PTH110, PTH111 - Path's may raise
+    if _is_a_file(given) or (":" not in given and "," not in given):
         source = locate(expanded(given), "ratings")
+    elif ":" not in given:
+        raise UserError("ratings= takes a file, or ITEM:RATING,ITEM:RATING. Give items alone as items=.")
     else:
-        pairs = [pair.strip().rpartition(":")[::2] for pair in given.strip("[]{}").split(",")]
+        pairs = [pair.rpartition(":")[::2] for pair in _inline(given)]
         source = pd.DataFrame(pairs, columns=["item", "rating"])
     if form.columns.rating is False or form.columns.count is not None:
-        raise UserError("ratings= needs a column of ratings. Name it with columns.rating.")
+        raise UserError("ratings= needs a column of ratings. Name it with columns.rating, or use items=.")
     table = open_table(source, form, "ratings=")
-    has_users = table.width > 2 if table.header is None else bool(named("user", table.header))
-    order = ("user", "item", "rating") if has_users else ("item", "rating")
+    roles = _one_users_roles(table, form, ("item", "rating"))
+    items = values.ids(table, roles.columns["item"], "item")
+    ratings = values.numbers(table, roles.columns["rating"], "is not a number, so it is no rating. Correct it.")
+    return dict(zip(items.spelt(), ratings.tolist(), strict=True))
+
+
+def read_items(given: str, form: Form) -> list[str]:
+    """One user's items, from a file or from `ITEM,ITEM`."""
+    if not _is_a_file(given):
+        return _inline(given)
+    table = open_table(locate(expanded(given), "items"), form, "items=")
+    roles = _one_users_roles(table, form, ("item",))
+    return values.ids(table, roles.columns["item"], "item").words.tolist()
+
+
+def _is_a_file(given: str) -> bool:
+    return os.path.exists(os.path.expanduser(given))  # noqa: PTH110, PTH111 - Path's may raise
+
+
+def _inline(given: str) -> list[str]:
+    return [part.strip() for part in given.strip("[]{}").split(",")]
+
+
+def _one_users_roles(table: Table, form: Form, wanted: tuple[str, ...]) -> Roles:
+    has_users = table.width > len(wanted) if table.header is None else bool(named("user", table.header))
+    order = ("user", *wanted) if has_users else wanted
     roles = Roles(table, form, order)
     roles.require(*order)
     values.drop_blank(table, roles.columns.values())
     if has_users and len(table.text(roles.columns["user"]).words) > 1:
-        raise UserError(f"{table.name} has ratings by several users. Give one user's ratings at a time.")
-    items = values.ids(table, roles.columns["item"], "item")
-    ratings = values.numbers(table, roles.columns["rating"], "is not a number, so it is no rating. Correct it.")
-    return dict(zip(items.spelt(), ratings.tolist(), strict=True))
+        raise UserError(f"{table.name} has rows of several users. Give one user's at a time.")
+    return roles
 
 
 def _as_given(label: str) -> str | int:

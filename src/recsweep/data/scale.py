@@ -8,6 +8,7 @@ from recsweep.arrays import Floats, Mask
 
 _MODEL_LOW = 1.0
 _MODEL_HIGH = 5.0
+SANE_SCORE = 1e3  # scores are on 1-5, or logits
 
 
 class Line(NamedTuple):
@@ -20,9 +21,12 @@ class Line(NamedTuple):
 
 
 class Scale(NamedTuple):
+    """A log has no scale: its values are counts, each is a like, and neither they nor scores are mapped."""
+
     low: float
     high: float
     liked_above: float
+    is_log: bool = False
 
     @classmethod
     def of(cls, ratings: Floats, liked_above: float | None, ends: tuple[float, ...] | None) -> "Scale":
@@ -32,12 +36,23 @@ class Scale(NamedTuple):
 
     @property
     def line(self) -> Line:
+        if self.is_log:
+            return Line(-SANE_SCORE, 1.0, -SANE_SCORE, SANE_SCORE)
         stretch = (self.high - self.low) / (_MODEL_HIGH - _MODEL_LOW)
         return Line(_MODEL_LOW, stretch, float(self.low), float(self.high))
 
     def to_model(self, values: Floats) -> Floats:
+        if self.is_log:
+            return values
         line = self.line
         return (line.origin + (values - line.low) * (1 / line.stretch)).astype(np.float32)
 
     def liked(self, values: Floats) -> Mask:
         return values > np.float32(self.liked_above)
+
+    def counts(self, values: Floats) -> Floats:
+        """How many events each row stands for."""
+        return values if self.is_log else np.ones_like(values)
+
+
+LOG = Scale(0, 1, 0, is_log=True)

@@ -1,6 +1,7 @@
 """The `data` and `split` sections of the configuration."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -22,6 +23,7 @@ Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded
 Column = Annotated[StrictInt, Field(ge=0)] | str
 SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 USUAL_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and in a table without a header
+_USUAL_TEST = 0.2
 
 
 class Columns(Settings):
@@ -118,6 +120,7 @@ class DataSettings(Form):
     day_first: bool | None = None
     year_first: bool | None = None
     liked_above: float | None = None
+    seen: Literal["exclude", "keep"] = "exclude"
     sources: Annotated[tuple[Literal["grouplens", "pypi"], ...], BeforeValidator(as_list)] = ()
     archive: Archive | None = None
 
@@ -145,9 +148,24 @@ class SplitSettings(Settings):
     name: Literal["holdout", "given", "kfold", "temporal"]
     folds: int = Field(5, ge=1, le=100)
     shuffle: bool | None = True  # None: unless the ratings are ML-100K's, whose order gives its official folds
-    test: float = Field(0.2, gt=0, lt=1)
+    test: float = Field(_USUAL_TEST, gt=0, lt=1)
     validation: float = Field(0.1, gt=0, lt=1)
     refit: bool = True
+    test_from: str | None = None
+
+    @field_validator("test_from", mode="before")
+    @classmethod
+    def _is_a_date(cls, given: Any) -> str | None:
+        """In UTC and one spelling, so that the same moment is the same study."""
+        if given is None:
+            return None
+        try:
+            moment = datetime.fromisoformat(str(given))
+        except ValueError:
+            raise ValueError(
+                f"split.test_from={given} is no date. Write it as 2021-04-12, or as 2021-04-12T18:30"
+            ) from None
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
@@ -155,4 +173,8 @@ class SplitSettings(Settings):
             raise ValueError("split.test and split.validation must add up to less than 1")
         if self.name == "temporal" and self.folds != 1:
             raise ValueError("split=temporal has one validation period. Leave split.folds at 1")
+        if self.test_from and self.name != "temporal":
+            raise ValueError(f"split={self.name} would ignore split.test_from. Add split=temporal")
+        if self.test_from and self.test != _USUAL_TEST:
+            raise ValueError("split.test and split.test_from both place the test period. Leave one out")
         return self

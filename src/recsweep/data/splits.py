@@ -1,59 +1,93 @@
 """Dividing a data set into what the search may see, and the test ratings that it may not."""
 
+from dataclasses import replace
+from datetime import datetime
+
 import numpy as np
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.folds import Folds, Part
 from recsweep.data.ratings import Dataset, Ratings
-from recsweep.data.scale import Scale
-from recsweep.data.settings import SplitSettings
+from recsweep.data.scale import LOG, Scale
+from recsweep.data.settings import DataSettings, SplitSettings
+from recsweep.data.times import as_dates, time_text
 from recsweep.errors import UserError
 
 _SMALLEST_PART = 2
 
 
-def split(
-    data: Dataset,
-    settings: SplitSettings,
-    seed: int,
-    liked_above: float | None = None,
-    ends: tuple[float, ...] | None = None,
-) -> tuple[Folds, Part | None]:
-    """The folds, and the test ratings if the split has any. Unless its `ends` are given, the scale is the folds'."""
+def split(data: Dataset, settings: SplitSettings, seed: int, reading: DataSettings) -> tuple[Folds, Part | None]:
+    """The folds, and the test ratings if the split has any. Unless its ends were given, the scale is the folds'."""
     random = np.random.default_rng(seed)
     total = len(data.ratings)
-    times = data.times if settings.name == "temporal" else None
-    shuffle = not data.is_ml100k if settings.shuffle is None else settings.shuffle
-    if times is not None:
-        rows = np.argsort(times, kind="stable")
-    elif shuffle:
-        rows = random.permutation(total)
-        if data.stratified:
-            rows = rows[_evenly_spread(data.ratings.values[rows] == 1)]
-    else:
-        rows = np.arange(total)
+    dates = None if data.times is None else as_dates(data.times)
+    rows, groups = _in_order(data, settings, reading, random)
 
     def cut(share: float) -> int:
-        """Where the last `share` of the rows begins. Ratings of the same moment stay together."""
+        """Where the last `share` of the rows begins."""
         at = min(total - round(total * share), total - 1)
-        return at if times is None else int(np.searchsorted(times[rows], times[rows[at]]))
+        return at if groups is None else int(np.searchsorted(groups, groups[at]))
 
     test_share = settings.test if settings.name in ("holdout", "temporal") else 0.0
+    validation_share = settings.validation
+    if settings.test_from:
+        test_share = _share_from(settings.test_from, dates, data.name)
+        validation_share *= 1 - test_share
     end = cut(test_share) if test_share else total
     test = data.ratings[rows[end:]] if test_share else data.test
     if settings.folds == 1:
-        assignment = np.where(np.arange(end) < cut(test_share + settings.validation), -1, 0)
+        assignment = np.where(np.arange(end) < cut(test_share + validation_share), -1, 0)
     else:
-        assignment = np.arange(end) * settings.folds // max(end, 1)
+        places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])
+        assignment = places * settings.folds // max(end, 1)
     _check_sizes(data, settings, assignment, test)
 
     order = random.permutation(end)
-    ratings = data.ratings[rows[order]]
-    _check_spread(data.name, ratings.values)
-    scale = Scale.of(ratings.values, liked_above, ends)
+    ratings = replace(data.ratings, times=dates)[rows[order]]
+    scale = LOG if data.kind == "log" else _scale(data.name, ratings.values, reading)
     sizes = tuple(field.size for field in data.context)
     folds = Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items, sizes)
-    return folds, None if test is None else folds.followed_by(test)
+    return folds, None if test is None else folds.followed_by(test, None if settings.refit else 0)
+
+
+def _in_order(
+    data: Dataset, settings: SplitSettings, reading: DataSettings, random: np.random.Generator
+) -> tuple[Ints, Floats | Ints | None]:
+    """The rows in the order in which they are cut, and a rising key that rows share if they must stay together.
+
+    Those are the rows of one moment, or of one pair of a log: a repeat on the other side would hide it from lists.
+    """
+    shuffle = not data.is_ml100k if settings.shuffle is None else settings.shuffle
+    keys: Floats | Ints
+    if settings.name == "temporal":
+        assert data.times is not None
+        keys = data.times
+    elif not shuffle:
+        return np.arange(len(data.ratings)), None
+    elif data.kind == "log" and reading.seen == "exclude":
+        distinct, pair_of_row = np.unique(data.ratings.pairs(), return_inverse=True)
+        keys = random.permutation(len(distinct))[pair_of_row]
+    else:
+        rows = random.permutation(len(data.ratings))
+        return rows[_evenly_spread(data.ratings.values[rows] == 1)] if data.stratified else rows, None
+    rows = np.argsort(keys, kind="stable")
+    return rows, keys[rows]
+
+
+def _share_from(moment: str, dates: Floats | None, name: str) -> float:
+    """Of the rows, those at this moment or later."""
+    if dates is None:
+        raise UserError(
+            f"The times of {name} are plain numbers, so split.test_from cannot be placed among them. "
+            "Write them as dates, or give the test's share as split.test."
+        )
+    share = float(np.mean(dates >= datetime.fromisoformat(moment).timestamp()))
+    if share in (0, 1):
+        raise UserError(
+            f"split.test_from leaves {name} nothing to {'train on' if share else 'test on'}: its times run from "
+            f"{time_text(dates.min())} to {time_text(dates.max())}. Give a date between those."
+        )
+    return share
 
 
 def _evenly_spread(clicks: Mask) -> Ints:
@@ -71,18 +105,19 @@ def _check_sizes(data: Dataset, settings: SplitSettings, assignment: Ints, test:
         return
     if settings.name == "temporal":
         raise UserError(
-            f"{data.name}: too few ratings or distinct times for training, validation and test periods. "
-            "Give more ratings, or use split=holdout."
+            f"{data.name}: too few {data.noun} or distinct times for training, validation and test periods. "
+            f"Give more {data.noun}, or use split=holdout."
         )
     raise UserError(
-        f"{data.name}: {len(data.ratings):,} ratings are too few for {settings.folds} folds of at least "
-        f"{_SMALLEST_PART}. Give more ratings, or lower split.folds."
+        f"{data.name}: {len(data.ratings):,} {data.noun} are too few for {settings.folds} folds of at least "
+        f"{_SMALLEST_PART}. Give more {data.noun}, or lower split.folds."
     )
 
 
-def _check_spread(name: str, values: Floats) -> None:
+def _scale(name: str, values: Floats, reading: DataSettings) -> Scale:
     if values.min() == values.max():
         raise UserError(
             f"{name}: every rating outside the test set is {values[0]:g}, so there is nothing to learn. "
             "Give ratings that differ; a click log needs more clicks, and its 0 rows too."
         )
+    return Scale.of(values, reading.liked_above, reading.scale)

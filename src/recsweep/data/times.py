@@ -16,6 +16,7 @@ from recsweep.errors import UserError
 EPOCH_SECONDS = (1e8, 4.2e9)  # from 1973 to 2103
 _MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
 _MOSTLY = 0.9
+_RUN_TOGETHER = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 1e3}  # and the size of each as read: the long one passes for milliseconds
 
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
 _MONTH = r"(0?[1-9]|1[0-2])"
@@ -110,6 +111,31 @@ def look_like_times(sample: list[str]) -> bool:
     return any(((low * unit <= numbers) & (numbers < high * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
 
 
+def as_dates(times: Floats) -> Floats | None:
+    """A column's times as seconds since 1970, or None if they are plain numbers that give only an order.
+
+    A `Clock` leaves numbers as they are, since their order is all that a split needs.
+    """
+    low, high = EPOCH_SECONDS
+    newest = times.max()
+    for form, stored in _RUN_TOGETHER.items():
+        if stored * 1900_00_00 < times.min() and newest < stored * 2100_00_00:
+            distinct, rows = np.unique(times, return_inverse=True)
+            digits = np.rint(distinct if stored == 1 else distinct * 1000).astype(np.int64).astype(str)
+            seconds = _since_1970(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))
+            if not np.isnan(seconds).any():
+                return seconds[rows]
+    for unit in (1, 1e3, 1e6):
+        if low * unit <= newest < high * unit:
+            return times / unit
+    return None
+
+
+def time_text(seconds: float) -> str:
+    low, high = EPOCH_SECONDS
+    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if low <= seconds < high else f"{seconds:.16g}"
+
+
 def _ruled_out(settings: DataSettings) -> set[str]:
     orders = set()
     for order, comes_first in {"day": settings.day_first, "year": settings.year_first}.items():
@@ -154,5 +180,9 @@ def _parsed(dates: pd.Index) -> Floats:
         for form in filter(None, (guess_datetime_format(dates[0]), "mixed")):
             rest = np.isnan(seconds)
             moments = pd.to_datetime(dates[rest], format=form, utc=True, errors="coerce")
-            seconds[rest] = (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds()
+            seconds[rest] = _since_1970(moments)
     return seconds
+
+
+def _since_1970(moments: pd.DatetimeIndex) -> Floats:
+    return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds().to_numpy()

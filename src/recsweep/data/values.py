@@ -8,9 +8,8 @@ import pandas as pd
 from recsweep.arrays import Floats, Mask
 from recsweep.data.cells import Cells
 from recsweep.data.numbers import FLAGS, doubtful_marks, numbers_of
+from recsweep.data.ratings import LARGEST
 from recsweep.data.tables.table import Table
-
-_LARGEST = 1e15
 
 
 def holds(table: Table, column: int, word: str) -> Mask:
@@ -47,6 +46,6 @@ def numbers(table: Table, column: int, complaint: str) -> Floats:
     parsed = numbers_of(words)
     others = np.isnan(parsed)
     parsed[others] = words[others].str.lower().map(FLAGS)
-    table.refuse(column, ~(np.abs(parsed) < _LARGEST), complaint)
+    table.refuse(column, ~(np.abs(parsed) < LARGEST), complaint)
     table.refuse(column, doubtful_marks(words), "may have a decimal mark or a thousands separator. Write it without.")
     return parsed.astype(np.float32)[cells.codes]

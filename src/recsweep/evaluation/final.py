@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,14 @@ from recsweep.data.folds import Counts, Folds, Part, TrainingSet
 from recsweep.evaluation.intervals import Interval, user_interval
 from recsweep.evaluation.results import mean_scores
 from recsweep.scorers.base import Scorer
+from recsweep.scorers.top import usual_floor
 from recsweep.tasks.base import Task
+from recsweep.tasks.list_metrics import ListRules
 from recsweep.tasks.lists import evaluate_lists, popularity
 from recsweep.tasks.metrics import Evaluation, Metric
 
 HEAVY_FROM = 20
+_MOST_LISTED = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Segment:
 
     ratings: int
     scores: dict[str, float]
+    users: int | None = None  # which 0.1.0 did not store
 
 
 @dataclass(frozen=True)
@@ -43,18 +48,36 @@ class TestScores:
         return cold / tested if tested else 0.0
 
 
+@dataclass(frozen=True)
+class TunedRanker:
+    """What orders the lists of a model that predicts. `validation` is empty if no list could be scored there."""
+
+    model: str
+    label: str
+    settings: dict[str, Any]
+    validation: dict[str, float]
+    test: dict[str, float] | None
+
+
 def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task: Task, metric: Metric) -> TestScores:
     """The scorer was trained on `data`, and the baselines get the same ratings."""
     scorers = {"model": scorer} | task.baselines(folds, metric)(data)
     found = {name: task.evaluate(each, test) for name, each in scorers.items()}
-    scores = {name: evaluation.scores() for name, evaluation in found.items()}
-    for name, ranker in {"model": scorer, "popularity": popularity(test)}.items():
-        if lists := evaluate_lists(ranker, test):
-            scores[name] = scores.get(name, {}) | lists.scores()
+    scores = {name: evaluation.reported() for name, evaluation in found.items()}
+    if not task.ranks:
+        scores["model"] |= list_scores(scorer, test, task.rules, usual_floor(data.counts))
+        scores["popularity"] = list_scores(popularity(data), test, task.rules, floor=0)
     own = scores.pop("model")
+    if not found["model"].is_enough:
+        return TestScores(scores, own)
     groups = _groups(found["model"], data.counts)
     segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
     return TestScores(scores, own, user_interval(found["model"], metric), segments)
+
+
+def list_scores(scorer: Scorer, test: Part, rules: ListRules, floor: int) -> dict[str, float]:
+    """For a task that does not rank, a sample of the users is enough."""
+    return evaluate_lists(scorer, test, rules, floor, _MOST_LISTED).reported()
 
 
 def validate_baselines(folds: Folds, task: Task, metric: Metric) -> TestScores:
@@ -88,5 +111,7 @@ def _count_of(ids: Ints, counts: Ints) -> Ints:
 
 
 def _segment(rows: Mask, found: dict[str, Evaluation], metric: Metric) -> Segment:
-    scores = {name: metric(evaluation[rows]) for name, evaluation in found.items()}
-    return Segment(int(rows.sum()), {name: score for name, score in scores.items() if not math.isnan(score)})
+    own = found["model"][rows]
+    scores = {name: metric(evaluation[rows]) for name, evaluation in found.items() if own.is_enough}
+    scored = {name: score for name, score in scores.items() if not math.isnan(score)}
+    return Segment(own.ratings, scored, len(np.unique(own.users)))

@@ -31,7 +31,8 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
         scorer = epoch.scorer
     if scorer is None:
         raise UserError(f"{recipe.model.name} gave no scorer in epoch {epochs}. Yield Factors in every last epoch.")
-    _require_finite(scorer.predict_rows(folds.ratings, folds.scale), epochs)
+    rows = folds.validation(0) if recipe.task.ranks else folds.followed_by(folds.ratings)  # no list holds a history
+    _require_finite(recipe.task.evaluate(scorer, rows).answers, epochs)
     return scorer
 
 

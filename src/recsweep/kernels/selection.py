@@ -4,33 +4,43 @@ import numpy as np
 
 from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel
+from recsweep.kernels.vectors import LANES, all_below
 
 
 @kernel
-def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best_ids: Ints) -> None:
-    """Fill the `best_` arrays, largest first, with values above `floor`. Spare places get id -1 and value 0."""
+def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best_ids: Ints) -> bool:
+    """Fill the `best_` arrays, largest first, with values above `floor`, and return whether any value was NaN.
+
+    An id of -1 is never kept. Spare places get id -1 and value 0.
+    """
     last = len(best_ids) - 1
     best_values[:] = 0
     best_ids[:] = -1
     count = 0
-    lowest = -np.inf
-    for n in range(len(values)):
-        value = values[n]
-        if value < lowest or not value > floor:
+    lowest = np.float32(floor)
+    has_nan = False
+    for start in range(0, len(values), LANES):
+        if start + LANES <= len(values) and all_below(values, start, lowest):
             continue
-        key = ids[n]
-        if value == lowest and key > best_ids[last]:
-            continue
-        place = min(count, last)
-        while place and _beats(value, key, best_values[place - 1], best_ids[place - 1]):
-            best_values[place] = best_values[place - 1]
-            best_ids[place] = best_ids[place - 1]
-            place -= 1
-        best_values[place] = value
-        best_ids[place] = key
-        count += 1
-        if count > last:
-            lowest = best_values[last]
+        for n in range(start, min(start + LANES, len(values))):
+            value = values[np.uint64(n)]
+            if value < lowest:
+                continue
+            key = ids[np.uint64(n)]
+            has_nan |= np.isnan(value)
+            if key < 0 or not value > floor or (value == lowest and key > best_ids[last]):
+                continue
+            place = min(count, last)
+            while place and _beats(value, key, best_values[place - 1], best_ids[place - 1]):
+                best_values[place] = best_values[place - 1]
+                best_ids[place] = best_ids[place - 1]
+                place -= 1
+            best_values[place] = value
+            best_ids[place] = key
+            count += 1
+            if count > last:
+                lowest = best_values[last]
+    return has_nan
 
 
 @kernel

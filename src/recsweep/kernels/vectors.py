@@ -58,13 +58,18 @@ register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kin
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     matrix = context.make_array(kind)(context, builder, args[0])
-    cell = cgutils.get_item_pointer(context, builder, kind, matrix, list(args[1:3]))
+    cell = cgutils.get_item_pointer(context, builder, kind, matrix, list(args[1 : 1 + kind.ndim]))
     return builder.bitcast(cell, _LLVM_VECTOR.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     order = [ir.Constant(_INDEX, lane) for lane in lanes]
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+def _splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_LLVM_VECTOR, None), number, ir.Constant(_INDEX, 0))
+    return _shuffle(builder, first, [0] * LANES)
 
 
 @intrinsic
@@ -101,8 +106,7 @@ def splat(_: Any, number: Any) -> Any:
     """A vector with the number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_LLVM_VECTOR, None), args[0], ir.Constant(_INDEX, 0))
-        return _shuffle(builder, first, [0] * LANES)
+        return _splat(builder, args[0])
 
     return _VECTOR(types.float32), generate
 
@@ -119,6 +123,18 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(sums, ir.Constant(_INDEX, 0))
 
     return types.float32(_VECTOR), generate
+
+
+@intrinsic
+def all_below(_: Any, values: Any, start: Any, limit: Any) -> Any:
+    """Whether the 16 values from `start` are all below the limit, which a NaN is not."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = builder.load(_address(context, builder, signature, args), align=4, typ=_LLVM_VECTOR)
+        reached = builder.bitcast(builder.fcmp_unordered(">=", vector, _splat(builder, args[2])), ir.IntType(LANES))
+        return builder.icmp_unsigned("==", reached, ir.Constant(reached.type, 0))
+
+    return (types.boolean(values, types.intp, types.float32), generate) if values.layout == "C" else None
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from recsweep.data.folds import TrainingSet
     from recsweep.scorers.base import Scorer
 
-Loss = Literal["squared", "logistic"]
+Loss = Literal["squared", "logistic", "softmax"]
 WIDEST = 4096
 
 
@@ -60,17 +60,21 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Footprint:
-    """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo."""
+    """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo.
+
+    `a_weighting` is left there too, for each set of a ranking model's weights.
+    """
 
     a_worker: int
     a_fold: int = 0
+    a_weighting: int = 0
 
 
 class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
-    uses_context: ClassVar[bool] = False
     display_names: ClassVar[Mapping[str, str]] = {}
+    memory_remedy: ClassVar[str] = "Use fewer workers=, fewer split.folds, a smaller model or less data."
 
     target: str = Field(alias="_target_")
     name: str
@@ -79,11 +83,15 @@ class Model(Settings):
 
     @abstractmethod
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        """Yield after each epoch: for as long as asked with an optimizer, and until done without one."""
+        """Yield after each epoch: for as long as asked if it has `optimizer.epochs`, and otherwise until done."""
 
     @property
     def display_name(self) -> str:
         return self.display_names.get(self.name, self.name)
+
+    @property
+    def uses_context(self) -> bool:
+        return False
 
     @property
     def learns_tastes(self) -> bool:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from recsweep.arrays import Floats
-from recsweep.data.folds import TrainingSet
+from recsweep.data.ratings import Ratings
 from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
@@ -67,7 +67,7 @@ def take(table: Tensor, rows: Tensor) -> Tensor:
     return table[rows] if table.is_cuda else table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
-def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) -> Iterator[Epoch]:
+def train(objective: Objective, ratings: Ratings, targets: Floats, run: Run) -> Iterator[Epoch]:
     assert run.optimizer
     if run.device == "cuda":
         require_gpu()
@@ -76,7 +76,6 @@ def train(objective: Objective, data: TrainingSet, targets: Floats, run: Run) ->
         objective.parameters(), lr=run.optimizer.lr, weight_decay=run.optimizer.weight_decay, fused=run.device == "cpu"
     )
     size = run.optimizer.batch_size or _default_batch(len(targets))
-    ratings = data.ratings
     codes = np.empty((len(ratings), 0), np.int32) if ratings.context is None else ratings.context
     columns = [torch.tensor(column, device=run.device) for column in (ratings.users, ratings.items, codes, targets)]
     random = np.random.default_rng(run.seed)

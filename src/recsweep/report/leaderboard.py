@@ -30,7 +30,7 @@ def frame(results: Sequence[SweepResult], behind: Sequence[Interval]) -> pd.Data
 
 def table(results: Sequence[SweepResult], behind: Sequence[Interval]) -> Table:
     metric = results[0].plan.metric
-    tested = results[0].plan.task.metrics
+    tested = results[0].plan.headline
     header = ["model", f"validation {metric.label}", *(f"test {each.label}" for each in tested)]
     rows = [
         [
@@ -55,4 +55,4 @@ def conclusion(results: Sequence[SweepResult], behind: Sequence[Interval]) -> st
     leader, *others = (result.plan.model.display_name for result in results)
     close = [name for name, gap in zip(others, behind[1:], strict=True) if gap.low is None or gap.low <= 0]
     verdict = f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
-    return f"{leader} leads on validation data. On the test ratings it {verdict}."
+    return f"{leader} leads on validation data. On the test {results[0].noun} it {verdict}."

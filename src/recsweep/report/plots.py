@@ -85,8 +85,10 @@ def slices(result: SweepResult) -> Picture | None:
         )
 
 
-def curves(result: SweepResult) -> Picture:
+def curves(result: SweepResult) -> Picture | None:
     metric = result.plan.metric
+    if not result.winner.mean or len(result.winner.mean.losses) < 2:
+        return None
     with canvas(8, 3.2) as figure:
         left, right = figure.subplots(1, 2)
         for number, trial in enumerate(ranked(result.trials, metric)[:3]):

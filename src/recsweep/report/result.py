@@ -8,10 +8,11 @@ import pandas as pd
 
 from recsweep.config.plan import Plan
 from recsweep.data.settings import SplitSettings
-from recsweep.evaluation.final import TestScores
+from recsweep.evaluation.final import TestScores, TunedRanker
 from recsweep.evaluation.verdicts import Verdict
 from recsweep.report.figures import Drawn
 from recsweep.search.trials import Trial, tally
+from recsweep.tasks.list_metrics import of_lists
 
 OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
 
@@ -27,10 +28,12 @@ class SweepResult:
     model_uri: str | None
     out: Path
     data: dict[str, Any]
+    noun: str  # what the data's rows are called
     trials: list[Trial]
     partial: bool  # the study holds more trials than these
     winner: Trial
     tested: TestScores
+    ranker: TunedRanker | None
     stopped: str
     seconds: float
     verdicts: list[Verdict]
@@ -47,6 +50,22 @@ class SweepResult:
     def final_scores(self) -> dict[str, float]:
         """The winner's on the test ratings, or on the folds where there are none. The baselines' match them."""
         return self.tested.test or self.winner.scores
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether those have the search's metric, and are not withheld."""
+        return self.plan.metric.name in self.final_scores
+
+    @property
+    def lists(self) -> dict[str, float] | None:
+        """The test scores of the lists that `recommend` gives."""
+        if self.ranker:
+            return self.ranker.test
+        return of_lists(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
+
+    @property
+    def winner_label(self) -> str:
+        return self.winner.params.get("variant", self.plan.model.display_name)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -66,6 +85,8 @@ class SweepResult:
             "validation": self.winner.scores,
             "test": found["test"],
             "test_interval": found["interval"],
+            "lists": self.lists,
+            "ranker": asdict(self.ranker) if self.ranker else None,
             "baselines": found["baselines"],
             "segments": found["segments"],
             "note": None if self.tested.test else OPTIMISTIC,

@@ -2,7 +2,7 @@
 
 from recsweep.evaluation.final import HEAVY_FROM
 from recsweep.labels import counted, shown
-from recsweep.report import plots, tables
+from recsweep.report import plots, scores, tables
 from recsweep.report.blocks import Code, Sections, Table, as_text
 from recsweep.report.result import SweepResult
 
@@ -12,13 +12,13 @@ CLAIMS_METHOD = (
     "and of Bonferroni."
 )
 _COLD_SHARE = 0.05
-_SEGMENTS = f"Cold users and items have no training ratings, light users under {HEAVY_FROM}, and heavy users more."
+_SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
 
 
 def data_sentence(result: SweepResult) -> str:
     data = result.data
     return (
-        f"{data['name']} has {data['ratings']:,} ratings by {data['users']:,} users of {data['items']:,} items. "
+        f"{data['name']} has {data['ratings']:,} {result.noun} by {data['users']:,} users of {data['items']:,} items. "
         f"The split is {result.split.name}, with {counted(result.split.folds, 'fold')}."
     )
 
@@ -28,8 +28,8 @@ def terminal_text(result: SweepResult) -> str:
     return as_text(
         [
             tables.best_trials(result.plan, result.trials),
-            *tables.scores(result),
-            tables.segments(result) if result.tested.cold_share > _COLD_SHARE else None,
+            *scores.scores(result),
+            scores.segments(result) if result.tested.cold_share > _COLD_SHARE else None,
             *tables.verdicts(result.verdicts),
             None if result.figure else tables.edges(result.plan, result.winner),
             tables.ending(result),
@@ -38,17 +38,17 @@ def terminal_text(result: SweepResult) -> str:
 
 
 def sections(result: SweepResult, command: str) -> Sections:
-    segments = tables.segments(result)
+    segments = scores.segments(result)
     edges = tables.edges(result.plan, result.winner)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
         "Figure": [result.figure.picture, result.figure.table] if result.figure else [],
         "Claims": [*tables.verdicts(result.verdicts), CLAIMS_METHOD] if result.verdicts else [],
-        "The winner": [data_sentence(result), *tables.scores(result), _settings(result), edges],
+        "The winner": [data_sentence(result), *scores.scores(result), _settings(result), edges],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
         "Learning curves": [plots.curves(result)],
-        "Errors by user": [segments, _SEGMENTS] if segments else [],
+        "Scores by user": [segments, _SEGMENTS] if segments else [],
         "To repeat this run": [Code(command)],
     }
 

@@ -8,10 +8,11 @@ from recsweep.config.plan import Plan
 from recsweep.config.space import Space
 from recsweep.evaluation.intervals import Interval
 from recsweep.evaluation.verdicts import Verdict
-from recsweep.labels import shown
+from recsweep.labels import counted, shown
 from recsweep.report.blocks import Block, Table
-from recsweep.report.result import OPTIMISTIC, SweepResult
+from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, tally
+from recsweep.tasks.list_metrics import FEWEST_USERS, USERS
 
 _EDGE = 0.03
 
@@ -28,12 +29,12 @@ def interval_text(interval: Interval, sign: str = "") -> str:
 def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | None:
     if not (best := ranked(trials, plan.metric)[:count]):
         return None
-    header = ["trial", *plan.space, *(f"validation {metric.label}" for metric in plan.task.metrics), "epoch"]
+    header = ["trial", *plan.space, *(f"validation {metric.label}" for metric in plan.headline), "epoch"]
     rows = [
         [
             str(trial.number),
             *(shown(trial.params[name]) for name in plan.space),
-            *(score_text(trial.scores[metric.name]) for metric in plan.task.metrics),
+            *(score_text(trial.scores[metric.name]) for metric in plan.headline),
             str(trial.epoch),
         ]
         for trial in best
@@ -41,45 +42,12 @@ def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | 
     return Table(header, rows)
 
 
-def scores(result: SweepResult) -> list[Block]:
-    """The winner beside the baselines."""
-    plan = result.plan
-    own = result.final_scores
-    rows = [(result.winner.params.get("variant", plan.model.display_name), own)]
-    for name, baseline in result.tested.baselines.items():
-        rows.append((plan.task.baseline_labels.get(name, name), baseline))
-    table = Table(
-        ["test" if result.tested.test else "validation", *(plan.task.metric(name).label for name in own)],
-        [[label, *(score_text(row.get(name)) for name in own)] for label, row in rows],
-    )
-    if not result.tested.interval:
-        return [OPTIMISTIC, table]
-    how = "refitted on all non-test ratings" if result.split.refit else "trained on the first fold's training ratings"
-    sentence = (
-        f"Trial {result.winner.number}, {how} for {result.epochs} epochs, has test {plan.metric.label} "
-        f"{interval_text(result.tested.interval)} (95% interval over users)."
-    )
-    return [sentence, table]
-
-
-def segments(result: SweepResult) -> Table | None:
-    if not result.tested.segments:
-        return None
-    columns = {"model": f"test {result.plan.metric.label}"}
-    columns.update(reversed(list(result.plan.task.baseline_labels.items())))
-    rows = [
-        [name, f"{segment.ratings:,}", *(score_text(segment.scores.get(key)) for key in columns)]
-        for name, segment in result.tested.segments.items()
-    ]
-    return Table(["", "ratings", *columns.values()], rows)
-
-
 def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float]]) -> Table:
     """A row for each seed, and one for the `means`, which are by part and metric."""
-    columns = [(part, metric) for part in means for metric in results[0].plan.task.metrics]
+    columns = [(part, metric) for part in means for metric in results[0].plan.headline]
 
     def row(label: str, found: Mapping[str, Mapping[str, float]], epochs: float) -> list[str]:
-        return [label, *(score_text(found[part][metric.name]) for part, metric in columns), f"{epochs:g}"]
+        return [label, *(score_text(found[part].get(metric.name)) for part, metric in columns), f"{epochs:g}"]
 
     rows = [row(str(result.plan.seed), result.summary, result.epochs) for result in results]
     rows.append(row("mean", means, round(fmean(result.epochs for result in results), 1)))
@@ -88,7 +56,12 @@ def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float
 
 def ending(result: SweepResult) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in tally(result.trials).items())
-    return f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
+    text = f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
+    if users := round(result.winner.scores.get(USERS, 0)):
+        text += f" Each fold scored the lists of about {counted(users, 'user')}."
+        if users < FEWEST_USERS:
+            text += " That is too few to tell trials apart."
+    return text
 
 
 def edges(plan: Plan, winner: Trial) -> str:

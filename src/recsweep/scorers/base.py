@@ -56,7 +56,7 @@ class Scorer(ABC):
         """How near every item is to this one, or None if it has learnt nothing of it."""
 
     @abstractmethod
-    def reasons(self, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """For each item of each user's list, the `liked` items that explain it best. Spare places hold -1."""
 
     @abstractmethod
@@ -76,6 +76,17 @@ class Scorer(ABC):
         """A scorer for one context, which has a code for each field."""
         return self
 
-    def known(self, training: Training) -> Known:
-        """The ids that it has learnt about."""
-        return Known(training.counts.users > 0, training.counts.items > 0)
+    def known(self, counts: Counts) -> Known:
+        """The ids that it has learnt about, from these numbers of training rows."""
+        return Known(counts.users > 0, counts.items > 0)
+
+
+def sparse_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Any]:
+    """A users x items matrix as it is saved."""
+    return {f"{name}_values": matrix.data, f"{name}_items": matrix.indices, f"{name}_starts": matrix.indptr}
+
+
+def sparse_from(name: str, arrays: Mapping[str, Any], shape: tuple[int, int]) -> sparse.csr_array:
+    matrix = sparse.csr_array((arrays[f"{name}_values"], arrays[f"{name}_items"], arrays[f"{name}_starts"]), shape)
+    matrix.check_format()
+    return matrix

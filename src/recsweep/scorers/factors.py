@@ -8,15 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
-from recsweep.data.scale import Line, Scale
-from recsweep.errors import UserError
+from recsweep.data.folds import Counts
+from recsweep.data.scale import SANE_SCORE, Line, Scale
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, as_rows, load, splat, total
 from recsweep.scorers.base import Known, Scorer, State, Training
 from recsweep.scorers.fold_in import UserPrior
-from recsweep.scorers.nearness import nearest_among, unit_rows
-
-_SANE_SCORE = 1e3  # scores are on 1-5, or logits
+from recsweep.scorers.nearness import cosines_with, nearest_among, unit_rows
 
 
 class _Form(NamedTuple):
@@ -83,7 +81,7 @@ class Factors(Scorer):
     def fold_in(self, histories: sparse.csr_array, training: Training) -> "Factors":
         if self._prior is None:
             self._prior = UserPrior(np.column_stack([self.user_bias, self.p])[training.counts.users > 0])
-        known_items = self.known(training).items
+        known_items = self.known(training.counts).items
         rows = []
         for user in range(histories.shape[0]):
             history = histories[[user]]
@@ -93,16 +91,14 @@ class Factors(Scorer):
         return replace(self, user_bias=users[:, 0], p=users[:, 1:])
 
     def similarities(self, item: int) -> Floats | None:
-        if not self._unit.any():
-            raise UserError("This model has no item factors, so no item is near another. Use another model.")
-        return self._unit @ self._unit[item] if self._unit[item].any() else None
+        return cosines_with(self._unit, item)
 
-    def reasons(self, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         return nearest_among(self._unit, lists, liked, count)
 
-    def known(self, training: Training) -> Known:
+    def known(self, counts: Counts) -> Known:
         """Attributes give a bias to an id without ratings."""
-        rated = super().known(training)
+        rated = super().known(counts)
         return Known(rated.users | (self.user_bias != 0), rated.items | (self.item_bias != 0))
 
     def state(self) -> State:
@@ -160,7 +156,7 @@ def _predict(users: Ints, items: Ints, shifts: Floats, weights: _Weights, form: 
             score += form.mean + (user_bias[u] if has_user else 0) + (item_bias[i] if has_item else 0)
         if len(shifts):
             score += shifts[row]
-        if not abs(score) < _SANE_SCORE:
+        if not abs(score) < SANE_SCORE:
             predictions[row] = np.nan
         elif form.logistic:
             predictions[row] = 1 / (1 + np.exp(-score))

@@ -3,5 +3,10 @@
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.context import ContextFactors
 from recsweep.scorers.factors import Factors
+from recsweep.scorers.graph_filter import GraphFilter
+from recsweep.scorers.implicit import ImplicitFactors
+from recsweep.scorers.item_weights import ItemWeights
+from recsweep.scorers.pooled import PooledFactors
 
-KINDS: dict[str, type[Scorer]] = {Factors.kind: Factors, ContextFactors.kind: ContextFactors}
+_SCORERS: tuple[type[Scorer], ...] = (Factors, ContextFactors, ImplicitFactors, ItemWeights, GraphFilter, PooledFactors)
+KINDS = {scorer.kind: scorer for scorer in _SCORERS}

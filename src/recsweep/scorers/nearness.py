@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
+from recsweep.errors import UserError
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
@@ -21,6 +22,12 @@ def unit_rows(q: Floats) -> Floats:
         q = q - np.outer(q @ shared, shared) / (shared @ shared)
     lengths = np.linalg.norm(q, axis=1, keepdims=True)
     return as_rows(np.divide(q, lengths, out=np.zeros_like(q), where=lengths > 0))
+
+
+def cosines_with(unit: Floats, item: int) -> Floats | None:
+    if not unit.any():
+        raise UserError("This model has no item factors, so no item is near another. Use another model.")
+    return unit @ unit[item] if unit[item].any() else None
 
 
 def nearest_among(unit: Floats, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:

@@ -34,8 +34,8 @@ _FIRST_TARGETS = {now: first for first, now in MOVED.items()}
 
 
 def identity_of(config: Config, data: Dataset) -> Identity:
-    plan = Plan(config, len(data.ratings))
-    search = config.search.model_dump(exclude=_BUDGET)
+    plan = Plan.on(config, data)
+    search = plan.search.model_dump(exclude=_BUDGET)
     sections = {
         "data": {"hash": data.digest, "liked_above": config.data.liked_above},
         "split": config.split.model_dump(),
@@ -47,6 +47,8 @@ def identity_of(config: Config, data: Dataset) -> Identity:
     identity = plan.settings({}) | flatten(sections)
     if config.data.scale:
         identity["data.scale"] = config.data.scale
+    if config.data.seen != "exclude":
+        identity["data.seen"] = config.data.seen
     if data.stratified:
         identity[STRATIFIED] = True
     identity["model._target_"] = _FIRST_TARGETS.get(config.model.target, config.model.target)

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 import loky
 
+from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
 from recsweep.data.folds import Folds
 from recsweep.errors import UserError
@@ -16,7 +17,7 @@ class Workers:
     def __init__(self, plan: Plan, wanted: int | None, scheduler: str | None) -> None:
         jobs = min(plan.search.parallel, plan.budget) * plan.folds
         self.local = 0 if scheduler else min(wanted or loky.cpu_count(), jobs)
-        self.use_torch = plan.model.uses_torch(plan.optimizer)
+        self.use_torch = plan.model.uses_torch(optimizer_in(plan.optimizer))
         self.use_processes = self.use_torch and self.local > 1
         self._model = plan.model
         self._scheduler = scheduler

@@ -5,6 +5,7 @@ Settings are checked against a task before any work starts, so a task imports Nu
 
 from recsweep.tasks.base import Task
 from recsweep.tasks.click import Click
+from recsweep.tasks.ranking import Ranking
 from recsweep.tasks.rating import Rating
 
-TASKS: dict[str, Task] = {"rating": Rating(), "click": Click()}
+TASKS: dict[str, type[Task]] = {"rating": Rating, "click": Click, "ranking": Ranking}

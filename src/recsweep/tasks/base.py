@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from recsweep.models.base import Goal
-from recsweep.tasks.metrics import LIST_METRICS, Evaluation, Metric
+from recsweep.tasks.list_metrics import ListRules
+from recsweep.tasks.metrics import Evaluation, Metric
 
 if TYPE_CHECKING:
     from recsweep.data.folds import Folds, Part, TrainingSet
@@ -16,9 +17,21 @@ Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 
 
 class Task(ABC):
-    metrics: ClassVar[tuple[Metric, ...]]  # a search can use any, and takes the first unless told otherwise
-    baseline_labels: ClassVar[Mapping[str, str]]  # by the name that `must_beat` takes, weakest first
-    takes_logs: ClassVar[bool] = False  # whether a user and an item are all that it needs of a row
+    ranks: ClassVar[bool] = False  # whether lists are what it trains for. Then it takes a log, and predicts no value
+
+    def __init__(self, rules: ListRules) -> None:
+        """Lists are scored under every task."""
+        self.rules = rules
+
+    @property
+    @abstractmethod
+    def metrics(self) -> tuple[Metric, ...]:
+        """A search can use any, and takes the first unless told otherwise."""
+
+    @property
+    @abstractmethod
+    def baseline_labels(self) -> Mapping[str, str]:
+        """By the name that `must_beat` takes, weakest first."""
 
     @abstractmethod
     def goal(self, data: "TrainingSet") -> Goal:
@@ -35,10 +48,13 @@ class Task(ABC):
     def check(self, folds: "Folds", test: "Part | None") -> None:  # noqa: B027 - most tasks take any ratings
         """Raise UserError for data on which this task cannot be learnt or scored."""
 
+    def require_testable(self, test: "Part") -> None:  # noqa: B027 - most tasks withhold no score
+        """Raise UserError if the test's scores would be withheld."""
+
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
         """The variance of errors on the 1-5 scale, if these scores of a model tell it."""
         return 0.0
 
-    def metric(self, name: str) -> Metric:
-        """One of its own, or one of the lists that are scored under every task."""
-        return {metric.name: metric for metric in (*LIST_METRICS, *self.metrics)}[name]
+    def metric(self, key: str | None) -> Metric:
+        """The one that `search.metric` names."""
+        return {metric.key: metric for metric in self.metrics}[key] if key else self.metrics[0]

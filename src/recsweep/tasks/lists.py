@@ -1,48 +1,81 @@
-"""How well top-n lists over all unseen items find the items that users liked, and the list that anyone could make."""
+"""How well top-n lists find the items that users went on to like, and the lists that anyone could make."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from recsweep.arrays import Ints
-from recsweep.data.folds import Part
-from recsweep.data.ratings import Ratings
+from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.folds import Part, TrainingSet
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.factors import Factors
-from recsweep.scorers.top import in_blocks, top_unseen
-from recsweep.tasks.metrics import CUTOFF, LIST_METRICS, Evaluation
-
-_MOST_USERS = 20_000
-
-
-def evaluate_lists(scorer: Scorer, part: Part) -> Evaluation | None:
-    """A row for each user with both a history and likes, or None if there is no such user.
-
-    A liked item that no history has counts as missed. One in the user's own history, which no list shows, is left out.
-    """
-    liked = _new_likes(part)
-    users = np.intersect1d(liked.users, np.flatnonzero(np.diff(part.histories.indptr)))
-    if not len(users):
-        return None
-    users = np.random.default_rng(0).permutation(users)[:_MOST_USERS]
-    eligible = _item_counts(part) > 0
-    blocks = in_blocks(users, len(eligible))
-    lists = np.concatenate([top_unseen(scorer, block, part.histories[block], eligible, CUTOFF) for block in blocks])
-    hits = np.isin(users[:, None].astype(np.int64) << 32 | lists, liked.pairs())
-    wanted = np.bincount(liked.users)[users]
-    return Evaluation(LIST_METRICS, hits.astype(np.float64), wanted.astype(np.float64), users)
+from recsweep.scorers.history import History
+from recsweep.scorers.ranker import Profiles
+from recsweep.scorers.top import Shelf, top_lists
+from recsweep.scorers.weighting import Weighting
+from recsweep.tasks.list_metrics import ListEvaluation, ListRules, list_metrics
 
 
-def _new_likes(part: Part) -> Ratings:
-    """Each pair once."""
-    liked = part.ratings[part.liked]
-    pairs, rows = np.unique(liked.pairs(), return_index=True)
-    seen = part.histories.tocoo()
-    return liked[rows[~np.isin(pairs, seen.row.astype(np.int64) << 32 | seen.col, assume_unique=True)]]
+class Wanted(NamedTuple):
+    """The users who have both a history and something to find, and sorted `Ratings.pairs` of the part."""
+
+    users: Ints
+    histories: sparse.csr_array
+    counts: Floats
+    liked: Ints
+    disliked: Ints
 
 
-def popularity(part: Part) -> Scorer:
-    """Ranks items by how many histories have them."""
-    return Factors.of_biases(0, np.zeros(part.histories.shape[0]), _item_counts(part).astype(np.float32))
+def wanted_in(part: Part, keeps_seen: bool, most_users: int | None) -> Wanted:
+    """Past `most_users`, a fixed sample of them. An item that no list may show its user again is not wanted."""
+    return part.memo(("wanted", keeps_seen, most_users), lambda: _wanted(part, keeps_seen, most_users))
 
 
-def _item_counts(part: Part) -> Ints:
-    return np.bincount(part.histories.indices, minlength=part.histories.shape[1])
+def evaluate_lists(scorer: Scorer, part: Part, rules: ListRules, floor: int, most_users: int | None) -> ListEvaluation:
+    """`floor` is the training rows that an item needs to be listed. A wanted item without them counts as missed."""
+    wanted = wanted_in(part, rules.keeps_seen, most_users)
+    shelf = Shelf.of(scorer, part.counts, floor, rules.keeps_seen)
+    items, scores = top_lists(scorer, wanted.users, wanted.histories, shelf, rules.cutoff)
+    items = np.pad(items, ((0, 0), (0, rules.cutoff - items.shape[1])), constant_values=-1)
+    pairs = wanted.users[:, None].astype(np.int64) << 32 | items
+    hits = _among(pairs, wanted.liked).astype(np.float64)
+    hits[np.isnan(scores).any(axis=1)] = np.nan
+    return ListEvaluation(
+        metrics=list_metrics(rules.cutoff),
+        answers=hits,
+        truth=wanted.counts,
+        users=wanted.users,
+        lists=items,
+        catalogue=int(scorer.known(part.counts).items.sum()),
+        disliked=None if part.scale.is_log else _among(pairs, wanted.disliked),
+    )
+
+
+def popularity(data: TrainingSet) -> Scorer:
+    """Ranks items by how many users have had them."""
+    users, items = data.shape
+    had_by = np.bincount(data.ratings.totals(data.shape).indices, minlength=items)
+    return Factors.of_biases(0, np.zeros(users), had_by.astype(np.float32))
+
+
+def own_history(data: TrainingSet) -> Scorer:
+    """Ranks a user's own likes by how often they had each."""
+    weighting = Weighting(dislike_weight=0, count_weight=1, half_life=None)
+    return History(Profiles(weighting.matrix(data.events, data.liked, data.shape), weighting))
+
+
+def _wanted(part: Part, keeps_seen: bool, most_users: int | None) -> Wanted:
+    pairs = part.ratings.pairs()
+    liked = np.unique(pairs[part.liked])
+    disliked = np.setdiff1d(pairs[~part.liked], liked)
+    if not keeps_seen:
+        seen = part.histories.tocoo()
+        liked = liked[~_among(liked, seen.row.astype(np.int64) << 32 | seen.col)]
+    counts = np.bincount(liked >> 32)
+    users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(part.histories.indptr)))
+    users = np.sort(np.random.default_rng(0).permutation(users)[:most_users])
+    return Wanted(users, part.histories[users], counts[users].astype(np.float64), liked, disliked)
+
+
+def _among(pairs: Ints, ordered: Ints) -> Mask:
+    return np.searchsorted(ordered, pairs, "left") < np.searchsorted(ordered, pairs, "right")

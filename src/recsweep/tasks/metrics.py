@@ -10,15 +10,13 @@ import numpy as np
 from recsweep.arrays import Floats, Ints, Mask
 
 Reweighted = Callable[[Floats], float]
-CUTOFF = 10
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """A scorer's answers beside the truth. Every row belongs to one user.
 
-    For pairs, a row is a rating of `items[row]`: its prediction and its target. For lists, a row is a user:
-    which places of their list are hits, and how many items they wanted.
+    For pairs, a row is a rating of `items[row]`: its prediction and its target.
     """
 
     metrics: tuple["Metric", ...]
@@ -34,8 +32,22 @@ class Evaluation:
         items = None if self.items is None else self.items[rows]
         return replace(self, answers=self.answers[rows], truth=self.truth[rows], users=self.users[rows], items=items)
 
+    @property
+    def ratings(self) -> int:
+        """How many ratings its rows stand for."""
+        return len(self)
+
+    @property
+    def is_enough(self) -> bool:
+        """Whether its scores mean enough to be shown."""
+        return True
+
     def scores(self) -> dict[str, float]:
         return {metric.name: metric(self) for metric in self.metrics}
+
+    def reported(self) -> dict[str, float]:
+        """The scores, less any that are withheld."""
+        return self.scores()
 
     def by_user(self, metric: "Metric") -> Reweighted:
         """The score as a function of how often each of its users counts, in the order of their indices."""
@@ -48,6 +60,11 @@ class Metric(ABC):
     name: str
     label: str
     maximise: bool
+
+    @property
+    def key(self) -> str:
+        """What `search.metric` calls it: its name without the cutoff."""
+        return self.name.partition("_at_")[0]
 
     @property
     def sign(self) -> int:
@@ -81,20 +98,3 @@ class Mean(Metric):
         totals = np.bincount(groups, self.of_rows(found.answers, found.truth))
         counts = np.bincount(groups)
         return lambda weights: float(weights @ totals / (weights @ counts)) ** self.power
-
-
-def _ndcg(hits: Floats, wanted: Floats) -> Floats:
-    """Gains are 1, and the ideal list has as many hits as fit."""
-    discounts = 1 / np.log2(np.arange(2, CUTOFF + 2))
-    ideal = np.cumsum(discounts)[np.minimum(wanted, CUTOFF).astype(int) - 1]
-    return hits @ discounts[: hits.shape[1]] / ideal
-
-
-def _recall(hits: Floats, wanted: Floats) -> Floats:
-    return hits.sum(axis=1) / wanted
-
-
-LIST_METRICS = (
-    Mean(f"ndcg_at_{CUTOFF}", f"nDCG@{CUTOFF}", maximise=True, of_rows=_ndcg),
-    Mean(f"recall_at_{CUTOFF}", f"recall@{CUTOFF}", maximise=True, of_rows=_recall),
-)

@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 
 from recsweep.config.schema import Config
+from recsweep.data.ratings import Dataset
 from recsweep.evaluation.intervals import gaps_to_first
 from recsweep.files import csv_text, slug
-from recsweep.report import leaderboard, plots, sweep_page, tables
+from recsweep.report import leaderboard, plots, scores, sweep_page
 from recsweep.report.blocks import Block, Code, Sections, page_text
 from recsweep.serving.saved import SavedModel
-from recsweep.workflows.inputs import load_data, prepare
+from recsweep.workflows.inputs import prepare
 from recsweep.workflows.job import JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
 
-def run_comparison(members: Mapping[str, Config], command: str) -> JobResult:
-    data = load_data(*members.values())
+def run_comparison(members: Mapping[str, Config], data: Dataset, command: str) -> JobResult:
     for config in members.values():
         inputs = prepare(config, data)  # the same folds for all, and any refusal comes before the first sweep
     assert inputs.test
+    inputs.plan.task.require_testable(inputs.test)
     metric = inputs.plan.metric
     with open_job("compare", members, data, ("leaderboard.csv", "leaderboard.tex", "report.html")) as job:
         results = [run_sweep(member, data, command, only_budget=True) for member in job.members.values()]
@@ -30,7 +31,7 @@ def run_comparison(members: Mapping[str, Config], command: str) -> JobResult:
         sections: Sections = {
             "Leaderboard": [sweep_page.data_sentence(results[0]), *blocks, leaderboard.METHOD],
             "Score against time": [plots.score_against_time(searches, metric)],
-            "The leader beside the baselines": tables.scores(results[0]),
+            "The leader beside the baselines": scores.scores(results[0]),
             "Each model's best settings": [leaderboard.settings(results)],
             "To repeat this run": [Code(command)],
         }
@@ -40,10 +41,10 @@ def run_comparison(members: Mapping[str, Config], command: str) -> JobResult:
             job.files.write("leaderboard.tex", table.latex()),
             job.files.write("report.html", page_text(f"{len(results)} models on {data.name}", sections)),
         ]
-        scores = {}
+        logged = {}
         for result in results:
             model = slug(result.plan.model.name)
-            scores[f"{model}_validation_{metric.name}"] = result.winner.scores[metric.name]
-            scores[f"{model}_test_{metric.name}"] = result.final_scores[metric.name]
-        job.log(results, scores, files, command)
+            logged[f"{model}_validation_{metric.name}"] = result.winner.scores[metric.name]
+            logged[f"{model}_test_{metric.name}"] = result.final_scores[metric.name]
+        job.log(results, logged, files, command)
     return JobResult(job.files.folder, results, blocks)

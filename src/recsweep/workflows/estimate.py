@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 from recsweep import memory
 from recsweep.config.plan import Plan
+from recsweep.config.space import Space
 from recsweep.data.ratings import Dataset
+from recsweep.models import shortlist
+from recsweep.models.ranking import WEIGHTS, Weighted
 from recsweep.search.workers import Workers
 
 _BYTES_AT_ALL = 200_000_000  # compiling kernels and drawing
@@ -14,17 +17,27 @@ _BYTES_A_RATING = 47  # its shuffled copy, and scoring the winner
 _BYTES_A_RATING_A_FOLD = 13
 _BYTES_A_RATING_A_WORKER = 50
 _BYTES_A_CODE = 4  # of context, in each copy of a row
+_BYTES_A_TIME = 8
+_BYTES_A_RATING_OF_HISTORIES = 16  # of each fold that lists are scored on
 
 
 def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     ratings = len(data.ratings)
     items = len(data.items.ids) + sum(field.size for field in data.context)  # a value of context costs no more
-    models = [recipe.model.footprint(len(data.users.ids), items, ratings) for recipe in plan.extreme_recipes()]
-    context = _BYTES_A_CODE * len(data.context)
-    a_fold = ratings * (_BYTES_A_RATING_A_FOLD + context) + max(model.a_fold for model in models)
+    users = len(data.users.ids)
+    models = [recipe.model.footprint(users, items, ratings) for recipe in plan.extreme_recipes()]
+    in_memo = max(model.a_fold + _weightings_kept(plan) * model.a_weighting for model in models)
+    besides = _BYTES_A_CODE * len(data.context) + (0 if data.times is None else _BYTES_A_TIME)
+    a_fold = ratings * (_BYTES_A_RATING_A_FOLD + besides) + in_memo
+    if plan.task.ranks:
+        a_fold += ratings * _BYTES_A_RATING_OF_HISTORIES
     folds = a_fold * (plan.folds + 1)  # the refit has one of its own
-    worker = ratings * (_BYTES_A_RATING_A_WORKER + 2 * context) + max(model.a_worker for model in models)
-    driver = data.counts["ratings"] * (_BYTES_A_RATING + 2 * context) + folds
+    if plan.adds_ranker:  # it is tuned on one fold, and then refitted
+        rankers = [ranker.footprint(users, items, ratings) for ranker in shortlist.largest(ratings)]
+        folds += ratings * _BYTES_A_RATING_OF_HISTORIES + 2 * sum(ranker.a_weighting for ranker in rankers)
+        models += rankers
+    worker = ratings * (_BYTES_A_RATING_A_WORKER + 2 * besides) + max(model.a_worker for model in models)
+    driver = data.counts["ratings"] * (_BYTES_A_RATING + 2 * besides) + folds
     libraries = {"numba", "mlflow"}
     elsewhere = 0
     if workers.use_processes:
@@ -35,10 +48,17 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
             libraries.add("torch")
     memory.require(
         driver + _to_start(libraries - sys.modules.keys()),
-        f"Training {plan.model.name} on {ratings:,} ratings",
-        "Use fewer workers=, fewer split.folds, a smaller model or less data.",
+        f"Training {plan.model.name} on {ratings:,} {data.noun} of {len(data.items.ids):,} items",
+        plan.model.memory_remedy,
         in_other_processes=elsewhere,
     )
+
+
+def _weightings_kept(plan: Plan) -> int:
+    if not isinstance(plan.model, Weighted):
+        return 0
+    searched = Space({name: values for name, values in plan.search.space.items() if name in WEIGHTS})
+    return int(min(searched.size * max(len(plan.variants), 1), plan.model.weightings_kept))
 
 
 def _to_start(libraries: Iterable[str]) -> int:

@@ -8,12 +8,13 @@ from recsweep.data.folds import Folds, Part
 from recsweep.data.load import Frames, load
 from recsweep.data.ratings import Dataset
 from recsweep.data.splits import split
+from recsweep.data.traits import unweighable
 from recsweep.errors import UserError
+from recsweep.models.ranking import HALF_LIFE
 from recsweep.search.identity import STRATIFIED, Identity, identity_of
 from recsweep.search.storage import open_storage
 from recsweep.search.study import stored_identities
 from recsweep.search.workers import Workers
-from recsweep.tasks import TASKS
 from recsweep.workflows.estimate import require_memory
 
 
@@ -45,32 +46,45 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
             "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true."
         )
     if config.data.context and not any(each.model.uses_context for each in configs):
-        raise UserError(f"model={config.model.name} would ignore data.context. Use model=fm or lr, or leave it out.")
+        raise UserError(
+            f"model={config.model.name} would ignore data.context. "
+            "Use model=fm or lr on clicks or ratings, or leave it out."
+        )
     if config.device == "cuda" and not config.scheduler:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    data = load(config.data, frames, config.split.name == "temporal", attributes)
-    for each in configs:
-        _check_kind(data, each)
+    data = load(config.data, frames, any(map(needs_times, configs)), attributes)
     return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
     """A sweep that is `like` another shares its folds, with all that was worked out on them."""
-    plan = Plan(config, len(data.ratings))
+    _check_kind(data, config)
+    plan = Plan.on(config, data)
+    _check_weights(plan, data)
     workers = Workers(plan, config.workers, config.scheduler)
     require_memory(plan, workers, data)
     if like:
         folds, test = like.folds, like.test
     else:
-        folds, test = split(data, config.split, config.seed, config.data.liked_above, config.data.scale)
+        folds, test = split(data, config.split, config.seed, config.data)
     plan.task.check(folds, test)
     return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
 
 
+def needs_times(config: Config) -> bool:
+    return config.split.name == "temporal" or HALF_LIFE in Plan(config, ratings=0).weights_in_use
+
+
+def _check_weights(plan: Plan, data: Dataset) -> None:
+    for name in plan.weights_in_use:
+        if reason := unweighable(data).get(name):
+            raise UserError(f"{name} has nothing to weigh in {data.name}: {reason}. Leave it out.")
+
+
 def _check_kind(data: Dataset, config: Config) -> None:
-    if data.kind == "log" and not TASKS[config.model.task].takes_logs:
+    if data.kind == "log" and not config.task.ranks:
         raise UserError(
             f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "
             "ranking model such as model=ials, or if a column holds ratings, name it with data.columns.rating."

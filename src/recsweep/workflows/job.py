@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from recsweep.config.optimizer import optimizer_in
 from recsweep.config.schema import Config, Tracking
 from recsweep.data.ratings import Dataset
 from recsweep.evaluation.verdicts import Verdict
@@ -84,6 +85,6 @@ def _fingerprint(members: Mapping[str, Config], identities: Mapping[str, Identit
     """Stored jobs are found by this, so it must go on taking each weight decay as it was typed."""
     settings = flatten(dict(identities))
     for name, config in members.items():
-        if config.optimizer:
-            settings[f"{name}.optimizer.weight_decay"] = config.optimizer.weight_decay
+        if optimizer := optimizer_in(config.optimizer):
+            settings[f"{name}.optimizer.weight_decay"] = optimizer.weight_decay
     return fingerprint(settings)

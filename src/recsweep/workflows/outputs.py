@@ -35,7 +35,7 @@ def write_outputs(files: OwnFiles, config: Config, result: SweepResult, command:
     """Write all but the model, and return the files."""
     return [
         files.write("trials.csv", csv_text(result.table)),
-        files.write(BEST, best_text(result.plan, result.winner.params, config.data, config.split)),
+        files.write(BEST, best_text(result.plan, result.winner.params, config)),
         files.write("report.html", page_text(result.title, sweep_page.sections(result, command))),
         *write_figure(files, figure_names(config), result.figure),
         *write_claims(files, result.verdicts),

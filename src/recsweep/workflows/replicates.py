@@ -52,11 +52,11 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
 
 
 def _means(results: Sequence[SweepResult]) -> Means:
-    """Of the task's own metrics: a seed may have no user with a list to score."""
+    """Of the scores that validation has too, and that no seed withholds."""
     means = {"validation": mean_scores([result.winner.scores for result in results])}
     if results[0].tested.test:
-        tests = [{name: result.final_scores[name] for name in result.winner.scores} for result in results]
-        means["test"] = mean_scores(tests)
+        names = [name for name in means["validation"] if all(name in result.final_scores for result in results)]
+        means["test"] = mean_scores([{name: result.final_scores[name] for name in names} for result in results])
     return means
 
 

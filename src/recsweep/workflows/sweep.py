@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from recsweep.config.plan import Plan
-from recsweep.config.schema import Config
+from recsweep.config.schema import WEAKEST, Config
 from recsweep.data.ratings import Dataset
 from recsweep.errors import UserError
 from recsweep.progress import step
@@ -42,7 +42,7 @@ def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = F
         trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
         replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
-        winner, tested = refit_winner(session, trials, files)
+        winner, tested, ranker = refit_winner(session, trials, files)
         verdicts = verdicts_of(session, trials, command)
         model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
         model_uri = session.tracker.log_model(out, model, latest=not partial)
@@ -57,10 +57,12 @@ def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = F
                 model_uri=model_uri,
                 out=out,
                 data={"name": data.name, **data.counts, "hash": data.digest},
+                noun=data.noun,
                 trials=trials,
                 partial=partial,
                 winner=winner,
                 tested=tested,
+                ranker=ranker,
                 stopped=_why_it_stopped(plan, trials),
                 seconds=trials[-1].elapsed if partial else study.seconds,
                 verdicts=verdicts,
@@ -76,6 +78,10 @@ def require_gain(result: SweepResult, baseline: str | None) -> None:
     """Fail unless the winner beats the baseline that `must_beat` names."""
     if baseline is None:
         return
+    if baseline == WEAKEST:
+        baseline = next(iter(result.plan.task.baseline_labels))
+    if not result.is_scored:
+        raise UserError(f"must_beat={baseline} cannot be judged on so few users. Give more data, or must_beat=null.")
     metric = result.plan.metric
     own = result.final_scores[metric.name]
     other = result.tested.baselines[baseline][metric.name]
@@ -97,6 +103,7 @@ def _result_entry(result: SweepResult, command: str) -> Entry:
     scores = {
         "validation": result.winner.scores,
         "test": result.tested.test or {},
+        "lists": result.lists or {},
         "baseline": result.tested.baselines,
         "trials": tally(result.trials),
     }

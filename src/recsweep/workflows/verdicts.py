@@ -36,7 +36,7 @@ def verdicts_of(session: Session, trials: Sequence[Trial], command: str) -> list
 def _what_if(inputs: Inputs, what_if: WhatIf, cells: list[Cell], command: str) -> list[Cell]:
     """The grid again, as a study of its own, of just the cells that the change reaches."""
     config = inputs.config
-    space = dict(config.search.space)
+    space = dict(inputs.plan.search.space)
     if "variant" in space:
         variants = inputs.plan.space.extremes("variant")
         space["variant"] = [name for name in variants if what_if.settings.keys() - config.variants[name].keys()]
@@ -47,6 +47,7 @@ def _what_if(inputs: Inputs, what_if: WhatIf, cells: list[Cell], command: str) -
         "study": config.study and f"{config.study}-what-if",
         "search.checkpoints": [],
         "search.space": space,
+        "weights": {},
     }
     companion = prepare(changed(config, changes), inputs.data, like=inputs)
     with open_session(companion, stored_name(companion), command) as session:

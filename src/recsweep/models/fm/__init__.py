@@ -11,20 +11,29 @@ if TYPE_CHECKING:
 
 
 class FactorisationMachine(FmSettings):
-    uses_context: ClassVar[bool] = True
     display_names: ClassVar[Mapping[str, str]] = {"fm": "FM", "lr": "LR"}
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        from recsweep.models.fm.machine import fit
-
+        if run.goal.loss == "softmax":
+            from recsweep.models.fm.softmax import fit
+        else:
+            from recsweep.models.fm.machine import fit
         return fit(self, data, run)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         return True
 
     @property
+    def uses_context(self) -> bool:
+        """A history has no one context."""
+        return self.task != "ranking"
+
+    @property
     def learns_tastes(self) -> bool:
         return self.embed_dim > 0
 
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
-        return Footprint(40 * (self.embed_dim + 16) * (users + items))
+        an_id = 40 * (self.embed_dim + 16)
+        if self.task != "ranking":
+            return Footprint(an_id * (users + items))
+        return Footprint(an_id * (users + 2 * items) + 200 * ratings, a_weighting=8 * ratings)

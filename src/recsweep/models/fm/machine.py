@@ -21,7 +21,7 @@ _BLOCK_CELLS = 1 << 22
 
 
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
-    return train(MachineObjective(model, data, run), data, run.goal.targets, run)
+    return train(MachineObjective(model, data, run), data.ratings, run.goal.targets, run)
 
 
 class Machine(nn.Module):
@@ -52,16 +52,24 @@ class Machine(nn.Module):
     def forward(self, features: Tensor, values: Tensor | None = None) -> Tensor:
         return self.bias + self.terms(features, values)[0]
 
+    def reduce(self, side: "Features") -> tuple[Floats, Floats]:
+        """The `terms` of every id of one side."""
+        rows = 1 + _BLOCK_CELLS // (max(side.indices.shape[1], 1) * (self.embeddings.shape[1] + 1))
+        blocks = map(self.terms, side.indices.split(rows), side.values.split(rows))
+        biases, vectors = zip(*blocks, strict=True)
+        return to_numpy(torch.cat(biases)), to_numpy(torch.cat(vectors))
 
-class _Features(nn.Module):
+
+class Features(nn.Module):
     """Each id's own feature and its attributes' features, padded with values of 0 to one length."""
 
     indices: Tensor
     values: Tensor
 
-    def __init__(self, side: Side, counts: Ints, offset: int, attributes: bool) -> None:
+    def __init__(self, side: Side, counts: Ints, offset: int, attributes: bool, with_ids: bool = True) -> None:
         super().__init__()
-        fields = [sparse.eye_array(len(counts)), *(side.attributes.values() if attributes else ())]
+        own = sparse.eye_array(len(counts), len(counts) if with_ids else 0)
+        fields = [own, *(side.attributes.values() if attributes else ())]
         matrix = sparse.hstack(fields, format="csr", dtype=np.float32)
         trained = (counts > 0) @ matrix > 0  # any other feature still has its random start
         lengths = np.diff(matrix.indptr)
@@ -94,8 +102,8 @@ class MachineObjective(Objective):
         self.attributes = model.attributes
         self.mean = run.goal.constant
         self.logistic = run.goal.loss == "logistic"
-        self.users = _Features(data.users, data.counts.users, 0, model.attributes)
-        self.items = _Features(data.items, data.counts.items, self.users.end, model.attributes)
+        self.users = Features(data.users, data.counts.users, 0, model.attributes)
+        self.items = Features(data.items, data.counts.items, self.users.end, model.attributes)
         self.context_starts = np.cumsum([0, *data.context_sizes])
         self.context_shares = _context_shares(data)
         self.register_buffer("context_offsets", torch.from_numpy(self.items.end + self.context_starts[:-1]))
@@ -121,17 +129,11 @@ class MachineObjective(Objective):
 
     def scorer(self) -> Factors:
         """Pairs within one side join its bias, and pairs across the sides are the two sums' dot product."""
-        user_bias, p = self._reduce(self.users)
-        item_bias, q = self._reduce(self.items)
+        user_bias, p = self.machine.reduce(self.users)
+        item_bias, q = self.machine.reduce(self.items)
         factors = Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.logistic)
         if not len(self.context_shares):
             return factors
         weights = to_numpy(self.machine.linear[self.items.end :])
         vectors = to_numpy(self.machine.embeddings[self.items.end :])
         return ContextFactors.centred(factors, Effects(self.context_starts, weights, vectors), self.context_shares)
-
-    def _reduce(self, side: _Features) -> tuple[Floats, Floats]:
-        rows = 1 + _BLOCK_CELLS // (side.indices.shape[1] * (self.machine.embeddings.shape[1] + 1))
-        blocks = map(self.machine.terms, side.indices.split(rows), side.values.split(rows))
-        biases, vectors = zip(*blocks, strict=True)
-        return to_numpy(torch.cat(biases)), to_numpy(torch.cat(vectors))

@@ -15,7 +15,7 @@ from recsweep.scorers.factors import Factors
 
 
 def fit(model: MfSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
-    return train(FactorisationObjective(model, data, run), data, data.ratings.values, run)
+    return train(FactorisationObjective(model, data, run), data.ratings, data.ratings.values, run)
 
 
 class FactorisationObjective(Objective):

@@ -1,0 +1,58 @@
+"""A command that names no model has two readings: the usual one, and the one for a log. Only its data can tell."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from recsweep.config.compose import model_of
+from recsweep.config.overrides import split_arguments
+from recsweep.config.schema import Config
+from recsweep.errors import UserError
+from recsweep.progress import note
+
+_Composed = TypeVar("_Composed", Config, dict[str, Config])
+_USUAL_MODEL = "immf"
+FOR_LOGS = "model=ials"
+
+
+class ByKind(Generic[_Composed]):
+    """`for_logs` is the override that a log adds. A command that is wrong for any data is refused at once."""
+
+    def __init__(self, compose: Callable[[list[str]], _Composed], arguments: Iterable[str], for_logs: str) -> None:
+        self._compose: Callable[[list[str]], _Composed] = compose
+        self._arguments = list(arguments)
+        self._for_logs = None if _names_a_model(split_arguments(self._arguments)) else for_logs
+        self._refusal: UserError | None = None
+        self._composed: _Composed
+        try:
+            self._composed = compose(self._arguments)
+        except UserError as error:
+            self._refusal = error
+            if not self._suits_a_log():
+                raise
+
+    @property
+    def configs(self) -> list[Config]:
+        """Those to read the data by."""
+        return list(self._composed.values()) if isinstance(self._composed, Mapping) else [self._composed]
+
+    def settled(self, is_log: bool) -> _Composed:
+        if is_log and self._for_logs:
+            note(f"For a log, the default is {self._for_logs}.")
+            return self._compose([self._for_logs, *self._arguments])
+        if self._refusal:
+            raise self._refusal
+        return self._composed
+
+    def _suits_a_log(self) -> bool:
+        if self._for_logs:
+            with suppress(UserError):
+                self._composed = self._compose([self._for_logs, *self._arguments])
+                return self.configs[0].data.name == "file"
+        return False
+
+
+def _names_a_model(given: Mapping[str, str]) -> bool:
+    if given.keys() & {"model", "models", "from"}:
+        return True
+    return "sweeps" in given and model_of(given).get("name") != _USUAL_MODEL

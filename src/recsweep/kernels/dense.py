@@ -1,0 +1,134 @@
+"""Dense matrices from sparse ones: products, the Gram matrix, its inverse and the top singular vectors."""
+
+import ctypes
+
+import numpy as np
+from numba.extending import get_cython_function_address
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.products import Compressed, compressed
+from recsweep.kernels.vectors import LANES, load, splat, store, zero_rows
+
+STRIP = 4 * LANES  # the columns that `times` sums at once
+_TILE = 64
+_SPARE_SHARE = 4  # a randomised SVD follows a quarter more vectors than it keeps
+_ITERATIONS = 8
+_NEGLIGIBLE = 1e-5  # of the largest eigenvalue: float32 cannot tell the rest from zero
+
+
+def zero_strips(count: int, width: int) -> Floats:
+    """A matrix that `times` can take: its rows are padded to whole strips."""
+    return zero_rows(count, -(-width // STRIP) * STRIP)
+
+
+def as_strips(matrix: Floats) -> Floats:
+    strips = zero_strips(*matrix.shape)
+    strips[:, : matrix.shape[1]] = matrix
+    return strips
+
+
+def times(left: sparse.csr_array, right: Floats) -> Floats:
+    """left @ right, where `right` is in whole strips."""
+    assert right.shape[0] == left.shape[1]
+    assert right.shape[1] % STRIP == 0
+    product = zero_rows(left.shape[0], right.shape[1])
+    _times(compressed(left), right, product)
+    return product
+
+
+def gram(matrix: sparse.csr_array) -> Floats:
+    """matrixᵀ @ matrix, in whole strips."""
+    product = zero_strips(matrix.shape[1], matrix.shape[1])
+    _add_gram(compressed(matrix.T.tocsr()), compressed(matrix), product)
+    return product
+
+
+def invert(matrix: Floats) -> None:
+    """Invert a symmetric matrix in place, leaving its padding. Raises LinAlgError unless it is positive definite.
+
+    LAPACK is called by its address, as SciPy's wrappers would hold the GIL and so stop every other trial.
+    """
+    size = ctypes.c_int(matrix.shape[0])
+    stride = ctypes.c_int(matrix.shape[1])
+    fault = ctypes.c_int()
+    prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)
+    for name in ("spotrf", "spotri"):
+        routine = prototype(get_cython_function_address("scipy.linalg.cython_lapack", name))
+        routine(b"L", ctypes.byref(size), matrix.ctypes.data, ctypes.byref(stride), ctypes.byref(fault))
+        if fault.value:
+            raise np.linalg.LinAlgError("the matrix is not positive definite")
+    _mirror(matrix)
+
+
+def singular_vectors(matrix: sparse.csr_array, transposed: sparse.csr_array, count: int) -> Floats:
+    """The top right singular vectors as columns, by randomised subspace iteration. A low rank gives fewer."""
+    width = min(count + max(count // _SPARE_SHARE, LANES), *matrix.shape)
+    basis = np.random.default_rng(0).standard_normal((matrix.shape[0], width), np.float32)
+    basis = _orthonormal(times(transposed, as_strips(basis)))
+    for _ in range(_ITERATIONS):
+        basis = _orthonormal(times(matrix, as_strips(basis)))
+        basis = _orthonormal(times(transposed, as_strips(basis)))
+    projected = times(matrix, as_strips(basis))[:, : basis.shape[1]]
+    _, directions = _principal_axes(projected)
+    return basis @ directions[:, :count]
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    variances, directions = _principal_axes(columns)
+    return columns @ (directions / np.sqrt(variances))
+
+
+def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of columnsᵀ @ columns that matter, largest first."""
+    variances, directions = np.linalg.eigh(columns.T @ columns)
+    kept = np.flatnonzero(variances > _NEGLIGIBLE * variances.max(initial=0))[::-1]
+    return variances[kept], directions[:, kept]
+
+
+@kernel
+def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints) -> Floats:
+    """The dot product of each pair of rows, without a copy of them."""
+    products = np.zeros(len(left_rows))
+    for n in range(len(products)):
+        for f in range(left.shape[1]):
+            products[n] += left[left_rows[n], f] * right[right_rows[n], f]
+    return products
+
+
+@kernel
+def _times(left: Compressed, right: Floats, product: Floats) -> None:
+    """A strip at a time, so that its sums stay in registers and its part of `right` in the cache."""
+    for f in range(0, right.shape[1], STRIP):
+        for row in range(len(product)):
+            first = second = third = fourth = splat(0)
+            for n in range(left.starts[row], left.starts[row + 1]):
+                term = np.uint32(left.columns[np.uint64(n)])
+                value = splat(left.values[np.uint64(n)])
+                first = first + value * load(right, term, f)
+                second = second + value * load(right, term, f + LANES)
+                third = third + value * load(right, term, f + 2 * LANES)
+                fourth = fourth + value * load(right, term, f + 3 * LANES)
+            store(product, row, f, first)
+            store(product, row, f + LANES, second)
+            store(product, row, f + 2 * LANES, third)
+            store(product, row, f + 3 * LANES, fourth)
+
+
+@kernel
+def _add_gram(left: Compressed, right: Compressed, product: Floats) -> None:
+    for row in range(len(product)):
+        for n in range(left.starts[row], left.starts[row + 1]):
+            term = left.columns[n]
+            for m in range(right.starts[term], right.starts[term + 1]):
+                product[row, np.uint32(right.columns[np.uint64(m)])] += left.values[n] * right.values[np.uint64(m)]
+
+
+@kernel
+def _mirror(matrix: Floats) -> None:
+    """Copy the upper triangle onto the lower, a tile at a time."""
+    for start in range(0, len(matrix), _TILE):
+        for row in range(start, len(matrix)):
+            for column in range(start, min(start + _TILE, row)):
+                matrix[row, column] = matrix[column, row]

@@ -1,0 +1,121 @@
+"""The factorisation machine for ranking, trained by sampled softmax.
+
+The user's field holds their history in place of their id, so a new user needs no training. Pairs within the user's
+side are the same for every item, and a softmax does not see them.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recsweep.data.folds import TrainingSet
+from recsweep.data.ratings import Ratings
+from recsweep.models.base import Epoch, Run
+from recsweep.models.fm.machine import Features, Machine
+from recsweep.models.fm.settings import FmSettings
+from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
+from recsweep.scorers.pooled import PooledFactors, pooling
+
+_NEGATIVES = 256  # for each batch
+_SAMPLING_POWER = 0.5  # of an item's count
+
+
+def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    objective = SoftmaxObjective(model, data, run)
+    pairs = objective.profiles.matrix.tocoo()
+    return train(objective, Ratings(pairs.row, pairs.col, pairs.data), pairs.data, run)
+
+
+class _Bags(nn.Module):
+    """A sparse matrix that multiplies a table."""
+
+    starts: Tensor
+    columns: Tensor
+    values: Tensor
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        super().__init__()
+        self.register_buffer("starts", torch.tensor(matrix.indptr[:-1], dtype=torch.int64))
+        self.register_buffer("columns", torch.tensor(matrix.indices, dtype=torch.int64))
+        self.register_buffer("values", torch.tensor(matrix.data))
+
+    def forward(self, table: Tensor) -> Tensor:
+        return functional.embedding_bag(self.columns, table, self.starts, mode="sum", per_sample_weights=self.values)
+
+
+class _Product(torch.autograd.Function):
+    """Its gradient is the transpose's product, which is faster than torch's own, and repeats on a GPU."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, matrix: _Bags, transposed: _Bags) -> Tensor:
+        context.transposed = transposed
+        return matrix(table.detach())
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return context.transposed(gradients[0].contiguous()), None, None
+
+
+class SoftmaxObjective(Objective):
+    """The features are the users' and the items', as for any task, and then each item as part of a history."""
+
+    lengths: Tensor
+    chances: Tensor
+
+    def __init__(self, model: FmSettings, data: TrainingSet, run: Run) -> None:
+        super().__init__()
+        self.profiles = model.profiles(data)
+        matrix = self.profiles.matrix
+        entries = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        self.trained_users = data.counts.users > 0
+        self.in_histories = entries > 0
+        self.users = Features(data.users, data.counts.users, 0, model.attributes, with_ids=False)
+        self.items = Features(data.items, entries, self.users.end, model.attributes)
+        self.generator = torch.Generator().manual_seed(run.seed)
+        self.machine = Machine(self.items.end + len(entries), model.embed_dim, self.generator)
+        pooled = pooling(matrix)
+        self.by_user = _Bags(pooled)
+        self.by_item = _Bags(pooled.T.tocsr())
+        self.register_buffer("lengths", torch.tensor(np.sqrt(matrix.power(2).sum(axis=1))))
+        self.register_buffer("chances", torch.tensor(entries**_SAMPLING_POWER, dtype=torch.float32))
+        self.cumulative = self.chances.double().cumsum(0)
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Each pair's item against the batch's negatives, for a user whose history lacks that item."""
+        own_term = (batch.targets / take(self.lengths, batch.users))[:, None] * take(self._history_vectors, batch.items)
+        users = take(self._pooled(), batch.users) - own_term + self._terms(self.users, batch.users)[1]
+        negatives = self._negatives().to(batch.items.device)
+        own_bias, own_q = self._terms(self.items, batch.items)
+        other_bias, other_q = self._terms(self.items, negatives)
+        own = own_bias - take(self.chances, batch.items).log() + (users * own_q).sum(1)
+        others = torch.addmm(other_bias - take(self.chances, negatives).log(), users, other_q.T)
+        surprise = torch.logaddexp(own, others.logsumexp(1)) - own
+        fit = (batch.targets * surprise).sum() / batch.targets.sum()
+        return fit, fit
+
+    def scorer(self) -> PooledFactors:
+        item_bias, q = self.machine.reduce(self.items)
+        _, described = self.machine.reduce(self.users)
+        y = to_numpy(self._history_vectors) * self.in_histories[:, None]
+        p = to_numpy(self._pooled()) + described
+        return PooledFactors(self.profiles, item_bias, p, q, y, usual=described[self.trained_users].mean(axis=0))
+
+    @property
+    def _history_vectors(self) -> Tensor:
+        return self.machine.embeddings[self.items.end :]
+
+    def _pooled(self) -> Tensor:
+        return _Product.apply(self._history_vectors, self.by_user, self.by_item)
+
+    def _terms(self, side: Features, ids: Tensor) -> tuple[Tensor, Tensor]:
+        return self.machine.terms(take(side.indices, ids), take(side.values, ids))
+
+    def _negatives(self) -> Tensor:
+        """Drawn on the CPU, so that a seed gives the same ones on any device."""
+        draws = torch.rand(_NEGATIVES, generator=self.generator, dtype=torch.float64)
+        return torch.searchsorted(self.cumulative, draws * self.cumulative[-1], right=True)

@@ -1,0 +1,23 @@
+"""Implicit ALS (Hu, Koren and Volinsky), with the penalties of Rendle and others."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from recsweep.models.base import Epoch, Footprint, Run
+from recsweep.models.ials.settings import IalsSettings
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import TrainingSet
+
+
+class ImplicitAls(IalsSettings):
+    uses_optimizer: ClassVar[bool] = False
+    display_names: ClassVar[Mapping[str, str]] = {"ials": "iALS"}
+
+    def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        from recsweep.models.ials.solver import fit
+
+        return fit(self, data, run)
+
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        return Footprint(16 * (self.k + 16) * (users + items) + 40 * self.k**2, a_weighting=16 * ratings)

@@ -1,0 +1,164 @@
+"""Alternating least squares, with a few conjugate-gradient steps for each row.
+
+Both sides are first turned so that the fixed side's Gram matrix is diagonal. That changes no score and no step, and
+takes the k x k product out of every step of every row.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import TrainingSet
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.products import Compressed, compressed
+from recsweep.kernels.vectors import LANES, load, splat, store, total, zero_rows
+from recsweep.models.base import Epoch, Run
+from recsweep.models.ials.settings import IalsSettings
+from recsweep.scorers.implicit import ImplicitFactors, Penalties
+
+STEPS = 3
+_START = 0.1
+_SOLVED = 1e-20  # a squared residual below which a step would divide by nothing
+_DIAGONAL, _RESIDUAL, _DIRECTION, _PRODUCT = range(4)  # the rows of the kernel's scratch matrix
+
+
+class _Side(NamedTuple):
+    """The rows of X or of its transpose, and the penalty of each."""
+
+    entries: Compressed
+    ridge: Floats
+
+
+def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    profiles = model.profiles(data)
+    by_user = compressed(profiles.matrix)
+    by_item = model.memo(data)("transposed", lambda: compressed(profiles.matrix.T.tocsr()))
+    users = _side(model, by_user, by_item)
+    items = _side(model, by_item, by_user)
+    penalties = Penalties(model.penalty, model.unseen_weight, _filled_rows(by_item))
+    random = np.random.default_rng(run.seed)
+    p = start(random, by_user, model.k)
+    q = start(random, by_item, model.k)
+    while True:
+        q, p, variances = _turned(q, p, model.k)
+        _improve(q, items, p, model.unseen_weight * variances)
+        p, q, variances = _turned(p, q, model.k)
+        loss = _improve(p, users, q, model.unseen_weight * variances)
+        loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
+        yield Epoch(loss / max(profiles.matrix.nnz, 1), ImplicitFactors(profiles, p, q, variances, penalties))
+
+
+def start(random: np.random.Generator, entries: Compressed, k: int) -> Floats:
+    """A row without entries is zero, and stays so."""
+    filled = np.diff(entries.starts) > 0
+    rows = zero_rows(len(filled), k)
+    rows[filled, :k] = random.standard_normal((np.count_nonzero(filled), k), np.float32) * (_START / k**0.5)
+    return rows
+
+
+def _filled_rows(entries: Compressed) -> int:
+    return int(np.count_nonzero(np.diff(entries.starts)))
+
+
+def _side(model: IalsSettings, entries: Compressed, other: Compressed) -> _Side:
+    ridge = model.penalty * (np.diff(entries.starts) + model.unseen_weight * _filled_rows(other))
+    return _Side(entries, ridge.astype(np.float32))
+
+
+def _turned(rows: Floats, fixed: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    """Both on the principal axes of `fixed`, and the diagonal of its Gram matrix there."""
+    width = rows.shape[1]
+    variances = np.zeros(width, np.float32)
+    axes = np.zeros((width, width), np.float32)
+    variances[:k], axes[:k, :k] = np.linalg.eigh((fixed.T @ fixed)[:k, :k])
+    rows, fixed = (np.matmul(each, axes, out=zero_rows(*each.shape)) for each in (rows, fixed))
+    return rows, fixed, np.maximum(variances, 0)
+
+
+@kernel
+def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats) -> float:
+    """Move each row x towards the solution of A·x = b, and return the objective less the fixed side's penalty.
+
+    A = Σ w·y·yᵀ + diag(unseen + ridge) and b = Σ w·y, over the row's entries w and their `fixed` rows y.
+    """
+    starts, columns, values = side.entries
+    width = rows.shape[1]
+    scratch = np.empty((4, width), np.float32)
+    loss = 0.0
+    for row in range(len(rows)):
+        others = columns[starts[row] : starts[row + 1]]
+        weights = values[starts[row] : starts[row + 1]]
+        for f in range(width):
+            scratch[_DIAGONAL, f] = unseen[f] + side.ridge[row]
+            scratch[_DIRECTION, f] = rows[row, f]
+        loss += float(_multiply(scratch, fixed, others, weights, np.float32(1)))
+        for f in range(width):
+            scratch[_RESIDUAL, f] = scratch[_DIRECTION, f] = -scratch[_PRODUCT, f]
+        residual = _dot(scratch, _RESIDUAL, _RESIDUAL)
+        for _ in range(STEPS):
+            if residual < _SOLVED:
+                break
+            step = residual / _multiply(scratch, fixed, others, weights, np.float32(0))
+            loss -= float(step * residual)
+            squares = splat(0)
+            for f in range(0, width, LANES):
+                store(rows, row, f, load(rows, row, f) + splat(step) * load(scratch, _DIRECTION, f))
+                left = load(scratch, _RESIDUAL, f) - splat(step) * load(scratch, _PRODUCT, f)
+                store(scratch, _RESIDUAL, f, left)
+                squares = squares + left * left
+            kept = splat(total(squares) / residual)
+            residual = total(squares)
+            for f in range(0, width, LANES):
+                store(scratch, _DIRECTION, f, load(scratch, _RESIDUAL, f) + kept * load(scratch, _DIRECTION, f))
+    return loss
+
+
+@kernel
+def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, target: np.float32) -> np.float32:
+    """With d the direction, set the product to A·d - target·b, and return Σ w·(y·d - target)² + d·diag·d.
+
+    Four entries go together, so that no sum waits for the one before. The last four are filled with weights of 0.
+    """
+    width = scratch.shape[1]
+    for f in range(0, width, LANES):
+        store(scratch, _PRODUCT, f, load(scratch, _DIAGONAL, f) * load(scratch, _DIRECTION, f))
+    squares = _dot(scratch, _PRODUCT, _DIRECTION)
+    for n in range(0, len(others), 4):
+        row1, weight1 = _entry(others, weights, n)
+        row2, weight2 = _entry(others, weights, n + 1)
+        row3, weight3 = _entry(others, weights, n + 2)
+        row4, weight4 = _entry(others, weights, n + 3)
+        sum1 = sum2 = sum3 = sum4 = splat(0)
+        for f in range(0, width, LANES):
+            direction = load(scratch, _DIRECTION, f)
+            sum1 = sum1 + direction * load(fixed, row1, f)
+            sum2 = sum2 + direction * load(fixed, row2, f)
+            sum3 = sum3 + direction * load(fixed, row3, f)
+            sum4 = sum4 + direction * load(fixed, row4, f)
+        error1 = total(sum1) - target
+        error2 = total(sum2) - target
+        error3 = total(sum3) - target
+        error4 = total(sum4) - target
+        squares += (weight1 * error1**2 + weight2 * error2**2) + (weight3 * error3**2 + weight4 * error4**2)
+        for f in range(0, width, LANES):
+            one = splat(weight1 * error1) * load(fixed, row1, f) + splat(weight2 * error2) * load(fixed, row2, f)
+            two = splat(weight3 * error3) * load(fixed, row3, f) + splat(weight4 * error4) * load(fixed, row4, f)
+            store(scratch, _PRODUCT, f, load(scratch, _PRODUCT, f) + (one + two))
+    return squares
+
+
+@kernel
+def _entry(others: Ints, weights: Floats, n: int) -> tuple[np.uint32, np.float32]:
+    """Past the end, the last entry with no weight."""
+    place = np.uint64(min(n, len(others) - 1))
+    return np.uint32(others[place]), weights[place] if n < len(others) else np.float32(0)
+
+
+@kernel
+def _dot(matrix: Floats, first: int, second: int) -> np.float32:
+    products = splat(0)
+    for f in range(0, matrix.shape[1], LANES):
+        products = products + load(matrix, first, f) * load(matrix, second, f)
+    return total(products)

@@ -1,0 +1,43 @@
+"""The few rankers that are tried for the lists of a model of ratings or clicks, in rounds that each build on the last.
+
+They were picked on validation data. Of iALS's settings, the product of the two penalties matters most.
+"""
+
+from recsweep.models.ials import ImplicitAls
+from recsweep.models.ranking import Weighted
+from recsweep.models.spectral import Spectral
+
+EPOCHS = 10
+PATIENCE = 1
+WIDTHS = (16, 128)
+HALF_LIVES = (7, 30, 90, 365)
+_PENALTIES = ((0.01, 0.3), (0.01, 0.1), (0.03, 0.3), (0.003, 0.1), (0.003, 0.03))  # λ and α0
+_FILTERS = ((0.2, 1.0, 32), (0.4, 0.2, 64), (0.2, 0.03, 16))  # β, α and the rank
+_MOST_FILTERED = 2_000_000  # ratings: a filter reads them all for every list
+
+
+def first_round(ratings: int) -> list[Weighted]:
+    rankers: list[Weighted] = [
+        ImplicitAls(_target_="", name="ials", k=64, penalty=penalty, unseen_weight=unseen_weight)
+        for penalty, unseen_weight in _PENALTIES
+    ]
+    if ratings <= _MOST_FILTERED:
+        rankers += [
+            Spectral(_target_="", name="spectral", beta=beta, alpha=alpha, rank=rank, svd_rank=64)
+            for beta, alpha, rank in _FILTERS
+        ]
+    return rankers
+
+
+def largest(ratings: int) -> list[Weighted]:
+    """Of each kind, the one that takes the most memory."""
+    first, *_, last = first_round(ratings)
+    return [other_widths(first)[-1], *([last] if isinstance(last, Spectral) else [])]
+
+
+def other_widths(best: Weighted) -> list[Weighted]:
+    return [best.model_copy(update={"k": k}) for k in WIDTHS] if isinstance(best, ImplicitAls) else []
+
+
+def with_ages(best: Weighted) -> list[Weighted]:
+    return [best.model_copy(update={"half_life": days}) for days in HALF_LIVES]

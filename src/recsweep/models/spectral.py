@@ -1,0 +1,51 @@
+"""A spectral filter on the graph of users and items, after GF-CF and ChebyCF."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from recsweep.models.base import WIDEST, Epoch, Footprint, Run
+from recsweep.models.ranking import Weighted
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import TrainingSet
+
+
+class Spectral(Weighted):
+    """`scorers/graph_filter.py` has the formula. One SVD of `svd_rank` serves every trial of that rank or less."""
+
+    uses_optimizer: ClassVar[bool] = False
+    uses_seed: ClassVar[bool] = False
+    weightings_kept: ClassVar[int] = 6
+    display_names: ClassVar[Mapping[str, str]] = {"spectral": "Spectral"}
+
+    task: Literal["ranking"] = "ranking"
+    beta: float = Field(0.4, ge=-2, le=2)
+    c2: float = 0
+    c3: float = 0
+    alpha: float = Field(0.2, ge=0)
+    rank: int = Field(512, ge=1, le=WIDEST)
+    svd_rank: int = Field(512, ge=1, le=WIDEST)
+
+    def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        """It minimises nothing, so its loss is 0."""
+        from recsweep.kernels.dense import singular_vectors
+        from recsweep.scorers.graph_filter import Graph, GraphFilter, Shape
+
+        profiles = self.profiles(data)
+        memo = self.memo(data)
+        graph = memo("graph", lambda: Graph.of(profiles.matrix))
+        count = self._vector_count
+        vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, graph.by_item, count))
+        kept = np.ascontiguousarray(vectors[:, : self.rank])
+        yield Epoch(0.0, GraphFilter(profiles, graph, kept, Shape(self.beta, self.c2, self.c3, self.alpha)))
+
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        count = min(self._vector_count, users, items)
+        return Footprint(16 * (count + 100) * (users + items), a_weighting=4 * count * items + 24 * ratings)
+
+    @property
+    def _vector_count(self) -> int:
+        return max(self.rank, self.svd_rank)

@@ -1,0 +1,92 @@
+"""The winner's test scores beside the baselines: of its predictions, of its lists, and by kind of user."""
+
+from collections.abc import Mapping, Sequence
+
+from recsweep.labels import cell_name, counted
+from recsweep.report.blocks import Block, Table
+from recsweep.report.result import OPTIMISTIC, SweepResult
+from recsweep.report.tables import interval_text, score_text
+from recsweep.tasks.list_metrics import FEWEST_USERS, USERS, descriptions, list_metrics
+from recsweep.tasks.metrics import Metric
+
+_Rows = Sequence[tuple[str, Mapping[str, float]]]
+
+
+def scores(result: SweepResult) -> list[Block]:
+    task = result.plan.task
+    rows = [(result.winner_label, result.final_scores)]
+    rows += [(label, result.tested.baselines[name]) for name, label in task.baseline_labels.items()]
+    table = _table(result, "test" if result.tested.test else "validation", rows, task.metrics, described=task.ranks)
+    if task.ranks:
+        return [_how_tested(result), table] if result.is_scored else [_withheld(result.final_scores)]
+    return [_how_tested(result), table, *_lists(result)]
+
+
+def segments(result: SweepResult) -> Table | None:
+    if not result.tested.segments:
+        return None
+    ranks = result.plan.task.ranks
+    columns = {"model": f"test {result.plan.metric.label}"}
+    columns.update(reversed(list(result.plan.task.baseline_labels.items())))
+    rows = [
+        [
+            name,
+            f"{segment.users if ranks else segment.ratings:,}",
+            *(score_text(segment.scores.get(key)) for key in columns),
+        ]
+        for name, segment in result.tested.segments.items()
+    ]
+    return Table(["", "users" if ranks else result.noun, *columns.values()], rows)
+
+
+def _how_tested(result: SweepResult) -> str:
+    if not result.tested.interval:
+        return OPTIMISTIC
+    how = "refitted on all non-test" if result.split.refit else "trained on the first fold's training"
+    length = f" for {result.epochs} epochs" if result.epochs > 1 else ""
+    users = f"{result.final_scores[USERS]:,.0f} users" if result.plan.task.ranks else "users"
+    return (
+        f"Trial {result.winner.number}, {how} {result.noun}{length}, has test {result.plan.metric.label} "
+        f"{interval_text(result.tested.interval)} (95% interval over {users})."
+    )
+
+
+def _lists(result: SweepResult) -> list[Block]:
+    """Of a model that predicts: the lists that `recommend` gives in either order."""
+    own = result.winner_label
+    ranker = result.ranker
+    if ranker:
+        name = cell_name(ranker.settings, ranker.label)
+        chosen = "chosen on validation data" if ranker.validation else "untuned for lack of validation data"
+        order = f"`recommend` orders lists by {name}, {chosen}, and shows {own}'s predictions."
+    else:
+        order = f"`recommend` orders lists by {own}'s predictions."
+    if not result.lists:
+        return [order]
+    cutoff = result.plan.search.cutoff
+    metrics = list_metrics(cutoff)[:2]
+    if metrics[0].name not in result.lists:
+        return [f"{order} {_withheld(result.lists)}"]
+    rows = [(f"recommend, by {ranker.label if ranker else own}", result.lists)]
+    if ranker:
+        rows.append((f"order=prediction, by {own}", result.final_scores))
+    rows.append(("popularity", result.tested.baselines.get("popularity", {})))
+    if USERS in result.lists:
+        order += f" They are scored on the test likes of {result.lists[USERS]:,.0f} users."
+    return [order, _table(result, "test lists", rows, metrics, described=True)]
+
+
+def _withheld(found: Mapping[str, float]) -> str:
+    users = counted(round(found[USERS]), "user")
+    return (
+        f"The scores of lists are withheld: they would rest on {users} with both a history and something to find, "
+        f"and need {FEWEST_USERS}."
+    )
+
+
+def _table(result: SweepResult, title: str, rows: _Rows, metrics: Sequence[Metric], described: bool) -> Table:
+    labels = {metric.name: metric.label for metric in metrics}
+    if described:
+        labels |= {name: label for name, label in descriptions(result.plan.search.cutoff).items() if name in rows[0][1]}
+    cells = [[label, *(score_text(found.get(name)) for name in labels)] for label, found in rows]
+    return Table([title, *labels.values()], cells)

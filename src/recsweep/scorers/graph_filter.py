@@ -1,0 +1,93 @@
+"""A filter on the graph of users and items: the fitted form of the spectral model. No array is items x items."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.kernels.dense import as_strips, times
+from recsweep.scorers.base import State
+from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
+
+
+class Graph(NamedTuple):
+    """R = Du^-½·X·Di^-½, with Du and Di the sums of X's rows and columns. `degrees` is Di, with 1 for an empty one."""
+
+    by_user: sparse.csr_array
+    by_item: sparse.csr_array
+    degrees: Floats
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        user_degrees, degrees = (np.where(sums > 0, sums, 1) for sums in (matrix.sum(axis=1), matrix.sum(axis=0)))
+        by_user = matrix.copy()
+        by_user.data /= np.sqrt(np.repeat(user_degrees, np.diff(matrix.indptr)) * degrees[matrix.indices])
+        return cls(by_user, by_user.T.tocsr(), degrees)
+
+    def spread(self, signals: Floats) -> Floats:
+        """G·signals, with G = RᵀR."""
+        return times(self.by_item, times(self.by_user, signals))
+
+
+class Shape(NamedTuple):
+    beta: float
+    c2: float
+    c3: float
+    alpha: float
+
+
+@dataclass
+class GraphFilter(ItemToItem):
+    """W = Di^-β·(G + c2·G² + c3·G³ + α·V·Vᵀ)·Di^β, where `vectors` is V."""
+
+    kind: ClassVar[str] = "graph filter"
+
+    graph: Graph
+    vectors: Floats
+    shape: Shape
+
+    def similarities(self, item: int) -> Floats | None:
+        """The cosines of R's columns."""
+        by_item = self.graph.by_item
+        lengths = np.sqrt(by_item.power(2).sum(axis=1))
+        if not lengths[item]:
+            return None
+        products = by_item @ by_item[[item]].toarray()[0]
+        return np.divide(products, lengths * lengths[item], out=np.full_like(products, -np.inf), where=products > 0)
+
+    def _scores(self, users: Ints) -> Floats:
+        return self._filtered(self.profiles.matrix[users], self.shape.beta)
+
+    def _weights_of(self, items: Ints) -> Floats:
+        """The filter is symmetric, so Wᵀ is W with -β."""
+        chosen = sparse.eye_array(len(self.vectors), dtype=np.float32, format="csr")[items]
+        return self._filtered(chosen, -self.shape.beta)
+
+    def _filtered(self, rows: sparse.csr_array, beta: float) -> Floats:
+        """rows·W, for a `rows` that may be overwritten."""
+        _, c2, c3, alpha = self.shape
+        scales = self.graph.degrees**beta
+        rows.data /= scales[rows.indices]
+        signals = self.graph.spread(as_strips(rows.T.toarray()))
+        total = signals
+        if c2 or c3:
+            signals = self.graph.spread(signals)
+            total += c2 * signals
+        if c3:
+            total += c3 * self.graph.spread(signals)
+        scores = (alpha * (rows @ self.vectors)) @ self.vectors.T
+        scores += total[:, : len(scores)].T
+        scores *= scales
+        return scores
+
+    def _own_state(self) -> State:
+        return State(self.shape._asdict(), {"vectors": self.vectors})
+
+    @classmethod
+    def _restored(cls, profiles: Profiles, state: State) -> Self:
+        vectors = state.arrays["vectors"]
+        require_shapes(state.arrays, vectors=(profiles.matrix.shape[1], vectors.shape[-1]))
+        shape = Shape(*(state.values[name] for name in Shape._fields))
+        return cls(profiles, Graph.of(profiles.matrix), vectors, shape)

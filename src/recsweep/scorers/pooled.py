@@ -1,0 +1,70 @@
+"""Factors whose users are the sum of what they have had: the fitted form of an FM that ranks."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.folds import Counts
+from recsweep.kernels.dense import paired_products
+from recsweep.scorers.base import Known, State
+from recsweep.scorers.nearness import cosines_with, unit_rows
+from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
+
+
+def pooling(matrix: sparse.csr_array) -> sparse.csr_array:
+    """X with rows of length 1, so that a long history weighs no more than its direction deserves."""
+    pooled = matrix.copy()
+    pooled.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+    return pooled
+
+
+@dataclass
+class PooledFactors(ItemToItem):
+    """score(u, i) = item_bias[i] + p[u]·q[i], where p[u] = Σ_j X(u,j)·y[j] / ‖X(u)‖ + what u's attributes add.
+
+    A new user has `usual` for that last term: its mean over the trained users.
+    """
+
+    kind: ClassVar[str] = "pooled factors"
+
+    item_bias: Floats
+    p: Floats
+    q: Floats
+    y: Floats
+    usual: Floats
+
+    def similarities(self, item: int) -> Floats | None:
+        return cosines_with(unit_rows(self.q), item)
+
+    def known(self, counts: Counts) -> Known:
+        """Attributes give factors and a bias to an id without rows."""
+        rated = super().known(counts)
+        return Known(rated.users | self.p.any(axis=1), rated.items | (self.item_bias != 0))
+
+    def _scores(self, users: Ints) -> Floats:
+        scores = self.p[users] @ self.q.T
+        scores += self.item_bias
+        return scores
+
+    def _pair_scores(self, users: Ints, items: Ints) -> Floats:
+        return self.item_bias[items] + paired_products(self.p, users, self.q, items)
+
+    def _weights_of(self, items: Ints) -> Floats:
+        return self.q[items] @ self.y.T
+
+    def _for(self, profiles: Profiles) -> Self:
+        return replace(self, profiles=profiles, p=pooling(profiles.matrix) @ self.y + self.usual)
+
+    def _own_state(self) -> State:
+        return State({}, {"item_bias": self.item_bias, "p": self.p, "q": self.q, "y": self.y, "usual": self.usual})
+
+    @classmethod
+    def _restored(cls, profiles: Profiles, state: State) -> Self:
+        users, items = profiles.matrix.shape
+        width = len(state.arrays["usual"])
+        shapes = {"item_bias": (items,), "p": (users, width), "q": (items, width), "y": (items, width)}
+        require_shapes(state.arrays, **shapes)
+        return cls(profiles, usual=state.arrays["usual"], **{name: state.arrays[name] for name in shapes})

@@ -1,0 +1,140 @@
+"""What the scorers share whose score is a sum over the user's history, so that each item's part in it is known."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.data.ratings import Ratings
+from recsweep.data.scale import Scale
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.products import Compressed, compressed
+from recsweep.kernels.selection import keep_best
+from recsweep.scorers.base import Scorer, State, Training, sparse_arrays, sparse_from
+from recsweep.scorers.top import block_size
+from recsweep.scorers.weighting import Weighting
+
+
+class Profiles(NamedTuple):
+    """X, with a row for each user, and the rule that made it from their events."""
+
+    matrix: sparse.csr_array
+    weighting: Weighting
+
+
+@dataclass
+class Ranker(Scorer):
+    """score(u, i) = Σ_j X(u,j)·W(j,i), plus at most a term that does not depend on the history."""
+
+    profiles: Profiles
+
+    @abstractmethod
+    def _scores(self, users: Ints) -> Floats:
+        """A new users x all items matrix."""
+
+    @abstractmethod
+    def _own_state(self) -> State:
+        """What `_restored` needs."""
+
+    @classmethod
+    @abstractmethod
+    def _restored(cls, profiles: Profiles, state: State) -> Self: ...
+
+    def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
+        """A user's history is in their profile already."""
+        return self._scores(users)
+
+    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
+        """The scores that lists are ordered by, and 0 for an unknown index."""
+        user_count, item_count = self.profiles.matrix.shape
+        inside = (users >= 0) & (users < user_count) & (items >= 0) & (items < item_count)
+        predictions = np.zeros(len(users))
+        predictions[inside] = self._pair_scores(users[inside], items[inside])
+        return predictions
+
+    def fold_in(self, histories: sparse.csr_array, training: Training) -> Self:
+        """Every event counts as new. Dislikes alone make no profile, or they would bring more of the same."""
+        entries = histories.tocoo()
+        liked = training.scale.liked(entries.data)
+        events = Ratings(entries.row, entries.col, training.scale.counts(entries.data))
+        kept = np.isin(events.users, events.users[liked])
+        weighting = self.profiles.weighting
+        return self._for(Profiles(weighting.matrix(events[kept], liked[kept], histories.shape), weighting))
+
+    def state(self) -> State:
+        values, arrays = self._own_state()
+        weighting = self.profiles.weighting._asdict()
+        return State({**values, "weighting": weighting}, {**arrays, **sparse_arrays("profile", self.profiles.matrix)})
+
+    @classmethod
+    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+        profiles = Profiles(sparse_from("profile", state.arrays, shape), Weighting(**state.values["weighting"]))
+        return cls._restored(profiles, state)
+
+    def _for(self, profiles: Profiles) -> Self:
+        """The same model of the items, for other users."""
+        return replace(self, profiles=profiles)
+
+    def _pair_scores(self, users: Ints, items: Ints) -> Floats:
+        scores = np.empty(len(users))
+        for block, rows, places in _by_blocks(users, self.profiles.matrix.shape[1]):
+            scores[rows] = self._scores(block)[places, items[rows]]
+        return scores
+
+    def _liked_profiles(self, users: Ints, liked: sparse.csr_array) -> sparse.csr_array:
+        return self.profiles.matrix[users].multiply(liked > 0).tocsr()
+
+
+@dataclass
+class ItemToItem(Ranker):
+    """A ranker whose W is the same for every user."""
+
+    @abstractmethod
+    def _weights_of(self, items: Ints) -> Floats:
+        """These columns of W, as rows."""
+
+    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+        """The items with the largest positive terms of the sum."""
+        histories = compressed(self._liked_profiles(users, liked))
+        owners, ranks = np.nonzero(lists >= 0)
+        reasons = np.full((*lists.shape, count), -1, np.int32)
+        for block, rows, places in _by_blocks(lists[owners, ranks], liked.shape[1]):
+            weights = np.ascontiguousarray(self._weights_of(block))
+            reasons[owners[rows], ranks[rows]] = _largest_terms(histories, owners[rows], weights, places, count)
+        return reasons
+
+
+def require_shapes(arrays: Mapping[str, Any], **shapes: tuple[int, ...]) -> None:
+    """Kernels trust their arguments, so a saved model's arrays are checked first."""
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape or arrays[name].dtype != np.float32:
+            raise ValueError(f"its ids and its {name} differ in number")
+
+
+def _by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
+    order = np.argsort(ids, kind="stable")
+    distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
+    starts = np.append(starts, len(ids))
+    step = block_size(items)
+    for first in range(0, len(distinct), step):
+        span = slice(starts[first], starts[min(first + step, len(distinct))])
+        yield distinct[first : first + step], order[span], places[span] - first
+
+
+@kernel
+def _largest_terms(histories: Compressed, owners: Ints, weights: Floats, places: Ints, count: int) -> Ints:
+    largest = np.empty((len(owners), count), np.int32)
+    best = np.empty(count, np.float32)
+    terms = np.empty(weights.shape[1], np.float32)
+    for row in range(len(owners)):
+        start = histories.starts[owners[row]]
+        items = histories.columns[start : histories.starts[owners[row] + 1]]
+        for n in range(len(items)):
+            terms[n] = histories.values[start + n] * weights[places[row], items[n]]
+        keep_best(terms[: len(items)], items, 0.0, best, largest[row])
+    return largest

@@ -1,0 +1,62 @@
+"""Lists for a block of a saved model's users, with each place's score and reasons. Everything is by index."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from recsweep.arrays import Floats, Ints
+from recsweep.scorers.base import Scorer
+from recsweep.scorers.top import Shelf, top_lists
+from recsweep.serving.saved import SavedModel
+
+_REASONS = 3
+
+
+class Request(NamedTuple):
+    """What is asked of every list. `ranker` orders it, or without one the model's own scorer in that `context`."""
+
+    n: int
+    shelf: Shelf
+    context: Ints
+    ranker: Scorer | None
+
+
+class Explained(NamedTuple):
+    """Users x places arrays, with a row of reasons for each place. A spare place or reason holds -1."""
+
+    items: Ints
+    scores: Floats
+    reasons: Ints
+
+
+def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Explained:
+    """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""
+    histories = model.rated[users]
+    lists = _lists(model, model.scorer, users, histories, request)
+    late = np.flatnonzero((model.training.counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
+    if len(late):
+        for whole, part in zip(lists, folded_in_lists(model, histories[late], request), strict=True):
+            whole[late] = part
+    return lists
+
+
+def folded_in_lists(model: SavedModel, histories: sparse.csr_array, request: Request) -> Explained:
+    scorer = model.scorer.fold_in(histories, model.training)
+    ranker = request.ranker.fold_in(histories, model.training) if request.ranker else None
+    return _lists(model, scorer, np.arange(histories.shape[0]), histories, request._replace(ranker=ranker))
+
+
+def _lists(model: SavedModel, scorer: Scorer, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:
+    scorer = scorer.in_context(request.context)
+    orderer = request.ranker or scorer
+    items, scores = top_lists(orderer, users, histories, request.shelf, request.n)
+    liked = histories.copy()
+    liked.data = model.training.scale.liked(histories.data)
+    if not model.ranks:
+        each_place = np.repeat(users.astype(np.int32), items.shape[1])
+        scores = scorer.predict(each_place, items.ravel(), model.training.scale).reshape(items.shape)
+        if not request.ranker:  # its reasons are neighbours, and a rare item's nearness is noise
+            liked.data &= request.shelf.eligible[histories.indices]
+    liked.eliminate_zeros()
+    return Explained(items, scores.astype(np.float64), orderer.reasons(users, items, liked, _REASONS))

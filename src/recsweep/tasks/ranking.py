@@ -1,0 +1,74 @@
+"""Making top-n lists: of the items that a user goes on to like, or in a log to have."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from recsweep.errors import UserError
+from recsweep.labels import counted
+from recsweep.models.base import Goal
+from recsweep.tasks.base import Baselines, Task
+from recsweep.tasks.list_metrics import FEWEST_USERS, ListEvaluation, list_metrics
+from recsweep.tasks.metrics import Metric
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import Folds, Part, TrainingSet
+    from recsweep.scorers.base import Scorer
+
+VALIDATION_USERS = 4000  # enough to tune on, however many there are
+
+
+class Ranking(Task):
+    ranks: ClassVar[bool] = True
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return list_metrics(self.rules.cutoff)
+
+    @property
+    def baseline_labels(self) -> Mapping[str, str]:
+        labels = {"popularity": "popularity"}
+        return labels | {"history": "own history"} if self.rules.keeps_seen else labels
+
+    def goal(self, data: "TrainingSet") -> Goal:
+        return Goal(data.liked.astype(np.float32), "softmax", 0.0)
+
+    def evaluate(self, scorer: "Scorer", part: "Part") -> ListEvaluation:
+        from recsweep.tasks.lists import evaluate_lists
+
+        return evaluate_lists(scorer, part, self.rules, 0, None if part.is_test else VALIDATION_USERS)
+
+    def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
+        return self._fit_baselines
+
+    def check(self, folds: "Folds", test: "Part | None") -> None:
+        for fold in range(folds.count):
+            if not self.validation_users(folds, fold):
+                wanted = "an item" if folds.scale.is_log else f"a rating above {folds.scale.liked_above:g}"
+                remedy = "" if self.rules.keeps_seen else " If items can be had again, add data.seen=keep."
+                raise UserError(
+                    f"No list can be scored in fold {fold}: no user has both a history, and {wanted} to find in its "
+                    f"validation rows. Give more rows for each user, or change the split.{remedy}"
+                )
+
+    def require_testable(self, test: "Part") -> None:
+        from recsweep.tasks.lists import wanted_in
+
+        users = len(wanted_in(test, self.rules.keeps_seen, None).users)
+        if users < FEWEST_USERS:
+            raise UserError(
+                f"The test set has {counted(users, 'user')} with both a history and something to find, and comparing "
+                f"lists takes {FEWEST_USERS}. Give more data, or a larger split.test."
+            )
+
+    def validation_users(self, folds: "Folds", fold: int) -> int:
+        from recsweep.tasks.lists import wanted_in
+
+        return len(wanted_in(folds.validation(fold), self.rules.keeps_seen, VALIDATION_USERS).users)
+
+    def _fit_baselines(self, data: "TrainingSet") -> dict[str, "Scorer"]:
+        from recsweep.tasks.lists import own_history, popularity
+
+        baselines = {"popularity": popularity, "history": own_history}
+        return {name: baselines[name](data) for name in self.baseline_labels}
