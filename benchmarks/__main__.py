@@ -8,7 +8,7 @@ import loky
 
 from recsweep.errors import UserError, suggest
 
-NAMES = ("kernels", "sweep", "fm", "bfm", "scale", "long_sweep", "lists")
+NAMES = ("kernels", "sweep", "fm", "bfm", "scale", "long_sweep", "lists", "ials", "ranking")
 
 
 def main(arguments: list[str]) -> None:

@@ -22,6 +22,7 @@ from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
 
 ROOT = Path(__file__).parents[1]
+LOG = ("data=synthetic", "data.ratings=455000", "data.users=5949", "data.items=2810", "data.columns.rating=false")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def beside(name: str, seconds: float, other: str, other_seconds: float) -> str:
 def folds_of(*overrides: str) -> Folds:
     """Five folds of everything. On ML-100K they are the official ones."""
     config = train_config(["split=kfold", "split.shuffle=false", *overrides])
-    return split(load(config.data), config.split, config.seed)[0]
+    return split(load(config.data), config.split, config.seed, config.data)[0]
 
 
 def training(data: TrainingSet, *overrides: str) -> Callable[[], Iterator[Epoch]]:

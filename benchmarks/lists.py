@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.common import Row, child
 
 _TRAIN = (
-    "-m recsweep train model=biasmf model.k=64 optimizer.epochs=3 split.folds=1 out=run "
+    "-m recsweep train model=biasmf model.k=64 optimizer.epochs=3 split.folds=1 lists=false out=run "
     "data=synthetic data.ratings=5000000 data.users=100000 data.items=10000"
 )
 

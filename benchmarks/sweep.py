@@ -10,7 +10,7 @@ _SHORT = 20
 _LONG = 220
 _OURS = (
     "-m recsweep sweep model=biasmf model.k=50 split=kfold split.shuffle=false optimizer.epochs=40 "
-    "optimizer.patience=null search.pruner=none workers=2"
+    "optimizer.patience=null search.pruner=none workers=2 lists=false"
 )
 
 

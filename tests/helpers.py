@@ -18,17 +18,19 @@ from recsweep.config.compose import sweep_config, train_config
 from recsweep.config.plan import Plan
 from recsweep.data.folds import TrainingSet
 from recsweep.data.ratings import Ratings, Side
+from recsweep.data.scale import Scale
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
 from recsweep.models.base import Run
 from recsweep.tasks import TASKS
+from recsweep.tasks.list_metrics import ListRules
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.session import open_session
 from recsweep.workflows.upgrade import stored_name
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
-TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6")
+TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6", "lists=false")
 ONE_WIDTH = "model.k=range(17,33)"  # the kernels are compiled anew for each 16 factors, which takes seconds
 SMALL = (*TINY, ONE_WIDTH)
 PAIRS = pd.DataFrame({"user": ["1", "2", "3"], "item": ["3", "2", "1"]})
@@ -45,8 +47,12 @@ def planned(*overrides, ratings=100_000):
     return Plan(sweep_config(overrides), ratings)
 
 
+def task_named(name, **rules):
+    return TASKS[name](ListRules(**rules))
+
+
 def run_on(data, optimizer=None, seed=0, task="rating"):
-    return Run(TASKS[task].goal(data), optimizer, seed)
+    return Run(task_named(task).goal(data), optimizer, seed)
 
 
 def validated(*overrides):
@@ -82,7 +88,7 @@ def training_set(matrix, users=None, items=None):
         Side([str(n) for n in range(size)], fields or {})
         for size, fields in zip(matrix.shape, (users, items), strict=True)
     )
-    return TrainingSet(ratings, ratings.values > 3, *sides)
+    return TrainingSet(ratings, ratings.values > 3, *sides, Scale(1, 5, 3))
 
 
 def random_matrix(seed, users=12, items=9, density=0.5):

@@ -14,11 +14,10 @@ from recsweep.evaluation.verdicts import judge, judge_published
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report.blocks import Table
-from recsweep.tasks import TASKS
-from tests.helpers import TINY, mlflow_runs, save
+from tests.helpers import TINY, mlflow_runs, save, task_named
 
-MAE = TASKS["rating"].metric("mae")
-AUC = TASKS["click"].metric("auc")
+MAE = task_named("rating").metric("mae")
+AUC = task_named("click").metric("auc")
 BEATS = Claim(id="1", text="", kind="beats", cells={"m": "a"}, others={"m": "b"})
 BEST = Claim(id="2", text="", kind="among_best", cells={"m": "a", "k": 3})
 FALLS = Claim(id="3", text="", kind="trend", along="k", direction="falls")

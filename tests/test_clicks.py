@@ -169,7 +169,7 @@ def test_every_part_has_the_same_click_rate_to_within_one_click(seed, clicks, co
     rows = np.arange(300, dtype=np.int32)
     side = Side(list(map(str, rows)))
     data = Dataset("log", Ratings(rows, rows, np.float32(rows < clicks)), side, side, kind="clicks", stratified=True)
-    folds, test = split(data, SplitSettings(name="holdout", folds=count), seed)
+    folds, test = split(data, SplitSettings(name="holdout", folds=count), seed, DataSettings(name="file"))
     for part in (test, *map(folds.validation, range(count))):
         assert abs(part.liked.sum() - clicks * len(part.liked) / 300) <= 1
 

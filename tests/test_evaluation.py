@@ -15,17 +15,17 @@ from recsweep.evaluation.training import validate
 from recsweep.scorers.factors import Factors
 from recsweep.tasks import TASKS
 from recsweep.tasks.biases import ridge_biases
-from recsweep.tasks.lists import evaluate_lists, popularity
-from recsweep.tasks.metrics import LIST_METRICS, Evaluation
-from tests.helpers import TINY, fitted, random_matrix, setup, training_set, validated
+from recsweep.tasks.lists import popularity
+from recsweep.tasks.metrics import Evaluation
+from tests.helpers import TINY, fitted, random_matrix, setup, task_named, training_set, validated
 
-MAE = TASKS["rating"].metric("mae")
-METRICS = [*LIST_METRICS, *(metric for task in TASKS.values() for metric in task.metrics)]
+MAE = task_named("rating").metric("mae")
+METRICS = [metric for name in TASKS for metric in task_named(name).metrics]
 
 
 def evaluation(task, predictions, truth, users=None):
     users = np.arange(len(truth)) if users is None else users
-    return Evaluation(TASKS[task].metrics, np.array(predictions, float), np.array(truth, float), users)
+    return Evaluation(task_named(task).metrics, np.array(predictions, float), np.array(truth, float), users)
 
 
 def test_metrics_on_known_values():
@@ -45,8 +45,8 @@ def test_auc_counts_pairs_with_ties_as_halves(rows):
 def test_weighing_a_user_is_repeating_their_rows(metric):
     random = np.random.default_rng(0)
     users = np.arange(60) % 6
-    if metric in LIST_METRICS:
-        found = Evaluation((), random.integers(2, size=(60, 10)), random.integers(10, 20, size=60), 7 * users)
+    if metric in task_named("ranking").metrics:
+        found = Evaluation((), 1.0 * (random.random((60, 10)) < 0.2), random.integers(10, 20, size=60), 7 * users)
     else:
         found = Evaluation((), random.random(60), random.integers(2, size=60), 7 * users)
     weights = np.array([0, 1, 2, 3, 1, 1])
@@ -84,7 +84,7 @@ def test_the_biases_baseline_is_the_ridge_solution():
     data = training_set(random_matrix(0))
     design = np.hstack([np.eye(12)[data.ratings.users], np.eye(9)[data.ratings.items]])
     exact = np.linalg.solve(design.T @ design + 3 * np.eye(21), design.T @ (data.ratings.values - data.mean))
-    found = ridge_biases(data, TASKS["rating"].goal(data), 3.0)
+    found = ridge_biases(data, task_named("rating").goal(data), 3.0)
     assert np.concatenate([found.user_bias, found.item_bias]) == pytest.approx(exact, abs=1e-3)
 
 
@@ -98,10 +98,14 @@ def test_ranking_scores_on_a_known_list():
     by_index = Factors.of_biases(3.0, np.zeros(3), -np.arange(13.0))
     test = folds.followed_by(ratings((0, 2, 5), (0, 12, 4), (0, 1, 1)))
     ideal = 1 + 1 / np.log2(3)
-    own = evaluate_lists(by_index, test).scores()
-    assert own == pytest.approx({"ndcg_at_10": 1 / np.log2(3) / ideal, "recall_at_10": 0.5})
-    popular = evaluate_lists(popularity(test), test).scores()
-    assert popular == pytest.approx({"ndcg_at_10": 1.5 / ideal, "recall_at_10": 1})
+    task = task_named("ranking")
+    assert task.evaluate(by_index, test).scores() == pytest.approx(
+        {"ndcg_at_10": 1 / np.log2(3) / ideal, "recall_at_10": 0.5, "precision_at_10": 0.1, "hit_rate_at_10": 1}
+        | {"mrr_at_10": 0.5, "map_at_10": 0.25, "coverage_at_10": 10 / 13, "top_ten_share_at_10": 1}
+        | {"disliked_at_10": 0.1, "list_users": 1}
+    )
+    popular = task.evaluate(popularity(folds.training(None)), test).scores()
+    assert (popular["ndcg_at_10"], popular["recall_at_10"]) == pytest.approx((1.5 / ideal, 1))
 
 
 def test_the_history_of_a_validation_part_is_its_folds_training_ratings():

@@ -13,7 +13,7 @@ import recsweep
 from recsweep.models.base import Goal
 from recsweep.scorers.base import Scorer, State
 from recsweep.scorers.kinds import KINDS
-from recsweep.scorers.top import top_unseen
+from recsweep.scorers.top import Shelf, top_lists
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
 from recsweep.tasks.metrics import Evaluation, Mean
@@ -44,7 +44,7 @@ class Together(Scorer):
     def similarities(self, item):
         return self.weights[item]
 
-    def reasons(self, lists, liked, count):
+    def reasons(self, users, lists, liked, count):
         weights = self.weights[lists] * liked.toarray()[:, None]
         return np.where(weights.any(axis=2), weights.argmax(axis=2), -1)[..., None]
 
@@ -79,8 +79,8 @@ class FirstPlace(Task):
 
     def evaluate(self, scorer, part):
         users = np.unique(part.ratings.users)
-        every_item = np.ones(part.histories.shape[1], bool)
-        first = top_unseen(scorer, users, part.histories[users], every_item, 1)[:, 0]
+        shelf = Shelf.of(scorer, part.counts, floor=0, keeps_seen=False)
+        first = top_lists(scorer, users, part.histories[users], shelf, 1).items[:, 0]
         hits = np.isin(users.astype(np.int64) << 32 | first, part.ratings.pairs())
         return Evaluation(self.metrics, hits.astype(float), np.ones(len(users)), users)
 
@@ -91,7 +91,7 @@ class FirstPlace(Task):
 @pytest.fixture(autouse=True)
 def toys(monkeypatch):
     """Each user keeps to one of six shelves of ten items: user 1 to 1, 7, 13 and so on."""
-    monkeypatch.setitem(TASKS, "first_place", FirstPlace())
+    monkeypatch.setitem(TASKS, "first_place", FirstPlace)
     monkeypatch.setitem(KINDS, Together.kind, Together)
     monkeypatch.setattr("recsweep.models.plugins._edited_since_start", lambda _: False)  # or this file is loaded anew
     random = np.random.default_rng(0)

@@ -22,7 +22,6 @@ from recsweep.data.synthetic import generate
 from recsweep.files import csv_text
 from recsweep.ownership import OwnFiles
 from recsweep.report.blocks import Table
-from recsweep.scorers import top
 from recsweep.scorers.base import Training
 from recsweep.scorers.factors import Factors
 from recsweep.serving.recommender import Recommender
@@ -71,7 +70,7 @@ def test_a_list_is_of_unseen_items_ranked_before_clipping_with_reasons(small):
 
 
 def test_everyones_lists_are_the_single_lists_whatever_the_block_size(cli, small, monkeypatch):
-    monkeypatch.setattr(top, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr("recsweep.serving.recommender._ROWS_A_BLOCK", 1)
     cli("recommend", "from=run", "n=2", "out=lists.csv")
     table = pd.read_csv("lists.csv", dtype=str)
     assert table["user"].tolist() == ["0043", "0043", "43", "43", "late", "late"]

@@ -11,12 +11,13 @@ from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
 from tests.helpers import setup, validated
 
+FILE = DataSettings(name="file")
 DATA = load(SyntheticSettings(name="synthetic", ratings=500))
 
 
 @given(st.sampled_from(["holdout", "kfold"]), st.integers(2, 7), st.booleans(), st.integers(0, 99))
 def test_every_rating_is_scored_once_and_never_where_it_was_trained_on(name, count, shuffle, seed):
-    folds, test = split(DATA, SplitSettings(name=name, folds=count, shuffle=shuffle), seed)
+    folds, test = split(DATA, SplitSettings(name=name, folds=count, shuffle=shuffle), seed, FILE)
     tested = set(test.ratings.pairs()) if test else set()
     assert len(tested) == (100 if name == "holdout" else 0)
     scored = [set(folds.validation(fold).ratings.pairs()) for fold in range(count)]
@@ -28,8 +29,8 @@ def test_every_rating_is_scored_once_and_never_where_it_was_trained_on(name, cou
 @given(st.integers(0, 99))
 def test_temporal_periods_do_not_overlap_even_with_equal_times(seed):
     frame = generate(Synthetic(ratings=300))[0].assign(time=np.random.default_rng(seed).integers(40, size=300))
-    data = load(DataSettings(name="file"), Frames(frame), timed=True)
-    folds, test = split(data, SplitSettings(name="temporal", folds=1), seed)
+    data = load(FILE, Frames(frame), timed=True)
+    folds, test = split(data, SplitSettings(name="temporal", folds=1), seed, FILE)
     times = dict(zip(data.ratings.pairs(), data.times, strict=True))
     periods = (folds.training(0).ratings, folds.validation(0).ratings, test.ratings)
     first, second, third = ([times[pair] for pair in period.pairs()] for period in periods)
@@ -47,7 +48,7 @@ def test_unshuffled_folds_are_the_official_ones(ml100k, ml100k_lines):
 
 
 def test_the_papers_protocol_shuffles_any_other_data():
-    folds = [split(DATA, SplitSettings(name="kfold", shuffle=shuffle), 0)[0] for shuffle in (None, True, False)]
+    folds = [split(DATA, SplitSettings(name="kfold", shuffle=shuffle), 0, FILE)[0] for shuffle in (None, True, False)]
     unset, shuffled, ordered = (set(each.validation(0).ratings.pairs()) for each in folds)
     assert unset == shuffled != ordered
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import Counts
+from recsweep.data.scale import Scale
 from recsweep.kernels.dense import paired_products
 from recsweep.scorers.base import Known, State
 from recsweep.scorers.nearness import cosines_with, unit_rows
@@ -36,6 +37,11 @@ class PooledFactors(ItemToItem):
     y: Floats
     usual: Floats
 
+    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
+        """An item's bias counts for an unknown user too."""
+        is_item = (items >= 0) & (items < len(self.q))
+        return super().predict(users, items, scale) + is_item * self.item_bias.take(items, mode="clip")
+
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(unit_rows(self.q), item)
 
@@ -50,7 +56,7 @@ class PooledFactors(ItemToItem):
         return scores
 
     def _pair_scores(self, users: Ints, items: Ints) -> Floats:
-        return self.item_bias[items] + paired_products(self.p, users, self.q, items)
+        return paired_products(self.p, users, self.q, items)
 
     def _weights_of(self, items: Ints) -> Floats:
         return self.q[items] @ self.y.T

@@ -37,6 +37,7 @@ class Recommender:
         self._items = pd.Index(model.items)
         self._item_names = np.array(model.items, dtype=object)
         self._titles = np.array(model.titles or [], dtype=object)
+        self._labels = np.where(self._titles == "", self._item_names, self._titles) if model.titles else None
 
     def floor(self, order: str = "ranker") -> int:
         """The default of `min_ratings` in a list. A ranker needs none, as it knows that a rare item is rare."""
@@ -198,7 +199,7 @@ class Recommender:
             "because": _joined(self._item_names, lists.reasons[filled]),
         }
         if self.model.titles:
-            columns["because_titles"] = _joined(self._titles, lists.reasons[filled])
+            columns["because_titles"] = _joined(self._labels, lists.reasons[filled])
         return pd.DataFrame(columns)
 
 

@@ -36,4 +36,6 @@ class FactorisationMachine(FmSettings):
         an_id = 40 * (self.embed_dim + 16)
         if self.task != "ranking":
             return Footprint(an_id * (users + items))
-        return Footprint(an_id * (users + 2 * items) + 200 * ratings, a_weighting=8 * ratings)
+        return Footprint(
+            an_id * (users + 2 * items) + 256 * users + (150 + 2 * self.embed_dim) * ratings, a_weighting=8 * ratings
+        )

@@ -21,8 +21,9 @@ from recsweep.models.fm.settings import FmSettings
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.pooled import PooledFactors, pooling
 
-_NEGATIVES = 256  # for each batch
-_SAMPLING_POWER = 0.5  # of an item's count
+_NEGATIVES = 128  # for each batch
+_SAMPLING_POWER = 0.75  # of an item's count
+_OUT = -50.0  # added to a score, this leaves it no share of the softmax
 
 
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
@@ -81,20 +82,27 @@ class SoftmaxObjective(Objective):
         pooled = pooling(matrix)
         self.by_user = _Bags(pooled)
         self.by_item = _Bags(pooled.T.tocsr())
+        self.had_by = pooled.T.tocsr().astype(bool)
         self.register_buffer("lengths", torch.tensor(np.sqrt(matrix.power(2).sum(axis=1))))
         self.register_buffer("chances", torch.tensor(entries**_SAMPLING_POWER, dtype=torch.float32))
         self.cumulative = self.chances.double().cumsum(0)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Each pair's item against the batch's negatives, for a user whose history lacks that item."""
+        """Each pair's item against the batch's negatives, for a user whose history lacks that item.
+
+        An item of the user's own is no negative. Each score is corrected for its item's chance of being drawn.
+        """
         own_term = (batch.targets / take(self.lengths, batch.users))[:, None] * take(self._history_vectors, batch.items)
         users = take(self._pooled(), batch.users) - own_term + self._terms(self.users, batch.users)[1]
-        negatives = self._negatives().to(batch.items.device)
+        negatives = self._negatives()
+        has_had = torch.from_numpy(self.had_by[negatives.numpy()].T.toarray(order="C")).to(users.device)
+        negatives = negatives.to(users.device)
         own_bias, own_q = self._terms(self.items, batch.items)
         other_bias, other_q = self._terms(self.items, negatives)
         own = own_bias - take(self.chances, batch.items).log() + (users * own_q).sum(1)
         others = torch.addmm(other_bias - take(self.chances, negatives).log(), users, other_q.T)
-        surprise = torch.logaddexp(own, others.logsumexp(1)) - own
+        others = others + _OUT * take(has_had, batch.users)
+        surprise = -functional.log_softmax(torch.cat([own[:, None], others], 1), 1)[:, 0]
         fit = (batch.targets * surprise).sum() / batch.targets.sum()
         return fit, fit
 

@@ -1,0 +1,83 @@
+"""What a trial of a ranking model costs, with its scoring: beside irspack's `tune`, and on ten times the data."""
+
+import io
+import json
+import logging
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+
+import irspack
+import numpy as np
+import optuna
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import LOG, Row, beside, child, race
+from recsweep.config.compose import train_config
+from recsweep.evaluation.training import validate
+from recsweep.tasks.lists import wanted_in
+from recsweep.tasks.ranking import VALIDATION_USERS
+from recsweep.workflows.inputs import Inputs, load_data, prepare
+
+_ONE_SET = ("split=kfold", "split.folds=1")
+_SHORT = 4
+_LONG = 34
+_PEERS = {"ease": (irspack.DenseSLIMRecommender, 3), "ials": (irspack.IALSRecommender, 2)}  # and the target
+_FIXED = ("model=ials", "model.k=64", "optimizer.epochs=6", "optimizer.patience=null")
+_TEN_TIMES = ("data.ratings=4550000", "data.users=59490", "data.items=28100")
+
+
+def run(_: list[str]) -> Iterator[Row]:
+    small = _inputs(*_FIXED)
+    for model, (kind, target) in _PEERS.items():
+        ours, our_best = _our_trial(model)
+        peer, peer_best = _peer_trial(kind, small)
+        measured = (
+            f"{beside('ours', ours, 'irspack', peer)}; best nDCG@10: ours {our_best:.3f}, irspack {peer_best:.3f}"
+        )
+        yield Row(f"An added trial of `{model}`, against irspack's `tune`", measured, peer / ours, target, True)
+    large = _inputs(*_FIXED, *_TEN_TIMES)
+    trials = [partial(validate, each.folds, threading.Event(), each.plan.recipe({}), 0) for each in (large, small)]
+    with threadpool_limits(1):
+        slow, quick = race(trials, 3)
+    work = "An iALS trial at ten times the rows and ids"
+    yield Row(work, beside("large", slow, "small", quick), slow / quick, 15, False)
+
+
+def _inputs(*overrides: str) -> Inputs:
+    config = train_config([*LOG, *_ONE_SET, *overrides])
+    return prepare(config, load_data(config))
+
+
+def _our_trial(model: str) -> tuple[float, float]:
+    """The seconds of a long sweep less those of a short one, each from scratch, and the long one's best score."""
+    sweep = ["-m", "recsweep", "sweep", f"model={model}", *LOG, *_ONE_SET, "workers=2", "out=run"]
+    with tempfile.TemporaryDirectory() as folder:
+        child([*sweep, "search.trials=1"], Path(folder, "warm-up"))
+        short, _ = child([*sweep, f"search.trials={_SHORT}"], Path(folder, "short"))
+        long, _ = child([*sweep, f"search.trials={_LONG}"], Path(folder, "long"))
+        summary = json.loads(Path(folder, "long/run/summary.json").read_text())
+    return (long - short) / (_LONG - _SHORT), summary["validation"]["ndcg_at_10"]
+
+
+def _peer_trial(kind: type[irspack.BaseRecommender], inputs: Inputs) -> tuple[float, float]:
+    """On two threads, with the same training rows and the same sample of users, in a study in memory."""
+    data = inputs.folds.training(0)
+    part = inputs.folds.validation(0)
+    scored = wanted_in(part, keeps_seen=False, most_users=VALIDATION_USERS).users
+    order = np.concatenate([scored, np.setdiff1d(np.arange(data.shape[0]), scored)])
+    matrix = sparse.csr_matrix(data.ratings.matrix(data.shape)[order])
+    evaluator = irspack.Evaluator(sparse.csr_matrix(part.ratings.matrix(data.shape)[scored]), cutoff=10, n_threads=2)
+    threads = {"n_threads": 2} if kind is irspack.IALSRecommender else {}
+    logger = logging.getLogger(__name__)
+    optuna.logging.set_verbosity(logging.WARNING)
+    with threadpool_limits(2), redirect_stdout(io.StringIO()):
+        start = time.perf_counter()
+        _, trials = kind.tune(matrix, evaluator, n_trials=_LONG, tuning_random_seed=0, logger=logger, **threads)
+        seconds = time.perf_counter() - start
+    return seconds / _LONG, trials["ndcg@10"].max()
