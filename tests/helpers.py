@@ -181,3 +181,11 @@ def running(*command, log="server.log", **options):
                 if member.is_running():
                     member.kill()
             process.wait()
+
+
+def shelves(users=120, each=8, seed=0):
+    """A log with a time for each row. User u keeps to the twelve items i with i % 5 == u % 5."""
+    random = np.random.default_rng(seed)
+    rows = [(user, user % 5 + 5 * place) for user in range(users) for place in random.permutation(12)[:each]]
+    log = pd.DataFrame(rows, columns=["user", "item"]).sample(frac=1, random_state=seed, ignore_index=True)
+    return log.assign(time=pd.Timestamp("2021-01-01") + pd.to_timedelta(3 * log.index, "h"))

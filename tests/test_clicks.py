@@ -17,7 +17,7 @@ from recsweep.data.cells import Cells
 from recsweep.data.context import Field
 from recsweep.data.ratings import Dataset, Ratings, Side
 from recsweep.data.scale import Scale
-from recsweep.data.settings import SplitSettings
+from recsweep.data.settings import DataSettings, SplitSettings
 from recsweep.data.splits import split
 from recsweep.models.fm.machine import MachineObjective
 from recsweep.workflows import inputs as workflow

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from recsweep.config.compose import sweep_config
+from recsweep.data.scale import Scale
 from recsweep.search.identity import identity_of
 from recsweep.workflows.inputs import prepare
 from tests.reading import CLEAN, HEADER, LOG, ROWS, dataset, frame, offered, question, read, rows_of, table, text
@@ -201,7 +202,7 @@ def test_a_log_is_described_as_one_and_no_rating_model_takes_it(cli):
     assert facts["distinct pairs"] == str(len({(user, rating) for user, _, rating in CLEAN}))
     assert facts["times"] == "2021-03-01 00:00 to 2021-03-28 00:00"
     assert "rating" not in ran.out
-    for command in ("sweep", "sweep model=fm", "compare"):
+    for command in ("sweep model=immf", "sweep model=fm", "compare models=[immf,fm]"):
         assert "is a log" in (error := cli(*command.split(), *file, fails=True).err.splitlines()[-1])
         assert "model=ials" in error
 
@@ -237,5 +238,5 @@ def test_a_skewed_scale_is_not_asked_about(rating):
 def test_a_given_scale_is_the_models_and_part_of_the_study():
     data = dataset(table("user,item,rating"))
     plain, given = sweep_config([]), sweep_config(["data.scale=[0,10]"])
-    assert prepare(given, data).folds.scale == (0, 10, 5)
+    assert prepare(given, data).folds.scale == Scale(0, 10, 5)
     assert identity_of(given, data) == identity_of(plain, data) | {"data.scale": [0, 10]}

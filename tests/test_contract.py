@@ -3,6 +3,7 @@
 import threading
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -19,7 +20,12 @@ from recsweep.workflows.winner import as_saved
 from tests.helpers import run_on, setup
 
 PLANTED = "data=synthetic data.ratings=16000 data.users=200 data.items=150 data.noise=0.3 split.folds=1"
+CHOSEN_BY_TASTE = "data.ratings=29000 data.missing=[1,2,3] data.liked_above=3"
 SPARSE = "data=synthetic data.ratings=1500 data.users=900 data.items=400 split.folds=1"
+
+
+def tasks_of(model):
+    return get_args(type(model).model_fields["task"].annotation) or TASKS
 
 
 def cases():
@@ -35,7 +41,7 @@ def cases():
         if "model.attributes" in settings:
             options.append("model.attributes=true")
         if "model.task" in settings:
-            options += [f"model.task={task}" for task in TASKS if task != config.model.task]
+            options += [f"model.task={task}" for task in tasks_of(config.model) if task != config.model.task]
         optimizers = []
         if config.model.uses_optimizer:
             optimizers = [f"optimizer={other}" for other in choices("optimizer") if other != config.optimizer.name]
@@ -61,13 +67,17 @@ def first_scorer(recipe, data, seed=0):
 
 
 def test_it_learns_planted_structure_with_its_defaults(case):
-    recipe, inputs = setup(*PLANTED.split(), *case.split())
+    ranks = train_config(case.split()).task.ranks
+    recipe, inputs = setup(*PLANTED.split(), *case.split(), *(CHOSEN_BY_TASTE.split() if ranks else []))
     metric = recipe.metric
     own = validate(inputs.folds, threading.Event(), recipe, 0).scores
     baselines = validate_baselines(inputs.folds, recipe.task, metric).baselines
-    weakest, *_, strongest = recipe.task.baseline_labels
-    rival = baselines[strongest if recipe.model.learns_tastes else weakest]
-    assert metric.sign * (rival[metric.name] - own[metric.name]) > 0.05
+    names = list(recipe.task.baseline_labels)
+    gains = [metric.sign * (baselines[name][metric.name] - own[metric.name]) for name in names]
+    if recipe.model.learns_tastes:
+        assert gains[-1] > 0.05
+    else:
+        assert gains[0] > (-0.02 if ranks else 0.05), "without tastes, popularity is the best that a list can be"
 
 
 def test_it_repeats_under_a_seed_and_follows_the_seed_if_it_says_so(case):

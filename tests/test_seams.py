@@ -128,7 +128,7 @@ def test_they_go_through_sweep_report_save_and_load(cli, mlflow_at):
     for words in ("The Counter", "test first-place hits", "no idea"):
         assert words in ran.out
         assert words in page
-    assert page.count("<img") == 3
+    assert page.count("<img") == 2, "one epoch makes no curve"
 
     assert json.loads(Path("run/model/model.json").read_text())["kind"] == "together"
     model = recsweep.load("run")

@@ -44,7 +44,7 @@ def test_the_outputs_and_a_rerun_of_the_winner(cli):
         < found["test_interval"]["high"]
         < found["baselines"]["mean"]["mae"]
     )
-    assert set(found["test"]) == {"mae", "rmse", "ndcg_at_10", "recall_at_10"}
+    assert set(found["test"]) == {"mae", "rmse", "ndcg_at_10", "recall_at_10", *found["lists"]}
     stored = optuna.load_study(study_name="s", storage="sqlite:///optuna.db").best_trial.user_attrs["recsweep"]
     assert found["epochs"] == statistics.median(fold["epoch"] for fold in stored["folds"])
     for part in (

@@ -72,7 +72,7 @@ def read_items(given: str, form: Form) -> list[str]:
     """One user's items, from a file or from `ITEM,ITEM`."""
     if not _is_a_file(given):
         return _inline(given)
-    table = open_table(locate(expanded(given), "items"), form, "items=")
+    table = open_table(locate(expanded(given), "items"), form, lone_role="item")
     roles = _one_users_roles(table, form, ("item",))
     return values.ids(table, roles.columns["item"], "item").words.tolist()
 

@@ -1,12 +1,14 @@
 """Any file or DataFrame as a Table: a header if it has one, and columns of text that are read on demand."""
 
+import re
 from typing import TypeAlias
 
 import pandas as pd
 
+from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.sources import Source
-from recsweep.data.tables.content import is_packed, opened, read_bytes, read_text, require_room
+from recsweep.data.tables.content import Text, is_packed, opened, read_bytes, read_text, require_room
 from recsweep.data.tables.delimited import Delimited
 from recsweep.data.tables.frame import Frame
 from recsweep.data.tables.json_lines import JsonLines, is_json
@@ -19,17 +21,18 @@ from recsweep.errors import UserError
 Input: TypeAlias = Source | pd.DataFrame
 
 
-def open_table(source: Input, form: Form, frame_name: str = "the DataFrame") -> Table:
+def open_table(source: Input, form: Form, frame_name: str = "the DataFrame", lone_role: str = "") -> Table:
+    """With `lone_role`, a text without any separator is one column of that role."""
     if isinstance(source, pd.DataFrame):
         table: Table = Frame(frame_name, source)
     else:
-        table = _open_file(source, form)
+        table = _open_file(source, form, lone_role)
     if form.layout == "lists" and not isinstance(table, Lists):
         raise UserError(f"{table.name} is {table.form}, and {form.prefix}layout=lists is for text. Leave it out.")
     return table
 
 
-def _open_file(source: Source, form: Form) -> Table:
+def _open_file(source: Source, form: Form, lone_role: str) -> Table:
     """What it holds decides, and not its name."""
     name = str(source.path)
     with opened(source.file, name) as stream:
@@ -44,4 +47,13 @@ def _open_file(source: Source, form: Form) -> Table:
         text = read_text(stream, name, form)
     if form.layout == "lists":
         return Lists(text, form)
-    return JsonLines(text) if is_json(text) else Delimited(text, form)
+    if is_json(text):
+        return JsonLines(text)
+    if lone_role and not form.separator and not re.search(rb"[\t,;|]|::", text.content):
+        return _lone_column(text, lone_role)
+    return Delimited(text, form)
+
+
+def _lone_column(text: Text, role: str) -> Table:
+    cells = [line.strip().strip('"') for line in text.content.decode().splitlines() if line.strip()]
+    return Frame(text.name, pd.DataFrame({role: cells[1:] if named(role, cells[:1]) else cells}))
