@@ -19,7 +19,7 @@ from tests.helpers import ONE_WIDTH, SMALL, TINY, mlflow_runs, save, summary, tr
 from tests.processes import exit_code, forked
 from tests.shortcuts import skip_mlflow
 
-SWEEP = ("sweep", *SMALL, "out=run")
+SWEEP = ("sweep", *SMALL, "lists=true", "out=run")
 ENDLESS = ("sweep", *TINY, "search.trials=100000", "workers=2")
 KILLS = int(os.environ.get("KILLS", "2"))
 IN_PROCESSES = """
@@ -74,6 +74,7 @@ def assert_like_an_uninterrupted_run(cli, budget):
         cli(*SWEEP, f"search.trials={budget}", "study=whole", "out=whole")
     assert Path("run/trials.csv").read_text() == Path("whole/trials.csv").read_text()
     assert summary("run")["test"] == summary("whole")["test"]
+    assert summary("run")["ranker"] == summary("whole")["ranker"]
     assert np.array_equal(np.load("run/model/arrays.npz")["p"], np.load("whole/model/arrays.npz")["p"])
 
 
@@ -87,6 +88,7 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("mlflow.MlflowClient.create_run", 3),  # between Optuna's write and MLflow's
         ("mlflow.MlflowClient.set_terminated", 3),  # within MLflow's
         ("recsweep.workflows.winner.refit", 1),
+        ("recsweep.workflows.ranker.refit", 1),
         ("mlflow.MlflowClient.finalize_logged_model", 1),
         ("recsweep.workflows.outputs.page_text", 1),
         ("recsweep.ownership.OwnFiles._note", 4),  # between an output's draft and its record

@@ -119,6 +119,15 @@ def test_a_sweep_with_the_exact_graph_stays_within_its_estimate(users, items, fo
     assert found["allowed"] / 5 < found["peak"] <= found["allowed"]
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("project")
+@pytest.mark.parametrize("model", ["ials model.k=256 optimizer.epochs=2", "ease", "spectral"])
+def test_a_ranking_sweep_stays_within_its_estimate(model):
+    ratings(300_000, 20_000, 5000).to_parquet("in.parquet")
+    found = measured("train", *f"model={model}".split(), "data=file", "data.path=in.parquet", "split.folds=2")
+    assert found["allowed"] / 5 < found["peak"] <= found["allowed"]
+
+
 @pytest.mark.parametrize("name", ["immf", "lbrmf"])
 def test_a_graph_is_built_within_its_footprint(name):
     model = sweep_config([f"model={name}"]).model

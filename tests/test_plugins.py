@@ -124,6 +124,7 @@ def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, pro
         Path(folder).mkdir()
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
+    ranking = ("train", "model=ials", *TINY)
 
     def dask(role, *options):
         local = ["--host=127.0.0.1", "--no-dashboard", f"--dashboard-address=127.0.0.1:{free_port()}"]
@@ -136,6 +137,10 @@ def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, pro
         save("worker/flat_parts/level.py", "SHIFT = 0.9\n")
         assert "other source code" in cli(*TRAIN, f"scheduler={address}", fails=True).err
         shutil.copy("flat_parts/level.py", "worker/flat_parts")
-        cli(*TRAIN, f"scheduler={address}", "out=remote")
-    cli(*TRAIN, "study=local", "out=local")
+        cli(*TRAIN, f"scheduler={address}", "lists=true", "out=remote")
+        cli(*ranking, f"scheduler={address}", "out=remote-ials")
+    cli(*ranking, "study=local-ials", "out=local-ials")
+    assert summary("remote-ials")["test"] == summary("local-ials")["test"]
+    cli(*TRAIN, "lists=true", "study=local", "out=local")
+    assert summary("remote")["ranker"] == summary("local")["ranker"]
     assert summary("remote")["test"] == summary("local")["test"]

@@ -56,10 +56,9 @@ def test_the_dense_kernels_equal_numpy(seed, users, items):
     assert product[:, :users] == pytest.approx(matrix @ right, abs=1e-4)
     gram = dense.gram(sparse.csr_array(matrix))
     assert gram[:, :items] == pytest.approx(matrix.T @ matrix, abs=1e-4)
-    gram[np.diag_indices(items)] += 1
-    dense.invert(gram)
-    assert gram[:, :items] == pytest.approx(np.linalg.inv(matrix.T @ matrix + np.eye(items)), abs=1e-4)
-    assert not gram[:, items:].any()
+    inverse = dense.ridge_inverse(gram, 1)
+    assert inverse[:, :items] == pytest.approx(np.linalg.inv(matrix.T @ matrix + np.eye(items)), abs=1e-4)
+    assert not inverse[:, items:].any()
     first, second = random.integers(users, size=(2, 9))
     products = dense.paired_products(matrix, first, matrix, second)
     assert products == pytest.approx((matrix[first] * matrix[second]).sum(1), abs=1e-4)
@@ -97,9 +96,9 @@ def test_ials_follows_its_literal_steps_and_reports_its_objective(seed, k, unsee
         assert epoch.loss * np.count_nonzero(weights) == pytest.approx(objective, rel=2e-3)
 
 
-@given(SEEDS, st.sampled_from([0.5, 20]))
-def test_ease_is_a_ridge_regression_for_each_item(seed, penalty):
-    ratings = random_matrix(seed)
+@given(SEEDS, st.sampled_from([0.5, 20]), st.sampled_from([9, 30]))
+def test_ease_is_a_ridge_regression_for_each_item(seed, penalty, items):
+    ratings = random_matrix(seed, items=items)
     data, weights = training_set(ratings), weights_of(ratings)
     (epoch,) = epochs(data, "model=ease", f"model.penalty={penalty}")
     expected = references.ease_weights(weights, penalty)

@@ -119,7 +119,7 @@ def test_a_log_becomes_lists_with_no_model_named(cli, mlflow_at):
     cli("recommend", "from=run", "items=7,12", "n=5", "out=lists.csv")
     lists = pd.read_csv("lists.csv")
     assert set(lists["item"] % 5) == {2}
-    assert set(lists["because"]) <= {"7 | 12", "12 | 7"}
+    assert set(lists["because"]) <= {"7", "12", "7 | 12", "12 | 7"}
     assert {int(item) % 5 for item in recsweep.load("run").similar(7, n=5, min_ratings=1)["item"]} == {2}
     assert "takes counts" in cli("recommend", "from=run", "ratings=7:0", fails=True).err
     assert "items=" in cli("recommend", "from=run", "ratings=7,12", fails=True).err
@@ -184,7 +184,7 @@ def test_a_pair_of_a_log_is_on_one_side_of_a_shuffled_cut_unless_it_can_be_had_a
 def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(cli):
     habits = shelves(each=2)
     pd.concat([habits] * 6).to_csv("log.csv", index=False)
-    command = ("train", "model=spectral", "model.alpha=0", *FILE, "data.seen=keep", "out=run")
+    command = ("train", "model=ease", "model.penalty=0.1", *FILE, "data.seen=keep", "out=run")
     assert "own history" in cli(*command, "must_beat=popularity").out
     assert summary("run")["baselines"]["history"]["recall_at_10"] > 0.99
     assert "must_beat=history has" in cli(*command, "must_beat=history", fails=True).err
@@ -255,7 +255,7 @@ def test_age_helps_where_tastes_have_moved():
         ("model=ease optimizer.epochs=3", "needs no optimizer"),
         ("model=ials search.metric=ndcg_at_10", "search.cutoff"),
         ("search.cutoff=0", "search.cutoff=0 is not valid"),
-        ("must_beat=history", "is not a choice"),
+        ("must_beat=history", "If the data is a log: must_beat=history is for items that can be had again"),
         ("model=ials must_beat=history", "Add data.seen=keep"),
         ("model=ials model.dislike_weight=0", "has no dislikes"),
         ("model=ials model.count_weight=0", "no pair recurs"),
@@ -276,7 +276,7 @@ def test_age_helps_where_tastes_have_moved():
 def test_bad_requests(cli, log, overrides, message):
     log.assign(user=log.index).to_csv("single.csv", index=False)
     log.assign(time=log.index // 50).to_csv("weeks.csv", index=False)
-    log.assign(user=log["user"] % 7).to_csv("few.csv", index=False)
+    log.assign(user=log["user"] % 35).to_csv("few.csv", index=False)
     assert message in cli("train", *FILE, *overrides.split(), fails=True).err
 
 
@@ -307,6 +307,30 @@ def test_compare_takes_the_ranking_models_on_a_log_and_a_model_of_clicks_goes_al
     assert (board["test_ndcg_at_10"][0] - board["test_ndcg_at_10"]).tolist() == pytest.approx(board["behind"].tolist())
     cli("compare", *QUICK, "search.trials=2", "models=[lr,ease]", "optimizer.epochs=2", "workers=1", "out=board")
     assert pd.read_csv("board/leaderboard.csv")["model"].tolist() == ["ease", "lr"]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_plug_in_ranks_with_plain_factors(cli):
+    save(
+        "svd.py",
+        """
+import numpy as np
+from recsweep import Epoch, Factors, Model
+
+class Svd(Model):
+    def fit(self, data, run):
+        had = data.ratings.matrix(data.shape).toarray()
+        q = np.linalg.svd(had)[2][:5].T
+        while True:
+            yield Epoch(0.0, Factors(0, np.zeros(len(had)), np.zeros(len(q)), had @ q, q))
+""",
+    )
+    save("conf/model/svd.yaml", "# @package _global_\nmodel: {_target_: svd.Svd, name: svd, task: ranking}")
+    cli("train", "model=svd", *FILE, "optimizer.epochs=1", "must_beat=popularity", "out=run")
+    model = recsweep.load("run")
+    table = model.recommend(7, n=4)
+    assert table["score"].tolist() == pytest.approx(model.predict(7, table["item"])["prediction"].tolist(), abs=1e-6)
+    assert {int(item) % 5 for item in [*table["item"], *model.recommend(items=[7, 12], n=4)["item"]]} == {2}
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -22,4 +22,4 @@ spaces:
   default:
     model.k: tag(log,int(interval(8,256)))
     model.penalty: tag(log,interval(3e-4,0.1))
-    model.unseen_weight: tag(log,interval(0.003,1))
+    model.unseen_weight: tag(log,interval(0.01,3))

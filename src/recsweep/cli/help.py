@@ -15,12 +15,16 @@ class Command:
 _RUNNING = """
     Common settings:
       search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
-      search.metric=mae|rmse|auc|logloss  workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME
-      must_beat=mean|biases  storage=URL  tracking.uri=URL  scheduler=ADDRESS
+      search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
+      workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME  lists=false
+      must_beat=mean|biases|popularity|history  storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
+      data.seen=exclude|keep  split.test_from=DATE
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.init_scale  model.embed_dim  model.task  model.attributes
+      model.penalty  model.unseen_weight  model.beta  model.c2  model.c3  model.alpha  model.rank
+      model.dislike_weight  model.count_weight  model.half_life
       optimizer.lr  optimizer.epochs  optimizer.patience  optimizer.batch_size  optimizer.weight_decay
     """
 
@@ -33,6 +37,7 @@ COMMANDS = {
 
       recsweep sweep model=immf
       recsweep sweep model=fm data=file data.path=ratings.csv
+      recsweep sweep data=file data.path=orders.csv        (a log takes model=ials)
       recsweep sweep model.theta=1 model.k=16,32,64 'model.lambda2=tag(log,interval(1e-5,1e-2))'
     """
         + _RUNNING,
@@ -67,6 +72,7 @@ COMMANDS = {
 
       recsweep compare
       recsweep compare models=[biasmf,immf,bfm] search.timeout=60
+      recsweep compare models=[ials,ease,spectral]        (the default for a log)
     """
         + _RUNNING,
         resumable=True,
@@ -78,10 +84,12 @@ COMMANDS = {
       from=DIR         the output folder of a run
       user=ID          without it, everyone's list is written as CSV
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
+      items=...        what a new user has had or liked: a file, or ITEM,ITEM
       context.NAME=X   a value of a field of data.context; one that is left out stands at its average
-      seen=keep        list items that the user has had, too
+      seen=keep        list items that the user has had, too; the default is the sweep's data.seen
+      order=prediction order by the predicted rating or click, and not by the saved ranker
       n=10             the length of a list
-      min_ratings=N    leave out items with fewer ratings (20, or less on small data)
+      min_ratings=N    leave out items with fewer ratings (none; by prediction 20, or less on small data)
       out=FILE         write CSV here
     """,
     ),

@@ -1,7 +1,6 @@
 """A command that names no model has two readings: the usual one, and the one for a log. Only its data can tell."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from recsweep.config.compose import model_of
@@ -21,15 +20,17 @@ class ByKind(Generic[_Composed]):
     def __init__(self, compose: Callable[[list[str]], _Composed], arguments: Iterable[str], for_logs: str) -> None:
         self._compose: Callable[[list[str]], _Composed] = compose
         self._arguments = list(arguments)
-        self._for_logs = None if _names_a_model(split_arguments(self._arguments)) else for_logs
+        given = split_arguments(self._arguments)
+        self._for_logs = None if _names_a_model(given) else for_logs
         self._refusal: UserError | None = None
         self._composed: _Composed
         try:
             self._composed = compose(self._arguments)
         except UserError as error:
-            self._refusal = error
-            if not self._suits_a_log():
+            if not self._for_logs or given.get("data") != "file":
                 raise
+            self._refusal = error
+            self._composed = self._in_spite_of(error)
 
     @property
     def configs(self) -> list[Config]:
@@ -44,12 +45,14 @@ class ByKind(Generic[_Composed]):
             raise self._refusal
         return self._composed
 
-    def _suits_a_log(self) -> bool:
-        if self._for_logs:
-            with suppress(UserError):
-                self._composed = self._compose([self._for_logs, *self._arguments])
-                return self.configs[0].data.name == "file"
-        return False
+    def _in_spite_of(self, error: UserError) -> _Composed:
+        """The reading for a log. If that fails too, on something else than an unknown name, both faults are told."""
+        try:
+            return self._compose([str(self._for_logs), *self._arguments])
+        except UserError as other:
+            if other.message == error.message or " is not a setting" in other.message:
+                raise error from None
+            raise UserError(f"{error.message} If the data is a log: {other.message}") from None
 
 
 def _names_a_model(given: Mapping[str, str]) -> bool:

@@ -45,11 +45,13 @@ def gram(matrix: sparse.csr_array) -> Floats:
     return product
 
 
-def invert(matrix: Floats) -> None:
-    """Invert a symmetric matrix in place, leaving its padding. Raises LinAlgError unless it is positive definite.
+def ridge_inverse(symmetric: Floats, penalty: float) -> Floats:
+    """(symmetric + penalty·I)⁻¹, in whole strips. Raises LinAlgError unless that is positive definite.
 
     LAPACK is called by its address, as SciPy's wrappers would hold the GIL and so stop every other trial.
     """
+    matrix = as_strips(symmetric)
+    matrix[np.diag_indices(len(matrix))] += penalty
     size = ctypes.c_int(matrix.shape[0])
     stride = ctypes.c_int(matrix.shape[1])
     fault = ctypes.c_int()
@@ -60,6 +62,7 @@ def invert(matrix: Floats) -> None:
         if fault.value:
             raise np.linalg.LinAlgError("the matrix is not positive definite")
     _mirror(matrix)
+    return matrix
 
 
 def singular_vectors(matrix: sparse.csr_array, transposed: sparse.csr_array, count: int) -> Floats:

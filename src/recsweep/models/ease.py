@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from recsweep.arrays import Floats
 from recsweep.models.base import Epoch, Footprint, Run
 from recsweep.models.ranking import Weighted
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from scipy import sparse
+
+    from recsweep.data.folds import Memo, TrainingSet
 
 
 class Ease(Weighted):
@@ -25,18 +28,15 @@ class Ease(Weighted):
     penalty: float = Field(300, gt=0)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        from recsweep.kernels.dense import as_strips, gram, invert
         from recsweep.scorers.item_weights import ItemWeights
 
         profiles = self.profiles(data)
-        weights = as_strips(self.memo(data)("gram", lambda: gram(profiles.matrix)))
-        diagonal = np.diag_indices(len(weights))
-        weights[diagonal] += self.penalty
         try:
-            invert(weights)
+            weights = self._precision(profiles.matrix, self.memo(data))
         except np.linalg.LinAlgError:  # rounding has eaten too small a penalty
             yield Epoch(np.nan, None)
             return
+        diagonal = np.diag_indices(len(weights))
         precisions = weights[diagonal]
         weights[:, : len(weights)] /= -precisions
         weights[diagonal] = 0
@@ -45,4 +45,19 @@ class Ease(Weighted):
 
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
         matrix = 4 * items * (items + 64)
-        return Footprint(matrix + 8 * ratings, a_weighting=matrix + 8 * ratings)
+        through_users = 12 * users * items if 2 * users < items else 0
+        return Footprint(matrix + through_users + 8 * ratings, a_weighting=matrix + 8 * ratings)
+
+    def _precision(self, matrix: "sparse.csr_array", memo: "Memo") -> Floats:
+        """P. With few users, Woodbury's identity takes a smaller inverse: λ·P = I - Xᵀ·(X·Xᵀ + λ·I)⁻¹·X."""
+        from recsweep.kernels.dense import as_strips, gram, ridge_inverse, times
+
+        users, items = matrix.shape
+        if 2 * users >= items:
+            return ridge_inverse(memo("gram", lambda: gram(matrix)), self.penalty)
+        by_item = matrix.T.tocsr()
+        inverse = ridge_inverse(memo("gram", lambda: gram(by_item)), self.penalty)
+        inverse /= -self.penalty
+        precision = times(by_item, as_strips(times(by_item, inverse)[:, :users].T))
+        precision[np.diag_indices(items)] += 1 / self.penalty
+        return precision

@@ -16,10 +16,13 @@ def scores(result: SweepResult) -> list[Block]:
     task = result.plan.task
     rows = [(result.winner_label, result.final_scores)]
     rows += [(label, result.tested.baselines[name]) for name, label in task.baseline_labels.items()]
-    table = _table(result, "test" if result.tested.test else "validation", rows, task.metrics, described=task.ranks)
+    part = "test" if result.tested.test else "validation"
+    if not result.is_scored:
+        return [_withheld(result.final_scores)]
+    blocks: list[Block] = [_how_tested(result), _table(part, rows, _labels(task.metrics))]
     if task.ranks:
-        return [_how_tested(result), table] if result.is_scored else [_withheld(result.final_scores)]
-    return [_how_tested(result), table, *_lists(result)]
+        return [*blocks, _table("all lists", rows, descriptions(task.rules.cutoff))]
+    return blocks + _lists(result)
 
 
 def segments(result: SweepResult) -> Table | None:
@@ -57,10 +60,10 @@ def _lists(result: SweepResult) -> list[Block]:
     ranker = result.ranker
     if ranker:
         name = cell_name(ranker.settings, ranker.label)
-        chosen = "chosen on validation data" if ranker.validation else "untuned for lack of validation data"
-        order = f"`recommend` orders lists by {name}, {chosen}, and shows {own}'s predictions."
+        chosen = "chosen on validation data" if ranker.validation else "that no validation data could tune"
+        order = f"Lists show {own}'s predictions, and are ordered by a ranker {chosen}: {name}."
     else:
-        order = f"`recommend` orders lists by {own}'s predictions."
+        order = f"Lists are ordered by {own}'s predictions."
     if not result.lists:
         return [order]
     cutoff = result.plan.search.cutoff
@@ -73,7 +76,7 @@ def _lists(result: SweepResult) -> list[Block]:
     rows.append(("popularity", result.tested.baselines.get("popularity", {})))
     if USERS in result.lists:
         order += f" They are scored on the test likes of {result.lists[USERS]:,.0f} users."
-    return [order, _table(result, "test lists", rows, metrics, described=True)]
+    return [order, _table("test lists", rows, _labels(metrics) | descriptions(cutoff))]
 
 
 def _withheld(found: Mapping[str, float]) -> str:
@@ -84,9 +87,12 @@ def _withheld(found: Mapping[str, float]) -> str:
     )
 
 
-def _table(result: SweepResult, title: str, rows: _Rows, metrics: Sequence[Metric], described: bool) -> Table:
-    labels = {metric.name: metric.label for metric in metrics}
-    if described:
-        labels |= {name: label for name, label in descriptions(result.plan.search.cutoff).items() if name in rows[0][1]}
-    cells = [[label, *(score_text(found.get(name)) for name in labels)] for label, found in rows]
-    return Table([title, *labels.values()], cells)
+def _labels(metrics: Sequence[Metric]) -> dict[str, str]:
+    return {metric.name: metric.label for metric in metrics}
+
+
+def _table(title: str, rows: _Rows, labels: Mapping[str, str]) -> Table:
+    """Of the scores in `labels`, those that the first row has."""
+    names = [name for name in labels if name in rows[0][1]]
+    cells = [[label, *(score_text(found.get(name)) for name in names)] for label, found in rows]
+    return Table([title, *(labels[name] for name in names)], cells)

@@ -111,7 +111,8 @@ class ItemToItem(Ranker):
 def require_shapes(arrays: Mapping[str, Any], **shapes: tuple[int, ...]) -> None:
     """Kernels trust their arguments, so a saved model's arrays are checked first."""
     for name, shape in shapes.items():
-        if arrays[name].shape != shape or arrays[name].dtype != np.float32:
+        array = arrays[name]
+        if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
             raise ValueError(f"its ids and its {name} differ in number")
 
 
