@@ -32,10 +32,12 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     if plan.task.ranks:
         a_fold += ratings * _BYTES_A_RATING_OF_HISTORIES
     folds = a_fold * (plan.folds + 1)  # the refit has one of its own
+    remedy = plan.model.memory_remedy
     if plan.adds_ranker:  # it is tuned on one fold, and then refitted
         rankers = [ranker.footprint(users, items, ratings) for ranker in shortlist.largest(ratings)]
         folds += ratings * _BYTES_A_RATING_OF_HISTORIES + 2 * sum(ranker.a_weighting for ranker in rankers)
         models += rankers
+        remedy += " lists=false saves some too."
     worker = ratings * (_BYTES_A_RATING_A_WORKER + 2 * besides) + max(model.a_worker for model in models)
     driver = data.counts["ratings"] * (_BYTES_A_RATING + 2 * besides) + folds
     libraries = {"numba", "mlflow"}
@@ -49,7 +51,7 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     memory.require(
         driver + _to_start(libraries - sys.modules.keys()),
         f"Training {plan.model.name} on {ratings:,} {data.noun} of {len(data.items.ids):,} items",
-        plan.model.memory_remedy,
+        remedy,
         in_other_processes=elsewhere,
     )
 

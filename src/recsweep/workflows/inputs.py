@@ -54,7 +54,7 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    data = load(config.data, frames, any(map(needs_times, configs)), attributes)
+    data = load(config.data, frames, any(map(_needs_times, configs)), attributes)
     return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
 
 
@@ -73,7 +73,7 @@ def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs
     return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
 
 
-def needs_times(config: Config) -> bool:
+def _needs_times(config: Config) -> bool:
     return config.split.name == "temporal" or HALF_LIFE in Plan(config, ratings=0).weights_in_use
 
 
