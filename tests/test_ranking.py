@@ -184,6 +184,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
     [
         ("model=immf", "is a log, and model=immf needs ratings"),
         ("model=fm", "model=ials"),
+        ("sweeps=fig4", "is a log, and model=immf needs ratings"),
         ("model.theta=1", "not a setting of model=ials"),
         ("model=ials model.task=rating", "Did you mean ranking?"),
         ("model=ials optimizer=adam", "needs no optimizer"),

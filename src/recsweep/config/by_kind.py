@@ -10,7 +10,6 @@ from recsweep.errors import UserError
 from recsweep.progress import note
 
 _Composed = TypeVar("_Composed", Config, dict[str, Config])
-_USUAL_MODEL = "immf"
 FOR_LOGS = "model=ials"
 
 
@@ -20,14 +19,14 @@ class ByKind(Generic[_Composed]):
     def __init__(self, compose: Callable[[list[str]], _Composed], arguments: Iterable[str], for_logs: str) -> None:
         self._compose: Callable[[list[str]], _Composed] = compose
         self._arguments = list(arguments)
-        given = split_arguments(self._arguments)
-        self._for_logs = None if _names_a_model(given) else for_logs
+        self._given = split_arguments(self._arguments)
+        self._for_logs = for_logs
         self._refusal: UserError | None = None
         self._composed: _Composed
         try:
             self._composed = compose(self._arguments)
         except UserError as error:
-            if not self._for_logs or given.get("data") != "file":
+            if self._given.get("data") != "file" or self._names_a_model():
                 raise
             self._refusal = error
             self._composed = self._in_spite_of(error)
@@ -38,7 +37,7 @@ class ByKind(Generic[_Composed]):
         return list(self._composed.values()) if isinstance(self._composed, Mapping) else [self._composed]
 
     def settled(self, is_log: bool) -> _Composed:
-        if is_log and self._for_logs:
+        if is_log and not self._names_a_model():
             note(f"For a log, the default is {self._for_logs}.")
             return self._compose([self._for_logs, *self._arguments])
         if self._refusal:
@@ -48,14 +47,15 @@ class ByKind(Generic[_Composed]):
     def _in_spite_of(self, error: UserError) -> _Composed:
         """The reading for a log. If that fails too, on something else than an unknown name, both faults are told."""
         try:
-            return self._compose([str(self._for_logs), *self._arguments])
+            return self._compose([self._for_logs, *self._arguments])
         except UserError as other:
             if other.message == error.message or " is not a setting" in other.message:
                 raise error from None
             raise UserError(f"{error.message} If the data is a log: {other.message}") from None
 
-
-def _names_a_model(given: Mapping[str, str]) -> bool:
-    if given.keys() & {"model", "models", "from"}:
-        return True
-    return "sweeps" in given and model_of(given).get("name") != _USUAL_MODEL
+    def _names_a_model(self) -> bool:
+        """A sweep's file does so by any change to the model."""
+        given = self._given
+        return bool(given.keys() & {"model", "models", "from"}) or (
+            "sweeps" in given and model_of(given) != model_of({})
+        )
