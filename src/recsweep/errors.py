@@ -1,7 +1,7 @@
 """Errors that users can act on, and the helpers that word them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from recsweep.addresses import redact, scrub
 
@@ -29,3 +29,8 @@ def suggest(word: str, choices: Iterable[str], cutoff: float = 0.5) -> str:
     options = sorted(choices)
     nearest = difflib.get_close_matches(word.lower(), options, n=1, cutoff=cutoff)
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(options)}."
+
+
+def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UserError(f"{setting}={value} is not a choice. {suggest(str(value), choices)}")

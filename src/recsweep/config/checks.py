@@ -8,7 +8,7 @@ from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
 from recsweep.config.schema import WEAKEST, Config
 from recsweep.config.space import MOST_TRIALS, Space
-from recsweep.errors import UserError, suggest
+from recsweep.errors import UserError, require_choice, suggest
 from recsweep.tasks import TASKS
 
 _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
@@ -31,11 +31,6 @@ def check(config: Config) -> None:
     _check_claims(config, plan)
 
 
-def _check_choice(setting: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise UserError(f"{setting}={value} is not a choice. {suggest(value, choices)}")
-
-
 def _check_optimizer(config: Config) -> None:
     model = config.model
     if model.uses_optimizer and not optimizer_in(config.optimizer):
@@ -45,7 +40,7 @@ def _check_optimizer(config: Config) -> None:
 
 
 def _check_task(config: Config) -> None:
-    _check_choice("model.task", config.model.task, TASKS)
+    require_choice("model.task", config.model.task, TASKS)
     task = config.task
     names = [metric.key for metric in task.metrics]
     if config.search.metric not in (None, *names):
@@ -57,7 +52,7 @@ def _check_task(config: Config) -> None:
     if config.must_beat == "history" and task.ranks and not task.rules.keeps_seen:
         raise UserError("must_beat=history is for items that can be had again. Add data.seen=keep.")
     if config.must_beat is not None:
-        _check_choice("must_beat", config.must_beat, [*task.baseline_labels, WEAKEST])
+        require_choice("must_beat", config.must_beat, [*task.baseline_labels, WEAKEST])
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:

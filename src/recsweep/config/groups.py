@@ -18,7 +18,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from recsweep.addresses import scrub
-from recsweep.errors import UserError, suggest
+from recsweep.errors import UserError, require_choice
 
 GROUPS = ("model", "optimizer", "data", "split", "sweeps")
 
@@ -72,8 +72,7 @@ def _check_choice(group: str, choice: str) -> None:
     if "," in choice:
         remedy = f"To rank models, run `recsweep compare models=[{choice}]`" if group == "model" else "Run one each"
         raise UserError(f"A sweep takes one {group}, not {choice}. {remedy}.")
-    if choice not in choices(group):
-        raise UserError(f"{group}={choice} is not a choice. {suggest(choice, choices(group))}")
+    require_choice(group, choice, choices(group))
     ours = _folder(_ROOT, group) / f"{choice}.yaml"
     theirs = _folder(Path.cwd(), group) / f"{choice}.yaml"
     if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():

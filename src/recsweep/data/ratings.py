@@ -20,6 +20,11 @@ _NOUNS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
 _ML100K = "79bbfd5ef5a2f557"
 
 
+def pair_keys(users: Ints, items: Ints) -> Ints:
+    """One integer for each user and item pair, in the order of the users. With item -1 it is -1."""
+    return users.astype(np.int64) << 32 | items
+
+
 @dataclass(frozen=True)
 class Ratings:
     """Parallel arrays: user index and item index as int32, and the rating, click or count as float32.
@@ -50,8 +55,7 @@ class Ratings:
         return [array for array in (self.users, self.items, self.values, self.context) if array is not None]
 
     def pairs(self) -> Ints:
-        """One integer for each user and item pair."""
-        return self.users.astype(np.int64) << 32 | self.items
+        return pair_keys(self.users, self.items)
 
     def repeats(self) -> int:
         """How many rows have the pair of an earlier one."""

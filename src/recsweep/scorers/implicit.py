@@ -1,6 +1,7 @@
 """Factors whose users are each the solution of a ridge regression on their history: the fitted form of iALS."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class ImplicitFactors(Ranker):
     penalties: Penalties
 
     def similarities(self, item: int) -> Floats | None:
-        return cosines_with(unit_rows(self.q), item)
+        return cosines_with(self._unit, item)
 
     def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
@@ -48,6 +49,10 @@ class ImplicitFactors(Ranker):
             pulls = np.linalg.solve(self._system(self.profiles.matrix, users[row]), self.q[lists[row]].T)
             reasons[row], _ = best_in_rows(weights * (self.q[items] @ pulls).T, items, count, floor=0.0)
         return reasons
+
+    @cached_property
+    def _unit(self) -> Floats:
+        return unit_rows(self.q)
 
     def _scores(self, users: Ints) -> Floats:
         return self.p[users] @ self.q.T

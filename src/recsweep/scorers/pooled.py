@@ -1,6 +1,7 @@
 """Factors whose users are the sum of what they have had: the fitted form of an FM that ranks."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -43,12 +44,16 @@ class PooledFactors(ItemToItem):
         return super().predict(users, items, scale) + is_item * self.item_bias.take(items, mode="clip")
 
     def similarities(self, item: int) -> Floats | None:
-        return cosines_with(unit_rows(self.q), item)
+        return cosines_with(self._unit, item)
 
     def known(self, counts: Counts) -> Known:
         """Attributes give factors and a bias to an id without rows."""
         rated = super().known(counts)
         return Known(rated.users | self.p.any(axis=1), rated.items | (self.item_bias != 0))
+
+    @cached_property
+    def _unit(self) -> Floats:
+        return unit_rows(self.q)
 
     def _scores(self, users: Ints) -> Floats:
         scores = self.p[users] @ self.q.T

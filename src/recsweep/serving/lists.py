@@ -14,11 +14,12 @@ _REASONS = 3
 
 
 class Request(NamedTuple):
-    """What is asked of every list. `ranker` orders it, or without one the model's own scorer in that `context`."""
+    """What is asked of every list. `scorer` is the model's, in `context`. It orders them unless a `ranker` does."""
 
     n: int
     shelf: Shelf
     context: Ints
+    scorer: Scorer
     ranker: Scorer | None
 
 
@@ -33,7 +34,7 @@ class Explained(NamedTuple):
 def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Explained:
     """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""
     histories = model.rated[users]
-    lists = _lists(model, model.scorer, users, histories, request)
+    lists = _lists(model, users, histories, request)
     late = np.flatnonzero((model.training.counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
     if len(late):
         for whole, part in zip(lists, folded_in_lists(model, histories[late], request), strict=True):
@@ -42,20 +43,19 @@ def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Expl
 
 
 def folded_in_lists(model: SavedModel, histories: sparse.csr_array, request: Request) -> Explained:
-    scorer = model.scorer.fold_in(histories, model.training)
+    scorer = model.scorer.fold_in(histories, model.training).in_context(request.context)
     ranker = request.ranker.fold_in(histories, model.training) if request.ranker else None
-    return _lists(model, scorer, np.arange(histories.shape[0]), histories, request._replace(ranker=ranker))
+    return _lists(model, np.arange(histories.shape[0]), histories, request._replace(scorer=scorer, ranker=ranker))
 
 
-def _lists(model: SavedModel, scorer: Scorer, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:
-    scorer = scorer.in_context(request.context)
-    orderer = request.ranker or scorer
+def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:
+    orderer = request.ranker or request.scorer
     items, scores = top_lists(orderer, users, histories, request.shelf, request.n)
     liked = histories.copy()
     liked.data = model.training.scale.liked(histories.data)
     if not model.ranks:
         each_place = np.repeat(users.astype(np.int32), items.shape[1])
-        scores = scorer.predict(each_place, items.ravel(), model.training.scale).reshape(items.shape)
+        scores = request.scorer.predict(each_place, items.ravel(), model.training.scale).reshape(items.shape)
         if not request.ranker:  # its reasons are neighbours, and a rare item's nearness is noise
             liked.data &= request.shelf.eligible[histories.indices]
     liked.eliminate_zeros()

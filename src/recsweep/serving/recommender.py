@@ -10,10 +10,11 @@ from scipy import sparse
 
 from recsweep.arrays import Ints
 from recsweep.data.context import Context, encode, one_context
+from recsweep.data.folds import Memo
 from recsweep.data.ids import is_one, look_up
 from recsweep.data.ratings import LARGEST, Ratings
 from recsweep.data.scale import LOG
-from recsweep.errors import UserError, suggest
+from recsweep.errors import UserError, require_choice
 from recsweep.kernels.selection import best_in_rows
 from recsweep.progress import note
 from recsweep.scorers.base import Scorer
@@ -33,6 +34,8 @@ class Recommender:
         self._scale = model.training.scale
         self._counts = model.training.counts
         self._known = model.scorer.known(self._counts)
+        self._usual_floor = usual_floor(self._counts)
+        self._memo = Memo()
         self._users = pd.Index(model.users)
         self._items = pd.Index(model.items)
         self._item_names = np.array(model.items, dtype=object)
@@ -42,7 +45,7 @@ class Recommender:
     def floor(self, order: str = "ranker") -> int:
         """The default of `min_ratings` in a list. A ranker needs none, as it knows that a rare item is rare."""
         is_ranked = self.model.ranks or (self.model.ranker is not None and order == "ranker")
-        return 0 if is_ranked else usual_floor(self._counts)
+        return 0 if is_ranked else self._usual_floor
 
     def predict(self, users: Any, items: Any, context: Context | None = None) -> pd.DataFrame:
         """A row for each pair; one id goes with every id of the other side.
@@ -119,7 +122,7 @@ class Recommender:
             raise UserError(
                 f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self._items[0]!r}."
             )
-        shelf = self._shelf(self.model.scorer, min_ratings, usual_floor(self._counts), keeps_seen=True)
+        shelf = self._shelf(self.model.scorer, min_ratings, self._usual_floor, keeps_seen=True)
         cosines = np.where(shelf.eligible, cosines, -np.inf)
         cosines[row] = -np.inf
         items, values = best_in_rows(cosines[None], np.arange(len(cosines)), min(_count("n", n), len(cosines)))
@@ -130,14 +133,21 @@ class Recommender:
     def _request(
         self, n: int, min_ratings: int | None, context: Context | None, seen: str | None, order: str
     ) -> Request:
-        keeps_seen = self.model.keeps_seen if seen is None else _choice("seen", seen, ("exclude", "keep")) == "keep"
-        ranker = self.model.ranker if _choice("order", order, ("ranker", "prediction")) == "ranker" else None
+        if seen is not None:
+            require_choice("seen", seen, ("exclude", "keep"))
+        require_choice("order", order, ("ranker", "prediction"))
+        keeps_seen = self.model.keeps_seen if seen is None else seen == "keep"
+        ranker = self.model.ranker if order == "ranker" else None
         shelf = self._shelf(ranker or self.model.scorer, min_ratings, self.floor(order), keeps_seen)
-        return Request(min(_count("n", n), len(self._items)), shelf, one_context(self.model.context, context), ranker)
+        n = min(_count("n", n), len(self._items))
+        codes = one_context(self.model.context, context)
+        return Request(n, shelf, codes, self.model.scorer.in_context(codes), ranker)
 
     def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Shelf:
+        """It takes a sort of all the items, so the last one is kept for the next request."""
         floor = usual if min_ratings is None else _count("min_ratings", min_ratings, least=0)
-        shelf = Shelf.of(scorer, self._counts, floor, keeps_seen)
+        last = self._memo.recent("shelf", (id(scorer), floor, keeps_seen))
+        shelf = last("shelf", lambda: Shelf.of(scorer, self._counts, floor, keeps_seen))
         if not shelf.eligible.any():
             raise UserError(f"No item has {floor} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return shelf
@@ -208,12 +218,6 @@ def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
         raise UserError(f"Give one id, not a {type(key).__name__}.")
     names, rows = look_up(known, key)
     return names[0], rows[0]
-
-
-def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    if value not in choices:
-        raise UserError(f"{name}={value} is not a choice. {suggest(str(value), choices)}")
-    return value
 
 
 def _count(name: str, value: Any, least: int = 1) -> int:

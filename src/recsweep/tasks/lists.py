@@ -7,6 +7,7 @@ from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.folds import Part, TrainingSet
+from recsweep.data.ratings import pair_keys
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.history import History
@@ -37,7 +38,7 @@ def evaluate_lists(scorer: Scorer, part: Part, rules: ListRules, floor: int, mos
     shelf = Shelf.of(scorer, part.counts, floor, rules.keeps_seen)
     items, scores = top_lists(scorer, wanted.users, wanted.histories, shelf, rules.cutoff)
     items = np.pad(items, ((0, 0), (0, rules.cutoff - items.shape[1])), constant_values=-1)
-    pairs = wanted.users[:, None].astype(np.int64) << 32 | items
+    pairs = pair_keys(wanted.users[:, None], items)
     hits = _among(pairs, wanted.liked).astype(np.float64)
     hits[np.isnan(scores).any(axis=1)] = np.nan
     return ListEvaluation(
@@ -70,7 +71,7 @@ def _wanted(part: Part, keeps_seen: bool, most_users: int | None) -> Wanted:
     disliked = np.setdiff1d(pairs[~part.liked], liked)
     if not keeps_seen:
         seen = part.histories.tocoo()
-        liked = liked[~_among(liked, seen.row.astype(np.int64) << 32 | seen.col)]
+        liked = liked[~_among(liked, pair_keys(seen.row, seen.col))]
     counts = np.bincount(liked >> 32)
     users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(part.histories.indptr)))
     users = np.sort(np.random.default_rng(0).permutation(users)[:most_users])

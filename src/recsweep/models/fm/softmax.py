@@ -50,7 +50,7 @@ class _Bags(nn.Module):
 
 
 class _Product(torch.autograd.Function):
-    """Its gradient is the transpose's product, which is faster than torch's own, and repeats on a GPU."""
+    """Its gradient is the transpose's product, which is faster than torch's own."""
 
     @staticmethod
     def forward(context: Any, table: Tensor, matrix: _Bags, transposed: _Bags) -> Tensor:
@@ -81,8 +81,9 @@ class SoftmaxObjective(Objective):
         self.machine = Machine(self.items.end + len(entries), model.embed_dim, self.generator)
         pooled = pooling(matrix)
         self.by_user = _Bags(pooled)
-        self.by_item = _Bags(pooled.T.tocsr())
-        self.had_by = pooled.T.tocsr().astype(bool)
+        transposed = pooled.T.tocsr()
+        self.by_item = _Bags(transposed)
+        self.had_by = transposed.astype(bool)
         self.register_buffer("lengths", torch.tensor(np.sqrt(matrix.power(2).sum(axis=1))))
         self.register_buffer("chances", torch.tensor(entries**_SAMPLING_POWER, dtype=torch.float32))
         self.cumulative = self.chances.double().cumsum(0)
