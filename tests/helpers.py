@@ -26,6 +26,7 @@ from recsweep.tasks import TASKS
 from recsweep.tasks.list_metrics import ListRules
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.session import open_session
+from recsweep.workflows.trained import Tuned, as_saved
 from recsweep.workflows.upgrade import stored_name
 
 ROOT = Path(__file__).parents[1]
@@ -62,6 +63,11 @@ def validated(*overrides):
 
 def fitted(recipe, inputs, epochs):
     return refit(inputs.folds, threading.Event(), recipe, None, epochs)
+
+
+def as_model(scorer, recipe, inputs, validation):
+    """Of a scorer that was trained on all the folds."""
+    return as_saved(scorer, Tuned(recipe, 0, validation), inputs.data, inputs.folds)
 
 
 def searched(*overrides):
@@ -120,13 +126,8 @@ def saved(out):
 
 def served(model_uri):
     """What MLflow's copy of a model predicts for PAIRS."""
-    import mlflow
-
-    path = list(sys.path)
-    try:
-        return mlflow.pyfunc.load_model(model_uri).predict(PAIRS)["prediction"].tolist()
-    finally:
-        sys.path[:] = path  # loading puts the model's copy of recsweep first
+    with mlflow_model(model_uri) as model:
+        return model.predict(PAIRS)["prediction"].tolist()
 
 
 def summary(out):
@@ -189,3 +190,31 @@ def shelves(users=120, each=8, seed=0):
     rows = [(user, user % 5 + 5 * place) for user in range(users) for place in random.permutation(12)[:each]]
     log = pd.DataFrame(rows, columns=["user", "item"]).sample(frac=1, random_state=seed, ignore_index=True)
     return log.assign(time=pd.Timestamp("2021-01-01") + pd.to_timedelta(3 * log.index, "h"))
+
+
+def shop(users=80, each=24, seed=0):
+    """Orders in time order, one for each customer every three days. Most repeat a few favourites from one aisle."""
+    random = np.random.default_rng(seed)
+    rows = []
+    for user in range(users):
+        aisle = user % 4 + 4 * random.permutation(20)
+        for visit in range(each):
+            item = random.choice(aisle[: 3 + visit // 4] if random.random() < 0.7 else aisle)
+            time = pd.Timestamp("2024-01-01") + pd.Timedelta(hours=72 * visit + int(random.integers(72)))
+            rows.append((f"c{user}", f"p{item}", f"Product {item}", time))
+    return pd.DataFrame(rows, columns=["user", "item", "title", "time"]).sort_values("time", ignore_index=True)
+
+
+def everyones_lists(out, **options):
+    return pd.concat(recsweep.load(out).recommend_all(**options), ignore_index=True)
+
+
+@contextmanager
+def mlflow_model(model_uri):
+    import mlflow
+
+    path = list(sys.path)
+    try:
+        yield mlflow.pyfunc.load_model(model_uri)
+    finally:
+        sys.path[:] = path  # loading puts the model's copy of recsweep first

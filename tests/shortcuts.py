@@ -9,7 +9,7 @@ from unittest.mock import Mock
 from recsweep.config import compose
 from recsweep.config.groups import compose_groups
 from recsweep.report import plots
-from recsweep.workflows import job, session
+from recsweep.workflows import fit, job, session
 
 SETTINGS = ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER")
 _composed = {}
@@ -26,8 +26,8 @@ def skip_mlflow(patch):
     def untracked(*_):
         yield Mock(experiment_id=None, **{"log_model.return_value": None})
 
-    patch(session, "tracked", untracked)
-    patch(job, "tracked", untracked)
+    for module in (session, job, fit):
+        patch(module, "tracked", untracked)
 
 
 def compose_once(patch):

@@ -18,14 +18,14 @@ GRID = "# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n
 
 @pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in choices(group)])
 def test_every_config_composes(choice):
-    assert planned(choice).budget >= 1
+    assert planned(choice, "data.seen=keep").budget >= 1
 
 
 @pytest.mark.parametrize("space", ["default", "wide"])
 @pytest.mark.parametrize("model", choices("model"))
 def test_a_models_defaults_lie_inside_its_spaces(model, space):
-    plan = planned(f"model={model}", f"search.space={space}")
-    assert len(plan.space)
+    plan = planned(f"model={model}", f"search.space={space}", "data.seen=keep")
+    assert len(plan.space) or model == "history", "its only settings are weights, which join where the data has them"
     assert [name for name in plan.space if not plan.space.contains(name, plan.defaults[name])] == []
 
 

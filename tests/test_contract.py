@@ -8,16 +8,16 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from recsweep.config.compose import settings_of, train_config
+from recsweep.config.compose import model_of, settings_of, train_config
 from recsweep.config.groups import choices
 from recsweep.evaluation.final import validate_baselines
 from recsweep.evaluation.training import validate
+from recsweep.models.plugins import model_class
 from recsweep.ownership import OwnFiles
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
 from recsweep.tasks import TASKS
-from recsweep.workflows.winner import as_saved
-from tests.helpers import run_on, setup
+from tests.helpers import as_model, run_on, setup, shop
 
 PLANTED = "data=synthetic data.ratings=16000 data.users=200 data.items=150 data.noise=0.3 split.folds=1"
 CHOSEN_BY_TASTE = "data.ratings=29000 data.missing=[1,2,3] data.liked_above=3"
@@ -35,7 +35,10 @@ def cases():
     """
     tried = set()
     for name in choices("model"):
-        config = train_config([f"model={name}"])
+        case = f"model={name}"
+        if model_class(model_of({"model": name})["_target_"]).needs_repeats:
+            case += " data.seen=keep"
+        config = train_config(case.split())
         settings = settings_of({"model": name})
         options = []
         if "model.attributes" in settings:
@@ -45,14 +48,14 @@ def cases():
         optimizers = []
         if config.model.uses_optimizer:
             optimizers = [f"optimizer={other}" for other in choices("optimizer") if other != config.optimizer.name]
-        yield f"model={name}"
+        yield case
         for option in options + optimizers:
             is_repeat = (type(config.model), option) in tried
             tried.add((type(config.model), option))
-            yield pytest.param(f"model={name} {option}", marks=[pytest.mark.slow] if is_repeat else [])
+            yield pytest.param(f"{case} {option}", marks=[pytest.mark.slow] if is_repeat else [])
         for option in options:
             for optimizer in optimizers:
-                yield pytest.param(f"model={name} {option} {optimizer}", marks=pytest.mark.slow)
+                yield pytest.param(f"{case} {option} {optimizer}", marks=pytest.mark.slow)
 
 
 pytestmark = pytest.mark.parametrize("case", list(cases()))
@@ -67,12 +70,17 @@ def first_scorer(recipe, data, seed=0):
 
 
 def test_it_learns_planted_structure_with_its_defaults(case):
-    ranks = train_config(case.split()).task.ranks
-    recipe, inputs = setup(*PLANTED.split(), *case.split(), *(CHOSEN_BY_TASTE.split() if ranks else []))
+    config = train_config(case.split())
+    ranks = config.task.ranks
+    planted = f"{PLANTED} {CHOSEN_BY_TASTE}" if ranks else PLANTED
+    if config.model.needs_repeats:
+        shop().to_csv("orders.csv", index=False)
+        planted = "data=file data.path=orders.csv split.folds=1"
+    recipe, inputs = setup(*planted.split(), *case.split())
     metric = recipe.metric
     own = validate(inputs.folds, threading.Event(), recipe, 0).scores
     baselines = validate_baselines(inputs.folds, recipe.task, metric).baselines
-    names = list(recipe.task.baseline_labels)
+    names = [name for name in recipe.task.baseline_labels if name != recipe.model.name]
     gains = [metric.sign * (baselines[name][metric.name] - own[metric.name]) for name in names]
     if recipe.model.learns_tastes:
         assert gains[-1] > 0.05
@@ -113,7 +121,7 @@ def test_it_gives_the_same_lists_once_it_is_saved_and_loaded(case):
     recipe, inputs = setup(*SPARSE.split(), *case.split())
     data = inputs.folds.training(None)
     scorer = first_scorer(recipe, data)
-    model = as_saved(scorer, data, inputs, recipe.task.evaluate(scorer, inputs.test).scores(), {})
+    model = as_model(scorer, recipe, inputs, recipe.task.evaluate(scorer, inputs.test).scores())
     model.save(OwnFiles(Path("run"), "sweep"))
     loaded = SavedModel.load(Path("run"))
     for asked in ({"user": model.users[0]}, {"ratings": {model.items[0]: 5}}):

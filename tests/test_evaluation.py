@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from recsweep.data.folds import Folds
 from recsweep.data.ratings import Ratings, Side
 from recsweep.data.scale import Scale
-from recsweep.evaluation.intervals import fold_interval, gaps_to_first, user_interval
+from recsweep.evaluation.intervals import bootstrap_interval, fold_interval, gaps_to_first, resample_users
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.stopping import Stopping, Watch
 from recsweep.evaluation.training import validate
@@ -61,14 +61,16 @@ def test_the_bootstrap_covers_the_truth_when_users_errors_go_together():
     covered = []
     for _ in range(100):
         errors = 3 + 0.5 * random.normal(size=50)[users] + 0.1 * random.normal(size=1000)
-        found = user_interval(evaluation("rating", errors, np.zeros(1000), users), MAE)
+        scored = evaluation("rating", errors, np.zeros(1000), users)
+        found = bootstrap_interval(MAE(scored), resample_users(scored, MAE))
         covered.append(found.low < 3 < found.high)
     assert 0.88 <= np.mean(covered) < 1
 
 
 def test_a_gap_is_paired_by_user():
     errors = np.random.default_rng(0).uniform(0, 4, 200)
-    _, gap = gaps_to_first([evaluation("rating", errors + extra, np.zeros(200)) for extra in (0, 0.01)], MAE)
+    scored = [evaluation("rating", errors + extra, np.zeros(200)) for extra in (0, 0.01)]
+    _, gap = gaps_to_first([MAE(each) for each in scored], [resample_users(each, MAE) for each in scored], MAE)
     assert (gap.low, gap.high) == pytest.approx((0.01, 0.01))
 
 

@@ -87,8 +87,8 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("recsweep.evaluation.training._require_finite", 30),  # mid-trial
         ("mlflow.MlflowClient.create_run", 3),  # between Optuna's write and MLflow's
         ("mlflow.MlflowClient.set_terminated", 3),  # within MLflow's
-        ("recsweep.workflows.winner.refit", 1),
-        ("recsweep.workflows.ranker.refit", 1),
+        ("recsweep.workflows.session.refit_on", 1),
+        ("recsweep.workflows.ranker.list_scores", 1),
         ("mlflow.MlflowClient.finalize_logged_model", 1),
         ("recsweep.workflows.outputs.page_text", 1),
         ("recsweep.ownership.OwnFiles._note", 4),  # between an output's draft and its record

@@ -192,7 +192,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
         ("model=ease optimizer.epochs=3", "needs no optimizer"),
         ("model=ials search.metric=ndcg_at_10", "search.cutoff"),
         ("search.cutoff=0", "search.cutoff=0 is not valid"),
-        ("must_beat=history", "If the data is a log: must_beat=history is for items that can be had again"),
+        ("search.metric=ndcg must_beat=history", "If the data is a log: must_beat=history is for items that"),
         ("model=ials must_beat=history", "Add data.seen=keep"),
         ("model=ials model.dislike_weight=0", "has no dislikes"),
         ("model=ials model.count_weight=0", "no pair recurs"),
@@ -239,11 +239,11 @@ def test_an_fm_with_attributes_recommends_an_item_that_nobody_has_had(cli):
 def test_compare_takes_the_ranking_models_on_a_log_and_a_model_of_clicks_goes_along(cli):
     assert "leads on validation data" in cli("compare", *QUICK, "search.trials=2", "out=board").out
     board = pd.read_csv("board/leaderboard.csv")
-    assert set(board["model"]) == {"ials", "ease", "spectral"}
+    assert set(board["model"]) == {"ials", "ease", "spectral", "blend"}
     assert board["validation_ndcg_at_10"].is_monotonic_decreasing
     assert (board["test_ndcg_at_10"][0] - board["test_ndcg_at_10"]).tolist() == pytest.approx(board["behind"].tolist())
     cli("compare", *QUICK, "search.trials=2", "models=[lr,ease]", "optimizer.epochs=2", "workers=1", "out=board")
-    assert pd.read_csv("board/leaderboard.csv")["model"].tolist() == ["ease", "lr"]
+    assert pd.read_csv("board/leaderboard.csv")["model"].tolist()[1:] in (["ease", "lr"], ["blend", "lr"])
 
 
 @pytest.mark.usefixtures("no_mlflow")

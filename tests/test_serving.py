@@ -26,8 +26,18 @@ from recsweep.scorers.base import Training
 from recsweep.scorers.factors import Factors
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
-from recsweep.workflows.winner import as_saved
-from tests.helpers import PROGRAMS, answers, fitted, free_port, mlflow_runs, running, setup, summary, wait_until
+from tests.helpers import (
+    PROGRAMS,
+    answers,
+    as_model,
+    fitted,
+    free_port,
+    mlflow_runs,
+    running,
+    setup,
+    summary,
+    wait_until,
+)
 
 
 @pytest.fixture
@@ -57,7 +67,7 @@ def small():
 
 def trained(*overrides, epochs=40):
     recipe, inputs = setup(*overrides)
-    return as_saved(fitted(recipe, inputs, epochs), inputs.folds.training(None), inputs, {"rmse": 0.7}, {}), inputs
+    return as_model(fitted(recipe, inputs, epochs), recipe, inputs, {"rmse": 0.7}), inputs
 
 
 def test_a_list_is_of_unseen_items_ranked_before_clipping_with_reasons(small):
@@ -127,6 +137,7 @@ def test_a_damaged_or_newer_model_is_refused(cli, small):
     Path("run/model/arrays.npz").write_bytes(Path("run/model/arrays.npz").read_bytes()[:300])
     assert "damaged" in cli("similar", "from=run", "item=a1", fails=True).err
     whole = json.loads(header.read_text())
+    np.savez("run/model/arrays.npz", user_counts=np.ones(3), item_counts=np.ones(7))
     for change in ({"format": 99}, {"kind": "os.system"}):
         header.write_text(json.dumps(whole | change))
         assert "newer recsweep" in cli("similar", "from=run", "item=a1", fails=True).err

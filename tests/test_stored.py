@@ -15,10 +15,14 @@ import pandas as pd
 import pytest
 from pydantic import create_model
 
+import recsweep
 from recsweep.config.compose import sweep_config, train_config
+from recsweep.data.settings import Synthetic
+from recsweep.data.synthetic import generate
 from recsweep.models.bfm import BayesianFactorisationMachine
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
+from recsweep.search import driver
 from recsweep.search.identity import identity_of
 from recsweep.workflows.inputs import load_data
 from tests.helpers import ROOT, TINY, mlflow_runs, save, saved, served, summary
@@ -43,18 +47,34 @@ def record():
     return studies, {run.info.run_id for run in parents + children}, scores
 
 
-def test_every_command_finds_its_work_done(cli, commands, monkeypatch):
+def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeypatch):
+    """Its saved models lack the test rows, so a second run trains those again, and a third trains nothing."""
     before, predictions = record(), pd.read_csv("predictions.csv")
-    for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
-        monkeypatch.setattr(model, "fit", None)
-    for command in commands:
-        ran = cli(*command)
-        assert "MLflow is" not in ran.err
-        assert "MLflow has" not in ran.err
-    assert record() == before
+    cli(*with_out(commands, "predictions.csv"))
     pd.testing.assert_frame_equal(pd.read_csv("predictions.csv").iloc[:, :4], predictions, atol=1e-6)
+    monkeypatch.setattr(driver, "validate", None)
+    for _ in range(2):
+        for command in commands:
+            ran = cli(*command)
+            assert "MLflow is" not in ran.err
+            assert "MLflow has" not in ran.err
+        assert record() == before
+        for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
+            monkeypatch.setattr(model, "fit", None)
+    assert recsweep.load("named").model.training.counts.users.sum() == summary("named")["data"]["ratings"]
+    assert pd.read_csv("board/leaderboard.csv")["behind_low"][1:].notna().all()
     assert "finished already" in cli(*with_out(commands, "plugin")[:-1]).err
     assert record()[:2] == before[:2]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_its_runs_can_be_fitted_evaluated_and_beaten(cli, commands):
+    rows = generate(Synthetic(ratings=3000, seed=1))[0]
+    rows[:2000].to_csv("first.csv", index=False)
+    rows.to_csv("all.csv", index=False)
+    assert "has no ranker" in cli("fit", "from=named", "data.path=first.csv", "out=prod").err
+    assert "biases only" in cli("evaluate", "from=named", "data.path=all.csv", "data.new_ids=true").out
+    assert "neither trained on" in cli("evaluate", "from=prod", "data.path=all.csv", "must_beat=named").err
 
 
 def test_a_longer_search_goes_on_and_leaves_the_registered_model(cli, commands, mlflow_at):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import statistics
+import threading
 from pathlib import Path
 
 import optuna
@@ -16,7 +17,7 @@ from recsweep.evaluation.results import Diverged, FoldResult
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report import tables
 from recsweep.search.trials import Trial
-from recsweep.workflows import winner
+from recsweep.workflows import session
 from tests.helpers import SMALL, TINY, mlflow_runs, planned, setup, summary
 
 
@@ -92,15 +93,14 @@ def test_each_seed_is_a_sweep_of_its_own_and_their_scores_are_averaged(cli):
 
 
 @pytest.mark.usefixtures("no_mlflow")
-def test_without_a_refit_the_first_folds_own_model_is_tested_and_saved(cli):
+def test_without_a_refit_the_first_folds_own_model_is_tested(cli):
     settings = (*TINY, "optimizer.patience=null", "split.refit=false")
     assert "trained on the first fold's training ratings" in cli("train", *settings, "out=run").out
-    _, inputs = setup(*settings)
-    model = recsweep.load("run").model
-    first_fold = inputs.plan.task.evaluate(model.scorer, inputs.folds.validation(0)).scores()
+    recipe, inputs = setup(*settings)
+    scorer = refit(inputs.folds, threading.Event(), recipe, 0, 6)
+    first_fold = inputs.plan.task.evaluate(scorer, inputs.folds.validation(0)).scores()
     assert first_fold["mae"] == pytest.approx(pd.read_csv("run/trials.csv")["fold0_mae"][0], abs=1e-12)
-    assert model.training.counts.users.sum() == len(inputs.folds.training(0).ratings)
-    assert inputs.plan.task.evaluate(model.scorer, inputs.test).scores()["mae"] == summary("run")["test"]["mae"]
+    assert inputs.plan.task.evaluate(scorer, inputs.test).scores()["mae"] == summary("run")["test"]["mae"]
 
 
 @pytest.mark.parametrize(
@@ -158,16 +158,17 @@ def test_the_smoke_check_can_fail(cli):
 
 
 @pytest.mark.usefixtures("no_mlflow")
-def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monkeypatch):
-    refit, calls = winner.refit, []
+@pytest.mark.parametrize("job", ["refit", "refit_on"])
+def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monkeypatch, job):
+    original, calls = getattr(session, job), []
 
     def fails_once(*arguments):
         calls.append(1)
         if len(calls) == 1:
             raise Diverged("diverged")
-        return refit(*arguments)
+        return original(*arguments)
 
-    monkeypatch.setattr(winner, "refit", fails_once)
+    monkeypatch.setattr(session, job, fails_once)
     assert "The next best takes its place" in cli("sweep", *SMALL, "search.trials=3", "out=run").err
     assert summary("run")["best_trial"] == pd.read_csv("run/trials.csv")["mae"].nsmallest(2).index[1]
 

@@ -23,3 +23,7 @@ spaces:
     model.k: tag(log,int(interval(8,256)))
     model.penalty: tag(log,interval(3e-4,0.1))
     model.unseen_weight: tag(log,interval(0.01,3))
+  wide:
+    model.k: tag(log,int(interval(16,512)))
+    model.penalty: tag(log,interval(3e-4,0.1))
+    model.unseen_weight: tag(log,interval(0.003,3))

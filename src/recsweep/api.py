@@ -39,8 +39,9 @@ def sweep(
         from recsweep.config.compose import sweep_config
         from recsweep.config.overrides import public_argument
         from recsweep.data.load import Frames
+        from recsweep.workflows.gates import gate_of
         from recsweep.workflows.inputs import load_data
-        from recsweep.workflows.sweep import require_gain, run_sweep
+        from recsweep.workflows.sweep import run_sweep
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
         choice = ByKind(sweep_config, [*groups, *overrides], FOR_LOGS)
@@ -48,9 +49,10 @@ def sweep(
             raise UserError("sweep takes one seed. Call it once for each.")
         data = load_data(*choice.configs, frames=Frames(ratings, test, users, items))
         config = choice.settled(data.kind == "log")
+        gate = gate_of(config, data)
         shown = [repr(public_argument(override)) for override in overrides]
         result = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
-    require_gain(result, config.must_beat)
+        gate(result)
     return result
 
 

@@ -10,6 +10,12 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _PROCESS_LIMITS = {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}  # `ulimit -v` and `-d`, and what each counts
 
 
+class TooLarge(UserError):
+    def __init__(self, shortage: str, remedy: str) -> None:
+        super().__init__(f"{shortage}. {remedy}")
+        self.shortage = shortage
+
+
 def available() -> int:
     """The bytes that the machine, or the container, can still give."""
     free = psutil.virtual_memory().available
@@ -23,7 +29,7 @@ def require(needed: float, job: str, remedy: str, in_other_processes: float = 0)
     demands += [(needed, room) for room in _room_under_limits()]
     for wanted, free in demands:
         if wanted > free:
-            raise UserError(f"{job} needs another {_size(wanted)} of memory, and {_size(free)} is free. {remedy}")
+            raise TooLarge(f"{job} needs another {_size(wanted)} of memory, and {_size(free)} is free", remedy)
 
 
 def _room_under_limits() -> list[int]:

@@ -17,7 +17,7 @@ _RUNNING = """
       search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
       workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME  lists=false
-      must_beat=mean|biases|popularity|history  storage=URL  tracking.uri=URL  scheduler=ADDRESS
+      must_beat=mean|biases|popularity|history|DIR  storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
       data.seen=exclude|keep  split.test_from=DATE
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
@@ -68,14 +68,37 @@ COMMANDS = {
         "tuning",
         "several models at an equal budget, ranked",
         """
-    Each model is tuned over its wide space, for 30 trials unless a budget is given.
+    Each model is tuned over its wide space, for 30 trials unless a budget is given. Models of lists are then
+    blended. The output folder holds the leader's model.
 
       recsweep compare
       recsweep compare models=[biasmf,immf,bfm] search.timeout=60
-      recsweep compare models=[ials,ease,spectral]        (the default for a log)
+      recsweep compare task=ranking        (the default for a log; task=click compares FM and LR)
     """
         + _RUNNING,
         resumable=True,
+    ),
+    "fit": Command(
+        "nightly",
+        "train a run's tuned settings on new data, with no search and no test",
+        """
+      from=DIR         the output folder of a run
+      data.path=FILE   the rows to train on; they are read as the run's were, and any data.* setting changes that
+      out=DIR          a new folder, or one that fit wrote, whose model is replaced atomically
+      must_beat=NAME|DIR data.test_path=FILE    replace it only if the new model is ahead on those newer rows
+      seed=, workers=, device=, scheduler=, tracking.uri=, tracking.experiment=    as for a sweep
+    """,
+    ),
+    "evaluate": Command(
+        "nightly",
+        "score a saved model on newer rows, beside the baselines",
+        """
+      from=DIR         the output folder of a run, or of fit
+      data.path=FILE   the rows that the model was trained on are left out; any data.* setting can be given
+      must_beat=X      fail unless it is ahead of popularity, history, mean, biases or another run's folder
+      search.metric=, search.cutoff=    the defaults are the run's
+      out=DIR          write summary.json here
+    """,
     ),
     "recommend": Command(
         "using",
@@ -86,6 +109,8 @@ COMMANDS = {
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
       items=...        what a new user has had or liked: a file, or ITEM,ITEM
       context.NAME=X   a value of a field of data.context; one that is left out stands at its average
+      exclude=...      items to leave out: a file, or ITEM,ITEM
+      only=...         the items that may be listed, in the same forms
       seen=keep        list items that the user has had, too; the default is the sweep's data.seen
       order=prediction order by the predicted rating or click, and not by the saved ranker
       n=10             the length of a list

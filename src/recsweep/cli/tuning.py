@@ -1,17 +1,13 @@
 """The commands that read ratings and train."""
 
-import shlex
-import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-from recsweep.addresses import public
+from recsweep.cli.places import print_places
 from recsweep.config.by_kind import FOR_LOGS, ByKind
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.jobs import COMPARED_ON_LOGS, compare_configs, reproduce_configs
+from recsweep.config.jobs import compare_configs, reproduce_configs, with_enough_folds
 from recsweep.config.overrides import split_arguments
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
@@ -19,8 +15,7 @@ from recsweep.report.blocks import as_text
 
 if TYPE_CHECKING:
     from recsweep.report.result import SweepResult
-
-_RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without the query, a new browser shows GenAI
+    from recsweep.workflows.gates import Gate
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
@@ -35,22 +30,27 @@ def train(arguments: Sequence[str], command: str) -> None:
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
     configs = reproduce_configs(arguments)
+    from recsweep.workflows.gates import require_gain
     from recsweep.workflows.reproduce import run_reproduction
 
     job = run_reproduction(configs, command)
-    _finish(next(iter(configs.values())), as_text(job.blocks), job.out, job.results)
+    _finish(as_text(job.blocks), job.out, job.results, require_gain)
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
-    choice = ByKind(compare_configs, arguments, f"models=[{','.join(COMPARED_ON_LOGS)}]")
+    choice = ByKind(compare_configs, arguments, "task=ranking")
     from recsweep.workflows.compare import run_comparison
+    from recsweep.workflows.gates import gate_of
     from recsweep.workflows.inputs import load_data
 
     dataset = load_data(*choice.configs)
     configs = choice.settled(dataset.kind == "log")
-    job = run_comparison(configs, dataset, command)
-    leader = job.results[0]
-    _finish(next(iter(configs.values())), as_text(job.blocks), job.out, [leader], leader.model_uri)
+    given = split_arguments(arguments).keys()
+    if "split.folds" not in given:
+        configs = with_enough_folds(configs, len(dataset.ratings))
+    gate = gate_of(next(iter(configs.values())), dataset)
+    job = run_comparison(configs, dataset, command, are_named=bool(given & {"model", "models"}))
+    _finish(as_text(job.blocks), job.out, job.results[:1], gate)
 
 
 def data(arguments: Sequence[str], _: str) -> None:
@@ -69,15 +69,17 @@ def _run(choice: ByKind[Config], command: str) -> None:
     dataset = load_data(*choice.configs)
     config = choice.settled(dataset.kind == "log")
     from recsweep.report.sweep_page import terminal_text
+    from recsweep.workflows.gates import gate_of
     from recsweep.workflows.replicates import run_replicates
     from recsweep.workflows.sweep import run_sweep
 
+    gate = gate_of(config, dataset)
     if config.seeds:
         job = run_replicates(config, dataset, command)
-        _finish(config, as_text(job.blocks), job.out, job.results)
+        _finish(as_text(job.blocks), job.out, job.results, gate)
     else:
         result = run_sweep(config, dataset, command)
-        _finish(config, terminal_text(result), result.out, [result], result.model_uri)
+        _finish(terminal_text(result), result.out, [result], gate)
 
 
 def _is_path(argument: str) -> bool:
@@ -86,31 +88,11 @@ def _is_path(argument: str) -> bool:
     return "=" not in argument and not argument.startswith("-") and not is_removal
 
 
-def _finish(config: Config, text: str, out: Path, gated: Sequence["SweepResult"], model_uri: str | None = None) -> None:
+def _finish(text: str, out: Path, results: Sequence["SweepResult"], gate: "Gate") -> None:
     """Print the results and where they are. Only then may `must_beat` fail the command."""
-    from recsweep.workflows.sweep import require_gain
-
-    places = {"Results": _near(out), "Report": _near(out / "report.html")}
-    if model_uri:
-        places["Model"] = model_uri
-    if experiment := gated[0].experiment_id:
-        places |= _mlflow_places(public(config.tracking.uri or "sqlite:///mlflow.db"), experiment)
+    first = results[0]
+    model_uri = first.model_uri if len(results) == 1 else None
     print(f"\n{text}\n")
-    for name, place in places.items():
-        print(f"{name + ':':<9}{place}")
-    for result in gated:
-        require_gain(result, config.must_beat)
-
-
-def _mlflow_places(uri: str, experiment: str) -> dict[str, str]:
-    """The store is always named: a bare `mlflow ui` takes any old file store in `mlruns/` instead, and dies."""
-    table = _RUNS_TABLE.format(experiment)
-    if uri.startswith("http"):
-        server = urlsplit(uri)
-        return {"Runs": f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{table}"}
-    mlflow = "mlflow" if shutil.which("mlflow") else _near(Path(sys.executable).with_name("mlflow"))
-    return {"UI": shlex.join([mlflow, "ui", "--backend-store-uri", uri]), "Runs": f"http://127.0.0.1:5000{table}"}
-
-
-def _near(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    print_places({"Results": out, "Report": out / "report.html"}, first.config.tracking, model_uri, first.experiment_id)
+    for result in results:
+        gate(result)

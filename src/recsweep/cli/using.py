@@ -43,6 +43,8 @@ class _Recommend(_Listing, Form):
     user: str | None = None
     ratings: str | None = None
     items: str | None = None
+    exclude: str | None = None
+    only: str | None = None
     context: dict[str, str] = Field(default_factory=dict)
     seen: Literal["exclude", "keep"] | None = None
     order: Literal["ranker", "prediction"] = "ranker"
@@ -69,14 +71,16 @@ def recommend(arguments: Sequence[str], _: str) -> None:
     if not options.context and (fields := model.model.context):
         overrides = " ".join(f"context.{plain(field.name)}=VALUE" for field in fields)
         note(f"These lists are for the average context. {overrides} gives one.")
+    from recsweep.data.requests import read_items, read_own_ratings
+
     common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
+    for name, given in options.model_dump(include={"exclude", "only"}, exclude_none=True).items():
+        common[name] = read_items(given, options, name)
     if options.user is None and options.ratings is None and options.items is None:
         _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
         return
-    from recsweep.data.requests import read_items, read_own_ratings
-
     ratings = None if options.ratings is None else read_own_ratings(options.ratings, options)
-    items = None if options.items is None else read_items(options.items, options)
+    items = None if options.items is None else read_items(options.items, options, "items")
     table = model.recommend(options.user, ratings=ratings, items=items, **common)
     if len(table) < options.n:
         note(_why_short(len(table), model, options))
@@ -132,9 +136,11 @@ def _load(options: _Use) -> "Recommender":
 
 
 def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:
-    floor = model.floor(options.order) if options.min_ratings is None else options.min_ratings
+    floor = model.model.floor(options.order) if options.min_ratings is None else options.min_ratings
     keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
     sentences = [f"Only {counted(length, 'item')} can be listed."]
+    if options.only is not None or options.exclude is not None:
+        sentences.append("The filters leave no more.")
     if floor > 1:
         sentences.append(f"An item needs {floor} ratings or more: min_ratings= lowers that floor.")
     if not keeps_seen:

@@ -56,6 +56,6 @@ class ByKind(Generic[_Composed]):
     def _names_a_model(self) -> bool:
         """A sweep's file does so by any change to the model."""
         given = self._given
-        return bool(given.keys() & {"model", "models", "from"}) or (
+        return bool(given.keys() & {"model", "models", "task", "from"}) or (
             "sweeps" in given and model_of(given) != model_of({})
         )

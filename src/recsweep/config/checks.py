@@ -4,12 +4,14 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
+from recsweep.config.gate import WEAKEST, rival_folder
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
-from recsweep.config.schema import WEAKEST, Config
+from recsweep.config.schema import Config
 from recsweep.config.space import MOST_TRIALS, Space
 from recsweep.errors import UserError, require_choice, suggest
 from recsweep.tasks import TASKS
+from recsweep.tasks.base import Task
 
 _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
 
@@ -42,17 +44,20 @@ def _check_optimizer(config: Config) -> None:
 def _check_task(config: Config) -> None:
     require_choice("model.task", config.model.task, TASKS)
     task = config.task
-    names = [metric.key for metric in task.metrics]
-    if config.search.metric not in (None, *names):
+    check_metric(config.search.metric, task, config.model.task)
+    if config.model.needs_repeats and not task.rules.keeps_seen:
+        raise UserError(f"model={config.model.name} is for items that can be had again. Add data.seen=keep.")
+    is_of_the_task = config.must_beat in (None, WEAKEST, *task.baseline_labels)
+    rival_folder(config.must_beat, task)
+    if config.split.name == "kfold" and not is_of_the_task and not config.data.test_path:
+        raise UserError(f"must_beat={config.must_beat} is judged on test rows, and split=kfold has none. Use another.")
+
+
+def check_metric(key: str | None, task: Task, name: str) -> None:
+    keys = [metric.key for metric in task.metrics]
+    if key not in (None, *keys):
         hint = "search.cutoff gives the length of a list" if task.ranks else "To tune lists, use model=ials"
-        raise UserError(
-            f"search.metric={config.search.metric} is no metric of the {config.model.task} task. "
-            f"Choose from: {', '.join(names)}. {hint}."
-        )
-    if config.must_beat == "history" and task.ranks and not task.rules.keeps_seen:
-        raise UserError("must_beat=history is for items that can be had again. Add data.seen=keep.")
-    if config.must_beat is not None:
-        require_choice("must_beat", config.must_beat, [*task.baseline_labels, WEAKEST])
+        raise UserError(f"search.metric={key} is no metric of the {name} task. Choose from: {', '.join(keys)}. {hint}.")
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:

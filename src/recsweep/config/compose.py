@@ -32,12 +32,18 @@ def train_config(arguments: Iterable[str]) -> Config:
     saved = read_best(expanded(unquote(given.pop("from")))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
+    return one_configuration(saved, given)
+
+
+def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None = None) -> Config:
+    """A `saved` section stands unless its group is `given`. The settings in `data` hold for any choice of data."""
     tree = _composed({"model": saved["model"]["name"], **given} if saved else given)
     for section, value in saved.items():
         if section == "search":
             tree[section] |= value
         elif section not in given:
             tree[section] = value
+    tree["data"] |= data or {}
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}
@@ -66,6 +72,14 @@ def model_of(given: Mapping[str, str]) -> Tree:
     return _composed(given)["model"]
 
 
+def data_keys() -> set[str]:
+    return _keys("data", DataSettings) | _keys("data.columns", Columns)
+
+
+def _keys(section: str, kind: type[Settings]) -> set[str]:
+    return {f"{section}.{name}" for name in kind.model_fields}
+
+
 def _composed(given: Mapping[str, str]) -> Tree:
     chosen = {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") != "null"}
     tree = compose_groups(chosen)
@@ -88,13 +102,7 @@ def _composed(given: Mapping[str, str]) -> Tree:
 
 def _known(tree: Tree) -> set[str]:
     """A model's settings are those in its YAML file, so that one without effect is refused."""
-    sections: dict[str, type[Settings]] = {
-        "data": DataSettings,
-        "data.columns": Columns,
-        "split": SplitSettings,
-        "search": Search,
-    }
-    known = {f"{section}.{name}" for section, kind in sections.items() for name in kind.model_fields}
+    known = data_keys() | _keys("split", SplitSettings) | _keys("search", Search)
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
     if tree.get("claims") or tree.get("variants"):
         known |= {"variant", "what_if"}
@@ -113,7 +121,7 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
         if key not in known:
             raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):
-            _override(tree, key, value_of(key, text))
+            override(tree, key, value_of(key, text))
     return _checked(tree)
 
 
@@ -124,7 +132,7 @@ def _checked(tree: Tree) -> Config:
     return config
 
 
-def _override(tree: Tree, key: str, value: Any) -> None:
+def override(tree: Tree, key: str, value: Any) -> None:
     """One value pins a setting, and sweep syntax searches it."""
     space = tree["search"]["space"]
     if any(key in settings for settings in tree.get("variants", {}).values()):

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 
-from recsweep.config.compose import model_of, settings_of, sweep_config
+from recsweep.config.compose import changed, model_of, settings_of, sweep_config
 from recsweep.config.overrides import split_arguments, unknown, value_of
 from recsweep.config.schema import Config
 from recsweep.config.space import MOST_TRIALS
-from recsweep.errors import UserError
+from recsweep.errors import UserError, require_choice
+from recsweep.progress import note
 
 REPRODUCED = ("fig4", "fig5", "fig6", "fig7", "fm_post")
-COMPARED = ("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm")
-COMPARED_ON_LOGS = ("ials", "ease", "spectral")
+COMPARED = {
+    "rating": ("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"),
+    "click": ("fm", "lr"),
+    "ranking": ("ials", "ease", "spectral"),
+}
 COMPARED_TRIALS = 30
+ONE_FOLD_FROM = 500_000
 
 
 def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
@@ -29,20 +34,41 @@ def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
 
 
 def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
-    """Every model over its wide space, on one task, with one budget of trials or of time."""
+    """Every model over its wide space, on one task, with one budget of trials or of time.
+
+    The blend is not among them: it is made of their winners.
+    """
     given = split_arguments(arguments)
-    listed = given.pop("model", ",".join(COMPARED))
-    names = value_of("models", given.pop("models", listed)) or []
+    task = given.pop("task", None)
+    require_choice("task", task or "rating", COMPARED)
+    listed = given.pop("model", ",".join(COMPARED[task or "rating"]))
+    names = [name for name in value_of("models", given.pop("models", listed)) or [] if name != "blend"]
     if len(set(names)) < 2:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
+    configs = _compared(names, task, given)
+    if any(config.task.ranks and config.task.rules.keeps_seen for config in configs.values()):
+        return _compared([*names, "history"], task, given)
+    return configs
+
+
+def with_enough_folds(configs: dict[str, Config], rows: int) -> dict[str, Config]:
+    """On large data, one validation set is enough to tell lists apart."""
+    first = next(iter(configs.values()))
+    if rows < ONE_FOLD_FROM or not first.task.ranks or first.split.folds == 1:
+        return configs
+    note(f"From {ONE_FOLD_FROM:,} rows, the default is split.folds=1.")
+    return {name: changed(config, {"split.folds": 1}) for name, config in configs.items()}
+
+
+def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> dict[str, Config]:
     budget = MOST_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
     own_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
     for name, choices in members.items():
         if own_tasks[name] == "click":  # it goes along with the others
-            choices["model.task"] = "ranking" if "ranking" in own_tasks.values() else "rating"
+            choices["model.task"] = task or ("ranking" if "ranking" in own_tasks.values() else "rating")
     configs = _members(members, given)
-    tasks = sorted({config.model.task for config in configs.values()})
+    tasks = sorted({config.model.task for config in configs.values()} | ({task} if task else set()))
     if len(tasks) > 1:
         raise UserError(
             f"These models have different tasks: {' and '.join(tasks)}. "

@@ -17,7 +17,7 @@ from recsweep.labels import short, shown
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(
     r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+"
-    r"|split\.test_from"
+    r"|split\.test_from|must_beat"
 )
 _ADDRESS = re.compile(r"\+*(storage|scheduler|tracking\.uri|data\.archive\.url)")
 _WORDS = re.compile(r"data\.(missing|fields|sources|columns|context|scale)|models")

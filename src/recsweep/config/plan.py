@@ -29,6 +29,7 @@ class Plan:
     def __init__(self, config: Config, ratings: int, lacks: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
+        self.refits = 2 if config.split.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
         self.model = config.model
@@ -68,7 +69,7 @@ class Plan:
     @property
     def code_version(self) -> str:
         """With the digest of the model's code, if that is the user's own."""
-        source = source_digest(type(self.model))
+        source = source_digest(*map(type, self.model.parts))
         return f"{code_version()}.{source}" if source else code_version()
 
     @property
@@ -83,9 +84,10 @@ class Plan:
     @property
     def weights_in_use(self) -> list[str]:
         """The weights of a history that vary, or are not at their defaults."""
-        if not isinstance(self.model, Weighted):
+        weighted = [part for part in self.model.parts if isinstance(part, Weighted)]
+        if not weighted:
             return []
-        changed = flatten({"model": self.model.model_dump(exclude_defaults=True)})
+        changed = {f"model.{name}" for part in weighted for name in part.model_dump(exclude_defaults=True)}
         return [name for name in WEIGHTS if name in changed or name in self.varying]
 
     @property

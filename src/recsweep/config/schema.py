@@ -9,13 +9,11 @@ from recsweep.config.space import MOST_TRIALS, Params
 from recsweep.data.settings import DataSettings, Location, SplitSettings, SyntheticSettings
 from recsweep.evaluation.claims import Claim, Published
 from recsweep.models.base import Model
-from recsweep.models.plugins import model_class
+from recsweep.models.plugins import model_of_section
 from recsweep.settings import Address, Settings
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import ListRules
-
-WEAKEST = "weakest"  # as `must_beat`: the first baseline of whatever the task is
 
 
 class Search(Settings):
@@ -88,7 +86,7 @@ class Config(Settings):
     @field_validator("model", mode="before")
     @classmethod
     def _by_target(cls, section: Any) -> Any:
-        return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
+        return model_of_section(section)
 
     @field_validator("optimizer", mode="before")
     @classmethod

@@ -40,6 +40,12 @@ class Field:
     def size(self) -> int:
         return len(self.values) + (len(self.edges) + 1 if self.edges else 0)
 
+    @property
+    def examples(self) -> list[str]:
+        """A value for each code. A bin has its upper edge, and the last a number past it."""
+        numbers = [*self.edges, self.edges[-1] + 1e-9 * (1 + abs(self.edges[-1]))] if self.edges else []
+        return [*self.values, *map(repr, numbers)]
+
     def codes(self, cells: Any) -> Ints:
         """For one value or many, with -1 for one that is unknown."""
         rows, words = pd.factorize(texts_of(cells))
@@ -66,6 +72,16 @@ def encode(fields: Sequence[Field], context: Context | None, rows: int) -> Ints:
             raise UserError(f"Context {each.name} has {len(column):,} values for {rows:,} rows. Give one for each.")
         codes[:, place] = column
     return codes
+
+
+def recoded(codes: Ints, fields: Sequence[Field], others: Sequence[Field]) -> Ints:
+    """The same rows in the codes of other fields. One that these lack is unknown."""
+    names = [each.name for each in fields]
+    result = np.full((len(codes), len(others)), -1, np.int32)
+    for place, other in enumerate(others):
+        for found in matching(other.name, names)[:1]:
+            result[:, place] = np.append(other.codes(fields[found].examples), -1)[codes[:, found]]
+    return result
 
 
 def one_context(fields: Sequence[Field], context: Context | None) -> Ints:

@@ -9,7 +9,7 @@ from recsweep.data.ratings import Dataset
 from recsweep.data.reader import Reading
 from recsweep.data.scale import Scale
 from recsweep.data.settings import DataSettings
-from recsweep.data.times import as_dates, time_text
+from recsweep.data.times import comparable, time_text
 from recsweep.labels import excerpt
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
@@ -80,7 +80,6 @@ def _facts(data: Dataset) -> dict[str, str]:
     elif (whole.values != 1).any():
         facts["total count"] = f"{total:,.10g}"
     if data.times is not None:
-        dates = as_dates(data.times)
-        times = data.times if dates is None else dates
+        times = comparable(data.times)
         facts["times"] = f"{time_text(times.min())} to {time_text(times.max())}"
     return facts | {"data hash": data.digest}

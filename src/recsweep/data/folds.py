@@ -91,14 +91,14 @@ class TrainingSet:
 class Part:
     """Ratings to score a model on, on the user's scale.
 
-    For the tasks that ask, `before` gives the rows that came before them, and `trained` those that the model had.
+    For the tasks that ask, `before` gives the rows that came before them, and `trained` counts the model's.
     """
 
     ratings: Ratings
     scale: Scale
     shape: tuple[int, int]
     before: Callable[[], Ratings]
-    trained: Callable[[], Ratings]
+    trained: Callable[[], Counts]
     is_test: bool
     memo: Memo = field(default_factory=Memo)
 
@@ -112,7 +112,7 @@ class Part:
 
     @property
     def counts(self) -> Counts:
-        return self.memo("counts", lambda: Counts.of(self.trained(), self.shape))
+        return self.memo("counts", self.trained)
 
 
 @dataclass(frozen=True)
@@ -132,18 +132,21 @@ class Folds:
         """A fold's training ratings, or all the ratings for `None`."""
         if fold is None:
             return self._training_set(self.ratings)
-        return self.memo(("training", fold), lambda: self._training_set(self._outside(fold)()))
+        return self.memo(("training", fold), lambda: self._training_set(self.rows(fold)))
+
+    def rows(self, fold: int | None) -> Ratings:
+        """Those of `training(fold)`, on the user's scale."""
+        return self._outside(fold)()
 
     def validation(self, fold: int) -> Part:
         def part() -> Part:
-            outside = self._outside(fold)
-            return Part(self._inside(fold), self.scale, self._shape, outside, outside, is_test=False)
+            return Part(self._inside(fold), self.scale, self.shape, self._outside(fold), self._counter(fold), False)
 
         return self.memo(("validation", fold), part)
 
     def followed_by(self, test: Ratings, fold: int | None = None) -> Part:
         """The test ratings, for which every fold is history, of a model that has `training(fold)`."""
-        return Part(test, self.scale, self._shape, self._outside(None), self._outside(fold), is_test=True)
+        return Part(test, self.scale, self.shape, self._outside(None), self._counter(fold), is_test=True)
 
     @property
     def validation_ratio(self) -> float:
@@ -151,7 +154,7 @@ class Folds:
         return float(np.sum(self.assignment == 0) / np.sum(self.assignment != 0))
 
     @property
-    def _shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, int]:
         return len(self.users.ids), len(self.items.ids)
 
     def _inside(self, fold: int) -> Ratings:
@@ -164,6 +167,11 @@ class Folds:
         ratings = self.ratings
         assignment = self.assignment
         return lambda: ratings if fold is None else ratings[assignment != fold]
+
+    def _counter(self, fold: int | None) -> Callable[[], Counts]:
+        outside = self._outside(fold)
+        shape = self.shape
+        return lambda: Counts.of(outside(), shape)
 
     def _training_set(self, ratings: Ratings) -> TrainingSet:
         mapped = replace(ratings, values=self.scale.to_model(ratings.values))

@@ -54,6 +54,14 @@ def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     return texts, places
 
 
+def indices_in(known: list[str], ids: Any) -> Ints:
+    """The places of distinct ids among the known ones. New ones are numbered on from those."""
+    _, places = look_up(pd.Index(known), ids)
+    new = places < 0
+    places[new] = len(known) + np.arange(new.sum())
+    return places
+
+
 def texts_of(values: Any) -> ExtensionArray:
     """One value or many as text."""
     return _texts(_as_series(values))

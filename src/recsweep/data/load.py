@@ -11,7 +11,7 @@ from recsweep.arrays import Ints
 from recsweep.data import context, overlap, synthetic
 from recsweep.data.describe import read_line
 from recsweep.data.download import fetch
-from recsweep.data.ids import look_up
+from recsweep.data.ids import indices_in
 from recsweep.data.ratings import Dataset, Ratings, Side
 from recsweep.data.reader import Reading, read_test, read_training
 from recsweep.data.settings import DataSettings, SyntheticSettings
@@ -67,6 +67,19 @@ def load(
     if with_attributes:
         check_fields(data.name, [*users.attributes, *items.attributes], settings)
     note(read_line(data, replace(reading, dropped=dropped), settings, tables.inside))
+    return data
+
+
+def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
+    """`data.path` as a test file for the data that it is `like`, with ids of its own, and if `timed` any times."""
+    assert settings.path
+    with step(f"Reading {settings.path.name}"):
+        reading = read_test(open_table(locate(settings.path, "data.path"), settings), settings, like.kind, timed)
+        _check_test(reading, like, settings)
+        users, items = (Side(ids.tolist()) for ids in (reading.users, reading.items))
+        ratings = _in_context(reading, like.context)
+        data = Dataset(settings.path.name, ratings, users, items, reading.times, kind=like.kind, context=like.context)
+    note(read_line(data, reading, settings, None))
     return data
 
 
@@ -129,9 +142,9 @@ def _check_test(test: Reading, data: Dataset, settings: DataSettings) -> None:
 def _with_test(data: Dataset, test: Reading) -> Dataset:
     """Add a given test set. A pair that is in both files is not trained on, unless the data's pairs recur anyway."""
     ratings = _in_context(test, data.context)
-    users = _indices(data.users, test.users)[ratings.users]
-    items = _indices(data.items, test.items)[ratings.items]
-    ratings = replace(ratings, users=users, items=items)
+    users = indices_in(data.users.ids, test.users)
+    items = indices_in(data.items.ids, test.items)
+    ratings = replace(ratings, users=users[ratings.users], items=items[ratings.items])
     if data.kind == "log" or data.context or data.ratings.repeats():
         is_a_copy = all(map(np.array_equal, data.ratings.arrays, ratings.arrays))
         shared = np.full(len(data.ratings), is_a_copy)
@@ -140,12 +153,15 @@ def _with_test(data: Dataset, test: Reading) -> Dataset:
     if shared.all():
         raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
     times = None if data.times is None else data.times[~shared]
-    return replace(data, ratings=data.ratings[~shared], times=times, test=ratings)
+    return replace(
+        data,
+        ratings=data.ratings[~shared],
+        users=_with_test_ids(data.users, test.users, users),
+        items=_with_test_ids(data.items, test.items, items),
+        times=times,
+        test=ratings,
+    )
 
 
-def _indices(side: Side, ids: pd.Index) -> Ints:
-    """New ids are numbered on from the side's own."""
-    _, places = look_up(pd.Index(side.ids), ids)
-    new = places < 0
-    places[new] = len(side.ids) + np.arange(new.sum())
-    return places
+def _with_test_ids(side: Side, ids: pd.Index, indices: Ints) -> Side:
+    return replace(side, test_only=ids[indices >= len(side.ids)].tolist())

@@ -25,6 +25,11 @@ def pair_keys(users: Ints, items: Ints) -> Ints:
     return users.astype(np.int64) << 32 | items
 
 
+def within(users: Ints, items: Ints, shape: tuple[int, int]) -> Mask:
+    """The pairs that a users x items matrix has a place for."""
+    return (users >= 0) & (users < shape[0]) & (items >= 0) & (items < shape[1])
+
+
 @dataclass(frozen=True)
 class Ratings:
     """Parallel arrays: user index and item index as int32, and the rating, click or count as float32.
@@ -86,17 +91,19 @@ class Ratings:
 class Side:
     """The users, or the items: ids in index order, and what their table says of them.
 
-    Each attribute is an ids x values matrix whose rows sum to 1, or are empty where nothing is known.
+    Each attribute is an ids x values matrix whose rows sum to 1, or are empty where nothing is known. `test_only` has
+    the ids that only a test file has, which are numbered on from the others.
     """
 
     ids: list[str]
     attributes: dict[str, sparse.csr_array] = field(default_factory=dict)
     titles: list[str] | None = None
+    test_only: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A pair recurs only in clicks, in a log or with `context`. In `test`, an index past a side's ids is a new id.
+    """A pair recurs only in clicks, in a log or with `context`.
 
     A `stratified` data set is split so that each part has the same share of clicks.
     """
@@ -117,9 +124,25 @@ class Dataset:
         return _NOUNS[self.kind]
 
     @property
+    def pairs_recur(self) -> bool:
+        return self.kind != "ratings" or bool(self.context)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """As `summary.json` has it."""
+        return {"name": self.name, **self.counts, "hash": self.digest}
+
+    @property
     def whole(self) -> Ratings:
         """The ratings, and those of a given test file."""
         return self.ratings + self.test if self.test else self.ratings
+
+    def with_test_rows(self) -> Self:
+        """The `whole` as a data set. A test file's times are not read, so with one it has none."""
+        if not self.test:
+            return self
+        users, items = (Side([*side.ids, *side.test_only]) for side in (self.users, self.items))
+        return replace(self, ratings=self.whole, users=users, items=items, times=None, test=None)
 
     @cached_property
     def digest(self) -> str:

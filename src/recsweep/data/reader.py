@@ -12,7 +12,7 @@ from recsweep.data.columns import Roles, position
 from recsweep.data.names import hints_at, named
 from recsweep.data.ratings import Kind, Ratings
 from recsweep.data.settings import Column, DataSettings
-from recsweep.data.tables.table import Table, no_rows
+from recsweep.data.tables.table import NoRows, Table
 from recsweep.data.times import Clock
 from recsweep.errors import UserError
 
@@ -52,16 +52,16 @@ def read_training(table: Table, settings: DataSettings, timed: bool, title: Colu
     return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
 
 
-def read_test(table: Table, settings: DataSettings, kind: Kind) -> Reading:
-    """As the same kind as the training data, whatever its own values are."""
+def read_test(table: Table, settings: DataSettings, kind: Kind, timed: bool = False) -> Reading:
+    """As the same kind as the training data, whatever its own values are. If `timed`, any times are read."""
     roles = ("user", "item") if kind == "log" else ("user", "item", "rating")
     reader = _Reader(table, settings, roles)
     reader.roles.require(*roles)
-    reader.read_values([], timed=False)
+    reader.read_values([], timed)
     if kind != "log" and settings.scale:
         doubts.check_scale(reader.roles, reader.values, settings.scale)
     reader.keep_rows(kind)
-    return reader.reading(kind, None, {})
+    return reader.reading(kind, reader.times(required=False) if timed else None, {})
 
 
 class _Reader:
@@ -91,7 +91,7 @@ class _Reader:
 
         values.drop_blank(table, essential)
         if not len(table.text(columns["user"])):
-            raise no_rows(table.name)
+            raise NoRows(table.name)
         for role in ("user", "item"):
             table.merge_look_alikes(columns[role])
         if table.header:

@@ -1,6 +1,7 @@
 """Reading what a saved model is asked about: pairs to score, and a new user's ratings."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.sources import locate
 from recsweep.data.tables import Input, open_table
-from recsweep.data.tables.table import Table
+from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
+
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|parquet|jsonl?|xlsx|gz|zip)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
 def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
     source: Input
-    if _is_a_file(given) or (":" not in given and "," not in given):
+    if names_a_file(given) or (":" not in given and "," not in given):
         source = locate(expanded(given), "ratings")
     elif ":" not in given:
         raise UserError("ratings= takes a file, or ITEM:RATING,ITEM:RATING. Give items alone as items=.")
@@ -68,21 +71,26 @@ def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     return dict(zip(items.spelt(), ratings.tolist(), strict=True))
 
 
-def read_items(given: str, form: Form) -> list[str]:
-    """One user's items, from a file or from `ITEM,ITEM`."""
-    if not _is_a_file(given):
+def read_items(given: str | os.PathLike[str], form: Form, setting: str) -> list[str]:
+    """From a file, which may be empty, or from `ITEM,ITEM`."""
+    if isinstance(given, str) and not names_a_file(given):
         return _inline(given)
-    table = open_table(locate(expanded(given), "items"), form, lone_role="item")
-    roles = _one_users_roles(table, form, ("item",))
+    try:
+        table = open_table(locate(expanded(given), setting), form, lone_role="item")
+        roles = _one_users_roles(table, form, ("item",))
+    except NoRows:
+        return []
     return values.ids(table, roles.columns["item"], "item").words.tolist()
 
 
-def _is_a_file(given: str) -> bool:
-    return os.path.exists(os.path.expanduser(given))  # noqa: PTH110, PTH111 - Path's may raise
+def names_a_file(given: str) -> bool:
+    """One that is missing must not pass for an id."""
+    exists = os.path.exists(os.path.expanduser(given))  # noqa: PTH110, PTH111 - Path's may raise
+    return exists or _FILE_NAME.search(given) is not None
 
 
 def _inline(given: str) -> list[str]:
-    return [part.strip() for part in given.strip("[]{}").split(",")]
+    return [part.strip() for part in given.strip("[]{}").split(",") if part.strip()]
 
 
 def _one_users_roles(table: Table, form: Form, wanted: tuple[str, ...]) -> Roles:

@@ -153,6 +153,16 @@ class SplitSettings(Settings):
     refit: bool = True
     test_from: str | None = None
 
+    @property
+    def cuts_test(self) -> bool:
+        """Whether the test rows are cut from `data.path`."""
+        return self.name in ("holdout", "temporal")
+
+    @property
+    def tested_fold(self) -> int | None:
+        """The fold whose training rows the tested model has, or None for all the folds."""
+        return None if self.refit else 0
+
     @field_validator("test_from", mode="before")
     @classmethod
     def _is_a_date(cls, given: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,38 +17,68 @@ from recsweep.errors import UserError
 _SMALLEST_PART = 2
 
 
+class _Cut(NamedTuple):
+    """Rows of a data set, and for each of the `searched` the fold that it is scored in."""
+
+    searched: Ints
+    assignment: Ints
+    tested: Ints
+
+
 def split(data: Dataset, settings: SplitSettings, seed: int, reading: DataSettings) -> tuple[Folds, Part | None]:
     """The folds, and the test ratings if the split has any. Unless its ends were given, the scale is the folds'."""
     random = np.random.default_rng(seed)
+    searched, assignment, tested = _cut(data, settings, reading, random)
+    test = data.ratings[tested] if settings.cuts_test else data.test
+    _check_sizes(data, settings, assignment, test)
+    order = random.permutation(len(searched))
+    folds = _folds(data, searched[order], assignment[order], settings.folds, reading)
+    return folds, None if test is None else folds.followed_by(test, settings.tested_fold)
+
+
+def unsplit(data: Dataset, seed: int, reading: DataSettings) -> Folds:
+    """Every row but a test file's, for `training(None)`. Its one fold is a random tenth, for checks and baselines."""
+    rows = np.random.default_rng(seed).permutation(len(data.ratings))
+    return _folds(data, rows, np.where(np.arange(len(rows)) % 10, -1, 0), 1, reading)
+
+
+def held_out(data: Dataset, settings: SplitSettings, seed: int, reading: DataSettings) -> Ints:
+    """The rows that `split` tests on, other than a test file's."""
+    return _cut(data, settings, reading, np.random.default_rng(seed)).tested
+
+
+def _cut(data: Dataset, settings: SplitSettings, reading: DataSettings, random: np.random.Generator) -> _Cut:
     total = len(data.ratings)
-    dates = None if data.times is None else as_dates(data.times)
     rows, groups = _in_order(data, settings, reading, random)
 
-    def cut(share: float) -> int:
+    def start(share: float) -> int:
         """Where the last `share` of the rows begins."""
         at = min(total - round(total * share), total - 1)
         return at if groups is None else int(np.searchsorted(groups, groups[at]))
 
-    test_share = settings.test if settings.name in ("holdout", "temporal") else 0.0
+    test_share = settings.test if settings.cuts_test else 0.0
     validation_share = settings.validation
     if settings.test_from:
-        test_share = _share_from(settings.test_from, dates, data.name)
+        test_share = _share_from(settings.test_from, _dates(data), data.name)
         validation_share *= 1 - test_share
-    end = cut(test_share) if test_share else total
-    test = data.ratings[rows[end:]] if test_share else data.test
+    end = start(test_share) if test_share else total
     if settings.folds == 1:
-        assignment = np.where(np.arange(end) < cut(test_share + validation_share), -1, 0)
+        assignment = np.where(np.arange(end) < start(test_share + validation_share), -1, 0)
     else:
         places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])
         assignment = places * settings.folds // max(end, 1)
-    _check_sizes(data, settings, assignment, test)
+    return _Cut(rows[:end], assignment, rows[end:])
 
-    order = random.permutation(end)
-    ratings = replace(data.ratings, times=dates)[rows[order]]
+
+def _folds(data: Dataset, rows: Ints, assignment: Ints, count: int, reading: DataSettings) -> Folds:
+    ratings = replace(data.ratings, times=_dates(data))[rows]
     scale = LOG if data.kind == "log" else _scale(data.name, ratings.values, reading)
     sizes = tuple(field.size for field in data.context)
-    folds = Folds(ratings, assignment[order].astype(np.int8), settings.folds, scale, data.users, data.items, sizes)
-    return folds, None if test is None else folds.followed_by(test, None if settings.refit else 0)
+    return Folds(ratings, assignment.astype(np.int8), count, scale, data.users, data.items, sizes)
+
+
+def _dates(data: Dataset) -> Floats | None:
+    return None if data.times is None else as_dates(data.times)
 
 
 def _in_order(

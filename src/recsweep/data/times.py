@@ -131,9 +131,19 @@ def as_dates(times: Floats) -> Floats | None:
     return None
 
 
-def time_text(seconds: float) -> str:
+def comparable(times: Floats) -> Floats:
+    """In one unit, however a file spells its dates."""
+    dates = as_dates(times)
+    return times if dates is None else dates
+
+
+def is_date(seconds: float) -> bool:
     low, high = EPOCH_SECONDS
-    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if low <= seconds < high else f"{seconds:.16g}"
+    return low <= seconds < high
+
+
+def time_text(seconds: float) -> str:
+    return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if is_date(seconds) else f"{seconds:.16g}"
 
 
 def _ruled_out(settings: DataSettings) -> set[str]:

@@ -8,14 +8,15 @@ import numpy as np
 
 from recsweep.arrays import Ints, Mask
 from recsweep.data.folds import Counts, Folds, Part, TrainingSet
-from recsweep.evaluation.intervals import Interval, user_interval
+from recsweep.evaluation.intervals import Interval, bootstrap_interval, resample_users
 from recsweep.evaluation.results import mean_scores
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top import usual_floor
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import ListRules
-from recsweep.tasks.lists import evaluate_lists, popularity
+from recsweep.tasks.lists import evaluate_lists
 from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.tasks.ranking import Ranking
 
 HEAVY_FROM = 20
 _MOST_LISTED = 20_000
@@ -32,12 +33,16 @@ class Segment:
 
 @dataclass(frozen=True)
 class TestScores:
-    """Without test ratings there are only `baselines`, and their scores are on the validation folds."""
+    """Without test ratings there are only `baselines`, and their scores are on the validation folds.
+
+    `resampled` is the search's metric in each bootstrap sample, by which models are compared once they are gone.
+    """
 
     baselines: dict[str, dict[str, float]]
     test: dict[str, float] | None = None
     interval: Interval | None = None
     segments: dict[str, Segment] = field(default_factory=dict)
+    resampled: list[float] = field(default_factory=list)
 
     @property
     def cold_share(self) -> float:
@@ -55,6 +60,7 @@ class TunedRanker:
     model: str
     label: str
     settings: dict[str, Any]
+    epochs: int
     validation: dict[str, float]
     test: dict[str, float] | None
 
@@ -65,14 +71,16 @@ def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task
     found = {name: task.evaluate(each, test) for name, each in scorers.items()}
     scores = {name: evaluation.reported() for name, evaluation in found.items()}
     if not task.ranks:
-        scores["model"] |= list_scores(scorer, test, task.rules, usual_floor(data.counts))
-        scores["popularity"] = list_scores(popularity(data), test, task.rules, floor=0)
+        scores["model"] |= list_scores(scorer, test, task.rules, usual_floor(test.counts))
+        for name, baseline in Ranking(task.rules).baselines(folds, metric)(data).items():
+            scores[name] = list_scores(baseline, test, task.rules, floor=0)
     own = scores.pop("model")
     if not found["model"].is_enough:
         return TestScores(scores, own)
-    groups = _groups(found["model"], data.counts)
+    groups = _groups(found["model"], test.counts)
     segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
-    return TestScores(scores, own, user_interval(found["model"], metric), segments)
+    resampled = resample_users(found["model"], metric)
+    return TestScores(scores, own, bootstrap_interval(own[metric.name], resampled), segments, resampled)
 
 
 def list_scores(scorer: Scorer, test: Part, rules: ListRules, floor: int) -> dict[str, float]:

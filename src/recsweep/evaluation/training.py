@@ -36,6 +36,11 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
     return scorer
 
 
+def refit_on(_: Folds, stop: Event, recipe: Recipe, folds: Folds, epochs: int) -> Scorer:
+    """The same on all of other folds than the workers hold, as those never have the test rows."""
+    return refit(folds, stop, recipe, None, epochs)
+
+
 def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat: int) -> FoldResult:
     part = folds.validation(fold)
     watch = Watch(recipe.stopping)

@@ -32,12 +32,13 @@ class Optimizer(Settings):
 class Goal:
     """What the task asks of a model: a target for each training rating, and the loss between score and target.
 
-    `constant` is the best score to give every row alike.
+    `constant` is the best score to give every row alike. With `keeps_seen`, a list may repeat what its user has had.
     """
 
     targets: Floats
     loss: Loss
     constant: float
+    keeps_seen: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,21 @@ class Epoch:
 class Footprint:
     """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo.
 
-    `a_weighting` is left there too, for each set of a ranking model's weights.
+    `a_weighting` is left there too, for each set of a ranking model's weights. `a_scorer` is what the result holds, if
+    that is known to be less than the training takes.
     """
 
     a_worker: int
     a_fold: int = 0
     a_weighting: int = 0
+    a_scorer: int | None = None
 
 
 class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
+    needs_repeats: ClassVar[bool] = False
+    most_items: ClassVar[int | None] = None  # a model with a limit is left out of a comparison that is too large for it
     display_names: ClassVar[Mapping[str, str]] = {}
     memory_remedy: ClassVar[str] = "Use fewer workers=, fewer split.folds, a smaller model or less data."
 
@@ -88,6 +93,11 @@ class Model(Settings):
     @property
     def display_name(self) -> str:
         return self.display_names.get(self.name, self.name)
+
+    @property
+    def parts(self) -> list["Model"]:
+        """The models that are trained: itself, unless it is made of others."""
+        return [self]
 
     @property
     def uses_context(self) -> bool:

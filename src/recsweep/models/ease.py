@@ -21,6 +21,7 @@ class Ease(Weighted):
 
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
+    most_items: ClassVar[int | None] = 12_000
     display_names: ClassVar[Mapping[str, str]] = {"ease": "EASE"}
     memory_remedy: ClassVar[str] = "It holds items x items matrices. Use model=spectral, which forms none."
 
@@ -46,7 +47,8 @@ class Ease(Weighted):
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
         matrix = 4 * items * (items + 64)
         through_users = 12 * users * items if 2 * users < items else 0
-        return Footprint(matrix + through_users + 8 * ratings, a_weighting=matrix + 8 * ratings)
+        held = matrix + 8 * ratings
+        return Footprint(held + through_users, a_weighting=held, a_scorer=held)
 
     def _precision(self, matrix: "sparse.csr_array", memo: "Memo") -> Floats:
         """P. With few users, Woodbury's identity takes a smaller inverse: λ·P = I - Xᵀ·(X·Xᵀ + λ·I)⁻¹·X."""

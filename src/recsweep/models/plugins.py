@@ -49,9 +49,14 @@ def model_class(target: Any) -> type[Model]:
         return kind
 
 
-def source_digest(kind: type[Model]) -> str:
-    """Of the code that a user's class was loaded from. Empty for recsweep's own models."""
-    return _digests.get(kind, "")
+def model_of_section(section: Any) -> Any:
+    """For a field that holds any model: a mapping becomes the model that its `_target_` names."""
+    return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
+
+
+def source_digest(*kinds: type[Model]) -> str:
+    """Of the code that users' classes were loaded from. Empty for recsweep's own models."""
+    return "".join(_digests.get(kind, "") for kind in kinds)
 
 
 def _locate(target: Any) -> type[Model]:

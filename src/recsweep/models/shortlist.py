@@ -3,6 +3,8 @@
 They were picked on validation data. Of iALS's settings, the product of the two penalties matters most.
 """
 
+from typing import Any
+
 from recsweep.models.ials import ImplicitAls
 from recsweep.models.ranking import Weighted
 from recsweep.models.spectral import Spectral
@@ -16,16 +18,18 @@ _FILTERS = ((0.2, 1.0, 32), (0.4, 0.2, 64), (0.2, 0.03, 16))  # β, α and the r
 _MOST_FILTERED = 2_000_000  # ratings: a filter reads them all for every list
 
 
+def ranker(name: str, **settings: Any) -> Weighted:
+    if name == "ials":
+        return ImplicitAls(_target_="", name=name, **settings)
+    return Spectral(_target_="", name=name, svd_rank=64, **settings)
+
+
 def first_round(ratings: int) -> list[Weighted]:
     rankers: list[Weighted] = [
-        ImplicitAls(_target_="", name="ials", k=64, penalty=penalty, unseen_weight=unseen_weight)
-        for penalty, unseen_weight in _PENALTIES
+        ranker("ials", k=64, penalty=penalty, unseen_weight=unseen_weight) for penalty, unseen_weight in _PENALTIES
     ]
     if ratings <= _MOST_FILTERED:
-        rankers += [
-            Spectral(_target_="", name="spectral", beta=beta, alpha=alpha, rank=rank, svd_rank=64)
-            for beta, alpha, rank in _FILTERS
-        ]
+        rankers += [ranker("spectral", beta=beta, alpha=alpha, rank=rank) for beta, alpha, rank in _FILTERS]
     return rankers
 
 

@@ -44,7 +44,8 @@ class Spectral(Weighted):
 
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
         count = min(self._vector_count, users, items)
-        return Footprint(16 * (count + 100) * (users + items), a_weighting=4 * count * items + 24 * ratings)
+        held = 4 * count * items + 24 * ratings
+        return Footprint(16 * (count + 100) * (users + items), a_weighting=held, a_scorer=held)
 
     @property
     def _vector_count(self) -> int:

@@ -7,20 +7,36 @@ from typing import Any
 import pandas as pd
 
 from recsweep.config.plan import Plan
-from recsweep.data.settings import SplitSettings
+from recsweep.config.schema import Config
 from recsweep.evaluation.final import TestScores, TunedRanker
 from recsweep.evaluation.verdicts import Verdict
 from recsweep.report.figures import Drawn
 from recsweep.search.trials import Trial, tally
+from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import of_lists
+from recsweep.tasks.metrics import Metric
 
 OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A model's `own` scores beside its baselines'. `lists` has those of the lists that `recommend` gives."""
+
+    label: str
+    task: Task
+    metric: Metric
+    own: dict[str, float]
+    tested: TestScores
+    lists: dict[str, float] | None
+    ranker: str | None  # its label
+    noun: str
 
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
     plan: Plan
-    split: SplitSettings
+    config: Config
     title: str
     study: str
     uid: str
@@ -52,11 +68,6 @@ class SweepResult:
         return self.tested.test or self.winner.scores
 
     @property
-    def is_scored(self) -> bool:
-        """Whether those have the search's metric, and are not withheld."""
-        return self.plan.metric.name in self.final_scores
-
-    @property
     def lists(self) -> dict[str, float] | None:
         """The test scores of the lists that `recommend` gives."""
         if self.ranker:
@@ -64,8 +75,11 @@ class SweepResult:
         return of_lists(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
 
     @property
-    def winner_label(self) -> str:
-        return self.winner.params.get("variant", self.plan.model.display_name)
+    def scored(self) -> Scored:
+        plan = self.plan
+        label = self.winner.params.get("variant", plan.model.display_name)
+        ranker = self.ranker.label if self.ranker else None
+        return Scored(label, plan.task, plan.metric, self.final_scores, self.tested, self.lists, ranker, self.noun)
 
     @property
     def summary(self) -> dict[str, Any]:

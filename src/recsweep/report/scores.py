@@ -1,82 +1,111 @@
-"""The winner's test scores beside the baselines: of its predictions, of its lists, and by kind of user."""
+"""A model's test scores beside the baselines: of its predictions, of its lists, and by kind of user."""
 
 from collections.abc import Mapping, Sequence
 
+from recsweep.evaluation.intervals import Interval
 from recsweep.labels import cell_name, counted
 from recsweep.report.blocks import Block, Table
-from recsweep.report.result import OPTIMISTIC, SweepResult
+from recsweep.report.result import OPTIMISTIC, Scored, SweepResult
 from recsweep.report.tables import interval_text, score_text
-from recsweep.tasks.list_metrics import FEWEST_USERS, USERS, descriptions, list_metrics
+from recsweep.tasks.base import Task
+from recsweep.tasks.list_metrics import FEWEST_USERS, USERS, descriptions
 from recsweep.tasks.metrics import Metric
+from recsweep.tasks.ranking import Ranking
 
+_COLD_SHARE = 0.05
 _Rows = Sequence[tuple[str, Mapping[str, float]]]
 
 
-def scores(result: SweepResult) -> list[Block]:
-    task = result.plan.task
-    rows = [(result.winner_label, result.final_scores)]
-    rows += [(label, result.tested.baselines[name]) for name, label in task.baseline_labels.items()]
-    part = "test" if result.tested.test else "validation"
-    if not result.is_scored:
-        return [_withheld(result.final_scores)]
-    blocks: list[Block] = [_how_tested(result), _table(part, rows, _labels(task.metrics))]
-    if task.ranks:
-        return [*blocks, _table("all lists", rows, descriptions(task.rules.cutoff))]
-    return blocks + _lists(result)
+def of_sweep(result: SweepResult) -> list[Block]:
+    scored = result.scored
+    if scored.metric.name not in scored.own:
+        return [_withheld(scored.own), _what_is_saved(result)]
+    order = None
+    if ranker := result.ranker:
+        chosen = "chosen on validation data" if ranker.validation else "that no validation data could tune"
+        order = f"a ranker {chosen}: {cell_name(ranker.settings, ranker.label)}"
+    return [_how_tested(result), *_tables(scored, order), _what_is_saved(result)]
 
 
-def segments(result: SweepResult) -> Table | None:
-    if not result.tested.segments:
+def of_saved_model(scored: Scored) -> list[Block | None]:
+    assert scored.tested.interval
+    score = f"It has {_with_interval(scored, scored.tested.interval)}."
+    return [score, *_tables(scored, scored.ranker), cold_segments(scored)]
+
+
+def segments(scored: Scored) -> Table | None:
+    if not scored.tested.segments:
         return None
-    ranks = result.plan.task.ranks
-    columns = {"model": f"test {result.plan.metric.label}"}
-    columns.update(reversed(list(result.plan.task.baseline_labels.items())))
+    ranks = scored.task.ranks
+    columns = {"model": f"test {scored.metric.label}"}
+    columns.update(reversed(list(scored.task.baseline_labels.items())))
     rows = [
         [
             name,
             f"{segment.users if ranks else segment.ratings:,}",
             *(score_text(segment.scores.get(key)) for key in columns),
         ]
-        for name, segment in result.tested.segments.items()
+        for name, segment in scored.tested.segments.items()
     ]
-    return Table(["", "users" if ranks else result.noun, *columns.values()], rows)
+    return Table(["", "users" if ranks else scored.noun, *columns.values()], rows)
+
+
+def cold_segments(scored: Scored) -> Table | None:
+    """Cold and warm errors apart, where cold rows are enough to matter."""
+    return segments(scored) if scored.tested.cold_share > _COLD_SHARE else None
 
 
 def _how_tested(result: SweepResult) -> str:
     if not result.tested.interval:
         return OPTIMISTIC
-    how = "refitted on all non-test" if result.split.refit else "trained on the first fold's training"
+    how = "refitted on all non-test" if result.config.split.refit else "trained on the first fold's training"
     length = f" for {result.epochs} epochs" if result.epochs > 1 else ""
-    users = f"{result.final_scores[USERS]:,.0f} users" if result.plan.task.ranks else "users"
-    return (
-        f"Trial {result.winner.number}, {how} {result.noun}{length}, has test {result.plan.metric.label} "
-        f"{interval_text(result.tested.interval)} (95% interval over {users})."
-    )
+    score = _with_interval(result.scored, result.tested.interval)
+    return f"Trial {result.winner.number}, {how} {result.noun}{length}, has {score}."
 
 
-def _lists(result: SweepResult) -> list[Block]:
+def _with_interval(scored: Scored, interval: Interval) -> str:
+    users = f"{scored.own[USERS]:,.0f} users" if scored.task.ranks else "users"
+    return f"test {scored.metric.label} {interval_text(interval)} (95% interval over {users})"
+
+
+def _what_is_saved(result: SweepResult) -> str:
+    again = " again, after the test," if result.config.split.cuts_test else ""
+    but = ", and on none of the test file" if result.config.split.name == "given" else ""
+    return f"The saved model is trained{again} on every row of {result.data['name']}{but}."
+
+
+def _tables(scored: Scored, ranker: str | None) -> list[Block]:
+    """`ranker` is what there is to say of one."""
+    task = scored.task
+    rows = [(scored.label, scored.own), *_baselines(scored, task)]
+    table = _table("test" if scored.tested.test else "validation", rows, _labels(task.metrics))
+    if task.ranks:
+        return [table, _table("all lists", rows, descriptions(task.rules.cutoff))]
+    if ranker:
+        return [table, *_lists(scored, f"Lists show {scored.label}'s predictions, and are ordered by {ranker}.")]
+    return [table, *_lists(scored, f"Lists are ordered by {scored.label}'s predictions.")]
+
+
+def _baselines(scored: Scored, task: Task) -> _Rows:
+    return [(label, scored.tested.baselines.get(name, {})) for name, label in task.baseline_labels.items()]
+
+
+def _lists(scored: Scored, order: str) -> list[Block]:
     """Of a model that predicts: the lists that `recommend` gives in either order."""
-    own = result.winner_label
-    ranker = result.ranker
-    if ranker:
-        name = cell_name(ranker.settings, ranker.label)
-        chosen = "chosen on validation data" if ranker.validation else "that no validation data could tune"
-        order = f"Lists show {own}'s predictions, and are ordered by a ranker {chosen}: {name}."
-    else:
-        order = f"Lists are ordered by {own}'s predictions."
-    if not result.lists:
+    if not scored.lists:
         return [order]
-    cutoff = result.plan.search.cutoff
-    metrics = list_metrics(cutoff)[:2]
-    if metrics[0].name not in result.lists:
-        return [f"{order} {_withheld(result.lists)}"]
-    rows = [(f"recommend, by {ranker.label if ranker else own}", result.lists)]
-    if ranker:
-        rows.append((f"order=prediction, by {own}", result.final_scores))
-    rows.append(("popularity", result.tested.baselines.get("popularity", {})))
-    if USERS in result.lists:
-        order += f" They are scored on the test likes of {result.lists[USERS]:,.0f} users."
-    return [order, _table("test lists", rows, _labels(metrics) | descriptions(cutoff))]
+    ranking = Ranking(scored.task.rules)
+    metrics = ranking.metrics[:2]
+    if metrics[0].name not in scored.lists:
+        return [f"{order} {_withheld(scored.lists)}"]
+    rows = [(f"recommend, by {scored.ranker or scored.label}", scored.lists)]
+    if scored.ranker:
+        rows.append((f"order=prediction, by {scored.label}", scored.own))
+    if USERS in scored.lists:
+        order += f" They are scored on the test likes of {scored.lists[USERS]:,.0f} users."
+    labels = _labels(metrics) | descriptions(ranking.rules.cutoff)
+    return [order, _table("test lists", [*rows, *_baselines(scored, ranking)], labels)]
 
 
 def _withheld(found: Mapping[str, float]) -> str:

@@ -11,25 +11,24 @@ CLAIMS_METHOD = (
     "any has it below. Intervals come from paired fold differences, with the corrections of Nadeau and Bengio "
     "and of Bonferroni."
 )
-_COLD_SHARE = 0.05
 _SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
 
 
 def data_sentence(result: SweepResult) -> str:
     data = result.data
+    split = result.config.split
     return (
         f"{data['name']} has {data['ratings']:,} {result.noun} by {data['users']:,} users of {data['items']:,} items. "
-        f"The split is {result.split.name}, with {counted(result.split.folds, 'fold')}."
+        f"The split is {split.name}, with {counted(split.folds, 'fold')}."
     )
 
 
 def terminal_text(result: SweepResult) -> str:
-    """Cold and warm errors are shown apart where cold ratings are enough to matter."""
     return as_text(
         [
             tables.best_trials(result.plan, result.trials),
-            *scores.scores(result),
-            scores.segments(result) if result.tested.cold_share > _COLD_SHARE else None,
+            *scores.of_sweep(result),
+            scores.cold_segments(result.scored),
             *tables.verdicts(result.verdicts),
             None if result.figure else tables.edges(result.plan, result.winner),
             tables.ending(result),
@@ -38,13 +37,13 @@ def terminal_text(result: SweepResult) -> str:
 
 
 def sections(result: SweepResult, command: str) -> Sections:
-    segments = scores.segments(result)
+    segments = scores.segments(result.scored)
     edges = tables.edges(result.plan, result.winner)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
         "Figure": [result.figure.picture, result.figure.table] if result.figure else [],
         "Claims": [*tables.verdicts(result.verdicts), CLAIMS_METHOD] if result.verdicts else [],
-        "The winner": [data_sentence(result), *scores.scores(result), _settings(result), edges],
+        "The winner": [data_sentence(result), *scores.of_sweep(result), _settings(result), edges],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
         "Learning curves": [plots.curves(result)],

@@ -1,7 +1,7 @@
 """What a fitted model can do. Users and items are indices here; ids belong to serving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -23,10 +23,11 @@ class Training:
 
 
 class State(NamedTuple):
-    """A scorer as it is saved: plain values for JSON, and arrays of numbers."""
+    """A scorer as it is saved: plain values for JSON, arrays of numbers, and any scorers that it is made of."""
 
     values: Mapping[str, Any]
     arrays: Mapping[str, Any]
+    parts: Sequence["Scorer"] = ()
 
 
 class Known(NamedTuple):

@@ -65,7 +65,7 @@ class ContextFactors(Factors):
         return _with_values(plain, self.effects.weights[rows], self.effects.vectors[rows])
 
     def state(self) -> State:
-        values, arrays = super().state()
+        values, arrays, _ = super().state()
         return State(values, {**arrays, **{f"context_{name}": each for name, each in self.effects._asdict().items()}})
 
     @classmethod

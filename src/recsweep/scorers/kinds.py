@@ -1,12 +1,48 @@
-"""The scorers that a saved model can name. Loading one imports nothing else."""
+"""The scorers that a saved model can name, and their flat form. Loading one imports nothing else."""
 
-from recsweep.scorers.base import Scorer
+from collections.abc import Mapping
+from typing import Any
+
+from recsweep.scorers.base import Scorer, State
+from recsweep.scorers.blended import Blended
 from recsweep.scorers.context import ContextFactors
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.graph_filter import GraphFilter
+from recsweep.scorers.history import History
 from recsweep.scorers.implicit import ImplicitFactors
 from recsweep.scorers.item_weights import ItemWeights
 from recsweep.scorers.pooled import PooledFactors
 
-_SCORERS: tuple[type[Scorer], ...] = (Factors, ContextFactors, ImplicitFactors, ItemWeights, GraphFilter, PooledFactors)
+_SCORERS: tuple[type[Scorer], ...] = (
+    Factors,
+    ContextFactors,
+    ImplicitFactors,
+    ItemWeights,
+    GraphFilter,
+    PooledFactors,
+    History,
+    Blended,
+)
 KINDS = {scorer.kind: scorer for scorer in _SCORERS}
+
+
+class TooNew(Exception):
+    """A later release saved it."""
+
+
+def packed(scorer: Scorer, prefix: str = "") -> State:
+    """Values and arrays alone, with its kind and its parts among them, and `prefix` before each array's name."""
+    values, arrays, parts = scorer.state()
+    inner = [packed(part, f"part{number}_") for number, part in enumerate(parts)]
+    for part in inner:
+        arrays = dict(**arrays, **part.arrays)
+    values = dict(kind=scorer.kind, parts=[part.values for part in inner], **values)
+    return State(values, {f"{prefix}{name}": array for name, array in arrays.items()})
+
+
+def unpacked(values: Mapping[str, Any], arrays: Mapping[str, Any], shape: tuple[int, int], prefix: str = "") -> Scorer:
+    if values["kind"] not in KINDS:
+        raise TooNew
+    own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+    parts = [unpacked(part, own, shape, f"part{number}_") for number, part in enumerate(values["parts"])]
+    return KINDS[values["kind"]].restore(State(values, own, parts), shape)

@@ -44,7 +44,7 @@ def _nearest_among(unit: Floats, lists: Ints, liked: Compressed, count: int) -> 
         cosines = np.empty(len(items), np.float32)
         for place, listed in enumerate(lists[user]):
             if listed < 0:
-                break
+                continue
             for n, item in enumerate(items):
                 products = splat(0)
                 for f in range(0, unit.shape[1], LANES):

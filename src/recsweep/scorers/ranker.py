@@ -1,7 +1,7 @@
 """What the scorers share whose score is a sum over the user's history, so that each item's part in it is known."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
-from recsweep.data.ratings import Ratings
+from recsweep.data.ratings import Ratings, within
 from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
 from recsweep.scorers.base import Scorer, State, Training, sparse_arrays, sparse_from
-from recsweep.scorers.top import block_size
+from recsweep.scorers.top import by_blocks, pair_scores
 from recsweep.scorers.weighting import Weighting
 
 
@@ -50,8 +50,7 @@ class Ranker(Scorer):
 
     def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
         """The scores that lists are ordered by, and 0 for an unknown index."""
-        user_count, item_count = self.profiles.matrix.shape
-        inside = (users >= 0) & (users < user_count) & (items >= 0) & (items < item_count)
+        inside = within(users, items, self.profiles.matrix.shape)
         predictions = np.zeros(len(users))
         predictions[inside] = self._pair_scores(users[inside], items[inside])
         return predictions
@@ -66,7 +65,7 @@ class Ranker(Scorer):
         return self._for(Profiles(weighting.matrix(events[kept], liked[kept], histories.shape), weighting))
 
     def state(self) -> State:
-        values, arrays = self._own_state()
+        values, arrays, _ = self._own_state()
         weighting = self.profiles.weighting._asdict()
         return State({**values, "weighting": weighting}, {**arrays, **sparse_arrays("profile", self.profiles.matrix)})
 
@@ -80,10 +79,7 @@ class Ranker(Scorer):
         return replace(self, profiles=profiles)
 
     def _pair_scores(self, users: Ints, items: Ints) -> Floats:
-        scores = np.empty(len(users))
-        for block, rows, places in _by_blocks(users, self.profiles.matrix.shape[1]):
-            scores[rows] = self._scores(block)[places, items[rows]]
-        return scores
+        return pair_scores(self._scores, users, items, self.profiles.matrix.shape[1])
 
     def _liked_profiles(self, users: Ints, liked: sparse.csr_array) -> sparse.csr_array:
         return self.profiles.matrix[users].multiply(liked > 0).tocsr()
@@ -102,7 +98,7 @@ class ItemToItem(Ranker):
         histories = compressed(self._liked_profiles(users, liked))
         owners, ranks = np.nonzero(lists >= 0)
         reasons = np.full((*lists.shape, count), -1, np.int32)
-        for block, rows, places in _by_blocks(lists[owners, ranks], liked.shape[1]):
+        for block, rows, places in by_blocks(lists[owners, ranks], liked.shape[1]):
             weights = np.ascontiguousarray(self._weights_of(block))
             reasons[owners[rows], ranks[rows]] = _largest_terms(histories, owners[rows], weights, places, count)
         return reasons
@@ -114,17 +110,6 @@ def require_shapes(arrays: Mapping[str, Any], **shapes: tuple[int, ...]) -> None
         array = arrays[name]
         if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
             raise ValueError(f"its ids and its {name} differ in number")
-
-
-def _by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
-    order = np.argsort(ids, kind="stable")
-    distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
-    starts = np.append(starts, len(ids))
-    step = block_size(items)
-    for first in range(0, len(distinct), step):
-        span = slice(starts[first], starts[min(first + step, len(distinct))])
-        yield distinct[first : first + step], order[span], places[span] - first
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Any scorer's top-n lists, in a bounded amount of memory. Scoring and serving both make theirs here."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,17 +20,29 @@ _FEWEST_ELIGIBLE = 100
 
 
 class Shelf(NamedTuple):
-    """What a list may hold. Of equal scores, the item that is earlier in `by_popularity` wins."""
+    """What a list may hold. `places` has each item's place in `by_popularity`, or -1 if it may not be listed.
 
-    eligible: Mask
+    Of equal scores, the earlier place wins.
+    """
+
     by_popularity: Ints
+    places: Ints
     keeps_seen: bool
 
     @classmethod
     def of(cls, scorer: Scorer, counts: Counts, floor: int, keeps_seen: bool) -> Self:
         """The items that the scorer knows, and that have `floor` training rows or more."""
-        eligible = (counts.items >= floor) & scorer.known(counts).items
-        return cls(eligible, np.argsort(-counts.items, kind="stable").astype(np.int32), keeps_seen)
+        by_popularity = np.argsort(-counts.items, kind="stable").astype(np.int32)
+        places = np.empty_like(by_popularity)
+        places[by_popularity] = np.arange(len(places))
+        return cls(by_popularity, places, keeps_seen).only((counts.items >= floor) & scorer.known(counts).items)
+
+    @property
+    def eligible(self) -> Mask:
+        return self.places >= 0
+
+    def only(self, items: Mask) -> Self:
+        return self._replace(places=np.where(items, self.places, np.int32(-1)))
 
 
 class Lists(NamedTuple):
@@ -51,23 +64,46 @@ def block_size(items: int) -> int:
     return max(_BLOCK_CELLS // items // STRIP, 1) * STRIP
 
 
+def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
+    order = np.argsort(ids, kind="stable")
+    distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
+    starts = np.append(starts, len(ids))
+    step = block_size(items)
+    for first in range(0, len(distinct), step):
+        span = slice(starts[first], starts[min(first + step, len(distinct))])
+        yield distinct[first : first + step], order[span], places[span] - first
+
+
+def pair_scores(scores_of: Callable[[Ints], Floats], users: Ints, items: Ints, item_count: int) -> Floats:
+    """For a scorer that can only score all the items for some users."""
+    scores = np.empty(len(users))
+    for block, rows, places in by_blocks(users, item_count):
+        scores[rows] = scores_of(block)[places, items[rows]]
+    return scores
+
+
 def top_lists(scorer: Scorer, users: Ints, histories: sparse.csr_array, shelf: Shelf, count: int) -> Lists:
     """`histories` has a row for each of the users."""
-    items = len(shelf.eligible)
-    places = np.empty(items, np.int32)
-    places[shelf.by_popularity] = np.arange(items)
-    places[~shelf.eligible] = -1
+    items = len(shelf.places)
     shape = (len(users), min(count, items))
     best = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
     step = block_size(items)
     for start in range(0, len(users), step):
         rows = slice(start, start + step)
         block = histories[rows]
-        scores = np.ascontiguousarray(scorer.scores(users[rows], block), np.float32)
-        if scores.shape != block.shape:
-            raise ValueError(f"The scores are {scores.shape}, for users and items of {block.shape}")
-        seen = sparse.csr_array(block.shape) if shelf.keeps_seen else block
-        _choose(scores, compressed(seen), places, Lists(best.items[rows], best.scores[rows]))
+        best.items[rows], best.scores[rows] = best_of(scorer.scores(users[rows], block), block, shelf, count)
+    return best
+
+
+def best_of(scores: Floats, histories: sparse.csr_array, shelf: Shelf, count: int) -> Lists:
+    """The lists of one block of `scores`, which may be overwritten."""
+    if scores.shape != histories.shape:
+        raise ValueError(f"The scores are {scores.shape}, for users and items of {histories.shape}")
+    shape = (len(scores), min(count, len(shelf.places)))
+    best = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
+    seen = sparse.csr_array(histories.shape) if shelf.keeps_seen else histories
+    _choose(np.ascontiguousarray(scores, np.float32), compressed(seen), shelf.places, best)
     return Lists(np.where(best.items < 0, -1, shelf.by_popularity[best.items]), best.scores)
 
 

@@ -26,11 +26,10 @@ _CONNECT_SECONDS = 15
 
 
 class _Code(NamedTuple):
-    """What a worker must have too. `source` is empty if it need not import the model's class."""
+    """What a worker must have too. `sources` has the digest of each user's class that it must import."""
 
     version: str
-    target: str
-    source: str
+    sources: dict[str, str]
 
 
 class _Holder(WorkerPlugin):  # type: ignore[misc]
@@ -58,8 +57,8 @@ def dask_pool(address: str, model: Model, folds: Folds, name: str) -> Iterator[S
             f"No Dask scheduler answers at {public(address)}: {first_line(error)}. Check scheduler=."
         ) from None  # its message may hold a password
     plugin = f"recsweep-{name}"
-    sent_whole = type(model).__module__ == "__main__"
-    code = _Code(code_version(), model.target, "" if sent_whole else source_digest(type(model)))
+    imported = [part for part in model.parts if type(part).__module__ != "__main__"]  # any other is sent whole
+    code = _Code(code_version(), {part.target: source for part in imported if (source := source_digest(type(part)))})
     executor = client.get_executor(pure=False)
 
     def submit(job: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -95,12 +94,11 @@ def _require(code: _Code) -> None:
         raise UserError(
             f"A worker has recsweep {code_version()}, not {code.version}. Install the same code everywhere."
         )
-    if not code.source:
-        return
     remedy = "Give every worker the same files, in its working directory or installed, and run the command again."
-    try:
-        source = source_digest(model_class(code.target))
-    except ValueError as error:
-        raise UserError(f"A worker cannot import {code.target}. {remedy}") from error
-    if source != code.source:
-        raise UserError(f"A worker has other source code for {code.target}. {remedy}")
+    for target, wanted in code.sources.items():
+        try:
+            source = source_digest(model_class(target))
+        except ValueError as error:
+            raise UserError(f"A worker cannot import {target}. {remedy}") from error
+        if source != wanted:
+            raise UserError(f"A worker has other source code for {target}. {remedy}")

@@ -55,7 +55,7 @@ def identity_of(config: Config, data: Dataset) -> Identity:
     for section in _FORMAT_1:
         for name in _later_and_unchanged(section, getattr(config, section)):
             identity.pop(name, None)
-    if source := source_digest(type(config.model)):
+    if source := source_digest(*map(type, config.model.parts)):
         identity[SOURCE] = source
     return json.loads(json.dumps(identity))
 

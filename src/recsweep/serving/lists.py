@@ -32,7 +32,7 @@ class Explained(NamedTuple):
 
 
 def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Explained:
-    """A user whose ratings all fell in the test set was not trained on, and is folded in from them."""
+    """In model format 1, a user whose ratings all fell in the test set was not trained on, and is folded in."""
     histories = model.rated[users]
     lists = _lists(model, users, histories, request)
     late = np.flatnonzero((model.training.counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
@@ -46,6 +46,14 @@ def folded_in_lists(model: SavedModel, histories: sparse.csr_array, request: Req
     scorer = model.scorer.fold_in(histories, model.training).in_context(request.context)
     ranker = request.ranker.fold_in(histories, model.training) if request.ranker else None
     return _lists(model, np.arange(histories.shape[0]), histories, request._replace(scorer=scorer, ranker=ranker))
+
+
+def popular_list(model: SavedModel, request: Request) -> Explained:
+    """For someone of whom nothing is known."""
+    shelf = request.shelf
+    items = shelf.by_popularity[shelf.eligible[shelf.by_popularity]][: request.n]
+    scores = request.scorer.predict(np.full_like(items, -1), items, model.scale_of_scores)
+    return Explained(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
 
 
 def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:

@@ -1,9 +1,11 @@
 """The entry point that MLflow calls to load a logged model."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from recsweep.serving.answers import answer
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
 
@@ -12,9 +14,8 @@ class _Served:
     def __init__(self, recommender: Recommender) -> None:
         self._recommender = recommender
 
-    def predict(self, model_input: pd.DataFrame) -> pd.DataFrame:
-        table = self._recommender.predict(model_input["user"], model_input["item"], context=model_input)
-        return table[["prediction", "status"]]
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        return answer(self._recommender, model_input, params or {})
 
 
 def _load_pyfunc(path: str) -> _Served:

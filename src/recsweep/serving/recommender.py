@@ -12,17 +12,17 @@ from recsweep.arrays import Ints
 from recsweep.data.context import Context, encode, one_context
 from recsweep.data.folds import Memo
 from recsweep.data.ids import is_one, look_up
-from recsweep.data.ratings import LARGEST, Ratings
-from recsweep.data.scale import LOG
+from recsweep.data.ratings import Ratings
 from recsweep.errors import UserError, require_choice
 from recsweep.kernels.selection import best_in_rows
-from recsweep.progress import note
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top import Shelf, usual_floor
+from recsweep.serving.given import chosen_items, given_values, history_with
 from recsweep.serving.lists import Explained, Request, folded_in_lists, stored_users_lists
 from recsweep.serving.saved import SavedModel
 
 _ROWS_A_BLOCK = 50_000
+_ORDERS = ("ranker", "prediction")
 _STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item", "unknown context"], dtype=object)
 
 
@@ -34,6 +34,7 @@ class Recommender:
         self._scale = model.training.scale
         self._counts = model.training.counts
         self._known = model.scorer.known(self._counts)
+        self._floors = {order: model.floor(order) for order in _ORDERS}
         self._usual_floor = usual_floor(self._counts)
         self._memo = Memo()
         self._users = pd.Index(model.users)
@@ -41,11 +42,6 @@ class Recommender:
         self._item_names = np.array(model.items, dtype=object)
         self._titles = np.array(model.titles or [], dtype=object)
         self._labels = np.where(self._titles == "", self._item_names, self._titles) if model.titles else None
-
-    def floor(self, order: str = "ranker") -> int:
-        """The default of `min_ratings` in a list. A ranker needs none, as it knows that a rare item is rare."""
-        is_ranked = self.model.ranks or (self.model.ranker is not None and order == "ranker")
-        return 0 if is_ranked else self._usual_floor
 
     def predict(self, users: Any, items: Any, context: Context | None = None) -> pd.DataFrame:
         """A row for each pair; one id goes with every id of the other side.
@@ -69,7 +65,7 @@ class Recommender:
         columns = {
             "user": user_texts[user_rows],
             "item": item_texts[item_rows],
-            "prediction": self.model.scorer.predict_rows(rows, LOG if self.model.ranks else self._scale),
+            "prediction": self.model.scorer.predict_rows(rows, self.model.scale_of_scores),
             "status": _STATUS[status],
         }
         return pd.DataFrame(columns)
@@ -84,15 +80,19 @@ class Recommender:
         seen: str | None = None,
         order: str = "ranker",
         items: Any = None,
+        exclude: Any = None,
+        only: Any = None,
     ) -> pd.DataFrame:
         """One user's best items. The user is folded in from any `ratings`, by item, and `items` that they liked or had.
 
-        A field that `context` leaves out stands at its average.
+        A field that `context` leaves out stands at its average. `exclude` and `only` take ids, or a file of them.
         """
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
-        request = self._request(n, min_ratings, context, seen, order)
+        request = self.request(n, min_ratings, context, seen, order, exclude, only)
         if ratings is not None or items is not None:
-            history = self._history(row, self._given(ratings, items))
+            history = self.history(row, ratings, items)
+            if history is None:
+                raise UserError(f"The model knows none of the given items. {self._item_hint}")
             return self._table([name], folded_in_lists(self.model, history, request))
         if row < 0:
             raise UserError(
@@ -108,9 +108,11 @@ class Recommender:
         context: Context | None = None,
         seen: str | None = None,
         order: str = "ranker",
+        exclude: Any = None,
+        only: Any = None,
     ) -> Iterator[pd.DataFrame]:
         """Everyone's lists, a block of users at a time."""
-        request = self._request(n, min_ratings, context, seen, order)
+        request = self.request(n, min_ratings, context, seen, order, exclude, only)
         step = max(_ROWS_A_BLOCK // request.n, 1)
         users = np.arange(len(self._users))
         return (self._stored_users_table(users[start : start + step], request) for start in users[::step])
@@ -130,18 +132,57 @@ class Recommender:
         ranks = np.arange(1, filled.sum() + 1)
         return pd.DataFrame({"rank": ranks, **self._named(items[filled]), "cosine": values[filled]})
 
-    def _request(
-        self, n: int, min_ratings: int | None, context: Context | None, seen: str | None, order: str
+    def request(
+        self,
+        n: int = 10,
+        min_ratings: int | None = None,
+        context: Context | None = None,
+        seen: str | None = None,
+        order: str = "ranker",
+        exclude: Any = None,
+        only: Any = None,
     ) -> Request:
+        """The options of a list, checked and by index."""
         if seen is not None:
             require_choice("seen", seen, ("exclude", "keep"))
-        require_choice("order", order, ("ranker", "prediction"))
+        require_choice("order", order, _ORDERS)
         keeps_seen = self.model.keeps_seen if seen is None else seen == "keep"
         ranker = self.model.ranker if order == "ranker" else None
-        shelf = self._shelf(ranker or self.model.scorer, min_ratings, self.floor(order), keeps_seen)
+        shelf = self._shelf(ranker or self.model.scorer, min_ratings, self._floors[order], keeps_seen)
+        if only is not None:
+            chosen = chosen_items("only", only, self._items)
+            if not chosen.any():
+                raise UserError(f"The model knows none of the items of only. {self._item_hint}")
+            shelf = shelf.only(chosen)
+        if exclude is not None:
+            shelf = shelf.only(~chosen_items("exclude", exclude, self._items))
         n = min(_count("n", n), len(self._items))
         codes = one_context(self.model.context, context)
         return Request(n, shelf, codes, self.model.scorer.in_context(codes), ranker)
+
+    def known_users(self, users: Any) -> Ints:
+        """Their indices, and -1 for each that `predict` calls unknown."""
+        _, rows = look_up(self._users, users)
+        return np.where(self._known.users[rows], rows, -1)
+
+    def history(self, user: int, ratings: Mapping[Any, float] | None, items: Any) -> sparse.csr_array | None:
+        """The user's stored row, if any, with these ratings and items. None if the model knows none of those."""
+        given = given_values(ratings, items, self._items, self._known.items, self._scale)
+        return history_with(self.model.rated[[user] if user >= 0 else []], given, self._scale) if given else None
+
+    def columns(self, lists: Explained) -> dict[str, Any]:
+        """The filled places by id, one list after another."""
+        filled = lists.items >= 0
+        reasons = lists.reasons[filled]
+        columns = self._named(lists.items[filled])
+        columns |= {"score": lists.scores[filled], "because": _joined(self._item_names, reasons)}
+        if self.model.titles:
+            columns["because_titles"] = _joined(self._labels, reasons)
+        return columns
+
+    @property
+    def _item_hint(self) -> str:
+        return f"Its ids are text such as {self._items[0]!r}."
 
     def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Shelf:
         """It takes a sort of all the items, so the last one is kept for the next request."""
@@ -158,59 +199,12 @@ class Recommender:
             columns["title"] = self._titles[items]
         return columns
 
-    def _given(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
-        """A value for each item's index. An item without a rating gets the highest, or in a log a count of 1."""
-        if not isinstance(ratings, Mapping | pd.Series | None):
-            raise UserError(
-                f"ratings must map each item to its rating, and is a {type(ratings).__name__}. items= takes ids alone."
-            )
-        names, rows = look_up(self._items, [] if items is None else items)
-        given = [(name, row, self._scale.high) for name, row in zip(names, rows, strict=True)]
-        if ratings is not None:
-            given += zip(*look_up(self._items, ratings.keys()), (value for _, value in ratings.items()), strict=True)
-        for name, _, value in given:
-            self._check_value(name, value)
-        unknown = [name for name, row, _ in given if row < 0 or not self._known.items[row]]
-        if len(unknown) == len(given):
-            raise UserError(f"The model knows none of the given items. Its ids are text such as {self._items[0]!r}.")
-        if unknown:
-            note(f"The model does not know {len(unknown):,} of the given items, such as {unknown[0]!r}.")
-        return {row: value for _, row, value in given if row >= 0}
-
-    def _check_value(self, item: str, value: Any) -> None:
-        low, high, _, is_log = self._scale
-        if not isinstance(value, Real):
-            raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
-        if is_log and not 0 < float(value) < LARGEST:
-            raise UserError(f"Item {item!r} has {value:g}, and this model of a log takes counts. Give one above 0.")
-        if not is_log and not np.float32(low) <= np.float32(value) <= np.float32(high):
-            raise UserError(f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}.")
-
-    def _history(self, user: int, given: dict[int, float]) -> sparse.csr_array:
-        """The user's stored row, if any, with these values: a rating replaces, and a count adds."""
-        stored = self.model.rated[[user] if user >= 0 else []]
-        merged = dict(zip(stored.indices, stored.data, strict=True))
-        for item, value in given.items():
-            merged[item] = value + merged.get(item, 0) if self._scale.is_log else value
-        values = np.array(list(merged.values()), np.float32)
-        return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, len(self._items)))
-
     def _stored_users_table(self, users: Ints, request: Request) -> pd.DataFrame:
         return self._table(self._users[users], stored_users_lists(self.model, users, request))
 
     def _table(self, names: Any, lists: Explained) -> pd.DataFrame:
-        filled = lists.items >= 0
-        users, places = np.nonzero(filled)
-        columns = {
-            "user": np.asarray(names, dtype=object)[users],
-            "rank": places + 1,
-            **self._named(lists.items[filled]),
-            "score": lists.scores[filled],
-            "because": _joined(self._item_names, lists.reasons[filled]),
-        }
-        if self.model.titles:
-            columns["because_titles"] = _joined(self._labels, lists.reasons[filled])
-        return pd.DataFrame(columns)
+        users, places = np.nonzero(lists.items >= 0)
+        return pd.DataFrame({"user": np.asarray(names, dtype=object)[users], "rank": places + 1, **self.columns(lists)})
 
 
 def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
@@ -226,5 +220,5 @@ def _count(name: str, value: Any, least: int = 1) -> int:
     return int(float(value))
 
 
-def _joined(names: Any, rows: Ints) -> list[str]:
-    return [" | ".join(names[item] for item in row if item >= 0) for row in rows.tolist()]
+def _joined(names: Any, rows: Ints) -> Any:
+    return np.array([" | ".join(names[item] for item in row if item >= 0) for row in rows.tolist()], object)

@@ -1,4 +1,8 @@
-"""A model on disk: `model.json` and `arrays.npz`. Loading one runs no code."""
+"""A model on disk: `model.json` and `arrays.npz`. Loading one runs no code.
+
+The arrays carry their own copy of the header, which wins. So one rename replaces a model, and neither a reader nor a
+kill can pair the ids of one with the arrays of another.
+"""
 
 import json
 import zipfile
@@ -12,25 +16,28 @@ from scipy import sparse
 
 from recsweep.data.context import Field
 from recsweep.data.folds import Counts
-from recsweep.data.scale import Scale
+from recsweep.data.ratings import Dataset, Kind, Ratings, Side
+from recsweep.data.scale import LOG, Scale
 from recsweep.errors import UserError, first_line
 from recsweep.ownership import OwnFiles
 from recsweep.scorers.base import Scorer, State, Training, sparse_arrays, sparse_from
-from recsweep.scorers.kinds import KINDS
+from recsweep.scorers.kinds import TooNew, packed, unpacked
+from recsweep.scorers.top import usual_floor
 
 FORMAT = 2
 _HEADER = "model.json"
 _ARRAYS = "arrays.npz"
 FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 _RANKER = "ranker_"  # before the names of its arrays
-_OF_FORMAT_1: dict[str, Any] = {"kind": "factors", "context": [], "ranks": False, "ranker": None, "keeps_seen": False}
+_REPEATS = ("repeat_users", "repeat_items", "repeat_values")
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A scorer with its ids. `rated` holds every known rating or count, so that no list repeats an item.
+    """A scorer with its ids, and the rows that it was trained on.
 
-    A scorer that `ranks` orders its own lists, and predicts no value. Any other may have a `ranker` beside it.
+    `rated` has a value for each pair: a log's total, or else the highest, whose other rows are in `repeats`. `newest`
+    is the time of the last row. A scorer that `ranks` orders its own lists, and any other may have a `ranker`.
     """
 
     scorer: Scorer
@@ -41,17 +48,38 @@ class SavedModel:
     rated: sparse.csr_array
     origin: dict[str, Any]
     context: tuple[Field, ...] = ()
+    task: str = "rating"
     ranks: bool = False
     ranker: Scorer | None = None
     keeps_seen: bool = False
+    repeats: Ratings | None = None
+    newest: float | None = None
+
+    @property
+    def scale_of_scores(self) -> Scale:
+        return LOG if self.ranks else self.training.scale
+
+    def floor(self, order: str = "ranker") -> int:
+        """The default of `min_ratings` in a list. A ranker needs none, as it knows that a rare item is rare."""
+        is_ranked = self.ranks or (self.ranker is not None and order == "ranker")
+        return 0 if is_ranked else usual_floor(self.training.counts)
+
+    def data(self) -> Dataset:
+        """What it was trained on, without times or context."""
+        entries = self.rated.tocoo()
+        rows = Ratings(entries.row.astype(np.int32), entries.col.astype(np.int32), entries.data)
+        if self.repeats:
+            rows += self.repeats
+        kind: Kind = "clicks" if np.isin(rows.values, (0, 1)).all() else "ratings"
+        kind = "log" if self.training.scale.is_log else kind
+        return Dataset("the model", rows, Side(self.users), Side(self.items), kind=kind, context=self.context)
 
     def save(self, out: OwnFiles) -> None:
         """The scorer's own names stand beside these. A clash is a TypeError, never a silent loss."""
-        state = self.scorer.state()
-        ranker = self.ranker.state() if self.ranker else State({}, {})
+        state = packed(self.scorer)
+        ranker = packed(self.ranker, _RANKER) if self.ranker else State({}, {})
         header = dict(
             format=FORMAT,
-            kind=self.scorer.kind,
             origin=self.origin,
             **state.values,
             scale=self.training.scale._asdict(),
@@ -60,41 +88,45 @@ class SavedModel:
             items=self.items,
             titles=self.titles,
             context=[asdict(field) for field in self.context],
+            task=self.task,
             ranks=self.ranks,
-            ranker={"kind": self.ranker.kind, **ranker.values} if self.ranker else None,
+            ranker=ranker.values or None,
             keeps_seen=self.keeps_seen,
+            newest=self.newest,
         )
+        text = json.dumps(header).encode()
         header_name, arrays_name = FILES
-        with out.replacing(header_name) as header_draft, out.replacing(arrays_name) as arrays_draft:
-            header_draft.write_text(json.dumps(header), encoding="utf-8")
+        out.check(header_name)
+        with out.replacing(arrays_name) as draft:
             np.savez(
-                arrays_draft,
+                draft,
+                header=np.frombuffer(text, np.uint8),
                 **state.arrays,
-                **{f"{_RANKER}{name}": array for name, array in ranker.arrays.items()},
+                **ranker.arrays,
                 **sparse_arrays("rated", self.rated),
+                **(dict(zip(_REPEATS, self.repeats.arrays, strict=True)) if self.repeats else {}),
                 user_counts=self.training.counts.users,
                 item_counts=self.training.counts.items,
             )
-            out.check(header_name)
-            (out.folder / header_name).unlink(missing_ok=True)  # an old header must never describe new arrays
+        out.write(header_name, text)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """`path` is a run's output folder, or the `model` folder in it."""
-        folder = _model_folder(path)
+        folder = model_folder(path)
         try:
-            header = json.loads((folder / _HEADER).read_bytes())
-            if header["format"] == 1:
-                header |= _OF_FORMAT_1
-            if header["format"] > FORMAT or any(
-                each["kind"] not in KINDS for each in (header, header["ranker"]) if each
-            ):
-                raise UserError(f"The model in {folder} was saved by a newer recsweep. Upgrade to load it.")
-            with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return cls._from(header, dict(arrays))
+            text = (folder / _HEADER).read_bytes()
+            header = _header(text)
+            with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            if "header" in arrays and (own := arrays["header"].tobytes()) != text:
+                header = _header(own)
+            return cls._from(header, arrays)
+        except TooNew:
+            raise UserError(f"The model in {folder} was saved by a newer recsweep. Upgrade to load it.") from None
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise UserError(
-                f"The model in {folder} is damaged ({first_line(error)}). Delete it, and run its sweep again."
+                f"The model in {folder} is damaged ({first_line(error)}). Delete it, and run its command again."
             ) from error
 
     @classmethod
@@ -104,7 +136,7 @@ class SavedModel:
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
         return cls(
-            scorer=KINDS[header["kind"]].restore(State(header, arrays), shape),
+            scorer=unpacked(header, arrays, shape),
             training=Training(Scale(**header["scale"]), counts, header["noise"]),
             users=header["users"],
             items=header["items"],
@@ -112,21 +144,30 @@ class SavedModel:
             rated=sparse_from("rated", arrays, shape),
             origin=header["origin"],
             context=tuple(Field(**field) for field in header["context"]),
+            task=header["task"],
             ranks=header["ranks"],
-            ranker=_ranker(header["ranker"], arrays, shape) if header["ranker"] else None,
+            ranker=unpacked(header["ranker"], arrays, shape, _RANKER) if header["ranker"] else None,
             keeps_seen=header["keeps_seen"],
+            repeats=Ratings(*(arrays[name] for name in _REPEATS)) if _REPEATS[0] in arrays else None,
+            newest=header["newest"],
         )
 
 
-def _ranker(values: Mapping[str, Any], arrays: Mapping[str, Any], shape: tuple[int, int]) -> Scorer:
-    own = {name.removeprefix(_RANKER): array for name, array in arrays.items() if name.startswith(_RANKER)}
-    return KINDS[values["kind"]].restore(State(values, own), shape)
-
-
-def _model_folder(path: Path) -> Path:
+def model_folder(path: Path) -> Path:
     for folder in (path / "model", path):
         if (folder / _HEADER).is_file():
             return folder
     inner = sorted(path.glob(f"*/model/{_HEADER}"))
     example = f", such as {inner[0].parents[1]}" if inner else ""
     raise UserError(f"{path} holds no saved model. Give the output folder of a run{example}.")
+
+
+def _header(text: bytes) -> dict[str, Any]:
+    """In today's format."""
+    header = json.loads(text)
+    if header["format"] > FORMAT:
+        raise TooNew
+    if header["format"] == 1:
+        header |= {"kind": "factors", "parts": [], "task": "click" if header["logistic"] else "rating"}
+        header |= {"context": [], "ranks": False, "ranker": None, "keeps_seen": False, "newest": None}
+    return header

@@ -49,7 +49,7 @@ class Task(ABC):
         """Raise UserError for data on which this task cannot be learnt or scored."""
 
     def require_testable(self, test: "Part") -> None:  # noqa: B027 - most tasks withhold no score
-        """Raise UserError if the test's scores would be withheld."""
+        """Raise UserError if the test's scores would be withheld, or have no value."""
 
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
         """The variance of errors on the 1-5 scale, if these scores of a model tell it."""

@@ -73,7 +73,10 @@ class Click(PairTask):
             _require_both(f"fold {fold}'s training ratings", liked[folds.assignment != fold], folds.scale)
             _require_both(f"fold {fold}'s validation ratings", liked[folds.assignment == fold], folds.scale)
         if test:
-            _require_both("the test ratings", test.liked, folds.scale)
+            self.require_testable(test)
+
+    def require_testable(self, test: "Part") -> None:
+        _require_both("the test ratings", test.liked, test.scale)
 
 
 def _require_enough(clicks: Mask, folds: "Folds", has_test: bool) -> None:

@@ -32,7 +32,7 @@ class Ranking(Task):
         return labels | {"history": "own history"} if self.rules.keeps_seen else labels
 
     def goal(self, data: "TrainingSet") -> Goal:
-        return Goal(data.liked.astype(np.float32), "softmax", 0.0)
+        return Goal(data.liked.astype(np.float32), "softmax", 0.0, self.rules.keeps_seen)
 
     def evaluate(self, scorer: "Scorer", part: "Part") -> ListEvaluation:
         from recsweep.tasks.lists import evaluate_lists
@@ -58,8 +58,8 @@ class Ranking(Task):
         users = len(wanted_in(test, self.rules.keeps_seen, None).users)
         if users < FEWEST_USERS:
             raise UserError(
-                f"The test set has {counted(users, 'user')} with both a history and something to find, and comparing "
-                f"lists takes {FEWEST_USERS}. Give more data, or a larger split.test."
+                f"The test rows have {counted(users, 'user')} with both a history and something to find, and comparing "
+                f"lists takes {FEWEST_USERS}. Give more rows to test on."
             )
 
     def validation_users(self, folds: "Folds", fold: int) -> int:

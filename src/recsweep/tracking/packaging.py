@@ -8,9 +8,10 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.entities import LoggedModel
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, Schema
-from mlflow.types.schema import AnyType
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType, Array
 
+from recsweep.serving.answers import OPTIONS
 from recsweep.serving.saved import FILES, SavedModel
 
 # The model carries recsweep's source, so serving needs these alone.
@@ -25,8 +26,7 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
     for name in FILES:
         shutil.copyfile(out / name, scratch / name)
     context = SavedModel.load(model).context
-    ids = [ColSpec("string", "user"), ColSpec("string", "item")]
-    example = {"user": "196", "item": "242", **{field.name: str((field.edges or field.values)[0]) for field in context}}
+    example = {"user": "196", "item": "242", **{field.name: field.examples[0] for field in context}}
     mlflow.pyfunc.save_model(
         str(target),
         mlflow_model=Model(run_id=logged.source_run_id, model_uuid=logged.model_id, model_id=logged.model_id),
@@ -36,9 +36,23 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
         code_paths=[str(Path(__file__).parents[1])],
         pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
         input_example=pd.DataFrame([example]),
-        signature=ModelSignature(
-            Schema([*ids, *(ColSpec(AnyType(), field.name) for field in context)]),
-            Schema([ColSpec("double", "prediction"), ColSpec("string", "status")]),
-        ),
+        signature=_signature([field.name for field in context]),
     )
     return target
+
+
+def _signature(context: list[str]) -> ModelSignature:
+    """A request's columns say what it asks for, so none is required. Whatever is a list may also be one value."""
+    kinds = {"user": "string", "item": "string"} | dict.fromkeys(["items", *OPTIONS, *context], AnyType())
+    texts = Array(DataType.string)
+    answers = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
+    answers |= {"scores": Array(DataType.double), "because": texts}
+    params = [
+        ParamSpec(name, "long" if name == "n" else "string", default, (-1,) if default == [] else None)
+        for name, default in OPTIONS.items()
+    ]
+    return ModelSignature(
+        Schema([ColSpec(kind, name, required=False) for name, kind in kinds.items()]),
+        Schema([ColSpec(kind, name, required=name == "status") for name, kind in answers.items()]),
+        ParamSchema(params),
+    )

@@ -31,7 +31,7 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     a_fold = ratings * (_BYTES_A_RATING_A_FOLD + besides) + in_memo
     if plan.task.ranks:
         a_fold += ratings * _BYTES_A_RATING_OF_HISTORIES
-    folds = a_fold * (plan.folds + 1)  # the refit has one of its own
+    folds = a_fold * (plan.folds + plan.refits)  # each has rows of its own
     remedy = plan.model.memory_remedy
     if plan.adds_ranker:  # it is tuned on one fold, and then refitted
         rankers = [ranker.footprint(users, items, ratings) for ranker in shortlist.largest(ratings)]

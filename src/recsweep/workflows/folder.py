@@ -25,7 +25,7 @@ def claim_folder(out: Path, owner: Owner, names: Iterable[str], storage: str | N
     """Refuse, before any work, a folder in which writing the files `names` would lose something."""
     if out.exists() and not out.is_dir():
         raise UserError(f"out= is the file {out}, where a folder belongs. Choose another out=.")
-    busy = f"A sweep is running already with its results in {out}. Wait for it to end, stop it, or choose another out=."
+    busy = f"A job is running already with its results in {out}. Wait for it to end, stop it, or choose another out=."
     with locked(lock_file(out, "folder"), busy):
         upgrade_folder(out)
         if (former := Owner.read(out)) and OwnFiles(out, former.job).any_left():
@@ -50,6 +50,8 @@ def _require_same_job(out: Path, former: Owner, owner: Owner) -> None:
 
 def _require_stored(out: Path, former: Owner, address: str | None) -> None:
     """Results may be replaced only while the trials behind them are stored, so that they can be had again."""
+    if not former.sources:
+        return
     with open_storage(address) as storage:
         for name, source in former.sources.items():
             stored = find_stored(storage, name)

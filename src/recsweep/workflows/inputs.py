@@ -1,5 +1,6 @@
 """Loading and splitting a configuration's data, and refusing what cannot run before any training starts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from recsweep.config.plan import Plan
@@ -40,6 +41,14 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         raise UserError(f"split={config.split.name} would ignore the test ratings that you gave. Use split=given.")
     if not has_test and config.split.name == "given":
         raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
+    data = read_data(*configs, frames=frames)
+    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
+
+
+def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
+    """The same for a job that splits nothing."""
+    config = configs[0]
+    frames = frames or Frames()
     attributes = any(_uses_attributes(each) for each in configs)
     if not attributes and (config.data.user_path or config.data.fields or frames.users is not None):
         raise UserError(
@@ -54,15 +63,14 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    data = load(config.data, frames, any(map(_needs_times, configs)), attributes)
-    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
+    return load(config.data, frames, any(map(_needs_times, configs)), attributes)
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
     """A sweep that is `like` another shares its folds, with all that was worked out on them."""
-    _check_kind(data, config)
+    check_kind(data, config)
     plan = Plan.on(config, data)
-    _check_weights(plan, data)
+    check_weights(plan.weights_in_use, data)
     workers = Workers(plan, config.workers, config.scheduler)
     require_memory(plan, workers, data)
     if like:
@@ -77,13 +85,13 @@ def _needs_times(config: Config) -> bool:
     return config.split.name == "temporal" or HALF_LIFE in Plan(config, ratings=0).weights_in_use
 
 
-def _check_weights(plan: Plan, data: Dataset) -> None:
-    for name in plan.weights_in_use:
+def check_weights(names: Iterable[str], data: Dataset) -> None:
+    for name in names:
         if reason := unweighable(data).get(name):
             raise UserError(f"{name} has nothing to weigh in {data.name}: {reason}. Leave it out.")
 
 
-def _check_kind(data: Dataset, config: Config) -> None:
+def check_kind(data: Dataset, config: Config) -> None:
     if data.kind == "log" and not config.task.ranks:
         raise UserError(
             f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "

@@ -38,7 +38,15 @@ class Job:
     owner: Owner
     files: OwnFiles
     tracking: Tracking
-    members: dict[str, Config]
+    given: Mapping[str, Config]
+
+    @property
+    def members(self) -> dict[str, Config]:
+        return {name: self.in_own_folder(config, name) for name, config in self.given.items()}
+
+    def in_own_folder(self, config: Config, name: str) -> Config:
+        study = config.study and f"{config.study}-{name}"
+        return config.model_copy(update={"out": self.files.folder / slug(name), "study": study})
 
     def rest_on(self, results: Sequence[SweepResult]) -> None:
         """Note where the results come from, before any is written."""
@@ -72,13 +80,8 @@ def open_job(job: str, members: Mapping[str, Config], data: Dataset, names: Iter
         if config.seeds:  # it shares no seed with the others
             del identities[name]["seed"]
     owner = Owner.of_members(job, list(identities.values()))
-    in_own_folders = {name: _in_own_folder(config, name, out) for name, config in members.items()}
     with claim_folder(out, owner, names, first.storage) as files:
-        yield Job(owner, files, first.tracking, in_own_folders)
-
-
-def _in_own_folder(config: Config, name: str, out: Path) -> Config:
-    return config.model_copy(update={"out": out / slug(name), "study": config.study and f"{config.study}-{name}"})
+        yield Job(owner, files, first.tracking, members)
 
 
 def _fingerprint(members: Mapping[str, Config], identities: Mapping[str, Identity]) -> str:

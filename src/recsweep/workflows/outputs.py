@@ -16,10 +16,11 @@ from recsweep.report.result import SweepResult
 from recsweep.serving.saved import FILES
 
 CLAIMS = "claims.json"
+SUMMARY = "summary.json"
 
 
 def output_names(config: Config) -> list[str]:
-    names = ["trials.csv", BEST, "report.html", "summary.json", *FILES]
+    names = ["trials.csv", BEST, "report.html", SUMMARY, *FILES]
     if config.claims:
         names.append(CLAIMS)
     if clash := [name for name in figure_names(config) if name.lower() in names]:
@@ -39,7 +40,7 @@ def write_outputs(files: OwnFiles, config: Config, result: SweepResult, command:
         files.write("report.html", page_text(result.title, sweep_page.sections(result, command))),
         *write_figure(files, figure_names(config), result.figure),
         *write_claims(files, result.verdicts),
-        files.write("summary.json", json_text(result.summary)),
+        files.write(SUMMARY, json_text(result.summary)),
     ]
 
 

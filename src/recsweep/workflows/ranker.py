@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from recsweep.evaluation.final import TunedRanker, list_scores
 from recsweep.evaluation.results import Diverged, FoldResult, Recipe
 from recsweep.evaluation.stopping import Stopping
-from recsweep.evaluation.training import refit, validate
+from recsweep.evaluation.training import validate
 from recsweep.models import shortlist
 from recsweep.models.ranking import Weighted
 from recsweep.scorers.base import Scorer
@@ -25,21 +25,26 @@ class _Tried(NamedTuple):
     result: FoldResult
 
 
-def fit_ranker(session: Session, fold: int | None) -> Scorer:
-    """Trained on `training(fold)`, as the winner is. What there is to say of it is noted in the study."""
+def fit_ranker(session: Session) -> Scorer:
+    """Tested and then trained on every row, as the winner is. What there is to say of it is noted in the study."""
     inputs = session.inputs
     task = Ranking(inputs.plan.task.rules)
     model, result = _tuned(session, task)
-    scorer = session.submit(refit, _recipe(model, task, inputs.plan.seed), fold, result.epoch).result()
+    refits = session.refit(_recipe(model, task, inputs.plan.seed), result.epoch)
     tuned = TunedRanker(
         model=model.name,
         label=model.display_name,
         settings=model.model_dump(exclude={"target", "name", "svd_rank"}, exclude_unset=True),
+        epochs=result.epoch,
         validation=result.scores,
-        test=list_scores(scorer, inputs.test, task.rules, floor=0) if inputs.test else None,
+        test=list_scores(refits.tested, inputs.test, task.rules, floor=0) if inputs.test else None,
     )
     session.study.note(_NOTE, _TUNED.dump_python(tuned))
-    return scorer
+    return refits.whole
+
+
+def recipe_of(ranker: TunedRanker, beside: Recipe) -> Recipe:
+    return _recipe(shortlist.ranker(ranker.model, **ranker.settings), Ranking(beside.task.rules), beside.seed)
 
 
 def noted_ranker(session: Session) -> TunedRanker:

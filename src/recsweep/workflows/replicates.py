@@ -16,7 +16,7 @@ from recsweep.report.result import SweepResult
 from recsweep.search.trials import tally
 from recsweep.settings import flatten
 from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import CLAIMS, write_claims
+from recsweep.workflows.outputs import CLAIMS, SUMMARY, write_claims
 from recsweep.workflows.sweep import run_sweep
 
 Means = dict[str, dict[str, float]]  # by part, and then by metric
@@ -24,7 +24,7 @@ Means = dict[str, dict[str, float]]  # by part, and then by metric
 
 def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
     members = {f"seed{seed}": config.model_copy(update={"seed": seed, "seeds": ()}) for seed in config.seeds}
-    own_files = ["trials.csv", "summary.json", "report.html"]
+    own_files = ["trials.csv", SUMMARY, "report.html"]
     if config.published:
         own_files.append(CLAIMS)
     with open_job(f"{config.name or config.model.name}-seeds", members, data, own_files) as job:
@@ -43,7 +43,7 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
         trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
         job.files.write("trials.csv", csv_text(trials))
         files = [
-            job.files.write("summary.json", json_text(_summary(results, means))),
+            job.files.write(SUMMARY, json_text(_summary(results, means))),
             job.files.write("report.html", page_text(f"{results[0].title}, over {len(results)} seeds", sections)),
             *write_claims(job.files, verdicts),
         ]

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from typing import NamedTuple
 
+from recsweep.data.folds import Folds
+from recsweep.data.splits import unsplit
+from recsweep.evaluation.results import Recipe
+from recsweep.evaluation.training import refit, refit_on
 from recsweep.progress import note
 from recsweep.report import tables
 from recsweep.report.search_bar import search_bar
+from recsweep.scorers.base import Scorer
 from recsweep.search.driver import out_of_time, search, within_budget
 from recsweep.search.pools import Submit
 from recsweep.search.storage import open_storage
@@ -15,6 +21,13 @@ from recsweep.search.trials import Trial
 from recsweep.tracking.runs import Entry, parent_params, trial_entry
 from recsweep.tracking.tracker import Tracker, tracked
 from recsweep.workflows.inputs import Inputs
+
+
+class Refits(NamedTuple):
+    """One recipe, trained without the test rows, and on every row of `data.path`."""
+
+    tested: Scorer
+    whole: Scorer
 
 
 @contextmanager
@@ -46,6 +59,18 @@ class Session:
     def submit(self) -> Submit:
         """Workers start only once there is work, so a finished sweep needs no cluster."""
         return self._ending.enter_context(self.inputs.workers.start(self.inputs.folds, self.study.uid))
+
+    @cached_property
+    def whole(self) -> Folds:
+        """Folds with every row of `data.path`."""
+        config = self.inputs.config
+        return unsplit(self.inputs.data, config.seed, config.data) if config.split.cuts_test else self.inputs.folds
+
+    def refit(self, recipe: Recipe, epochs: int) -> Refits:
+        tested = whole = self.submit(refit, recipe, self.inputs.config.split.tested_fold, epochs)
+        if self.inputs.plan.refits > 1:
+            whole = self.submit(refit_on, recipe, self.whole, epochs)
+        return Refits(tested.result(), whole.result())
 
     def search(self, only_budget: bool = False) -> list[Trial]:
         """Run what is left of the search, and return the trials that count.

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from recsweep.config.plan import Plan
-from recsweep.config.schema import WEAKEST, Config
+from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
-from recsweep.errors import UserError
 from recsweep.progress import step
 from recsweep.report.figures import draw
 from recsweep.report.result import SweepResult
@@ -24,16 +23,19 @@ from recsweep.workflows.verdicts import verdicts_of
 from recsweep.workflows.winner import refit_winner
 
 
-def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = False) -> SweepResult:
+def run_sweep(
+    config: Config, data: Dataset, command: str, only_budget: bool = False, owner: Owner | None = None
+) -> SweepResult:
     """Every step can be repeated, so the same call resumes a sweep that stopped at any point.
 
     A sweep that is set beside others has `only_budget`: trials that a larger budget left in its study do not count.
+    Its folder belongs to its study, unless another `owner` is given.
     """
     inputs = prepare(config, data)
     plan = inputs.plan
     name = stored_name(inputs)
     out = config.out or default_folder(name)
-    owner = Owner("sweep", inputs.identity, name)
+    owner = owner or Owner("sweep", inputs.identity, name)
     with (
         claim_folder(out, owner, output_names(config), config.storage) as files,
         open_session(inputs, name, command) as session,
@@ -49,14 +51,14 @@ def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = F
         with step("Writing the results"):
             result = SweepResult(
                 plan=plan,
-                split=config.split,
+                config=config,
                 title=f"{config.name if config.figure else plan.model.display_name} on {data.name}",
                 study=name,
                 uid=study.uid,
                 experiment_id=session.tracker.experiment_id,
                 model_uri=model_uri,
                 out=out,
-                data={"name": data.name, **data.counts, "hash": data.digest},
+                data=data.description,
                 noun=data.noun,
                 trials=trials,
                 partial=partial,
@@ -72,24 +74,6 @@ def run_sweep(config: Config, data: Dataset, command: str, only_budget: bool = F
         if not partial:  # the parent run shows the whole study
             session.tracker.set_results(_result_entry(result, command), written)
     return result
-
-
-def require_gain(result: SweepResult, baseline: str | None) -> None:
-    """Fail unless the winner beats the baseline that `must_beat` names."""
-    if baseline is None:
-        return
-    if baseline == WEAKEST:
-        baseline = next(iter(result.plan.task.baseline_labels))
-    if not result.is_scored:
-        raise UserError(f"must_beat={baseline} cannot be judged on so few users. Give more data, or must_beat=null.")
-    metric = result.plan.metric
-    own = result.final_scores[metric.name]
-    other = result.tested.baselines[baseline][metric.name]
-    if metric.sign * own >= metric.sign * other:
-        raise UserError(
-            f"The winner's {metric.label} is {own:.4f}, and must_beat={baseline} has {other:.4f}. "
-            f"See {result.out / 'report.html'}, or drop the check with must_beat=null."
-        )
 
 
 def _why_it_stopped(plan: Plan, trials: Sequence[Trial]) -> str:

@@ -1,31 +1,28 @@
-"""Refitting the best trial, testing it once, and saving it."""
+"""Refitting the best trial and testing it once. What is saved is then trained on every row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from scipy import sparse
 
 from recsweep.config.plan import Plan
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Dataset
 from recsweep.errors import UserError
 from recsweep.evaluation.final import TestScores, TunedRanker, score_test, validate_baselines
 from recsweep.evaluation.results import Diverged
-from recsweep.evaluation.training import refit
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
-from recsweep.scorers.base import Scorer, Training
+from recsweep.scorers.base import Scorer
 from recsweep.search.identity import fingerprint
 from recsweep.search.trials import Trial, ranked
 from recsweep.serving.saved import SavedModel
 from recsweep.workflows.inputs import Inputs
 from recsweep.workflows.ranker import fit_ranker, noted_ranker
-from recsweep.workflows.session import Session
+from recsweep.workflows.session import Refits, Session
+from recsweep.workflows.trained import Tuned, as_saved
 
+_NOTE = "final"
 _TEST_SCORES = TypeAdapter(TestScores)
-_LEAST_NOISE = 0.01
 
 
 class Final(NamedTuple):
@@ -42,47 +39,40 @@ def refit_winner(session: Session, trials: Sequence[Trial], files: OwnFiles) -> 
     if not contenders:
         raise _all_failed(trials, inputs.plan)
     origin = {"study": study.uid, "best_trial": contenders[0].number, "titles": fingerprint(inputs.data.items.titles)}
-    fold = None if inputs.config.split.refit else 0
-    noted = study.noted("final")
-    stored = _stored_model(files, origin) if noted and noted["origin"] == origin else None
-    if stored:
+    of_model = origin | {"data": inputs.data.digest}  # which tells it from the tested model that 0.1.0 saved
+    final = _noted(session, origin)
+    stored = _stored_model(files, of_model) if final else None
+    if final and stored:
         model = stored
-        winner = study.trials[noted["winner"]]
-        tested = _TEST_SCORES.validate_python(noted["assessment"])
     else:
         with step("Refitting and testing the winner"):
-            winner, scorer = _first_to_refit(session, contenders, fold)
-            data = inputs.folds.training(fold)
-            tested = _test_scores(scorer, data, inputs)
-            model = as_saved(scorer, data, inputs, winner.scores, origin)
+            winner, refits = _first_to_refit(session, contenders)
+            final = _first_test(final, Final(winner, _test_scores(refits.tested, inputs), None))
+            tuned = Tuned(inputs.plan.recipe(winner.params), winner.epoch or 0, winner.scores)
+            model = as_saved(refits.whole, tuned, inputs.data, session.whole, origin=of_model)
+        assessment = _TEST_SCORES.dump_python(final.tested)
+        study.note(_NOTE, {"origin": origin, "winner": winner.number, "assessment": assessment})
     wants_ranker = inputs.plan.adds_ranker
     if wants_ranker != (model.ranker is not None):
         with step("Tuning a ranker for the lists"):
-            model = replace(model, ranker=fit_ranker(session, fold) if wants_ranker else None)
+            model = replace(model, ranker=fit_ranker(session) if wants_ranker else None)
     if model is not stored:
         model.save(files)
-        study.note("final", {"origin": origin, "winner": winner.number, "assessment": _TEST_SCORES.dump_python(tested)})
-    return Final(winner, tested, noted_ranker(session) if wants_ranker else None)
+    return final._replace(ranker=noted_ranker(session) if wants_ranker else None)
 
 
-def as_saved(
-    scorer: Scorer, data: TrainingSet, inputs: Inputs, scores: Mapping[str, float], origin: dict[str, Any]
-) -> SavedModel:
-    """The scorer was trained on `data`, and had these validation `scores`."""
-    task = inputs.plan.task
-    scale = inputs.folds.scale
-    return SavedModel(
-        scorer=scorer,
-        training=Training(scale, data.counts, max(task.noise(scores, scale), _LEAST_NOISE)),
-        users=data.users.ids,
-        items=data.items.ids,
-        titles=data.items.titles,
-        rated=_rated(inputs.data, data.shape, with_test_file=not task.ranks),
-        origin=origin,
-        context=inputs.data.context if inputs.plan.model.uses_context else (),
-        ranks=task.ranks,
-        keeps_seen=task.rules.keeps_seen,
-    )
+def _noted(session: Session, origin: dict[str, Any]) -> Final | None:
+    noted = session.study.noted(_NOTE)
+    if not noted or noted["origin"] != origin:
+        return None
+    return Final(session.study.trials[noted["winner"]], _TEST_SCORES.validate_python(noted["assessment"]), None)
+
+
+def _first_test(noted: Final | None, found: Final) -> Final:
+    """The scores that were first reported stand. 0.1.0 stored no resamples with them."""
+    if not noted or noted.winner != found.winner:
+        return found
+    return noted._replace(tested=replace(noted.tested, resampled=found.tested.resampled))
 
 
 def _stored_model(files: OwnFiles, origin: dict[str, Any]) -> SavedModel | None:
@@ -91,17 +81,6 @@ def _stored_model(files: OwnFiles, origin: dict[str, Any]) -> SavedModel | None:
     except UserError:
         return None
     return model if model.origin == origin else None
-
-
-def _rated(data: Dataset, shape: tuple[int, int], with_test_file: bool) -> sparse.csr_array:
-    """Without the test file, a model's lists are the very ones that were scored against it."""
-    rated = data.ratings
-    if data.test and with_test_file:
-        users, items = shape
-        rated += data.test[(data.test.users < users) & (data.test.items < items)]  # it may bring ids of its own
-    if data.kind == "clicks" or data.context:  # an item is liked if it ever was
-        rated = rated[rated.last_of_each_pair(rated.values)]
-    return rated.totals(shape) if data.kind == "log" else rated.matrix(shape)
 
 
 def _all_failed(trials: Sequence[Trial], plan: Plan) -> UserError:
@@ -114,19 +93,19 @@ def _all_failed(trials: Sequence[Trial], plan: Plan) -> UserError:
     return UserError(f"All {len(trials)} trials failed. In the first, {reason}. {remedy}")
 
 
-def _first_to_refit(session: Session, contenders: list[Trial], fold: int | None) -> tuple[Trial, Scorer]:
+def _first_to_refit(session: Session, contenders: list[Trial]) -> tuple[Trial, Refits]:
     """Settings near the edge of stability can diverge on more ratings than the folds had."""
     for trial in contenders:
-        recipe = session.inputs.plan.recipe(trial.params)
         try:
-            return trial, session.submit(refit, recipe, fold, trial.epoch).result()
+            return trial, session.refit(session.inputs.plan.recipe(trial.params), trial.epoch or 0)
         except Diverged as error:
             note(f"Trial {trial.number} {error}, when refitted. The next best takes its place.")
     raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
 
 
-def _test_scores(scorer: Scorer, data: TrainingSet, inputs: Inputs) -> TestScores:
+def _test_scores(scorer: Scorer, inputs: Inputs) -> TestScores:
     plan = inputs.plan
     if inputs.test is None:
         return validate_baselines(inputs.folds, plan.task, plan.metric)
+    data = inputs.folds.training(inputs.config.split.tested_fold)
     return score_test(scorer, data, inputs.folds, inputs.test, plan.task, plan.metric)

@@ -17,7 +17,7 @@ from recsweep.data.tables.heading import heading_of
 from recsweep.data.tables.records import Record, RecordTable, padded, top_of
 from recsweep.data.tables.separators import dialect_of, first_lines, unsupported
 from recsweep.data.tables.splitting import LONGEST_VALUE, split
-from recsweep.data.tables.table import Piece, no_rows
+from recsweep.data.tables.table import NoRows, Piece
 from recsweep.errors import UserError
 from recsweep.labels import counted
 
@@ -28,7 +28,7 @@ _BYTES_A_LETTER = 24  # of the longest value: its line, its cell and the buffer 
 class Delimited(RecordTable):
     def __init__(self, text: Text, form: Form) -> None:
         if not first_lines(text, 1):
-            raise no_rows(text.name)
+            raise NoRows(text.name)
         memory.require(min(len(text.content), LONGEST_VALUE) * _BYTES_A_LETTER, f"Reading {text.name}", LESS_DATA)
         self._form = form
         self._dialect = dialect_of(text, form)

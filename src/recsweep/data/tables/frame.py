@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recsweep.data.ids import as_column
-from recsweep.data.tables.table import SAMPLE_ROWS, Table, no_rows
+from recsweep.data.tables.table import SAMPLE_ROWS, NoRows, Table
 
 _BATCH_ROWS = 1 << 20
 
@@ -15,7 +15,7 @@ _BATCH_ROWS = 1 << 20
 class Frame(Table):
     def __init__(self, name: str, frame: pd.DataFrame) -> None:
         if frame.empty:
-            raise no_rows(name)
+            raise NoRows(name)
         is_numbered = list(frame.columns) == list(range(frame.shape[1]))
         super().__init__(name, "a table", None if is_numbered else list(map(str, frame.columns)), frame.shape[1])
         self._frame = frame

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from recsweep.data.names import has_a_role, matching, named
 from recsweep.data.settings import Form
 from recsweep.data.tables.records import Record
-from recsweep.data.tables.table import no_rows
+from recsweep.data.tables.table import NoRows
 from recsweep.errors import UserError
 
 LONGEST_TITLE = 20
@@ -25,7 +25,7 @@ class Heading(NamedTuple):
 def heading_of(name: str, top: list[Record], form: Form) -> Heading:
     """`top` is the first rows that have content."""
     if not top:
-        raise no_rows(name)
+        raise NoRows(name)
     place = None if form.header is False else _header_place(name, top, form)
     if place is None:
         body = top[next((n for n, record in enumerate(top) if not _is_title(record.cells)), 0) :]
@@ -36,7 +36,7 @@ def heading_of(name: str, top: list[Record], form: Form) -> Heading:
     if body and re.fullmatch("-+", "".join(body[0].cells)):  # a rule under the header, or a row of no units
         body = body[1:]
     if not body:
-        raise no_rows(name)
+        raise NoRows(name)
     if _lacks_index_name(header, body):
         header = ["", *header]
     width = min(len(header), max(_extent(cells) for cells in (header, *(record.cells for record in body))))

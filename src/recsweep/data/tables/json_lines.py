@@ -8,7 +8,7 @@ from typing import Any
 
 from recsweep.data.tables.content import Text
 from recsweep.data.tables.records import Record, RecordTable
-from recsweep.data.tables.table import no_rows
+from recsweep.data.tables.table import NoRows
 from recsweep.errors import UserError
 
 _OBJECTS_SAMPLED = 1000
@@ -28,7 +28,7 @@ class JsonLines(RecordTable):
         self._text = text
         self._keys = list(dict.fromkeys(key for _, row in islice(self._objects(), _OBJECTS_SAMPLED) for key in row))
         if not self._keys:
-            raise no_rows(text.name)
+            raise NoRows(text.name)
         super().__init__(text.name, f"JSON Lines, {text.encoding}", list(map(_as_text, self._keys)), len(self._keys))
 
     def _records(self) -> Iterator[Record]:

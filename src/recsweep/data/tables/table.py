@@ -84,7 +84,7 @@ class Table(ABC):
             return
         read = self._read(wanted)
         if not read[0]:
-            raise no_rows(self.name)
+            raise NoRows(self.name)
         joined = [_joined(read.pop(0)) for _ in wanted]
         self._require(len(joined[0].codes), len(wanted), [piece.words for piece in joined], _BYTES_A_VALUE)
         for column, (words, codes) in zip(wanted, joined, strict=True):
@@ -165,8 +165,11 @@ class Table(ABC):
         memory.require(needed, f"Reading {self.name}", "Give fewer rows, or use a machine with more.")
 
 
-def no_rows(name: str) -> UserError:
-    return UserError(f"{name} is empty, or has a header and no rows. Give a table with a row for each user and item.")
+class NoRows(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} is empty, or has a header and no rows. Give a table with a row for each user and item."
+        )
 
 
 def _joined(pieces: list[Piece]) -> Piece:

@@ -12,7 +12,7 @@ from recsweep.data.settings import Form
 from recsweep.data.sources import Source
 from recsweep.data.tables.heading import heading_of, names_columns
 from recsweep.data.tables.records import Record, RecordTable, padded, top_of
-from recsweep.data.tables.table import no_rows
+from recsweep.data.tables.table import NoRows
 from recsweep.errors import UserError, first_line
 
 _BYTES_A_BYTE = 8  # of the parts that openpyxl holds: shared text, styles, and a stub for each row
@@ -49,7 +49,7 @@ def sheet_of(source: Source, content: bytes, form: Form) -> Sheet:
     tops = {sheet.title: top_of(_rows(name, sheet)) for sheet in workbook.worksheets}
     tables = [title for title, top in tops.items() if sum(any(cells[1:]) for _, cells in top) > 1]
     if not tables:
-        raise no_rows(name)
+        raise NoRows(name)
     known = [title for title in tables if any(names_columns(cells, form) for _, cells in tops[title])]
     chosen = [title for title in tables if title == source.sheet] if source.sheet else known or tables
     if len(chosen) != 1:

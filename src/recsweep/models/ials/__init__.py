@@ -20,4 +20,5 @@ class ImplicitAls(IalsSettings):
         return fit(self, data, run)
 
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
-        return Footprint(16 * (self.k + 16) * (users + items) + 40 * self.k**2, a_weighting=16 * ratings)
+        factors = 4 * (self.k + 16) * (users + items)
+        return Footprint(4 * factors + 40 * self.k**2, a_weighting=16 * ratings, a_scorer=factors + 8 * ratings)

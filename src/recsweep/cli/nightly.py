@@ -1,0 +1,30 @@
+"""The commands that take a finished run to newer data."""
+
+from collections.abc import Sequence
+
+from recsweep.cli.places import near, print_places
+from recsweep.config.reuse import evaluate_config, fit_config
+from recsweep.labels import counted
+from recsweep.report.blocks import as_text
+
+
+def fit(arguments: Sequence[str], command: str) -> None:
+    source, config = fit_config(arguments)
+    from recsweep.workflows.fit import run_fit
+
+    fitted = run_fit(source, config, command)
+    data = fitted.data
+    print(f"\n{fitted.label}, as tuned in {near(source)}, is trained on all {len(data.ratings):,} {data.noun}.\n")
+    print_places({"Results": fitted.out}, config.tracking, fitted.model_uri, fitted.experiment_id)
+
+
+def evaluate(arguments: Sequence[str], _: str) -> None:
+    source, settings = evaluate_config(arguments)
+    from recsweep.report.scores import of_saved_model
+    from recsweep.workflows.evaluate import run_evaluation
+
+    found = run_evaluation(source, settings)
+    rows = f"{counted(found.rows, 'row')} of {found.name}"
+    opening = f"{near(source)} is scored on {rows}, leaving out {found.left_out:,} that it has had already."
+    print(f"\n{as_text([opening, *of_saved_model(found.scored)])}")
+    found.require_gain()

@@ -1,0 +1,45 @@
+"""The last lines of a command that trains: where its results are, and how to look at them and serve them."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from recsweep.addresses import public
+from recsweep.config.schema import Tracking
+
+_RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without the query, a new browser shows GenAI
+
+
+def print_places(paths: Mapping[str, Path], tracking: Tracking, model_uri: str | None, experiment: str | None) -> None:
+    uri = public(tracking.uri or "sqlite:///mlflow.db")
+    places = {name: near(path) for name, path in paths.items()}
+    if model_uri:
+        places |= {"Model": model_uri, "Serve": _serve_command(uri, model_uri)}
+    if experiment:
+        places |= _mlflow_places(uri, experiment)
+    for name, place in places.items():
+        print(f"{name + ':':<9}{place}")
+
+
+def near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _serve_command(uri: str, model_uri: str) -> str:
+    """MLflow starts its server by name, so the folder of its programs must be on the PATH."""
+    path = "" if shutil.which("mlflow") else f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH" '
+    serve = ["mlflow", "models", "serve", "-m", model_uri, "--env-manager=local", "--port", "5001"]
+    return f"{path}MLFLOW_TRACKING_URI={shlex.quote(uri)} {shlex.join(serve)}"
+
+
+def _mlflow_places(uri: str, experiment: str) -> dict[str, str]:
+    """The store is always named: a bare `mlflow ui` takes any old file store in `mlruns/` instead, and dies."""
+    table = _RUNS_TABLE.format(experiment)
+    if uri.startswith("http"):
+        server = urlsplit(uri)
+        return {"Runs": f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{table}"}
+    mlflow = "mlflow" if shutil.which("mlflow") else near(Path(sys.executable).with_name("mlflow"))
+    return {"UI": shlex.join([mlflow, "ui", "--backend-store-uri", uri]), "Runs": f"http://127.0.0.1:5000{table}"}

@@ -1,0 +1,85 @@
+"""The configurations of `fit` and `evaluate`: a finished run's `best.yaml`, on other data."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from recsweep.config.best import BEST, read_best
+from recsweep.config.compose import Tree, data_keys, one_configuration, override
+from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
+from recsweep.config.schema import Config, Search
+from recsweep.data.settings import DataSettings, Location
+from recsweep.errors import UserError
+from recsweep.files import expanded
+from recsweep.settings import Settings
+
+_OF_ONE_SOURCE = {"name", "path", "test_path", "archive", "sources"}
+_JUDGING = {"from", "out", "must_beat", "search.metric", "search.cutoff"}
+_TRAINING = {"data", "seed", "workers", "device", "scheduler", "tracking.uri", "tracking.experiment"}
+
+
+class Judging(Settings):
+    """It names no model, so a user's own class need not be at hand."""
+
+    data: DataSettings
+    search: Search
+    must_beat: str | None = None
+    out: Location | None = None
+
+
+def fit_config(arguments: Iterable[str]) -> tuple[Path, Config]:
+    """The run's folder, and what to train. Unless other data is named, it is the run's own, without any test file."""
+    given = split_arguments(arguments)
+    _refuse_others(given, _JUDGING | _TRAINING | data_keys(), "fit, which trains the tuned settings as they are")
+    folder, saved = _saved(given)
+    section = saved.pop("data")
+    section.pop("test_path", None)
+    if given.keys() & {"data", "data.path"}:
+        config = one_configuration(saved, {"data": "file"} | given, data=_how_to_read(section))
+    else:
+        config = one_configuration(saved | {"data": section}, given)
+    if bool(config.must_beat) != bool(config.data.test_path):
+        raise UserError(
+            "fit trains on every row of data.path, so must_beat= needs newer rows as data.test_path=, and those are "
+            "for nothing else. Give both or neither; `recsweep evaluate` scores a saved model."
+        )
+    return folder, config
+
+
+def evaluate_config(arguments: Iterable[str]) -> tuple[Path, Judging]:
+    given = split_arguments(arguments)
+    if given.get("data") == "file":
+        del given["data"]
+    known = _JUDGING | data_keys() - {"data.test_path"}
+    _refuse_others(given, known, "evaluate")
+    folder, saved = _saved(given)
+    if "data.path" not in given:
+        raise UserError("No rows were named. Give a file with newer ones as data.path=FILE.")
+    tree = {"data": {"name": "file", **_how_to_read(saved["data"])}, "search": saved.get("search", {}) | {"space": {}}}
+    for key, text in given.items():
+        override(tree, key, value_of(key, text))
+    with explained(known):
+        return folder, Judging.model_validate(tree)
+
+
+def _refuse_others(given: Iterable[str], known: set[str], command: str) -> None:
+    if strays := [key for key in given if key not in known]:
+        raise unknown(strays[0], known - {"data.name"}, f" of {command}")
+
+
+def _saved(given: dict[str, str]) -> tuple[Path, Tree]:
+    """`from` is taken out of `given`."""
+    if "from" not in given:
+        raise UserError("No run was named. Give its output folder as from=DIR.")
+    path = expanded(unquote(given.pop("from")))
+    folder = path.parent if path.name in (BEST, "model") and not (path / BEST).exists() else path
+    if not (folder / BEST).is_file():
+        inner = sorted(folder.glob(f"*/{BEST}"))
+        example = f", such as {inner[0].parent}" if inner else ""
+        raise UserError(f"{folder} holds no {BEST}. Give the output folder of a finished run{example}.")
+    return folder, {"data": {}} | read_best(folder)
+
+
+def _how_to_read(section: dict[str, Any]) -> dict[str, Any]:
+    """The settings that hold for the next file of the same kind."""
+    return {name: value for name, value in section.items() if name in DataSettings.model_fields.keys() - _OF_ONE_SOURCE}

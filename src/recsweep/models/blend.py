@@ -1,0 +1,81 @@
+"""A blend of tuned ranking models. Its only settings to search are their weights."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from recsweep.models.base import Epoch, Footprint, Model, Optimizer, Run
+from recsweep.models.plugins import model_of_section
+from recsweep.settings import Settings
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import TrainingSet
+
+FULL_WEIGHT = 100
+_BYTES_OF_SCORES = 1024  # for each item: four blocks of 64 users
+_BYTES_AT_ALL = 100_000_000
+
+
+class Member(Settings):
+    model: Annotated[SerializeAsAny[Model], BeforeValidator(model_of_section)]
+    optimizer: Optimizer | None = None
+    epochs: int = Field(1, ge=1)
+
+    def trained(self, data: "TrainingSet", run: Run) -> Epoch:
+        """What it would leave in the fold's memo for other trials is let go."""
+        from recsweep.data.folds import Memo
+
+        epochs = self.model.fit(replace(data, memo=Memo()), replace(run, optimizer=self.optimizer))
+        return deque(islice(epochs, self.epochs), maxlen=1)[0]
+
+
+class Blend(Model):
+    """`scorers/blended.py` has the formula. The first member gives the candidates, and `weights` are in per cent."""
+
+    uses_optimizer: ClassVar[bool] = False
+    display_names: ClassVar[Mapping[str, str]] = {"blend": "Blend"}
+
+    task: Literal["ranking"] = "ranking"
+    members: dict[str, Member] = Field(min_length=1)
+    weights: dict[str, Annotated[float, Field(ge=0)]]
+
+    @model_validator(mode="after")
+    def _weighs_each_member(self) -> Self:
+        if self.weights.keys() != self.members.keys() or not self.weights[next(iter(self.members))]:
+            raise ValueError(f"A blend needs a weight for each of {', '.join(self.members)}, and the first above 0")
+        return self
+
+    @property
+    def parts(self) -> list[Model]:
+        return [member.model for member in self.members.values()]
+
+    def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        """A member is trained on a fold once, for all trials. The loss is the sum of theirs."""
+        from recsweep.scorers.blended import Blended
+
+        names = [name for name in self.members if self.weights[name]]
+        epochs = [self._trained(self.members[name], data, run) for name in names]
+        loss = sum(epoch.loss for epoch in epochs)
+        scorers = [epoch.scorer for epoch in epochs if epoch.scorer]
+        if len(scorers) < len(names):
+            yield Epoch(loss, None)
+            return
+        weights = [self.weights[name] / FULL_WEIGHT for name in names]
+        histories = data.memo("histories", lambda: data.ratings.matrix(data.shape))
+        yield Epoch(loss, Blended(scorers, weights, histories, data.counts, run.goal.keeps_seen))
+
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        footprints = [part.footprint(users, items, ratings) for part in self.parts]
+        training = max(each.a_worker + each.a_fold + each.a_weighting for each in footprints)
+        held = sum(each.a_scorer or each.a_worker for each in footprints)
+        return Footprint(training + _BYTES_AT_ALL + _BYTES_OF_SCORES * items, a_fold=held + 8 * ratings)
+
+    def uses_torch(self, optimizer: Optimizer | None) -> bool:
+        return any(member.model.uses_torch(member.optimizer) for member in self.members.values())
+
+    def _trained(self, member: Member, data: "TrainingSet", run: Run) -> Epoch:
+        return data.memo((member.model_dump_json(), run.seed), lambda: member.trained(data, run))

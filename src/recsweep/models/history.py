@@ -1,0 +1,32 @@
+"""The user's own history as a model, so that its weights can be tuned and it can join a blend."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from recsweep.models.base import Epoch, Footprint, Run
+from recsweep.models.ranking import Weighted
+
+if TYPE_CHECKING:
+    from recsweep.data.folds import TrainingSet
+
+
+class OwnHistory(Weighted):
+    """The scores are X itself. With its defaults it is the `history` baseline."""
+
+    uses_optimizer: ClassVar[bool] = False
+    uses_seed: ClassVar[bool] = False
+    needs_repeats: ClassVar[bool] = True
+    display_names: ClassVar[Mapping[str, str]] = {"history": "History"}
+
+    task: Literal["ranking"] = "ranking"
+    dislike_weight: float = Field(0, ge=0, le=1)
+
+    def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        from recsweep.scorers.history import History
+
+        yield Epoch(0.0, History(self.profiles(data)))
+
+    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+        return Footprint(256 * (users + items), a_weighting=8 * ratings, a_scorer=8 * ratings)

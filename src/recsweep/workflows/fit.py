@@ -1,0 +1,134 @@
+"""Training a run's tuned settings on other data, with no search and no test."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from recsweep.config.best import BEST, best_text
+from recsweep.config.plan import Plan
+from recsweep.config.reuse import Judging
+from recsweep.config.schema import Config
+from recsweep.data.ratings import Dataset
+from recsweep.data.splits import unsplit
+from recsweep.errors import UserError, first_line
+from recsweep.evaluation.final import TunedRanker
+from recsweep.evaluation.results import Diverged
+from recsweep.files import PRIVATE, json_text
+from recsweep.models.ranking import HALF_LIFE
+from recsweep.ownership import OwnFiles
+from recsweep.progress import note, step
+from recsweep.search.identity import fingerprint
+from recsweep.search.workers import Workers
+from recsweep.serving.saved import FILES, SavedModel
+from recsweep.tracking.runs import Entry
+from recsweep.tracking.tracker import tracked
+from recsweep.workflows.estimate import require_memory
+from recsweep.workflows.evaluate import evaluate
+from recsweep.workflows.folder import claim_folder, default_folder
+from recsweep.workflows.inputs import check_kind, check_weights, read_data
+from recsweep.workflows.outputs import SUMMARY
+from recsweep.workflows.owner import Owner
+from recsweep.workflows.trained import Tuned, train
+
+_OWNER = Owner("fit", {})
+
+
+@dataclass(frozen=True)
+class Fitted:
+    out: Path
+    label: str
+    data: Dataset
+    model_uri: str | None
+    experiment_id: str | None
+
+
+@dataclass(frozen=True)
+class _Decided:
+    """What a run's `summary.json` adds to its `best.yaml`. That of 0.1.0 has no ranker."""
+
+    epochs: int
+    validation: dict[str, float]
+    ranker: TunedRanker | None = None
+
+
+def run_fit(source: Path, config: Config, command: str) -> Fitted:
+    """Until the new model is whole, and has passed any `must_beat`, the old one stays."""
+    out = config.out or default_folder(f"fit-{source.name}")
+    _require_ours(out)
+    decided = _read_decided(source)
+    judging = Judging(
+        data=config.data.model_copy(update={"path": config.data.test_path}),
+        search=config.search,
+        must_beat=config.must_beat,
+    )
+    config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
+    data = read_data(config)
+    plan = _plan(config, data)
+    with claim_folder(out, _OWNER, [BEST, SUMMARY, *FILES], storage=None) as files:
+        model = _trained(config, plan, data, decided)
+        if config.must_beat:
+            evaluate(model, judging).require_gain()
+        _OWNER.write(out)
+        model.save(files)
+        files.write(BEST, best_text(plan, {}, config))
+        return _logged(files, config, plan, data, decided, {"command": command, "tuned_in": str(source)})
+
+
+def _require_ours(out: Path) -> None:
+    owner = Owner.read(out) if out.is_dir() else None
+    if out.is_dir() and owner != _OWNER and any(entry.name != PRIVATE for entry in out.iterdir()):
+        raise UserError(f"{out} holds files that `recsweep fit` did not write. Choose a new or empty folder as out=.")
+
+
+def _read_decided(source: Path) -> _Decided:
+    try:
+        return TypeAdapter(_Decided).validate_json((source / SUMMARY).read_bytes())
+    except (OSError, ValidationError) as error:
+        raise UserError(
+            f"Cannot read the tuned epochs from {source / SUMMARY}: {first_line(error)}. Run its command again."
+        ) from error
+
+
+def _plan(config: Config, data: Dataset) -> Plan:
+    """With one fold, which is all that the estimate of memory should count."""
+    check_kind(data, config)
+    plan = Plan.on(config.model_copy(update={"split": config.split.model_copy(update={"folds": 1})}), data)
+    check_weights({HALF_LIFE}.intersection(plan.weights_in_use), data)  # any other changes nothing if it is idle
+    return plan
+
+
+def _trained(config: Config, plan: Plan, data: Dataset, decided: _Decided) -> SavedModel:
+    workers = Workers(plan, config.workers, config.scheduler)
+    require_memory(plan, workers, data)
+    if plan.adds_ranker and not decided.ranker:
+        note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
+    tuned = Tuned(plan.recipe({}), decided.epochs, decided.validation, decided.ranker)
+    folds = unsplit(data, config.seed, config.data)
+    with step(f"Training {plan.model.display_name}"), workers.start(folds, f"fit-{data.digest}") as submit:
+        try:
+            return replace(train(tuned, submit, data, folds), origin={"data": data.digest})
+        except Diverged as error:
+            raise UserError(f"On {data.name}, the tuned model {error}. Tune it again on this data.") from error
+
+
+def _logged(
+    files: OwnFiles, config: Config, plan: Plan, data: Dataset, decided: _Decided, tags: dict[str, str]
+) -> Fitted:
+    """The same settings on the same data are the same run."""
+    params = plan.settings({}) | {"epochs": decided.epochs, "seed": plan.seed, "data.hash": data.digest}
+    entry = Entry(f"fit {plan.model.display_name} on {data.name}", params, {"code_version": plan.code_version})
+    with tracked(config.tracking, fingerprint(["fit", params]), entry) as tracker:
+        model_uri = tracker.log_model(files.folder, entry, latest=True)
+        summary: dict[str, Any] = {
+            "model": plan.model.name,
+            "tuned_in": tags["tuned_in"],
+            "data": data.description,
+            **asdict(decided),
+            "model_uri": model_uri,
+            "code_version": plan.code_version,
+        }
+        written = [files.folder / BEST, files.write(SUMMARY, json_text(summary))]
+        tracker.set_results(Entry(tags=tags | {"model_uri": model_uri or "", "out": str(files.folder)}), written)
+    return Fitted(files.folder, plan.model.display_name, data, model_uri, tracker.experiment_id)

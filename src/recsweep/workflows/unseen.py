@@ -1,0 +1,74 @@
+"""Rows that a saved model did not train on, as a part to score it on. They come with ids of their own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from recsweep.arrays import Mask
+from recsweep.data.context import recoded
+from recsweep.data.folds import Part
+from recsweep.data.ids import indices_in
+from recsweep.data.ratings import Dataset, Ratings, within
+from recsweep.data.times import comparable, is_date
+from recsweep.errors import UserError
+from recsweep.serving.saved import SavedModel
+
+
+def renumbered(rows: Dataset, model: SavedModel) -> Ratings:
+    """By the model's indices and codes. An id that is new to it is numbered on from its own."""
+    ratings = rows.ratings
+    users = indices_in(model.users, rows.users.ids)[ratings.users]
+    items = indices_in(model.items, rows.items.ids)[ratings.items]
+    if ratings.context is None or not model.context:
+        return Ratings(users, items, ratings.values)
+    return Ratings(users, items, ratings.values, recoded(ratings.context, rows.context, model.context))
+
+
+def has_pair(model: SavedModel, rows: Ratings) -> Mask:
+    """Of `renumbered` rows, those whose user and item the model has had together."""
+    return pd.Index(rows.pairs()).isin(model.data().ratings.pairs())
+
+
+def trained_on(model: SavedModel, rows: Dataset, keeps_seen: bool) -> Mask:
+    """A row is known by its pair. An event that can come again is new if it is later than all of the model's."""
+    ratings = renumbered(rows, model)
+    is_known = has_pair(model, ratings)
+    is_log = rows.kind == "log"
+    if not (keeps_seen if is_log else rows.pairs_recur) or not is_known.any():
+        return is_known
+    if model.newest is not None and rows.times is not None:
+        times = comparable(rows.times)
+        if is_date(times.max()) == is_date(model.newest):
+            return is_known & (times <= model.newest)
+    return _first_of_each_pair(model, ratings, is_known, rows.name) if is_log else is_known
+
+
+def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = ()) -> Part:
+    """Of `renumbered` rows. Its lists also leave out what users had in the data of the models `seen_by`."""
+    shape = model.rated.shape
+
+    def before() -> Ratings:
+        seen = model.data().ratings
+        for other in seen_by:
+            theirs = renumbered(other.data(), model)
+            seen += theirs[within(theirs.users, theirs.items, shape)]
+        return seen
+
+    return Part(rows, model.training.scale, shape, before, lambda: model.training.counts, is_test=True)
+
+
+def _first_of_each_pair(model: SavedModel, rows: Ratings, is_known: Mask, name: str) -> Mask:
+    """Without times, only a log that has all of the model's events tells which are new: those past its counts."""
+    known = replace(rows[is_known], context=None)
+    had = model.rated[known.users, known.items]
+    if (known.totals(model.rated.shape) < model.rated * np.float32(0.999)).nnz:
+        raise UserError(
+            f"In {name}, a repeat cannot be told from a row that the model trained on. "
+            "Give times in both files, or give the whole log: the model's rows, and then the newer ones."
+        )
+    so_far = pd.Series(known.values, dtype=float).groupby(known.pairs()).cumsum().to_numpy()
+    is_old = is_known.copy()
+    is_old[is_known] = so_far - known.values / 2 < had
+    return is_old

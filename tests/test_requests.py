@@ -1,0 +1,95 @@
+"""Lists as a shop asks for them: with filters, and from the MLflow model."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import recsweep
+from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
+
+TRAIN = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "out=run")
+ITEMS = st.lists(st.sampled_from([f"p{item}" for item in range(80)]), min_size=1)
+
+
+@pytest.fixture(autouse=True)
+def orders(own_folder):
+    shop().to_csv("orders.csv", index=False)
+    return shop()
+
+
+@pytest.mark.usefixtures("no_mlflow")
+@pytest.mark.parametrize("name", ["ease", "blend"])
+def test_a_filter_takes_items_out_of_the_whole_list_and_changes_nothing_else(cli, name, monkeypatch):
+    monkeypatch.setattr("recsweep.scorers.blended.CANDIDATES", 10)
+    cli(*TRAIN, f"model={name}")
+    model = recsweep.load("run")
+
+    @given(ITEMS, ITEMS, st.sampled_from(["exclude", "keep"]), st.sampled_from([{"user": "c1"}, {"items": ["p3"]}]))
+    def check(exclude, only, seen, who):
+        whole = model.recommend(**who, n=80, seen=seen)["item"]
+        found = model.recommend(**who, n=5, seen=seen, exclude=exclude, only=only)["item"]
+        assert found.tolist() == whole[whole.isin(only) & ~whole.isin(exclude)][:5].tolist()
+
+    check()
+    assert set(everyones_lists("run", only=["p1", "p2"], exclude="p2")["item"]) == {"p1"}
+    assert everyones_lists("run", seen="keep").merge(shop(), on=["user", "item"])["rank"].min() <= 3
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_filter_is_ids_or_a_file(cli):
+    cli(*TRAIN, "model=ease")
+    model = recsweep.load("run")
+    first, second, third = model.recommend("c1", 3)["item"]
+    save("plain.txt", f"{first}\n\n{second}\n")
+    save("stock.csv", f"Out of stock\n\nName;Item;Left\nx;{first};0\ny;{second};0\nz;new;0\n")
+    for given_as in (f"{first},{second}", f"[{first}, {second}]", "plain.txt", "stock.csv"):
+        assert third in cli("recommend", "from=run", "user=c1", "n=1", f"exclude={given_as}").out.split()
+        assert len(cli("recommend", "from=run", "user=c1", f"only={given_as}").out.splitlines()) == 3
+    for file in ("plain.txt", Path("stock.csv")):
+        assert model.recommend("c1", 1, exclude=file)["item"][0] == third
+    assert f",{first}," not in cli("recommend", "from=run", "exclude=plain.txt").out
+    for nothing in ("", "item\n", "item,left\n"):
+        save("none.csv", nothing)
+        assert first in cli("recommend", "from=run", "user=c1", "n=1", "exclude=none.csv").out.split()
+    assert "Cannot read" in cli("recommend", "from=run", "exclude=stok.csv", fails=True).err
+    assert "knows none" in cli("recommend", "from=run", "only=a,b", fails=True).err
+    with pytest.raises(recsweep.UserError, match="Cannot read"):
+        model.recommend("c1", exclude="stok.csv")
+
+
+def test_the_mlflow_model_gives_the_lists_of_recommend_and_no_row_fails_another(cli, orders, mlflow_at):
+    mlflow_at()
+    cli(*TRAIN, "model=spectral")
+    model = recsweep.load("run")
+    popular = orders["item"].value_counts()
+    save("secret.txt", "p1\n")
+    requests = [
+        {"user": "c1"},
+        {"user": "c2", "n": 2, "seen": "keep"},
+        {"items": ["p1", "p5", "other"], "exclude": ["p9"]},
+        {"user": "c3", "items": ["p2"], "only": ["p6", "p10", "p14"]},
+        {"user": "nobody", "exclude": popular.index[0]},
+        {"items": ["other"]},
+        {"user": "c1", "n": 0},
+        {"user": "c1", "only": "secret.txt"},
+        {"user": "c1", "item": "p1"},
+    ]
+    with mlflow_model(summary("run")["model_uri"]) as served:
+        found = served.predict(pd.DataFrame(requests), params={"n": 4})
+        everyone = served.predict(pd.DataFrame({"user": model.model.users}))
+        filtered = served.predict(pd.DataFrame({"user": ["c1"]}), params={"only": ["p1", "p5"], "seen": "keep"})
+    statuses = ["ok"] * 4 + ["unknown user"] * 2 + ["error"] * 2 + ["ok"]
+    assert found["status"].str.partition(":")[0].tolist() == statuses
+    for row, request in enumerate(requests[:4]):
+        expected = model.recommend(**{"n": 4} | request)
+        for plural, name in {"items": "item", "titles": "title", "because": "because"}.items():
+            assert found[plural][row] == expected[name].tolist()
+        assert found["scores"][row] == pytest.approx(expected["score"].tolist(), abs=1e-5)
+    assert popular[found["items"][4]].tolist() == popular.iloc[1:5].tolist()
+    assert popular[found["items"][5]].tolist() == popular.iloc[:4].tolist()
+    assert found["prediction"][8] == model.predict("c1", "p1")["prediction"][0]
+    assert everyone["items"].explode().tolist() == everyones_lists("run")["item"].tolist()
+    assert sorted(filtered["items"][0]) == ["p1", "p5"]
