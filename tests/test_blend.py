@@ -49,7 +49,7 @@ def random_blend(seed, users=6, items=20, keeps_seen=False):
 
 
 @given(st.integers(0, 1000), st.booleans(), st.sampled_from([5, 300]))
-def test_a_list_is_the_first_members_best_in_the_order_of_the_standardised_sum(seed, keeps_seen, most):
+def test_scores_are_standardised_over_the_first_members_best_and_added(seed, keeps_seen, most):
     blend = random_blend(seed, keeps_seen=keeps_seen)
     users = np.arange(6)
     with pytest.MonkeyPatch.context() as patch:
@@ -63,7 +63,7 @@ def test_a_list_is_the_first_members_best_in_the_order_of_the_standardised_sum(s
         ranked = [item for item in np.argsort(-scores[0]) if item not in seen]
         candidates = scores[:, ranked[:most]]
         total = blend.weights @ ((scores.T - candidates.mean(axis=1)) / candidates.std(axis=1)).T
-        expected = [item for part in (ranked[:most], ranked[most:]) for item in sorted(part, key=lambda i: -total[i])]
+        expected = sorted(ranked, key=lambda item: -total[item])
         assert lists.items[user, : len(ranked)].tolist() == expected
         assert lists.scores[user, 0] == pytest.approx(total[expected[0]], abs=1e-4)
 

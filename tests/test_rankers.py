@@ -11,9 +11,10 @@ from scipy import sparse
 
 from recsweep.data.folds import Memo
 from recsweep.data.ratings import Ratings
-from recsweep.kernels import dense
+from recsweep.kernels import dense, small
 from recsweep.kernels.products import compressed
 from recsweep.kernels.selection import best_in_rows
+from recsweep.kernels.vectors import as_rows
 from recsweep.models.ials import solver
 from recsweep.scorers.base import Training
 from recsweep.scorers.weighting import Weighting
@@ -129,9 +130,10 @@ def test_folding_a_user_in_gives_their_own_scores_and_pairs_get_the_same(case):
     assert scorer.predict(users, items, data.scale) == pytest.approx(scores[users, items], abs=1e-5)
 
 
+@pytest.mark.parametrize("density", [0.4, 0.8])  # iALS treats short and long histories differently
 @pytest.mark.parametrize("case", RANKERS)
-def test_the_reasons_are_the_likes_with_the_largest_positive_parts_of_the_score(case):
-    ratings = random_matrix(0, 70, 20, density=0.4)
+def test_the_reasons_are_the_likes_with_the_largest_positive_parts_of_the_score(case, density):
+    ratings = random_matrix(0, 70, 20, density)
     data, weights = training_set(ratings), weights_of(ratings)
     scorer = trained(data, *case.split())
     users = np.arange(3, 70)
@@ -142,6 +144,17 @@ def test_the_reasons_are_the_likes_with_the_largest_positive_parts_of_the_score(
         for place, item in enumerate(lists[row]):
             largest = [each for each in np.argsort(-parts[:, item])[:3] if parts[each, item] > 0]
             assert reasons[row, place].tolist() == [*largest, -1, -1, -1][:3]
+
+
+@given(st.integers(0, 99), st.integers(0, 40), st.integers(1, 40), st.integers(1, 20))
+def test_small_products_and_solutions_are_numpys(seed, rows, width, columns):
+    random = np.random.default_rng(seed)
+    left = random.normal(size=(rows, width)).astype(np.float32)
+    right = random.normal(size=(rows, columns))
+    gram = small.product(left, as_rows(left.T))
+    assert gram[:, :rows] == pytest.approx(left @ left.T, abs=1e-4)
+    solved = small.ridge_solution(gram, as_rows(right))[:, :columns]
+    assert solved == pytest.approx(np.linalg.solve(left @ left.T + np.eye(rows), right), abs=1e-4)
 
 
 def _history_weights(scorer, weights, user):

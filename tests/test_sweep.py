@@ -14,6 +14,7 @@ import recsweep
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
 from recsweep.evaluation.results import Diverged, FoldResult
+from recsweep.evaluation.training import refit
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report import tables
 from recsweep.search.trials import Trial

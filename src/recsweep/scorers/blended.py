@@ -23,8 +23,8 @@ CANDIDATES = 300
 class Blended(Scorer):
     """score(u, i) = Σ_m weight_m·(score_m(u, i) - mean_m(u)) / deviation_m(u), over the members m.
 
-    A user's means and deviations are over their candidates: the start of the first member's list for them. Items that
-    it scores below all those are moved behind the others, in the order of the same sum. No filter changes a score.
+    A user's means and deviations are over their candidates: the start of the first member's list for them, before any
+    filter. Every item is scored so, which lets a filtered list reach past the candidates.
     """
 
     kind: ClassVar[str] = "blend"
@@ -94,7 +94,6 @@ class Blended(Scorer):
         for member, weight in zip(self.members[1:], self.weights[1:], strict=True):
             scores = np.ascontiguousarray(member.scores(users, histories), np.float32)
             _add_standardised(total, scores, candidates, weight)
-        _move_back(total, first, candidates)
         return total
 
 
@@ -109,22 +108,3 @@ def _add_standardised(total: Floats, scores: Floats, candidates: Ints, weight: f
         factor = np.float32(weight / chosen.std())
         for item in range(total.shape[1]):
             total[row, item] += (scores[row, item] - mean) * factor
-
-
-@kernel
-def _move_back(total: Floats, first: Floats, candidates: Ints) -> None:
-    for row in range(len(total)):
-        if candidates[row, -1] < 0:  # every item is a candidate
-            continue
-        last = first[row, candidates[row, -1]]
-        lowest_ahead = np.float32(np.inf)
-        highest_behind = np.float32(-np.inf)
-        for item in range(total.shape[1]):
-            if first[row, item] < last:
-                highest_behind = max(highest_behind, total[row, item])
-            else:
-                lowest_ahead = min(lowest_ahead, total[row, item])
-        shift = np.maximum(highest_behind - lowest_ahead, 0) + 1
-        for item in range(total.shape[1]):
-            if first[row, item] < last:
-                total[row, item] -= shift

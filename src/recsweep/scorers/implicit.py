@@ -8,8 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
+from recsweep.kernels.compiling import kernel
 from recsweep.kernels.dense import paired_products
-from recsweep.kernels.selection import best_in_rows
+from recsweep.kernels.products import Compressed, compressed
+from recsweep.kernels.selection import keep_best
+from recsweep.kernels.small import padded, product, ridge_solution
 from recsweep.scorers.base import State
 from recsweep.scorers.nearness import cosines_with, unit_rows
 from recsweep.scorers.ranker import Profiles, Ranker, require_shapes
@@ -21,6 +24,13 @@ class Penalties(NamedTuple):
     penalty: float
     unseen_weight: float
     items: int
+
+
+class _Ridge(NamedTuple):
+    """The diagonal part of A: what all users share, and what each entry of a history adds."""
+
+    shared: Floats
+    an_entry: float
 
 
 @dataclass
@@ -42,17 +52,20 @@ class ImplicitFactors(Ranker):
 
     def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
-        histories = self._liked_profiles(users, liked)
-        reasons = np.full((*lists.shape, count), -1, np.int32)
-        for row in np.flatnonzero(np.diff(histories.indptr)).tolist():
-            items, weights = _row(histories, row)
-            pulls = np.linalg.solve(self._system(self.profiles.matrix, users[row]), self.q[lists[row]].T)
-            reasons[row], _ = best_in_rows(weights * (self.q[items] @ pulls).T, items, count, floor=0.0)
-        return reasons
+        profiles = self.profiles.matrix[users]
+        is_liked = (liked > 0)[np.repeat(np.arange(len(users)), np.diff(profiles.indptr)), profiles.indices]
+        named = np.where(is_liked, profiles.indices, -1).astype(np.int32)
+        ridge = _Ridge(self._shared_diagonal, self.penalties.penalty)
+        return _largest_terms(compressed(profiles), named, self.q, ridge, lists.astype(np.int32), count)
 
     @cached_property
     def _unit(self) -> Floats:
         return unit_rows(self.q)
+
+    @cached_property
+    def _shared_diagonal(self) -> Floats:
+        penalty, unseen_weight, item_count = self.penalties
+        return unseen_weight * (self.variances + penalty * item_count)
 
     def _scores(self, users: Ints) -> Floats:
         return self.p[users] @ self.q.T
@@ -68,11 +81,10 @@ class ImplicitFactors(Ranker):
 
     def _system(self, matrix: sparse.csr_array, user: int) -> Floats:
         """A."""
-        penalty, unseen_weight, item_count = self.penalties
-        items, weights = _row(matrix, user)
-        seen = self.q[items]
-        diagonal = unseen_weight * self.variances + penalty * (len(items) + unseen_weight * item_count)
-        return (weights * seen.T) @ seen + np.diag(diagonal)
+        span = slice(matrix.indptr[user], matrix.indptr[user + 1])
+        seen = self.q[matrix.indices[span]]
+        diagonal = self._shared_diagonal + self.penalties.penalty * len(seen)
+        return (matrix.data[span] * seen.T) @ seen + np.diag(diagonal)
 
     def _own_state(self) -> State:
         return State({"penalties": self.penalties._asdict()}, {"p": self.p, "q": self.q, "variances": self.variances})
@@ -86,6 +98,45 @@ class ImplicitFactors(Ranker):
         return cls(profiles, arrays["p"], arrays["q"], arrays["variances"], Penalties(**state.values["penalties"]))
 
 
-def _row(matrix: sparse.csr_array, row: int) -> tuple[Ints, Floats]:
-    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[span], matrix.data[span]
+@kernel
+def _largest_terms(profiles: Compressed, named: Ints, q: Floats, ridge: _Ridge, lists: Ints, count: int) -> Ints:
+    """`named` has the item of each entry that may be a reason, and -1 for any other."""
+    largest = np.full((*lists.shape, count), -1, np.int32)
+    best = np.empty(count, np.float32)
+    for user in range(len(lists)):
+        span = slice(profiles.starts[user], profiles.starts[user + 1])
+        terms = _terms(profiles.columns[span], profiles.values[span], q, ridge, lists[user])
+        for place in range(lists.shape[1]):
+            if lists[user, place] >= 0:
+                keep_best(terms[place], named[span], 0.0, best, largest[user, place])
+    return largest
+
+
+@kernel
+def _terms(items: Ints, weights: Floats, q: Floats, ridge: _Ridge, listed: Ints) -> Floats:
+    """X(u,j)·W(j,i), with a row for each listed i and a column for each j of one history.
+
+    With D the diagonal part of A, Z has the rows √X(u,j)·q[j]·D^-½ and T the columns D^-½·q[i]. The terms are then
+    √X(u,j) times Z·(ZᵀZ + I)⁻¹·T, or the equal (ZZᵀ + I)⁻¹·Z·T, which has the smaller system for a short history.
+    """
+    width = q.shape[1]
+    scales = 1 / np.sqrt(ridge.shared + np.float32(ridge.an_entry * len(items)))
+    roots = np.sqrt(weights)
+    z = padded(len(items), width)
+    z_transposed = padded(width, len(items))
+    for n, item in enumerate(items):
+        for f in range(width):
+            z[n, f] = z_transposed[f, n] = roots[n] * q[item, f] * scales[f]
+    t = padded(width, len(listed))
+    for place, item in enumerate(listed):
+        for f in range(width):
+            t[f, place] = q[item, f] * scales[f]
+    if len(items) < width:
+        solved = ridge_solution(product(z, z_transposed), product(z, t))
+    else:
+        solved = product(z, ridge_solution(product(z_transposed, z), t))
+    terms = np.empty((len(listed), len(items)), np.float32)
+    for place in range(len(listed)):
+        for n in range(len(items)):
+            terms[place, n] = roots[n] * solved[n, place]
+    return terms

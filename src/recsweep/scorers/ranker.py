@@ -81,9 +81,6 @@ class Ranker(Scorer):
     def _pair_scores(self, users: Ints, items: Ints) -> Floats:
         return pair_scores(self._scores, users, items, self.profiles.matrix.shape[1])
 
-    def _liked_profiles(self, users: Ints, liked: sparse.csr_array) -> sparse.csr_array:
-        return self.profiles.matrix[users].multiply(liked > 0).tocsr()
-
 
 @dataclass
 class ItemToItem(Ranker):
@@ -95,7 +92,7 @@ class ItemToItem(Ranker):
 
     def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
-        histories = compressed(self._liked_profiles(users, liked))
+        histories = compressed(self.profiles.matrix[users].multiply(liked > 0).tocsr())
         owners, ranks = np.nonzero(lists >= 0)
         reasons = np.full((*lists.shape, count), -1, np.int32)
         for block, rows, places in by_blocks(lists[owners, ranks], liked.shape[1]):

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from recsweep.arrays import Ints
@@ -39,9 +41,9 @@ class Recommender:
         self._memo = Memo()
         self._users = pd.Index(model.users)
         self._items = pd.Index(model.items)
-        self._item_names = np.array(model.items, dtype=object)
-        self._titles = np.array(model.titles or [], dtype=object)
-        self._labels = np.where(self._titles == "", self._item_names, self._titles) if model.titles else None
+        self._item_names = pa.array(model.items, pa.large_string())
+        self._titles = pa.array(model.titles or [], pa.large_string())
+        self._labels = pc.if_else(pc.equal(self._titles, ""), self._item_names, self._titles) if model.titles else None
 
     def predict(self, users: Any, items: Any, context: Context | None = None) -> pd.DataFrame:
         """A row for each pair; one id goes with every id of the other side.
@@ -194,9 +196,9 @@ class Recommender:
         return shelf
 
     def _named(self, items: Ints) -> dict[str, Any]:
-        columns = {"item": self._item_names[items]}
+        columns = {"item": _texts(self._item_names.take(items))}
         if self.model.titles:
-            columns["title"] = self._titles[items]
+            columns["title"] = _texts(self._titles.take(items))
         return columns
 
     def _stored_users_table(self, users: Ints, request: Request) -> pd.DataFrame:
@@ -204,7 +206,7 @@ class Recommender:
 
     def _table(self, names: Any, lists: Explained) -> pd.DataFrame:
         users, places = np.nonzero(lists.items >= 0)
-        return pd.DataFrame({"user": np.asarray(names, dtype=object)[users], "rank": places + 1, **self.columns(lists)})
+        return pd.DataFrame({"user": _texts(names).take(users), "rank": places + 1, **self.columns(lists)})
 
 
 def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
@@ -220,5 +222,11 @@ def _count(name: str, value: Any, least: int = 1) -> int:
     return int(float(value))
 
 
+def _texts(texts: Any) -> Any:
+    return pd.array(texts, dtype="str")
+
+
 def _joined(names: Any, rows: Ints) -> Any:
-    return np.array([" | ".join(names[item] for item in row if item >= 0) for row in rows.tolist()], object)
+    filled = rows >= 0
+    lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(filled.sum(axis=1))), names.take(rows[filled]))
+    return _texts(pc.binary_join(lists, pa.scalar(" | ", pa.large_string())))

@@ -1,0 +1,63 @@
+"""Products and solutions of matrices so small that a call to BLAS or LAPACK would cost more than the sums.
+
+The matrix on the right, and each result, has rows of whole vectors.
+"""
+
+import numpy as np
+
+from recsweep.arrays import Floats
+from recsweep.kernels.compiling import kernel
+from recsweep.kernels.vectors import LANES, load, splat, store
+
+
+@kernel
+def padded(rows: int, columns: int) -> Floats:
+    return np.zeros((rows, -(-columns // LANES) * LANES), np.float32)
+
+
+@kernel
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right, without any columns of `left` past the rows of `right`.
+
+    Four rows go together, so that no sum waits for the one before. Past the end, the last row is done again.
+    """
+    result = np.empty((len(left), right.shape[1]), np.float32)
+    last = len(left) - 1
+    for row1 in range(0, len(left), 4):
+        row2 = min(row1 + 1, last)
+        row3 = min(row1 + 2, last)
+        row4 = min(row1 + 3, last)
+        for f in range(0, right.shape[1], LANES):
+            sum1 = sum2 = sum3 = sum4 = splat(0)
+            for n in range(len(right)):
+                terms = load(right, n, f)
+                sum1 = sum1 + splat(left[row1, n]) * terms
+                sum2 = sum2 + splat(left[row2, n]) * terms
+                sum3 = sum3 + splat(left[row3, n]) * terms
+                sum4 = sum4 + splat(left[row4, n]) * terms
+            store(result, row1, f, sum1)
+            store(result, row2, f, sum2)
+            store(result, row3, f, sum3)
+            store(result, row4, f, sum4)
+    return result
+
+
+@kernel
+def ridge_solution(gram: Floats, right: Floats) -> Floats:
+    """(gram + I)⁻¹ @ right, by elimination, which needs no row swaps for such a matrix. Both are overwritten."""
+    size = len(gram)
+    for pivot in range(size):
+        gram[pivot, pivot] = 1 / (gram[pivot, pivot] + 1)
+        for row in range(pivot + 1, size):
+            factor = splat(gram[pivot, row] * gram[pivot, pivot])
+            for f in range(row - row % LANES, gram.shape[1], LANES):  # only the upper triangle is read
+                store(gram, row, f, load(gram, row, f) - factor * load(gram, pivot, f))
+            for f in range(0, right.shape[1], LANES):
+                store(right, row, f, load(right, row, f) - factor * load(right, pivot, f))
+    for f in range(0, right.shape[1], LANES):
+        for pivot in range(size - 1, -1, -1):
+            solved = load(right, pivot, f) * splat(gram[pivot, pivot])
+            store(right, pivot, f, solved)
+            for row in range(pivot):
+                store(right, row, f, load(right, row, f) - splat(gram[row, pivot]) * solved)
+    return right
