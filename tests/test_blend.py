@@ -105,7 +105,7 @@ def test_members_are_scored_on_rows_that_they_did_not_train_on(cli):
     trials = pd.read_csv("board/blend/trials.csv").set_index(f"model.weights.{second}")
     own = pd.read_csv(f"board/{first}/trials.csv").iloc[summary(f"board/{first}")["best_trial"]]
     for column in ("fold0_ndcg_at_10", "fold1_ndcg_at_10"):
-        assert trials[column][0] == pytest.approx(own[column])
+        assert trials[column][0] == own[column]
     assert trials["ndcg_at_10"].nunique() > 10
     assert trials["ndcg_at_10"].idxmax() == summary("board/blend")["best"][f"model.weights.{second}"]
 

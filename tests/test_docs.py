@@ -1,13 +1,18 @@
 """The examples in the docs, run as they are written."""
 
+import json
 import re
+import shlex
+from functools import partial
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 
+import recsweep
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from tests.helpers import ROOT, TINY, save, summary
+from tests.helpers import ROOT, TINY, answers, free_port, running, save, shop, summary, wait_until
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -48,6 +53,35 @@ def test_a_users_own_grid_with_a_figure_and_claims(cli):
     save("sweeps/size.yaml", examples("grids.md", "yaml")[0])
     assert "k = 16 is enough" in cli("sweep", "sweeps=size", *TINY, "out=run").out
     assert {"size.png", "size.pdf", "size.csv", "size.tex", "claims.json"} <= {p.name for p in Path("run").iterdir()}
+
+
+@pytest.mark.slow
+def test_the_shops_path_from_a_log_to_a_request(cli):
+    orders = shop(users=400, each=12)
+    orders[:4000].to_csv("orders.csv", index=False)
+    orders.to_parquet("tonight.parquet")
+    *steps, serve, request = examples("production.md", "sh")
+    for line in "".join(steps).splitlines():
+        shown = cli(*line.split()[1:]).out
+    printed = re.search(r"^Serve: +(.*)", shown, re.MULTILINE)[1]
+    assert printed.endswith(serve.strip().replace("models:/MODEL_ID", summary("prod")["model_uri"]))
+    port = str(free_port())
+    _, address, _, header, _, body = shlex.split(request.replace("5001", port))
+    with running("sh", "-c", printed.replace("--port 5001", f"--port {port}")) as server:
+        wait_until(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/ping"))
+        assert server.poll() is None, Path("server.log").read_text()
+        with urlopen(Request(address, body.encode(), dict([header.split(": ")]))) as response:
+            known, unseen, new, stranger, pair = json.load(response)["predictions"]
+
+    model = recsweep.load("prod")
+    lists = partial(model.recommend, n=5, exclude=["p3", "p7"])
+    assert known["titles"] == lists("c7")["title"].tolist()
+    assert unseen["items"] == lists("c7", n=2, seen="exclude")["item"].tolist()
+    assert new["items"] == lists(items=["p1", "p5"])["item"].tolist()
+    assert pair["prediction"] == pytest.approx(model.predict("c7", "p3")["prediction"][0])
+    assert [each["status"] for each in (known, unseen, new, stranger, pair)] == ["ok"] * 3 + ["unknown user", "ok"]
+    popular = orders["item"].value_counts().drop(["p3", "p7"])
+    assert popular[stranger["items"]].tolist() == popular.iloc[:5].tolist()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsweep
+from recsweep.serving.answers import answer
 from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
 
 TRAIN = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "out=run")
@@ -58,6 +59,30 @@ def test_a_filter_is_ids_or_a_file(cli):
     assert "knows none" in cli("recommend", "from=run", "only=a,b", fails=True).err
     with pytest.raises(recsweep.UserError, match="Cannot read"):
         model.recommend("c1", exclude="stok.csv")
+
+
+@pytest.mark.usefixtures("no_mlflow")
+@pytest.mark.parametrize("model", ["model=ials", "model=biasmf", "model=biasmf lists=false", "model=lr workers=1"])
+def test_any_model_serves_every_user_as_it_predicts_them_and_strangers_the_popular(cli, model):
+    cli(
+        "train",
+        "data=synthetic",
+        "data.ratings=3000",
+        "split=temporal",
+        "optimizer.epochs=3",
+        *model.split(),
+        "out=run",
+    )
+    saved = recsweep.load("run")
+    found = answer(saved, pd.DataFrame({"user": saved.model.users}), {})
+    lists = everyones_lists("run")
+    assert set(found["status"]) == {"ok"}
+    assert found["items"].explode().tolist() == lists["item"].tolist()
+    predictions = saved.predict(lists["user"], lists["item"])["prediction"]
+    assert found["scores"].explode().tolist() == pytest.approx(predictions.tolist(), abs=1e-5)
+    (stranger,) = answer(saved, pd.DataFrame({"user": ["nobody"]}), {"n": 3}).to_dict("records")
+    rows = pd.Series(saved.model.training.counts.items, saved.model.items)
+    assert (stranger["status"], rows[stranger["items"]].tolist()) == ("unknown user", rows.nlargest(3).tolist())
 
 
 def test_the_mlflow_model_gives_the_lists_of_recommend_and_no_row_fails_another(cli, orders, mlflow_at):

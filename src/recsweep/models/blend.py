@@ -63,10 +63,12 @@ class Blend(Model):
         scorers = [epoch.scorer for epoch in epochs if epoch.scorer]
         if len(scorers) < len(names):
             yield Epoch(loss, None)
-            return
-        weights = [self.weights[name] / FULL_WEIGHT for name in names]
-        histories = data.memo("histories", lambda: data.ratings.matrix(data.shape))
-        yield Epoch(loss, Blended(scorers, weights, histories, data.counts, run.goal.keeps_seen))
+        elif len(scorers) == 1:  # rounding must not tell it from its one member
+            yield Epoch(loss, scorers[0])
+        else:
+            weights = [self.weights[name] / FULL_WEIGHT for name in names]
+            histories = data.memo("histories", lambda: data.ratings.matrix(data.shape))
+            yield Epoch(loss, Blended(scorers, weights, histories, data.counts, run.goal.keeps_seen))
 
     def footprint(self, users: int, items: int, ratings: int) -> Footprint:
         footprints = [part.footprint(users, items, ratings) for part in self.parts]

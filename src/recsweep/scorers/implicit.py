@@ -52,11 +52,9 @@ class ImplicitFactors(Ranker):
 
     def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
-        profiles = self.profiles.matrix[users]
-        is_liked = (liked > 0)[np.repeat(np.arange(len(users)), np.diff(profiles.indptr)), profiles.indices]
-        named = np.where(is_liked, profiles.indices, -1).astype(np.int32)
+        profiles = compressed(self.profiles.matrix[users])
         ridge = _Ridge(self._shared_diagonal, self.penalties.penalty)
-        return _largest_terms(compressed(profiles), named, self.q, ridge, lists.astype(np.int32), count)
+        return _largest_terms(profiles, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
 
     @cached_property
     def _unit(self) -> Floats:
@@ -99,16 +97,20 @@ class ImplicitFactors(Ranker):
 
 
 @kernel
-def _largest_terms(profiles: Compressed, named: Ints, q: Floats, ridge: _Ridge, lists: Ints, count: int) -> Ints:
-    """`named` has the item of each entry that may be a reason, and -1 for any other."""
+def _largest_terms(profiles: Compressed, liked: Compressed, q: Floats, ridge: _Ridge, lists: Ints, count: int) -> Ints:
     largest = np.full((*lists.shape, count), -1, np.int32)
     best = np.empty(count, np.float32)
+    if_liked = np.full(len(q), -1, np.int32)  # each item's index while its user is at hand, and otherwise -1
     for user in range(len(lists)):
         span = slice(profiles.starts[user], profiles.starts[user + 1])
         terms = _terms(profiles.columns[span], profiles.values[span], q, ridge, lists[user])
+        likes = liked.columns[liked.starts[user] : liked.starts[user + 1]]
+        if_liked[likes] = likes
+        names = if_liked[profiles.columns[span]]
+        if_liked[likes] = -1
         for place in range(lists.shape[1]):
             if lists[user, place] >= 0:
-                keep_best(terms[place], named[span], 0.0, best, largest[user, place])
+                keep_best(terms[place], names, 0.0, best, largest[user, place])
     return largest
 
 

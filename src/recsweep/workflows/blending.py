@@ -25,7 +25,8 @@ def blend_config(results: Mapping[str, SweepResult], like: Config) -> Config:
         members=members,
         weights=dict.fromkeys(members, FULL_WEIGHT),
     )
-    space = {f"model.weights.{name}": _WEIGHTS for name in list(members)[1:]}
+    first, *others = (f"model.weights.{name}" for name in members)
+    space = {first: [FULL_WEIGHT], **dict.fromkeys(others, _WEIGHTS)}
     changes: dict[str, Any] = {
         "model": model,
         "optimizer": None,

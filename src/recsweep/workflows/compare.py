@@ -112,7 +112,7 @@ def _publish(job: Job, results: Sequence[SweepResult], left_out: Mapping[str, st
         model = slug(result.plan.model.name)
         logged[f"{model}_validation_{metric.name}"] = result.winner.scores[metric.name]
         logged[f"{model}_test_{metric.name}"] = result.final_scores[metric.name]
-    job.log(results, logged, files, command)
+    job.log(results, logged, files, command=command, leader=leader.plan.model.name, model_uri=leader.model_uri or "")
     return [*verdict, *beside_baselines]
 
 

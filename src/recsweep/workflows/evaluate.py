@@ -25,7 +25,7 @@ from recsweep.workflows.gates import require_ahead
 from recsweep.workflows.outputs import SUMMARY
 from recsweep.workflows.owner import Owner
 from recsweep.workflows.rival import Rival
-from recsweep.workflows.unseen import part_for, renumbered, trained_on
+from recsweep.workflows.unseen import part_for, renumbered, repeats_count, trained_on
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
     folder = rival_folder(settings.must_beat, task)
     rival = Rival(folder, task, metric) if folder else None
     trained = model.data()
-    rows = load_rows(settings.data, like=trained, timed=model.newest is not None)
+    rows = load_rows(settings.data, like=trained, timed=repeats_count(trained, task.rules.keeps_seen))
     is_new = ~trained_on(model, rows, task.rules.keeps_seen)
     if not is_new.any():
         raise UserError(f"The model was trained on every row of {rows.name}. Give a file with newer rows.")

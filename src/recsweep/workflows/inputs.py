@@ -41,16 +41,8 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         raise UserError(f"split={config.split.name} would ignore the test ratings that you gave. Use split=given.")
     if not has_test and config.split.name == "given":
         raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
-    data = read_data(*configs, frames=frames)
-    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
-
-
-def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
-    """The same for a job that splits nothing."""
-    config = configs[0]
-    frames = frames or Frames()
-    attributes = any(_uses_attributes(each) for each in configs)
-    if not attributes and (config.data.user_path or config.data.fields or frames.users is not None):
+    is_described = config.data.user_path or config.data.fields or frames.users is not None
+    if is_described and not any(map(_uses_attributes, configs)):
         raise UserError(
             "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true."
         )
@@ -59,11 +51,18 @@ def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
             f"model={config.model.name} would ignore data.context. "
             "Use model=fm or lr on clicks or ratings, or leave it out."
         )
+    data = read_data(*configs, frames=frames)
+    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
+
+
+def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
+    """The same without the checks, for settings that a run has passed: a comparison's leader may not use them all."""
+    config = configs[0]
     if config.device == "cuda" and not config.scheduler:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    return load(config.data, frames, any(map(_needs_times, configs)), attributes)
+    return load(config.data, frames, any(map(_needs_times, configs)), any(map(_uses_attributes, configs)))
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:

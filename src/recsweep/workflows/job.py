@@ -54,7 +54,7 @@ class Job:
         replace(self.owner, sources=sources).write(self.files.folder)
 
     def log(
-        self, results: Sequence[SweepResult], scores: Mapping[str, float], files: Sequence[Path], command: str
+        self, results: Sequence[SweepResult], scores: Mapping[str, float], files: Sequence[Path], **tags: str
     ) -> None:
         """A larger budget logs at a later step of the same run. A smaller one would hide there, so it gets its own."""
         name = self.owner.job
@@ -63,7 +63,7 @@ class Job:
         if any(result.partial for result in results):
             key.append(counts)
         parent = Entry(f"{name} {results[0].data['name']}")
-        tags = {"command": command, "studies": ", ".join(result.study for result in results)}
+        tags["studies"] = ", ".join(result.study for result in results)
         metrics = {metric: {sum(counts): score} for metric, score in scores.items()}
         with tracked(self.tracking, fingerprint(key), parent) as tracker:
             tracker.set_results(Entry(tags=tags, metrics=metrics), files)

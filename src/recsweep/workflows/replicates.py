@@ -47,7 +47,8 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
             job.files.write("report.html", page_text(f"{results[0].title}, over {len(results)} seeds", sections)),
             *write_claims(job.files, verdicts),
         ]
-        job.log(results, {name.replace(".", "_"): score for name, score in flatten(means).items()}, files, command)
+        logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
+        job.log(results, logged, files, command=command)
     return JobResult(job.files.folder, results, blocks, verdicts)
 
 

@@ -49,5 +49,5 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
             *write_claims(job.files, verdicts),
             job.files.write("report.html", page_text(f"The IMMF paper and the FM post, on {data.name}", sections)),
         ]
-        job.log(results, {}, files, command)
+        job.log(results, {}, files, command=command)
     return JobResult(job.files.folder, results, blocks, verdicts)

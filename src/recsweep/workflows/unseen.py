@@ -31,18 +31,22 @@ def has_pair(model: SavedModel, rows: Ratings) -> Mask:
     return pd.Index(rows.pairs()).isin(model.data().ratings.pairs())
 
 
+def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
+    """Whether a new row of an old pair is something to score."""
+    return keeps_seen if data.kind == "log" else data.pairs_recur
+
+
 def trained_on(model: SavedModel, rows: Dataset, keeps_seen: bool) -> Mask:
     """A row is known by its pair. An event that can come again is new if it is later than all of the model's."""
     ratings = renumbered(rows, model)
     is_known = has_pair(model, ratings)
-    is_log = rows.kind == "log"
-    if not (keeps_seen if is_log else rows.pairs_recur) or not is_known.any():
+    if not repeats_count(rows, keeps_seen) or not is_known.any():
         return is_known
     if model.newest is not None and rows.times is not None:
         times = comparable(rows.times)
         if is_date(times.max()) == is_date(model.newest):
             return is_known & (times <= model.newest)
-    return _first_of_each_pair(model, ratings, is_known, rows.name) if is_log else is_known
+    return _first_of_each_pair(model, ratings, is_known, rows.name) if rows.kind == "log" else is_known
 
 
 def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = ()) -> Part:
