@@ -67,6 +67,7 @@ def test_one_value_pins_and_sweep_syntax_searches():
     [
         ("model=imf", "Did you mean immf?"),
         ("model=immf,fm", "recsweep compare"),
+        ("task=ranking", "model=ials"),
         ("model.lamda2=1", "Did you mean model.lambda2?"),
         ("+model.typo=1", "model.typo is not a setting"),
         ("model=biasmf model.theta=1", "not a setting of model=biasmf"),

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mlflow.exceptions import MlflowException
 
 import recsweep
 from recsweep.serving.answers import answer
@@ -106,6 +107,8 @@ def test_the_mlflow_model_gives_the_lists_of_recommend_and_no_row_fails_another(
         found = served.predict(pd.DataFrame(requests), params={"n": 4})
         everyone = served.predict(pd.DataFrame({"user": model.model.users}))
         filtered = served.predict(pd.DataFrame({"user": ["c1"]}), params={"only": ["p1", "p5"], "seen": "keep"})
+        with pytest.raises(MlflowException, match="needs a user"):
+            served.predict(pd.DataFrame({"usr": ["c1"]}))
     statuses = ["ok"] * 4 + ["unknown user"] * 2 + ["error"] * 2 + ["ok"]
     assert found["status"].str.partition(":")[0].tolist() == statuses
     for row, request in enumerate(requests[:4]):

@@ -118,6 +118,8 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
     for key, text in given.items():
         if key.startswith("optimizer.") and key not in known and "optimizer.lr" not in known:
             raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
+        if key == "task":
+            raise UserError("task= is for compare. A sweep has its model's task: model=ials makes lists, for one.")
         if key not in known:
             raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from mlflow.exceptions import MlflowException
 
+from recsweep.errors import UserError
 from recsweep.serving.answers import answer
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
@@ -15,7 +17,10 @@ class _Served:
         self._recommender = recommender
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return answer(self._recommender, model_input, params or {})
+        try:
+            return answer(self._recommender, model_input, params or {})
+        except UserError as error:  # the server passes on the message of its own errors alone
+            raise MlflowException.invalid_parameter_value(error.message) from error
 
 
 def _load_pyfunc(path: str) -> _Served:
