@@ -81,6 +81,12 @@ def test_new_impressions_of_old_pairs_count_in_their_context(cli):
     assert found["baselines"]["mean"]["logloss"] == pytest.approx(logloss(old["click"].mean()))
 
 
+def test_what_a_like_is_can_be_changed(cli):
+    cut(RATINGS)
+    cli("train", *GIVEN, "model=ease", "out=run")
+    assert evaluated(cli, "new.csv", "data.liked_above=4")["test"]["list_users"] < summary("run")["test"]["list_users"]
+
+
 def test_dates_may_be_spelt_another_way(cli):
     old, _ = cut(shop())
     cli("train", *OLD, "model=ease", "data.seen=keep", "out=run")

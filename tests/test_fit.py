@@ -124,6 +124,14 @@ def test_what_it_refuses_loses_nothing(cli, overrides, message):
 
 
 @pytest.mark.usefixtures("tuned")
+def test_a_log_without_times_is_taken_once_the_split_is_changed(cli):
+    shop().drop(columns="time").to_parquet("tonight.parquet")
+    assert "split=holdout" in cli(*FIT, fails=True).err
+    cli(*FIT, "split=holdout")
+    assert len(recsweep.load("prod").model.users) == 80
+
+
+@pytest.mark.usefixtures("tuned")
 def test_a_gate_keeps_the_old_model(cli):
     orders = shop()
     orders[:1400].to_parquet("tonight.parquet")

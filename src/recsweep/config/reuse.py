@@ -15,7 +15,7 @@ from recsweep.settings import Settings
 
 _OF_ONE_SOURCE = {"name", "path", "test_path", "archive", "sources"}
 _JUDGING = {"from", "out", "must_beat", "search.metric", "search.cutoff"}
-_TRAINING = {"data", "seed", "workers", "device", "scheduler", "tracking.uri", "tracking.experiment"}
+_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler", "tracking.uri", "tracking.experiment"}
 
 
 class Judging(Settings):

@@ -22,8 +22,8 @@ def score_text(score: float | None) -> str:
 
 
 def interval_text(interval: Interval, sign: str = "") -> str:
-    bounds = "" if interval.low is None else f" [{interval.low:{sign}.4f}, {interval.high:{sign}.4f}]"
-    return f"{interval.estimate:{sign}.4f}{bounds}"
+    bounds = "" if interval.low is None else f" [{interval.low:{sign}z.4f}, {interval.high:{sign}z.4f}]"
+    return f"{interval.estimate:{sign}z.4f}{bounds}"
 
 
 def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | None:

@@ -70,6 +70,9 @@ def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
     metric = task.metric(settings.search.metric)
     folder = rival_folder(settings.must_beat, task)
     rival = Rival(folder, task, metric) if folder else None
+    if (liked_above := settings.data.liked_above) is not None:
+        scale = model.training.scale._replace(liked_above=liked_above)
+        model = replace(model, training=replace(model.training, scale=scale))
     trained = model.data()
     rows = load_rows(settings.data, like=trained, timed=repeats_count(trained, task.rules.keeps_seen))
     is_new = ~trained_on(model, rows, task.rules.keeps_seen)
