@@ -71,17 +71,12 @@ def recommend(arguments: Sequence[str], _: str) -> None:
     if not options.context and (fields := model.model.context):
         overrides = " ".join(f"context.{plain(field.name)}=VALUE" for field in fields)
         note(f"These lists are for the average context. {overrides} gives one.")
-    from recsweep.data.requests import read_items, read_own_ratings
-
     common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
-    for name, given in options.model_dump(include={"exclude", "only"}, exclude_none=True).items():
-        common[name] = read_items(given, options, name)
+    common |= _read(options, "exclude", "only")
     if options.user is None and options.ratings is None and options.items is None:
         _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
         return
-    ratings = None if options.ratings is None else read_own_ratings(options.ratings, options)
-    items = None if options.items is None else read_items(options.items, options, "items")
-    table = model.recommend(options.user, ratings=ratings, items=items, **common)
+    table = model.recommend(options.user, **_read(options, "ratings", "items"), **common)
     if len(table) < options.n:
         note(_why_short(len(table), model, options))
     if options.out is None and "because_titles" in table:
@@ -133,6 +128,17 @@ def _load(options: _Use) -> "Recommender":
     from recsweep.api import load
 
     return load(options.source)
+
+
+def _read(options: _Recommend, *names: str) -> dict[str, Any]:
+    """Those of these options that were given. Only they need the readers of tables, which are slow to import."""
+    found = {}
+    for name in names:
+        if (given := getattr(options, name)) is not None:
+            from recsweep.data.requests import read_items, read_own_ratings
+
+            found[name] = read_own_ratings(given, options) if name == "ratings" else read_items(given, options, name)
+    return found
 
 
 def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:

@@ -54,6 +54,10 @@ class WhatIf(Settings):
     settings: dict[str, Any]
 
 
+def task_of(name: str, search: Search, data: DataSettings) -> Task:
+    return TASKS[name](ListRules(search.cutoff, data.seen == "keep"))
+
+
 class Config(Settings):
     model: SerializeAsAny[Model]
     optimizer: SerializeAsAny[StoppingSection] | None = None
@@ -81,7 +85,7 @@ class Config(Settings):
 
     @property
     def task(self) -> Task:
-        return TASKS[self.model.task](ListRules(self.search.cutoff, self.data.seen == "keep"))
+        return task_of(self.model.task, self.search, self.data)
 
     @field_validator("model", mode="before")
     @classmethod

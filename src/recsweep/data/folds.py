@@ -53,6 +53,11 @@ class Counts(NamedTuple):
         return cls(np.bincount(ratings.users, minlength=users), np.bincount(ratings.items, minlength=items))
 
 
+def count_of(ids: Ints, counts: Ints) -> Ints:
+    """An id past the end is new to the rows that are scored, and has none."""
+    return np.append(counts, 0).take(ids, mode="clip")
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """All that a model sees: shuffled ratings on 1-5 or a log's counts, which of them are likes, and the two sides.

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from recsweep.arrays import Ints, Mask
-from recsweep.data.folds import Counts, Folds, Part, TrainingSet
+from recsweep.arrays import Mask
+from recsweep.data.folds import Counts, Folds, Part, TrainingSet, count_of
 from recsweep.evaluation.intervals import Interval, bootstrap_interval, resample_users
 from recsweep.evaluation.results import mean_scores
 from recsweep.scorers.base import Scorer
@@ -100,22 +100,17 @@ def validate_baselines(folds: Folds, task: Task, metric: Metric) -> TestScores:
 
 def _groups(found: Evaluation, counts: Counts) -> dict[str, Mask]:
     """The rows, by how many training ratings their user and item have."""
-    of_user = _count_of(found.users, counts.users)
+    of_user = count_of(found.users, counts.users)
     groups = {
         "cold users": of_user == 0,
         "light users": (of_user > 0) & (of_user < HEAVY_FROM),
         "heavy users": of_user >= HEAVY_FROM,
     }
     if found.items is not None:
-        of_item = _count_of(found.items, counts.items)
+        of_item = count_of(found.items, counts.items)
         groups["cold items"] = of_item == 0
         groups["warm pairs"] = (of_user > 0) & (of_item > 0)
     return groups
-
-
-def _count_of(ids: Ints, counts: Ints) -> Ints:
-    """An id past the end is new to the test file, and has none."""
-    return np.append(counts, 0).take(ids, mode="clip")
 
 
 def _segment(rows: Mask, found: dict[str, Evaluation], metric: Metric) -> Segment:

@@ -32,6 +32,18 @@ class Scored:
     ranker: str | None  # its label
     noun: str
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Its part of `summary.json`."""
+        found = asdict(self.tested)
+        return {
+            "test": found["test"],
+            "test_interval": found["interval"],
+            "lists": self.lists,
+            "baselines": found["baselines"],
+            "segments": found["segments"],
+        }
+
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
@@ -84,7 +96,6 @@ class SweepResult:
     @property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
-        found = asdict(self.tested)
         return {
             "study": self.study,
             "model": self.plan.model.name,
@@ -97,12 +108,8 @@ class SweepResult:
             "best_trial": self.winner.number,
             "epochs": self.epochs,
             "validation": self.winner.scores,
-            "test": found["test"],
-            "test_interval": found["interval"],
-            "lists": self.lists,
+            **self.scored.summary,
             "ranker": asdict(self.ranker) if self.ranker else None,
-            "baselines": found["baselines"],
-            "segments": found["segments"],
             "note": None if self.tested.test else OPTIMISTIC,
             "model_uri": self.model_uri,
             "code_version": self.plan.code_version,

@@ -79,6 +79,8 @@ def _alike(recommender: Recommender, rows: list[Row], request: Request) -> list[
     if history is not None:
         return list(_as_rows(recommender, folded_in_lists(model, history, request), "ok"))
     stored = _as_rows(recommender, stored_users_lists(model, users[users >= 0], request), "ok")
+    if (users >= 0).all():
+        return list(stored)
     (popular,) = _as_rows(recommender, popular_list(model, request), "unknown user")
     return [next(stored) if user >= 0 else popular for user in users]
 

@@ -8,6 +8,7 @@ import json
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,6 +65,7 @@ class SavedModel:
         is_ranked = self.ranks or (self.ranker is not None and order == "ranker")
         return 0 if is_ranked else usual_floor(self.training.counts)
 
+    @cached_property
     def data(self) -> Dataset:
         """What it was trained on, without times or context."""
         entries = self.rated.tocoo()
@@ -113,7 +115,7 @@ class SavedModel:
     @classmethod
     def load(cls, path: Path) -> Self:
         """`path` is a run's output folder, or the `model` folder in it."""
-        folder = model_folder(path)
+        folder = _model_folder(path)
         try:
             text = (folder / _HEADER).read_bytes()
             header = _header(text)
@@ -153,7 +155,7 @@ class SavedModel:
         )
 
 
-def model_folder(path: Path) -> Path:
+def _model_folder(path: Path) -> Path:
     for folder in (path / "model", path):
         if (folder / _HEADER).is_file():
             return folder

@@ -1,7 +1,7 @@
 """Scoring a saved model on newer rows, beside baselines that get the rows that it had."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from recsweep.config.checks import check_metric
 from recsweep.config.gate import rival_folder
 from recsweep.config.reuse import Judging
+from recsweep.config.schema import task_of
 from recsweep.data.folds import Part
 from recsweep.data.load import load_rows
 from recsweep.data.splits import unsplit
@@ -18,7 +19,6 @@ from recsweep.files import json_text
 from recsweep.progress import step
 from recsweep.report.result import Scored
 from recsweep.serving.saved import SavedModel
-from recsweep.tasks import TASKS
 from recsweep.tasks.list_metrics import ListRules, of_lists
 from recsweep.workflows.folder import claim_folder
 from recsweep.workflows.gates import require_ahead
@@ -40,16 +40,8 @@ class Evaluated:
 
     @property
     def summary(self) -> dict[str, Any]:
-        found = asdict(self.scored.tested)
-        return {
-            "metric": self.scored.metric.name,
-            "data": {"name": self.name, "ratings": self.rows, "left_out": self.left_out},
-            "test": found["test"],
-            "test_interval": found["interval"],
-            "lists": self.scored.lists,
-            "baselines": found["baselines"],
-            "segments": found["segments"],
-        }
+        data = {"name": self.name, "ratings": self.rows, "left_out": self.left_out}
+        return {"metric": self.scored.metric.name, "data": data, **self.scored.summary}
 
 
 def run_evaluation(source: Path, settings: Judging) -> Evaluated:
@@ -65,7 +57,7 @@ def run_evaluation(source: Path, settings: Judging) -> Evaluated:
 
 
 def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
-    task = TASKS[model.task](ListRules(settings.search.cutoff, settings.data.seen == "keep"))
+    task = task_of(model.task, settings.search, settings.data)
     check_metric(settings.search.metric, task, model.task)
     metric = task.metric(settings.search.metric)
     folder = rival_folder(settings.must_beat, task)
@@ -73,7 +65,7 @@ def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
     if (liked_above := settings.data.liked_above) is not None:
         scale = model.training.scale._replace(liked_above=liked_above)
         model = replace(model, training=replace(model.training, scale=scale))
-    trained = model.data()
+    trained = model.data
     rows = load_rows(settings.data, like=trained, timed=repeats_count(trained, task.rules.keeps_seen))
     is_new = ~trained_on(model, rows, task.rules.keeps_seen)
     if not is_new.any():

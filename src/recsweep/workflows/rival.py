@@ -3,9 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from recsweep.arrays import Mask
+from recsweep.data.folds import count_of
 from recsweep.data.ratings import Dataset
 from recsweep.errors import UserError
 from recsweep.labels import counted
@@ -67,7 +66,7 @@ class Rival:
         models = (model, self._model)
         ratings = [renumbered(rows, each) for each in models]
         for each, own in zip(models, ratings, strict=True):
-            fresh = fresh & (np.append(each.training.counts.users, 0).take(own.users, mode="clip") > 0)
+            fresh = fresh & (count_of(own.users, each.training.counts.users) > 0)
             if not self._task.rules.keeps_seen:
                 fresh &= ~has_pair(each, own)
         found = []

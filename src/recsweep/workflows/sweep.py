@@ -17,6 +17,7 @@ from recsweep.workflows.folder import claim_folder, default_folder
 from recsweep.workflows.inputs import prepare
 from recsweep.workflows.outputs import output_names, write_outputs
 from recsweep.workflows.owner import Owner, Source
+from recsweep.workflows.ranker import noted_ranker
 from recsweep.workflows.session import open_session
 from recsweep.workflows.upgrade import stored_name
 from recsweep.workflows.verdicts import verdicts_of
@@ -44,7 +45,7 @@ def run_sweep(
         trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
         replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
-        winner, tested, ranker = refit_winner(session, trials, files)
+        winner, tested = refit_winner(session, trials, files)
         verdicts = verdicts_of(session, trials, command)
         model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
         model_uri = session.tracker.log_model(out, model, latest=not partial)
@@ -64,7 +65,7 @@ def run_sweep(
                 partial=partial,
                 winner=winner,
                 tested=tested,
-                ranker=ranker,
+                ranker=noted_ranker(session) if plan.adds_ranker else None,
                 stopped=_why_it_stopped(plan, trials),
                 seconds=trials[-1].elapsed if partial else study.seconds,
                 verdicts=verdicts,

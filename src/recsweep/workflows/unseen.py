@@ -1,7 +1,6 @@
 """Rows that a saved model did not train on, as a part to score it on. They come with ids of their own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,7 @@ def renumbered(rows: Dataset, model: SavedModel) -> Ratings:
 
 def has_pair(model: SavedModel, rows: Ratings) -> Mask:
     """Of `renumbered` rows, those whose user and item the model has had together."""
-    return pd.Index(rows.pairs()).isin(model.data().ratings.pairs())
+    return pd.Index(rows.pairs()).isin(model.data.ratings.pairs())
 
 
 def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
@@ -54,9 +53,9 @@ def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = (
     shape = model.rated.shape
 
     def before() -> Ratings:
-        seen = model.data().ratings
+        seen = model.data.ratings
         for other in seen_by:
-            theirs = renumbered(other.data(), model)
+            theirs = renumbered(other.data, model)
             seen += theirs[within(theirs.users, theirs.items, shape)]
         return seen
 
@@ -65,7 +64,7 @@ def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = (
 
 def _first_of_each_pair(model: SavedModel, rows: Ratings, is_known: Mask, name: str) -> Mask:
     """Without times, only a log that has all of the model's events tells which are new: those past its counts."""
-    known = replace(rows[is_known], context=None)
+    known = rows[is_known]
     had = model.rated[known.users, known.items]
     if (known.totals(model.rated.shape) < model.rated * np.float32(0.999)).nnz:
         raise UserError(

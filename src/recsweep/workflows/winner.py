@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from recsweep.config.plan import Plan
 from recsweep.errors import UserError
-from recsweep.evaluation.final import TestScores, TunedRanker, score_test, validate_baselines
+from recsweep.evaluation.final import TestScores, score_test, validate_baselines
 from recsweep.evaluation.results import Diverged
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
@@ -17,7 +17,7 @@ from recsweep.search.identity import fingerprint
 from recsweep.search.trials import Trial, ranked
 from recsweep.serving.saved import SavedModel
 from recsweep.workflows.inputs import Inputs
-from recsweep.workflows.ranker import fit_ranker, noted_ranker
+from recsweep.workflows.ranker import fit_ranker
 from recsweep.workflows.session import Refits, Session
 from recsweep.workflows.trained import Tuned, as_saved
 
@@ -28,7 +28,6 @@ _TEST_SCORES = TypeAdapter(TestScores)
 class Final(NamedTuple):
     winner: Trial
     tested: TestScores
-    ranker: TunedRanker | None
 
 
 def refit_winner(session: Session, trials: Sequence[Trial], files: OwnFiles) -> Final:
@@ -47,7 +46,7 @@ def refit_winner(session: Session, trials: Sequence[Trial], files: OwnFiles) -> 
     else:
         with step("Refitting and testing the winner"):
             winner, refits = _first_to_refit(session, contenders)
-            final = _first_test(final, Final(winner, _test_scores(refits.tested, inputs), None))
+            final = _first_test(final, Final(winner, _test_scores(refits.tested, inputs)))
             tuned = Tuned(inputs.plan.recipe(winner.params), winner.epoch or 0, winner.scores)
             model = as_saved(refits.whole, tuned, inputs.data, session.whole, origin=of_model)
         assessment = _TEST_SCORES.dump_python(final.tested)
@@ -58,14 +57,14 @@ def refit_winner(session: Session, trials: Sequence[Trial], files: OwnFiles) -> 
             model = replace(model, ranker=fit_ranker(session) if wants_ranker else None)
     if model is not stored:
         model.save(files)
-    return final._replace(ranker=noted_ranker(session) if wants_ranker else None)
+    return final
 
 
 def _noted(session: Session, origin: dict[str, Any]) -> Final | None:
     noted = session.study.noted(_NOTE)
     if not noted or noted["origin"] != origin:
         return None
-    return Final(session.study.trials[noted["winner"]], _TEST_SCORES.validate_python(noted["assessment"]), None)
+    return Final(session.study.trials[noted["winner"]], _TEST_SCORES.validate_python(noted["assessment"]))
 
 
 def _first_test(noted: Final | None, found: Final) -> Final:
