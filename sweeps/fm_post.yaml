@@ -25,6 +25,9 @@ lists: false
 seeds: [0, 1, 2, 3, 4]
 
 published:   # on ML-100K
+  about: >-
+    The FM post is a blog post on factorisation machines, 【推荐算法】因子分解机. It reports one result: how well an FM with
+    10 factors tells the ML-100K ratings above 3 from the rest.
   validation: {auc: 0.77954}
   test: {auc: 0.78550}
   tolerance: 0.01

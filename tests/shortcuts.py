@@ -1,12 +1,11 @@
 """The parts of a tiny sweep that take most of its time, for the tests that are about something else."""
 
 import copy
-import os
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import Mock
 
-from recsweep.config import compose
+from recsweep.config import groups
 from recsweep.config.groups import compose_groups
 from recsweep.report import plots
 from recsweep.workflows import fit, job, session
@@ -24,20 +23,20 @@ def skip_plots(patch):
 def skip_mlflow(patch):
     @contextmanager
     def untracked(*_):
-        yield Mock(experiment_id=None, **{"log_model.return_value": None})
+        yield Mock(page=None, **{"log_model.return_value": None})
 
     for module in (session, job, fit):
         patch(module, "tracked", untracked)
 
 
 def compose_once(patch):
-    """Hydra takes a tenth of a second. Its answer depends on the choices, the user's YAML files and `SETTINGS`."""
+    """Hydra takes a tenth of a second. Its answer depends on the choices and the user's YAML files."""
 
-    def remembered(chosen):
+    def remembered(chosen, without=()):
         theirs = sorted([*Path("conf").rglob("*.yaml"), *Path("sweeps").rglob("*.yaml")])
-        key = (*sorted(chosen.items()), *((path, path.read_bytes()) for path in theirs), *map(os.getenv, SETTINGS))
+        key = (*sorted(chosen.items()), without, *((path, path.read_bytes()) for path in theirs))
         if key not in _composed:
-            _composed[key] = compose_groups(chosen)
+            _composed[key] = compose_groups(chosen, without)
         return copy.deepcopy(_composed[key])
 
-    patch(compose, "compose_groups", remembered)
+    patch(groups, "compose_groups", remembered)

@@ -1,76 +1,16 @@
+"""Whole grids, with their figures and claims."""
+
 import json
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import optuna
 import pandas as pd
 import pytest
 
-from recsweep.evaluation.cells import Cell
-from recsweep.evaluation.claims import Claim, Published
-from recsweep.evaluation.intervals import LEVEL
-from recsweep.evaluation.verdicts import judge, judge_published
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.report.blocks import Table
-from tests.helpers import TINY, mlflow_runs, save, task_named
-
-MAE = task_named("rating").metric("mae")
-AUC = task_named("click").metric("auc")
-BEATS = Claim(id="1", text="", kind="beats", cells={"m": "a"}, others={"m": "b"})
-BEST = Claim(id="2", text="", kind="among_best", cells={"m": "a", "k": 3})
-FALLS = Claim(id="3", text="", kind="trend", along="k", direction="falls")
-
-
-def grid(effect, noise, seed=0, ks=(2, 1, 3)):
-    """With a positive effect, `a` has less error than `b`, and error falls with k. Folds differ far more."""
-    random, hardness = np.random.default_rng(seed), np.array([0.7, 0.9, 0.8, 0.6, 1.0])
-    cells = [{"m": m, "k": k} for m, k in product("ab", ks)]
-    return [Cell(c, c, hardness - effect * ((c["m"] == "a") + c["k"]) + random.normal(0, noise, 5)) for c in cells]
-
-
-def verdict(claim, cells, metric=MAE):
-    return judge(claim, cells, metric, 0.25).verdict
-
-
-@pytest.mark.parametrize("claim", [BEATS, BEST, FALLS])
-def test_an_effect_its_reverse_and_noise_give_the_three_verdicts(claim):
-    assert verdict(claim, grid(0.05, 0.003)) == "holds"
-    assert verdict(claim, grid(-0.05, 0.003)) == "does not hold"
-    assert verdict(claim, grid(0, 0.003)) == "inconclusive"
-
-
-@pytest.mark.parametrize("claim", [BEATS, BEST, FALLS])
-@pytest.mark.parametrize("noise", [0.01, 1.0])
-def test_under_noise_a_claim_holds_no_more_often_than_the_level(claim, noise):
-    ks = (3,) if claim is not FALLS else (1, 3)  # the fewest comparisons, which is the easiest to pass by chance
-    assert np.mean([verdict(claim, grid(0, noise, seed, ks)) == "holds" for seed in range(1000)]) <= LEVEL
-
-
-def test_a_sure_but_small_difference_is_no_win():
-    assert verdict(BEATS, grid(0.0005, 1e-5)) == "does not hold"
-    assert verdict(BEST, grid(-0.0002, 1e-5)) == "holds"
-    assert verdict(BEATS, grid(0.003, 1e-5)) == "holds"
-    assert verdict(BEATS.model_copy(update={"margin": 0.005}), grid(0.003, 1e-5)) == "does not hold"
-
-
-def test_verdicts_follow_the_metrics_direction():
-    assert verdict(BEATS, grid(0.05, 0.003), AUC) == "does not hold"
-    assert verdict(FALLS, grid(0.05, 0.003), AUC) == "holds"
-
-
-def test_a_claim_cannot_hold_on_part_of_its_cells():
-    first, *rest = grid(0.05, 0.003)
-    assert verdict(BEATS, [Cell(first.params, first.settings, None), *rest]) == "inconclusive"
-    assert judge(BEST, grid(0.05, 0.003, ks=(1, 2)), MAE, 0.25).remark == "the grid has no k=3"
-
-
-def test_a_published_score_holds_within_its_tolerance():
-    published = Published(validation={"auc": 0.78}, test={"auc": 0.78, "mae": 0.7})
-    verdicts = judge_published(published, "post", {"validation": {"auc": 0.785}, "test": {"auc": 0.76}}, [AUC])
-    assert [each.verdict for each in verdicts] == ["holds", "does not hold", "inconclusive"]
-    assert verdicts[0].text == "post: mean validation AUC is within 0.01 of 0.78"
+from tests.helpers import TINY, mlflow_runs, save
 
 
 def test_text_stays_text_in_latex():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from recsweep.data.folds import Folds
 from recsweep.data.ratings import Ratings, Side
 from recsweep.data.scale import Scale
-from recsweep.evaluation.intervals import bootstrap_interval, fold_interval, gaps_to_first, resample_users
+from recsweep.evaluation.intervals import bootstrap_interval, gaps_to_first, resample_users
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.stopping import Stopping, Watch
 from recsweep.evaluation.training import validate
@@ -70,16 +70,14 @@ def test_the_bootstrap_covers_the_truth_when_users_errors_go_together():
 def test_a_gap_is_paired_by_user():
     errors = np.random.default_rng(0).uniform(0, 4, 200)
     scored = [evaluation("rating", errors + extra, np.zeros(200)) for extra in (0, 0.01)]
-    _, gap = gaps_to_first([MAE(each) for each in scored], [resample_users(each, MAE) for each in scored], MAE)
+    _, gap = gaps_to_first(np.array([[MAE(x)] for x in scored]), [[resample_users(x, MAE)] for x in scored], MAE)
     assert (gap.low, gap.high) == pytest.approx((0.01, 0.01))
 
 
-def test_the_fold_interval_has_nadeau_and_bengios_width():
-    found = fold_interval(np.array([1.0, 2, 3, 4, 5]), validation_ratio=0.25)
-    assert found.high - 3 == pytest.approx(2.7764 * (2.5 * 0.45) ** 0.5, rel=1e-4)
-    assert fold_interval(np.array([1.0, 2, 3, 4, 5]), 0.25, comparisons=5).high - 3 == pytest.approx(
-        4.6041 * (2.5 * 0.45) ** 0.5, rel=1e-4
-    )
+def test_a_gap_under_several_seeds_counts_their_variation():
+    samples = [[[0.0, 0.0]] * 3] * 2
+    _, gap = gaps_to_first(np.array([[0, 0, 0], [1.0, 2, 3]]), samples, MAE)
+    assert (gap.estimate, gap.high - 2) == pytest.approx((2, 4.3027 / 3**0.5), rel=1e-4)
 
 
 def test_the_biases_baseline_is_the_ridge_solution():

@@ -131,12 +131,13 @@ def test_a_ranking_sweep_stays_within_its_estimate(model):
 @pytest.mark.parametrize("name", ["immf", "lbrmf"])
 def test_a_graph_is_built_within_its_footprint(name):
     model = sweep_config([f"model={name}"]).model
-    Pull(model, training_set(random_matrix(0)), 0.01)
+    small = training_set(random_matrix(0))
+    Pull(model, model.item_graph(small), small, 0.01)
     data = training_set(random_matrix(0, 6000, 6000, density=0.002))
     footprint = model.footprint(6000, 6000, len(data.ratings))
     tracemalloc.start()
     try:
-        Pull(model, data, 0.01)
+        Pull(model, model.item_graph(data), data, 0.01)
         kept, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -53,7 +53,11 @@ def test_refreshing_the_graph_once_an_epoch_stays_close_to_the_literal_rule(lamb
 def test_batched_weight_updates_equal_one_for_each_rating(lambda3):
     model = IMMF.model_copy(update={"lambda2": 3.0, "lambda3": lambda3, "init_scale": 1.0, "neighbours": 6})
     data, lr = training_set(random_matrix(0)), 0.03
-    q, pull, graph = start(model, data, 0).q, Pull(model, data, lr), likes_graph(data, model.theta, 6)
+    q, pull, graph = (
+        start(model, data, 0).q,
+        Pull(model, model.item_graph(data), data, lr),
+        likes_graph(data, model.theta, 6),
+    )
     pull.refresh(q)
     pull.refresh(q)
     expected = graph.weights.astype(float)
@@ -66,7 +70,9 @@ def test_batched_weight_updates_equal_one_for_each_rating(lambda3):
 
 def test_the_torch_loss_has_the_kernels_rule_as_its_gradient():
     model, data = IMMF.model_copy(update={"k": 3, "lambda1": 0.2, "lambda2": 0.5}), training_set(random_matrix(1))
-    objective = FactorisationObjective(model, data, run_on(data, Optimizer(name="adam", lr=0.01)))
+    objective = FactorisationObjective(
+        model, model.item_graph(data), data, run_on(data, Optimizer(name="adam", lr=0.01))
+    )
     objective.start_epoch()
     objective.loss(Batch(torch.tensor([0]), torch.tensor([0]), torch.empty(1, 0), torch.tensor([5.0])))[0].backward()
     p, q = objective.p.detach().numpy(), objective.q.detach().numpy()

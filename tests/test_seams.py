@@ -71,7 +71,7 @@ class Counter(recsweep.Model):
 class FirstPlace(Task):
     """Is the first item of a user's list one that they go on to rate?"""
 
-    metrics = (Mean("first", "first-place hits", maximise=True, of_rows=lambda hits, _: hits),)
+    usual_metrics = (Mean("first", "first-place hits", maximise=True, of_rows=lambda hits, _: hits),)
     baseline_labels: ClassVar[dict] = {"blind": "no idea"}
 
     def goal(self, data):

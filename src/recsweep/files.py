@@ -84,6 +84,11 @@ def expanded(path: str | os.PathLike[str]) -> Path:
         raise UserError(f"{path} begins with ~, but there is no such home folder. Give the whole path.") from None
 
 
+def near(path: Path) -> str:
+    """As a user would type it here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -23,9 +23,14 @@ def shown(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else redact(str(value))
 
 
+def printable(text: str) -> str:
+    """Control characters in users' text would drive a terminal, or break a picture's XML."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def excerpt(text: str, length: int) -> str:
-    """The start of a user's text, on one line and with nothing in it that could drive a terminal."""
-    start = "".join(letter if letter.isprintable() else " " for letter in text[:length])
+    """The start of a user's text, on one line."""
+    start = printable(text[:length])
     return start if len(text) <= length else f"{start}..."
 
 

@@ -8,6 +8,7 @@ from pydantic_core import PydanticKnownError
 from recsweep.addresses import remember
 
 Address = Annotated[str, AfterValidator(remember)]
+ADDRESSES = ("storage", "scheduler", "tracking.uri", "data.archive.url")
 _NUMBERS = (int, float, int | None, float | None)
 
 

@@ -10,22 +10,25 @@ class Command:
     summary: str
     details: str
     resumable: bool = False
+    function: str = ""  # in the module, if it is not the command's name
 
 
 _RUNNING = """
     Common settings:
       search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
-      workers=N  seed=N  device=cpu|cuda  out=DIR  study=NAME  lists=false
+      search.metric=MODULE.FUNCTION search.direction=minimize|maximize
+      workers=N  seed=N|0,1,2  device=cpu|cuda  out=DIR  study=NAME  lists=false  tracking.tags.NAME=TEXT
       must_beat=mean|biases|popularity|history|DIR  storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
       data.seen=exclude|keep  split.test_from=DATE
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
-      model.init_scale  model.embed_dim  model.task  model.attributes
+      model.graph=none|likes|cosine|attributes|FILE  model.init_scale  model.embed_dim  model.task  model.attributes
       model.penalty  model.unseen_weight  model.beta  model.c2  model.c3  model.alpha  model.rank
       model.dislike_weight  model.count_weight  model.half_life
       optimizer.lr  optimizer.epochs  optimizer.patience  optimizer.batch_size  optimizer.weight_decay
+      --cfg job prints the composed config, and trains nothing
     """
 
 COMMANDS = {
@@ -39,6 +42,8 @@ COMMANDS = {
       recsweep sweep model=fm data=file data.path=ratings.csv
       recsweep sweep data=file data.path=orders.csv        (a log takes model=ials)
       recsweep sweep model.theta=1 model.k=16,32,64 'model.lambda2=tag(log,interval(1e-5,1e-2))'
+      recsweep sweep 'model.lambda2=${model.lambda1}' 'out=runs/${now:%H%M}'
+      recsweep sweep from=outputs/STUDY 'model.k=range(8,257)'        (starts from that sweep's trials)
     """
         + _RUNNING,
         resumable=True,
@@ -78,6 +83,14 @@ COMMANDS = {
         + _RUNNING,
         resumable=True,
     ),
+    "list": Command(
+        "listing",
+        "show past sweeps, with their best scores and folders",
+        """
+      storage=URL      the default is RECSWEEP_STORAGE, or else optuna.db here
+    """,
+        function="list_sweeps",
+    ),
     "fit": Command(
         "nightly",
         "train a run's tuned settings on new data, with no search and no test",
@@ -86,7 +99,7 @@ COMMANDS = {
       data.path=FILE   the rows to train on; they are read as the run's were, and any data.* setting changes that
       out=DIR          a new folder, or one that fit wrote, whose model is replaced atomically
       must_beat=NAME|DIR data.test_path=FILE    replace it only if the new model is ahead on those newer rows
-      seed=, workers=, device=, scheduler=, tracking.uri=, tracking.experiment=    as for a sweep
+      seed=, workers=, device=, scheduler=, tracking.*    as for a sweep
     """,
     ),
     "evaluate": Command(

@@ -97,7 +97,7 @@ def _dispatch(arguments: Sequence[str]) -> None:
 
         command = shlex.join(["recsweep", *map(public_argument, arguments)])
         module = import_module(f"recsweep.cli.{COMMANDS[name].module}")
-        getattr(module, name)(rest, command)
+        getattr(module, COMMANDS[name].function or name)(rest, command)
 
 
 class _Stopper:

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 
-from recsweep.cli.places import near, print_places
+from recsweep.cli.places import print_places
+from recsweep.config.dump import config_text
+from recsweep.config.hydra_habits import without_cfg
 from recsweep.config.reuse import evaluate_config, fit_config
+from recsweep.files import near
 from recsweep.labels import counted
 from recsweep.report.blocks import as_text
 
 
 def fit(arguments: Sequence[str], command: str) -> None:
+    arguments, only_shown = without_cfg(arguments)
     source, config = fit_config(arguments)
+    if only_shown:
+        print(config_text(config))
+        return
     from recsweep.workflows.fit import run_fit
 
     fitted = run_fit(source, config, command)
     data = fitted.data
     print(f"\n{fitted.label}, as tuned in {near(source)}, is trained on all {len(data.ratings):,} {data.noun}.\n")
-    print_places({"Results": fitted.out}, config.tracking, fitted.model_uri, fitted.experiment_id)
+    print_places({"Results": fitted.out}, config.tracking, fitted.model_uri, fitted.runs_page)
 
 
 def evaluate(arguments: Sequence[str], _: str) -> None:

@@ -9,23 +9,18 @@ from urllib.parse import urlsplit
 
 from recsweep.addresses import public
 from recsweep.config.schema import Tracking
+from recsweep.files import near
 
-_RUNS_TABLE = "/#/experiments/{}/runs?workflowType=machine_learning"  # without the query, a new browser shows GenAI
 
-
-def print_places(paths: Mapping[str, Path], tracking: Tracking, model_uri: str | None, experiment: str | None) -> None:
+def print_places(paths: Mapping[str, Path], tracking: Tracking, model_uri: str | None, runs_page: str | None) -> None:
     uri = public(tracking.uri or "sqlite:///mlflow.db")
     places = {name: near(path) for name, path in paths.items()}
     if model_uri:
         places |= {"Model": model_uri, "Serve": _serve_command(uri, model_uri)}
-    if experiment:
-        places |= _mlflow_places(uri, experiment)
+    if runs_page:
+        places |= _mlflow_places(uri, runs_page)
     for name, place in places.items():
         print(f"{name + ':':<9}{place}")
-
-
-def near(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _serve_command(uri: str, model_uri: str) -> str:
@@ -35,9 +30,8 @@ def _serve_command(uri: str, model_uri: str) -> str:
     return f"{path}MLFLOW_TRACKING_URI={shlex.quote(uri)} {shlex.join(serve)}"
 
 
-def _mlflow_places(uri: str, experiment: str) -> dict[str, str]:
+def _mlflow_places(uri: str, table: str) -> dict[str, str]:
     """The store is always named: a bare `mlflow ui` takes any old file store in `mlruns/` instead, and dies."""
-    table = _RUNS_TABLE.format(experiment)
     if uri.startswith("http"):
         server = urlsplit(uri)
         return {"Runs": f"{server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{table}"}

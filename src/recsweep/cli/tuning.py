@@ -1,12 +1,14 @@
 """The commands that read ratings and train."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from recsweep.cli.places import print_places
 from recsweep.config.by_kind import FOR_LOGS, ByKind
 from recsweep.config.compose import sweep_config, train_config
+from recsweep.config.dump import config_text
+from recsweep.config.hydra_habits import without_cfg
 from recsweep.config.jobs import compare_configs, reproduce_configs, with_enough_folds
 from recsweep.config.overrides import split_arguments
 from recsweep.config.schema import Config
@@ -14,31 +16,38 @@ from recsweep.errors import UserError
 from recsweep.report.blocks import as_text
 
 if TYPE_CHECKING:
-    from recsweep.report.result import SweepResult
     from recsweep.workflows.gates import Gate
+    from recsweep.workflows.job import JobResult
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
-    _run(ByKind(sweep_config, arguments, FOR_LOGS), command)
+    _run(sweep_config, *without_cfg(arguments), command)
 
 
 def train(arguments: Sequence[str], command: str) -> None:
     """A bare path is short for `from=PATH`."""
-    arguments = [f"from={text}" if _is_path(text) else text for text in arguments]
-    _run(ByKind(train_config, arguments, FOR_LOGS), command)
+    arguments, only_shown = without_cfg(arguments)
+    _run(train_config, [f"from={text}" if _is_path(text) else text for text in arguments], only_shown, command)
 
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
+    arguments, only_shown = without_cfg(arguments)
     configs = reproduce_configs(arguments)
+    if only_shown:
+        print(config_text(configs))
+        return
     from recsweep.workflows.gates import require_gain
     from recsweep.workflows.reproduce import run_reproduction
 
-    job = run_reproduction(configs, command)
-    _finish(as_text(job.blocks), job.out, job.results, require_gain)
+    _finish(run_reproduction(configs, command), require_gain)
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
+    arguments, only_shown = without_cfg(arguments)
     choice = ByKind(compare_configs, arguments, "task=ranking")
+    if only_shown:
+        _show(choice)
+        return
     from recsweep.workflows.compare import run_comparison
     from recsweep.workflows.gates import gate_of
     from recsweep.workflows.inputs import load_data
@@ -49,8 +58,7 @@ def compare(arguments: Sequence[str], command: str) -> None:
     if "split.folds" not in given:
         configs = with_enough_folds(configs, len(dataset.ratings))
     gate = gate_of(next(iter(configs.values())), dataset)
-    job = run_comparison(configs, dataset, command, are_named=bool(given & {"model", "models"}))
-    _finish(as_text(job.blocks), job.out, job.results[:1], gate)
+    _finish(run_comparison(configs, dataset, command, are_named=bool(given & {"model", "models"})), gate)
 
 
 def data(arguments: Sequence[str], _: str) -> None:
@@ -58,28 +66,42 @@ def data(arguments: Sequence[str], _: str) -> None:
         raise UserError(f"`recsweep data` trains nothing and writes nothing. Leave out {refused[0]}=.")
     config = sweep_config(arguments)
     from recsweep.data.describe import describe
-    from recsweep.data.load import load
+    from recsweep.workflows.inputs import read_data
 
-    print(describe(load(config.data, timed=config.split.name == "temporal", with_attributes=config.model.attributes)))
+    print(describe(read_data(config.model_copy(update={"device": "cpu"}))))
 
 
-def _run(choice: ByKind[Config], command: str) -> None:
+def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_shown: bool, command: str) -> None:
+    choice = ByKind(compose, arguments, FOR_LOGS)
+    if only_shown:
+        _show(choice)
+        return
     from recsweep.workflows.inputs import load_data
 
     dataset = load_data(*choice.configs)
     config = choice.settled(dataset.kind == "log")
     from recsweep.report.sweep_page import terminal_text
     from recsweep.workflows.gates import gate_of
+    from recsweep.workflows.job import JobResult
     from recsweep.workflows.replicates import run_replicates
     from recsweep.workflows.sweep import run_sweep
 
     gate = gate_of(config, dataset)
     if config.seeds:
-        job = run_replicates(config, dataset, command)
-        _finish(as_text(job.blocks), job.out, job.results, gate)
+        _finish(run_replicates(config, dataset, command), gate)
     else:
         result = run_sweep(config, dataset, command)
-        _finish(terminal_text(result), result.out, [result], gate)
+        _finish(JobResult(result.out, [result], [terminal_text(result)], result.runs_page, result.model_uri), gate)
+
+
+def _show(choice: ByKind[Any]) -> None:
+    """The data is read only if it decides the model."""
+    is_log = False
+    if choice.awaits_data and choice.configs[0].data.path:
+        from recsweep.workflows.inputs import read_data
+
+        is_log = read_data(*choice.configs).kind == "log"
+    print(config_text(choice.settled(is_log)))
 
 
 def _is_path(argument: str) -> bool:
@@ -88,11 +110,10 @@ def _is_path(argument: str) -> bool:
     return "=" not in argument and not argument.startswith("-") and not is_removal
 
 
-def _finish(text: str, out: Path, results: Sequence["SweepResult"], gate: "Gate") -> None:
+def _finish(job: "JobResult", gate: "Gate") -> None:
     """Print the results and where they are. Only then may `must_beat` fail the command."""
-    first = results[0]
-    model_uri = first.model_uri if len(results) == 1 else None
-    print(f"\n{text}\n")
-    print_places({"Results": out, "Report": out / "report.html"}, first.config.tracking, model_uri, first.experiment_id)
-    for result in results:
+    print(f"\n{as_text(job.blocks)}\n")
+    paths = {"Results": job.out, "Report": job.out / "report.html"}
+    print_places(paths, job.results[0].config.tracking, job.model_uri, job.runs_page)
+    for result in job.results:
         gate(result)

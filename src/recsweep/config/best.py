@@ -10,6 +10,7 @@ from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.config.space import Params
 from recsweep.errors import UserError, first_line
+from recsweep.files import expanded
 
 BEST = "best.yaml"
 
@@ -20,10 +21,14 @@ def best_text(plan: Plan, params: Params, config: Config) -> str:
     data_section = data.model_dump(mode="json", exclude_unset=True)
     if data.archive:
         data_section["archive"]["url"] = public(data.archive.url)
-    tree = plan.sections(params) | {
+    sections = plan.sections(params)
+    for table in plan.recipe(params).model.link_tables:  # like the data's paths, it must hold in any folder
+        sections["model"] |= {name: str(expanded(table)) for name, value in sections["model"].items() if value == table}
+    search = {"metric": plan.metric.key, "cutoff": plan.search.cutoff, "repeats": plan.search.repeats}
+    tree = sections | {
         "data": data_section,
         "split": config.split.model_dump(),
-        "search": {"metric": plan.metric.key, "cutoff": plan.search.cutoff, "repeats": plan.search.repeats},
+        "search": search | plan.search.model_dump(include={"direction"}, exclude_none=True),
         "lists": config.lists,
         "seed": plan.seed,
         "device": plan.device,

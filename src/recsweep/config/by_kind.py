@@ -26,7 +26,7 @@ class ByKind(Generic[_Composed]):
         try:
             self._composed = compose(self._arguments)
         except UserError as error:
-            if self._given.get("data") != "file" or self._names_a_model():
+            if not self.awaits_data:
                 raise
             self._refusal = error
             self._composed = self._in_spite_of(error)
@@ -35,6 +35,11 @@ class ByKind(Generic[_Composed]):
     def configs(self) -> list[Config]:
         """Those to read the data by."""
         return list(self._composed.values()) if isinstance(self._composed, Mapping) else [self._composed]
+
+    @property
+    def awaits_data(self) -> bool:
+        """Whether the data may turn out to be a log, and so change the reading."""
+        return self._given.get("data") == "file" and not self._names_a_model()
 
     def settled(self, is_log: bool) -> _Composed:
         if is_log and not self._names_a_model():

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from recsweep.config.gate import WEAKEST, rival_folder
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
-from recsweep.config.schema import Config
+from recsweep.config.schema import Config, Learner, Search
 from recsweep.config.space import MOST_TRIALS, Space
 from recsweep.errors import UserError, require_choice, suggest
 from recsweep.tasks import TASKS
@@ -18,8 +18,9 @@ _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
 
 def check(config: Config) -> None:
     """Raises UserError, or ValueError where a trial's settings would be refused."""
-    _check_optimizer(config)
     _check_task(config)
+    for learner in (config, *config.learners.values()):
+        _check_learner(learner, config)
     if not all(0 <= seed < 2**32 for seed in config.seeds) or len(set(config.seeds)) < len(config.seeds):
         raise UserError("Seeds must differ, and lie between 0 and 4294967295.")
     plan = Plan(config, ratings=0)
@@ -33,38 +34,55 @@ def check(config: Config) -> None:
     _check_claims(config, plan)
 
 
-def _check_optimizer(config: Config) -> None:
-    model = config.model
-    if model.uses_optimizer and not optimizer_in(config.optimizer):
+def _check_learner(learner: Learner, config: Config) -> None:
+    model = learner.model
+    if model.uses_optimizer and not optimizer_in(learner.optimizer):
         raise UserError(f"model={model.name} needs an optimizer. Give one, such as optimizer=sgd.")
-    if optimizer_in(config.optimizer) and not model.uses_optimizer:
+    if optimizer_in(learner.optimizer) and not model.uses_optimizer:
         raise UserError(f"model={model.name} needs no optimizer. Leave the optimizer out.")
+    if model.task != config.model.task:
+        raise UserError(
+            f"A variant's model, {model.name}, has the task {model.task}, and the sweep's has {config.model.task}. "
+            "Give models of one task."
+        )
+    if model.needs_repeats and not config.task.rules.keeps_seen:
+        raise UserError(f"model={model.name} is for items that can be had again. Add data.seen=keep.")
 
 
 def _check_task(config: Config) -> None:
     require_choice("model.task", config.model.task, TASKS)
     task = config.task
-    check_metric(config.search.metric, task, config.model.task)
-    if config.model.needs_repeats and not task.rules.keeps_seen:
-        raise UserError(f"model={config.model.name} is for items that can be had again. Add data.seen=keep.")
+    check_metric(config.search, task, config.model.task)
     is_of_the_task = config.must_beat in (None, WEAKEST, *task.baseline_labels)
     rival_folder(config.must_beat, task)
     if config.split.name == "kfold" and not is_of_the_task and not config.data.test_path:
         raise UserError(f"must_beat={config.must_beat} is judged on test rows, and split=kfold has none. Use another.")
 
 
-def check_metric(key: str | None, task: Task, name: str) -> None:
+def check_metric(search: Search, task: Task, name: str) -> None:
     keys = [metric.key for metric in task.metrics]
-    if key not in (None, *keys):
+    if search.metric not in (None, *keys):
         hint = "search.cutoff gives the length of a list" if task.ranks else "To tune lists, use model=ials"
-        raise UserError(f"search.metric={key} is no metric of the {name} task. Choose from: {', '.join(keys)}. {hint}.")
+        raise UserError(
+            f"search.metric={search.metric} is no metric of the {name} task. Choose from: {', '.join(keys)}, "
+            f"or give a function of your own as MODULE.NAME. {hint}."
+        )
+    metric = task.metric(search.metric)
+    if search.direction not in (None, metric.direction):
+        raise UserError(f"{metric.label} is a score to {metric.direction}. Give search.direction=null.")
+
+
+def _require_settings(names: Collection[str], learners: list[Learner]) -> None:
+    known = {name for learner in learners for name in learner.defaults if "." in name and name not in _UNSEARCHABLE}
+    if unknown := sorted({*names} - known - {"variant"}):
+        name = unknown[0]
+        raise UserError(f"{name} is no setting of {learners[0].model.name} that can vary. {suggest(name, known)}")
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
-    known = {name for name in plan.defaults if "." in name and name not in _UNSEARCHABLE}
-    if unknown := sorted({*plan.varying, *what_if} - known - {"variant"}):
-        name = unknown[0]
-        raise UserError(f"{name} is no setting of {plan.model.name} that can vary. {suggest(name, known)}")
+    _require_settings([*plan.space, *what_if], plan.every_learner)
+    for variant, settings in plan.variants.items():
+        _require_settings(settings, [plan.learner({"variant": variant})])
     if clash := sorted(plan.set_by_variants.intersection(plan.space)):
         raise UserError(f"{clash[0]} is set by this sweep's variants, so it cannot be searched as well.")
     chosen = plan.space.extremes("variant") if "variant" in plan.space else ()
@@ -99,10 +117,12 @@ def _check_fractions(plan: Plan) -> None:
 def _check_claims(config: Config, plan: Plan) -> None:
     if (config.figure or config.claims) and config.search.sampler != "grid":
         raise UserError("A figure or a claim needs every cell of its grid. Use search.sampler=grid.")
-    named = {name for claim in config.claims for name in claim.settings}
+    settings = [{*learner.defaults, *plan.space} for learner in plan.every_learner]
+    axes = {claim.along for claim in config.claims}
     if config.figure:
-        named |= {config.figure.x, config.figure.lines or config.figure.x}
-    known = {*plan.defaults, *plan.space}
-    if unknown := sorted(named - known):
-        name = unknown[0]
-        raise UserError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")
+        axes |= {config.figure.x, config.figure.lines}
+    selected = {name for claim in config.claims for name in claim.settings}
+    for names, known in ((axes, set.intersection(*settings)), (selected, set.union(*settings))):
+        if unknown := sorted(name for name in names if name and name not in known):
+            name = unknown[0]
+            raise UserError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")

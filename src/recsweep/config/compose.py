@@ -1,35 +1,54 @@
 """From a command's overrides to its Config."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import dpath
 
+from recsweep.config import groups
 from recsweep.config.best import read_best
 from recsweep.config.checks import check
-from recsweep.config.groups import GROUPS, compose_groups
+from recsweep.config.earlier import read_earlier
+from recsweep.config.groups import GROUPS, names_in
+from recsweep.config.interpolation import Tree, escaped, is_interpolated, references, resolved
 from recsweep.config.overrides import Swept, explained, split_arguments, unknown, unquote, value_of
 from recsweep.config.schema import Config, Search
 from recsweep.config.space import Params, Space
+from recsweep.config.variants import SECTIONS, names_groups, settings_in, with_learners, with_ties
 from recsweep.data.settings import Columns, DataSettings, SplitSettings, with_columns
 from recsweep.errors import UserError, suggest
 from recsweep.files import expanded
 from recsweep.models.ranking import WEIGHTS
 from recsweep.settings import Settings, flatten
 
-Tree = dict[str, Any]
+TAGS = "tracking.tags."
 _GRID_ONLY = ("variants", "figure", "claims", "what_if")
 
 
 def sweep_config(arguments: Iterable[str]) -> Config:
     given = split_arguments(arguments)
-    return _finish(_composed(given), given)
+    if "from" not in given:
+        return _finish(_composed(given), given)
+    folder = path_in(given.pop("from"))
+    earlier = read_earlier(folder)
+    given = earlier.arguments | given
+    config = _finish(_composed(given) | {"earlier": escaped(earlier.studies)}, given)
+    if not earlier.studies.keys() & (config.seeds or {config.seed}):
+        seeds = ",".join(map(str, earlier.studies))
+        raise UserError(f"{folder} has the folds of seed={seeds}. Give that too, or leave out from=.")
+    return config
+
+
+def path_in(text: str) -> Path:
+    """For `from=`, which is read before there are settings to refer to."""
+    return expanded(resolved({"from": unquote(text)})["from"])
 
 
 def train_config(arguments: Iterable[str]) -> Config:
     """A sweep of one trial: the defaults or the file given by `from=`, and the overrides."""
     given = split_arguments(arguments)
-    saved = read_best(expanded(unquote(given.pop("from")))) if "from" in given else {}
+    saved = read_best(path_in(given.pop("from"))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
     return one_configuration(saved, given)
@@ -38,12 +57,12 @@ def train_config(arguments: Iterable[str]) -> Config:
 def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None = None) -> Config:
     """A `saved` section stands unless its group is `given`. The settings in `data` hold for any choice of data."""
     tree = _composed({"model": saved["model"]["name"], **given} if saved else given)
-    for section, value in saved.items():
+    for section, value in escaped(saved).items():
         if section == "search":
             tree[section] |= value
         elif section not in given:
             tree[section] = value
-    tree["data"] |= data or {}
+    tree["data"] |= escaped(data or {})
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}
@@ -55,10 +74,15 @@ def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None =
 
 
 def changed(config: Config, settings: Params) -> Config:
-    """A checked copy with other values for these override names."""
+    """A checked copy with other values for these override names, in every model that has them."""
     tree = config.model_dump(exclude_unset=True)
     for name, value in settings.items():
         dpath.new(tree, name, value, separator=".")
+        tree["ties"].pop(name, None)
+        for variant, learner in config.learners.items():
+            if name in learner.defaults:
+                dpath.new(tree["learners"][variant], name, value, separator=".")
+                tree["learners"][variant]["ties"].pop(name, None)
     return _checked(tree)
 
 
@@ -80,24 +104,54 @@ def _keys(section: str, kind: type[Settings]) -> set[str]:
     return {f"{section}.{name}" for name in kind.model_fields}
 
 
+def _chosen(given: Mapping[str, str]) -> dict[str, str]:
+    return {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") not in ("null", "[]")}
+
+
 def _composed(given: Mapping[str, str]) -> Tree:
-    chosen = {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") != "null"}
-    tree = compose_groups(chosen)
-    if not isinstance(tree.get("model"), dict) or "model" in tree["model"] or "sweeps" in tree:
-        raise UserError("A file in conf/model or sweeps must begin with the line `# @package _global_`. Add it.")
-    del tree["rates"]
+    """Before the overrides, and so with interpolations as they are written."""
+    chosen = _chosen(given)
+    tree = groups.compose_groups(chosen)
+    tree["search"]["space"] = _space(tree, given)
+    del tree["spaces"]
+    if variants := tree.get("variants"):
+        if not isinstance(variants, dict) or not all(isinstance(each, dict) for each in variants.values()):
+            raise UserError("variants maps names to settings, as in `FM: {model: fm, model.embed_dim: 8}`. Correct it.")
+        tree["variants"] = {name: flatten(settings) for name, settings in variants.items()}
+        tree["search"]["space"] = {"variant": list(variants)} | tree["search"]["space"]
+    return {"name": "-".join(names_in(chosen["sweeps"])) if "sweeps" in chosen else None} | tree
+
+
+def _space(tree: Tree, given: Mapping[str, str]) -> Params:
+    """It also settles the tree's `weights`. What is pinned or tied in a file leaves the model's spaces."""
     space = given.get("search.space", tree["search"]["space"])
-    spaces = tree.pop("spaces")
-    spaces.setdefault("wide", spaces["default"])
-    if isinstance(space, str) and space not in spaces:
+    if is_interpolated(space):
+        space = resolved(tree | {"search": tree["search"] | {"space": space}})["search"]["space"]
+    weights = tree.get("weights", {})
+    if not isinstance(space, str):
+        weights.clear()
+        return flatten(space)
+    spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
+    if space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
+    own = _of_the_sweeps_file(given)
+    pinned = settings_in(own).keys() - flatten(own.get("spaces", {}).get(space, {})).keys()
+    settings = settings_in(tree)
+    leaders = {name for name in settings if not name.endswith(".name")}
+    pinned |= {name for name, value in settings.items() if references(name, value) & leaders}
     if "weights" in tree:
-        tree["weights"] = flatten(tree["weights"].get(space, {})) if isinstance(space, str) else {}
-    space = flatten(spaces[space] if isinstance(space, str) else space)
-    if tree.get("variants"):
-        space = {"variant": list(tree["variants"])} | space
-    tree["search"]["space"] = space
-    return {"name": chosen.get("sweeps")} | tree
+        tree["weights"] = _without(flatten(weights.get(space, {})), pinned)
+    return _without(flatten(spaces[space]), pinned)
+
+
+def _without(space: Params, names: set[str]) -> Params:
+    return {name: values for name, values in space.items() if name not in names}
+
+
+def _of_the_sweeps_file(given: Mapping[str, str]) -> Tree:
+    """Without what the model's and the optimizer's files say."""
+    sweeps = _chosen(given).get("sweeps")
+    return groups.compose_groups({"sweeps": sweeps}, without=SECTIONS) if sweeps else {}
 
 
 def _known(tree: Tree) -> set[str]:
@@ -109,8 +163,9 @@ def _known(tree: Tree) -> set[str]:
     if "weights" in tree:
         known |= set(WEIGHTS)
     names = (f"{group}.name" for group in GROUPS)
-    hidden = ("search.space.", "weights.", "model._target_", "name", *names)
-    return {name for name in known if not name.startswith(hidden)}
+    derived = ("rates.", "arguments.", "earlier.", "learners.", "ties.")
+    hidden = ("search.space.", "weights.", "model._target_", "name", TAGS, *names, *derived)
+    return {name for name in known if not name.startswith(hidden)} | {f"{TAGS}NAME"}
 
 
 def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
@@ -120,11 +175,21 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
             raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
         if key == "task":
             raise UserError("task= is for compare. A sweep has its model's task: model=ials makes lists, for one.")
-        if key not in known:
+        if not is_among(key, known):
             raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):
             override(tree, key, value_of(key, text))
-    return _checked(tree)
+    if names_groups(tree.get("variants", {})):
+        pinned = {*given, *settings_in(_of_the_sweeps_file(given))}
+        tree = with_learners(tree, pinned, _chosen(given).get("optimizer"))
+    tree = resolved(with_ties(tree))
+    del tree["rates"]
+    return _checked(tree | {"arguments": dict(given)})
+
+
+def is_among(key: str, known: Collection[str]) -> bool:
+    """A tag can have any name."""
+    return (f"{TAGS}NAME" if key.startswith(TAGS) else key) in known
 
 
 def _checked(tree: Tree) -> Config:
@@ -137,6 +202,9 @@ def _checked(tree: Tree) -> Config:
 def override(tree: Tree, key: str, value: Any) -> None:
     """One value pins a setting, and sweep syntax searches it."""
     space = tree["search"]["space"]
+    if key.startswith(TAGS):
+        tree["tracking"].setdefault("tags", {})[key.removeprefix(TAGS)] = value or ""
+        return
     if any(key in settings for settings in tree.get("variants", {}).values()):
         raise UserError(f"{key} is set by this sweep's variants. Change it in a copy of the sweep's file.")
     if key == "variant" and not isinstance(value, Swept):

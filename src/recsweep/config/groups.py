@@ -1,7 +1,7 @@
 """Composing the YAML files of the config groups with Hydra: ours, and those in the working directory."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from recsweep.addresses import scrub
+from recsweep.config.hydra_habits import refuse_hydra_section
 from recsweep.errors import UserError, require_choice
 
 GROUPS = ("model", "optimizer", "data", "split", "sweeps")
@@ -30,20 +31,28 @@ def choices(group: str) -> list[str]:
     return sorted({path.stem for root in (_ROOT, Path.cwd()) for path in _folder(root, group).glob("*.yaml")})
 
 
-def compose_groups(chosen: Mapping[str, str]) -> dict[str, Any]:
-    """The plain tree of these choices, with interpolations resolved."""
-    for group, choice in chosen.items():
-        _check_choice(group, choice)
+def names_in(choice: str) -> list[str]:
+    """`sweeps` can be a list, such as [a,b]."""
+    return [name.strip() for name in choice[1:-1].split(",")] if choice[:1] + choice[-1:] == "[]" else [choice]
+
+
+def compose_groups(chosen: Mapping[str, str], without: Iterable[str] = ()) -> dict[str, Any]:
+    """The plain tree of these choices, with interpolations as they are written."""
+    overrides = [_override(group, choice) for group, choice in chosen.items()]
     folders = [folder for folder in (_ROOT, Path.cwd() / "conf", Path.cwd()) if folder.is_dir()]
     search_path = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
-    overrides = [f"{group}='{choice}'" for group, choice in chosen.items()]
+    removals = [f"~{group}" for group in without]
     try:
         with warnings.catch_warnings(action="ignore"), _own_hydra():
-            config = compose("config", [f"hydra.searchpath=[{search_path}]", *overrides])
-        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+            config = compose("config", [f"hydra.searchpath=[{search_path}]", *overrides, *removals])
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         reason = " ".join(scrub(str(error)).split())[:400]
         raise UserError(f"The YAML files of {' '.join(overrides)} do not compose: {reason}") from error
+    tree = cast(dict[str, Any], OmegaConf.to_container(config))
+    model = tree.get("model", {} if "model" in without else None)
+    if not isinstance(model, dict) or "model" in model or "sweeps" in tree:
+        raise UserError("A file in conf/model or sweeps must begin with the line `# @package _global_`. Add it.")
+    return tree
 
 
 @contextmanager
@@ -68,12 +77,25 @@ def _folder(root: Path, group: str) -> Path:
     return root / group if group == "sweeps" else root / "conf" / group
 
 
+def _override(group: str, choice: str) -> str:
+    names = names_in(choice) if group == "sweeps" else [choice]
+    for name in names:
+        _check_choice(group, name)
+    quoted = ",".join(f"'{name}'" for name in names)
+    return f"{group}={quoted}" if len(names) == 1 else f"{group}=[{quoted}]"
+
+
 def _check_choice(group: str, choice: str) -> None:
     if "," in choice:
-        remedy = f"To rank models, run `recsweep compare models=[{choice}]`" if group == "model" else "Run one each"
-        raise UserError(f"A sweep takes one {group}, not {choice}. {remedy}.")
+        remedies = {
+            "model": f"To rank models, run `recsweep compare models=[{choice.strip('[]')}]`",
+            "sweeps": f"To combine the files, write sweeps=[{choice}]",
+        }
+        raise UserError(f"A sweep takes one {group}, not {choice}. {remedies.get(group, 'Run one each')}.")
     require_choice(group, choice, choices(group))
     ours = _folder(_ROOT, group) / f"{choice}.yaml"
     theirs = _folder(Path.cwd(), group) / f"{choice}.yaml"
     if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():
         raise UserError(f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it.")
+    if theirs.exists():
+        refuse_hydra_section(theirs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from recsweep.config.compose import changed, model_of, settings_of, sweep_config
+from recsweep.config.compose import changed, is_among, model_of, settings_of, sweep_config
 from recsweep.config.overrides import split_arguments, unknown, value_of
 from recsweep.config.schema import Config
 from recsweep.config.space import MOST_TRIALS
@@ -27,10 +27,7 @@ def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
             f"reproduce chooses {clash[0]} itself. To change it for one figure, run `recsweep sweep sweeps=fig4`."
         )
     members = {name: {"sweeps": name} for name in REPRODUCED}
-    configs = _members(members, given, skip={"fm_post": "seed"})
-    if configs["fig4"].seeds:
-        raise UserError("reproduce takes one seed. Each cell averages search.repeats runs under it.")
-    return configs
+    return _members(members, given, skip={"fm_post": "seed"})
 
 
 def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
@@ -74,8 +71,8 @@ def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> d
             f"These models have different tasks: {' and '.join(tasks)}. "
             "Give models of one task, such as models=[ials,ease] or [immf,fm]."
         )
-    if any(config.split.name == "kfold" or config.seeds for config in configs.values()):
-        raise UserError("compare needs one test set. Use split=holdout, given or temporal, and one seed.")
+    if any(config.split.name == "kfold" for config in configs.values()):
+        raise UserError("compare needs one test set. Use split=holdout, given or temporal.")
     return configs
 
 
@@ -89,10 +86,11 @@ def _members(
         if "optimizer.lr" not in keys:
             keys.discard("optimizer")
     every = set().union(*known.values())
-    if strays := [key for key in given if key not in every]:
+    if strays := [key for key in given if not is_among(key, every)]:
         raise unknown(strays[0], every)
     configs = {}
     for name, choices in members.items():
-        own = {key: text for key, text in given.items() if key in known[name] and key != (skip or {}).get(name)}
+        own = {key: text for key, text in given.items() if is_among(key, known[name])}
+        own.pop((skip or {}).get(name, ""), None)
         configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **own}.items())
     return configs

@@ -1,5 +1,6 @@
 """Reading `key=value` arguments, and wording what is wrong with settings."""
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,16 +11,17 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from recsweep.addresses import public
+from recsweep.config.hydra_habits import refuse_hydras
 from recsweep.config.space import parse
 from recsweep.errors import UserError, suggest
 from recsweep.labels import short, shown
+from recsweep.settings import ADDRESSES
 
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(
-    r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler|tracking\.\w+"
-    r"|split\.test_from|must_beat"
+    r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler"
+    r"|tracking\.(uri|experiment|tags\..+)|split\.test_from|must_beat"
 )
-_ADDRESS = re.compile(r"\+*(storage|scheduler|tracking\.uri|data\.archive\.url)")
 _WORDS = re.compile(r"data\.(missing|fields|sources|columns|context|scale)|models")
 _TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # in the place of a fault, pydantic names a union's member too
 
@@ -38,9 +40,10 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
         key, equals, text = argument.partition("=")
         if argument in ("-m", "--multirun"):
             continue
+        refuse_hydras(key)
         if re.fullmatch(r"~\w[\w.]*", key):
             raise UserError(f"recsweep removes no setting, as {key} asks. To turn it off, write {key[1:]}=null.")
-        if not equals or not re.fullmatch(r"\+{0,2}\w[\w.]*", key):
+        if not equals or not re.fullmatch(r"\+{0,2}(\w[\w.]*|tracking\.tags\..+)", key):
             raise UserError(
                 f"{public(argument)!r} is no override. Write key=value, as in model.k=32, "
                 "and quote a value with spaces."
@@ -52,7 +55,7 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
 def public_argument(argument: str) -> str:
     """An argument as it may be shown and stored."""
     key, equals, text = argument.partition("=")
-    if _ADDRESS.fullmatch(key) or "://" in text:
+    if key.lstrip("+") in ADDRESSES or "://" in text:
         return f"{key}{equals}{public(unquote(text))}"
     return argument
 
@@ -65,7 +68,8 @@ def value_of(key: str, text: str) -> Any:
     """A plain value, or `Swept`."""
     if text == "null":
         return None
-    if _TEXT.fullmatch(key):
+    is_a_graphs_file = key == "model.graph" and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
+    if _TEXT.fullmatch(key) or is_a_graphs_file:
         return unquote(text) or None
     if key.startswith("data.columns."):
         return _column(text)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import dpath
 
+from recsweep.config.interpolation import followed
 from recsweep.config.optimizer import OptimizerSection, optimizer_in
-from recsweep.config.schema import Config
+from recsweep.config.schema import Config, Learner
 from recsweep.config.space import MOST_TRIALS, Params, Space
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.stopping import Stopping
+from recsweep.models.base import Model
 from recsweep.models.plugins import source_digest
 from recsweep.models.ranking import HALF_LIFE, WEIGHTS, Weighted
 from recsweep.settings import flatten
@@ -32,16 +34,13 @@ class Plan:
         self.refits = 2 if config.split.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
+        self.own = _with_weight_decay(config, ratings)
+        self.learners = {name: _with_weight_decay(learner, ratings) for name, learner in config.learners.items()}
         self.model = config.model
         self.task = config.task
         self.metric = self.task.metric(config.search.metric)
-        self.adds_ranker = (
-            config.lists and not self.task.ranks and not (config.data.context and self.model.uses_context)
-        )
-        self.optimizer = config.optimizer
-        if isinstance(self.optimizer, OptimizerSection) and self.optimizer.weight_decay is None:
-            weight_decay = self.model.default_weight_decay(ratings)
-            self.optimizer = self.optimizer.model_copy(update={"weight_decay": weight_decay})
+        uses_context = config.data.context and any(part.uses_context for part in self.parts)
+        self.adds_ranker = config.lists and not self.task.ranks and not uses_context
         left_out = {*lacks, *config.search.space, *self.set_by_variants}
         if config.split.name != "temporal":  # a random cut cannot tell what age is worth
             left_out.add(HALF_LIFE)
@@ -56,6 +55,23 @@ class Plan:
         return cls(config, len(data.ratings), unweighable(data) if config.task.ranks else WEIGHTS)
 
     @property
+    def every_learner(self) -> list[Learner]:
+        return [self.own, *self.learners.values()]
+
+    @property
+    def parts(self) -> list[Model]:
+        """Every model that a trial may train."""
+        return [part for learner in self.every_learner for part in learner.model.parts]
+
+    @property
+    def own_code(self) -> dict[str, Any]:
+        """The user's classes and any metric's function, by import path."""
+        found: dict[str, Any] = {part.target: type(part) for part in self.parts}
+        if metric := self.task.own_metric:
+            found[metric.path] = metric.function
+        return {path: code for path, code in found.items() if source_digest(code)}
+
+    @property
     def headline(self) -> list[Metric]:
         """The metrics that a table of trials or models has room for."""
         return list(dict.fromkeys([*self.task.metrics[:2], self.metric]))
@@ -68,8 +84,8 @@ class Plan:
 
     @property
     def code_version(self) -> str:
-        """With the digest of the model's code, if that is the user's own."""
-        source = source_digest(*map(type, self.model.parts))
+        """With the digest of any code that is the user's own."""
+        source = source_digest(*self.own_code.values())
         return f"{code_version()}.{source}" if source else code_version()
 
     @property
@@ -79,12 +95,12 @@ class Plan:
     @property
     def varying(self) -> set[str]:
         """The settings that differ between trials."""
-        return {*self.space, *self.set_by_variants}
+        return {*self.space, *self.set_by_variants, *self.own.ties}
 
     @property
     def weights_in_use(self) -> list[str]:
         """The weights of a history that vary, or are not at their defaults."""
-        weighted = [part for part in self.model.parts if isinstance(part, Weighted)]
+        weighted = [part for part in self.parts if isinstance(part, Weighted)]
         if not weighted:
             return []
         changed = {f"model.{name}" for part in weighted for name in part.model_dump(exclude_defaults=True)}
@@ -92,8 +108,11 @@ class Plan:
 
     @property
     def defaults(self) -> Params:
-        """Every setting of the model and the optimizer, by override name."""
-        return flatten(self.sections({}) | {"model": self.model.model_dump()})
+        """Every setting of the sweep's own model and optimizer, by override name."""
+        return self.own.defaults
+
+    def learner(self, params: Params) -> Learner:
+        return self.learners.get(params.get("variant", ""), self.own)
 
     def settings(self, params: Params) -> Params:
         """The settings that a trial's model and optimizer were given, by override name."""
@@ -101,34 +120,56 @@ class Plan:
 
     def all_settings(self, params: Params) -> Params:
         """The same with every default, and with the variant's name."""
-        return self.defaults | self.settings(params) | params
+        return self.learner(params).defaults | self.settings(params) | params
 
     def sections(self, params: Params) -> dict[str, Any]:
-        """A trial's `model` and `optimizer` sections."""
+        """A trial's `model` and `optimizer` sections. An axis that its model lacks changes nothing."""
+        learner = self.learner(params)
+        defaults = learner.defaults
         sections = {
-            "model": self.model.model_dump(exclude_unset=True),
-            "optimizer": self.optimizer.model_dump() if self.optimizer else None,
+            "model": learner.model.model_dump(exclude_unset=True),
+            "optimizer": learner.optimizer.model_dump() if learner.optimizer else None,
         }
-        changes = self.variants.get(params.get("variant", ""), {}) | params
-        changes.pop("variant", None)
-        for name, value in changes.items():
-            dpath.new(sections, name, value, separator=".")
+        changes = learner.ties | self.variants.get(params.get("variant", ""), {}) | params
+        for name, value in followed(changes, self.defaults | defaults).items():
+            if name in defaults:
+                dpath.new(sections, name, value, separator=".")
         return sections
 
     def recipe(self, params: Params) -> Recipe:
         """Raises ValueError for settings that the model refuses."""
+        learner = self.learner(params)
         sections = self.sections(params)
-        model = type(self.model).model_validate(sections["model"])
-        section = type(self.optimizer).model_validate(sections["optimizer"]) if self.optimizer else None
+        model = type(learner.model).model_validate(sections["model"])
+        section = type(learner.optimizer).model_validate(sections["optimizer"]) if learner.optimizer else None
         stopping = section.stopping(self.search.checkpoints) if section else Stopping()
         if optimizer := optimizer_in(section):
             model.check(optimizer)
         if self.device != "cpu" and not model.uses_torch(optimizer):
             remedy = " or a torch optimizer, such as optimizer=adam" if optimizer else ""
             raise ValueError(f"This {model.name} is trained on the CPU, not by torch. Use device=cpu{remedy}")
-        return Recipe(model, optimizer, stopping, self.task, self.metric, self.seed, self.device, self.search.repeats)
+        return Recipe(
+            model=model,
+            optimizer=optimizer,
+            stopping=stopping,
+            task=self.task,
+            metric=self.metric,
+            seed=self.seed,
+            device=self.device,
+            repeats=self.search.repeats,
+            keeps_spread=self.search.sampler == "grid",
+        )
 
     def extreme_recipes(self) -> list[Recipe]:
-        """The recipes at every choice, and at the ends of every range."""
-        cells = [{name: value} for name in self.space for value in self.space.extremes(name)]
-        return [self.recipe(params) for params in cells or [{}]]
+        """The recipes at every choice, and at the ends of every range, for each variant with a learner of its own."""
+        cells = [{name: value} for name in self.space for value in self.space.extremes(name)] or [{}]
+        chosen = self.space.extremes("variant") if self.learners else ()
+        cells += [{"variant": name} | cell for name in chosen if name in self.learners for cell in cells]
+        return [self.recipe(params) for params in cells]
+
+
+def _with_weight_decay(learner: Learner, ratings: int) -> Learner:
+    optimizer = learner.optimizer
+    if isinstance(optimizer, OptimizerSection) and optimizer.weight_decay is None:
+        optimizer = optimizer.model_copy(update={"weight_decay": learner.model.default_weight_decay(ratings)})
+    return Learner(model=learner.model, optimizer=optimizer, ties=learner.ties)

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from recsweep.config.best import BEST, read_best
-from recsweep.config.compose import Tree, data_keys, one_configuration, override
-from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
+from recsweep.config.compose import TAGS, data_keys, is_among, one_configuration, override, path_in
+from recsweep.config.interpolation import Tree, escaped, resolved
+from recsweep.config.overrides import explained, split_arguments, unknown, value_of
 from recsweep.config.schema import Config, Search
 from recsweep.data.settings import DataSettings, Location
 from recsweep.errors import UserError
-from recsweep.files import expanded
 from recsweep.settings import Settings
 
 _OF_ONE_SOURCE = {"name", "path", "test_path", "archive", "sources"}
-_JUDGING = {"from", "out", "must_beat", "search.metric", "search.cutoff"}
-_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler", "tracking.uri", "tracking.experiment"}
+_JUDGING = {"from", "out", "must_beat", "search.metric", "search.direction", "search.cutoff"}
+_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler"}
+_TRACKING = {"tracking.uri", "tracking.experiment", f"{TAGS}NAME"}
 
 
 class Judging(Settings):
@@ -30,7 +31,8 @@ class Judging(Settings):
 def fit_config(arguments: Iterable[str]) -> tuple[Path, Config]:
     """The run's folder, and what to train. Unless other data is named, it is the run's own, without any test file."""
     given = split_arguments(arguments)
-    _refuse_others(given, _JUDGING | _TRAINING | data_keys(), "fit, which trains the tuned settings as they are")
+    known = _JUDGING | _TRAINING | _TRACKING | data_keys()
+    _refuse_others(given, known, "fit, which trains the tuned settings as they are")
     folder, saved = _saved(given)
     section = saved.pop("data")
     section.pop("test_path", None)
@@ -56,14 +58,15 @@ def evaluate_config(arguments: Iterable[str]) -> tuple[Path, Judging]:
     if "data.path" not in given:
         raise UserError("No rows were named. Give a file with newer ones as data.path=FILE.")
     tree = {"data": {"name": "file", **_how_to_read(saved["data"])}, "search": saved.get("search", {}) | {"space": {}}}
+    tree = escaped(tree)
     for key, text in given.items():
         override(tree, key, value_of(key, text))
     with explained(known):
-        return folder, Judging.model_validate(tree)
+        return folder, Judging.model_validate(resolved(tree))
 
 
 def _refuse_others(given: Iterable[str], known: set[str], command: str) -> None:
-    if strays := [key for key in given if key not in known]:
+    if strays := [key for key in given if not is_among(key, known)]:
         raise unknown(strays[0], known - {"data.name"}, f" of {command}")
 
 
@@ -71,7 +74,7 @@ def _saved(given: dict[str, str]) -> tuple[Path, Tree]:
     """`from` is taken out of `given`."""
     if "from" not in given:
         raise UserError("No run was named. Give its output folder as from=DIR.")
-    path = expanded(unquote(given.pop("from")))
+    path = path_in(given.pop("from"))
     folder = path.parent if path.name in (BEST, "model") and not (path / BEST).exists() else path
     if not (folder / BEST).is_file():
         inner = sorted(folder.glob(f"*/{BEST}"))

@@ -1,19 +1,22 @@
 """The whole configuration, as data. `checks.py` has the rules between its sections, and `plan.py` what follows."""
 
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator
 
 from recsweep.config.optimizer import OptimizerSection, StoppingSection
 from recsweep.config.space import MOST_TRIALS, Params
 from recsweep.data.settings import DataSettings, Location, SplitSettings, SyntheticSettings
+from recsweep.errors import UserError
 from recsweep.evaluation.claims import Claim, Published
 from recsweep.models.base import Model
-from recsweep.models.plugins import model_of_section
-from recsweep.settings import Address, Settings
+from recsweep.models.plugins import metric_function, model_of_section
+from recsweep.settings import Address, Settings, flatten
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import ListRules
+from recsweep.tasks.own_metric import OwnMetric
 
 
 class Search(Settings):
@@ -24,6 +27,7 @@ class Search(Settings):
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     pruner: Literal["median", "none"] = "median"
     metric: str | None = None
+    direction: Literal["minimize", "maximize"] | None = None
     cutoff: int = Field(10, ge=1, le=1000)
     parallel: int = Field(4, ge=1, le=1024)
     repeats: int = Field(1, ge=1, le=100)
@@ -34,10 +38,32 @@ class Search(Settings):
     def _null_is_none(cls, value: Any) -> Any:
         return "none" if value is None else value
 
+    @cached_property
+    def own_metric(self) -> OwnMetric | None:
+        """If `metric` is an import path. It is loaded once, so an edit cannot change it in the middle of a run."""
+        if not self.metric or "." not in self.metric:
+            return None
+        function = metric_function(self.metric)
+        if not self.direction:
+            raise UserError(
+                f"search.metric={self.metric} needs a direction. Add search.direction=minimize if less is better, "
+                "or search.direction=maximize."
+            )
+        name = self.metric.rpartition(".")[2]
+        return OwnMetric(f"own_{name}", name, self.direction == "maximize", self.metric, function)
+
 
 class Tracking(Settings):
     uri: Address | None = None
     experiment: str = Field("recsweep", max_length=200, pattern=r"\S")
+    tags: dict[str, str | float | int | bool] = Field(default_factory=dict)
+
+    @field_validator("tags")
+    @classmethod
+    def _are_not_ours(cls, tags: dict[str, Any]) -> dict[str, Any]:
+        if taken := sorted(tags.keys() & {"recsweep.study", "recsweep.trial", "state", "mlflow.parentRunId"}):
+            raise ValueError(f"tracking.tags.{taken[0]} is how recsweep finds its runs. Choose another name")
+        return tags
 
 
 class Figure(Settings):
@@ -55,12 +81,38 @@ class WhatIf(Settings):
 
 
 def task_of(name: str, search: Search, data: DataSettings) -> Task:
-    return TASKS[name](ListRules(search.cutoff, data.seen == "keep"))
+    return TASKS[name](ListRules(search.cutoff, data.seen == "keep"), search.own_metric)
 
 
-class Config(Settings):
+class Learner(Settings):
+    """A model and how it is trained. `ties` has the `${...}` of each setting that follows one that varies."""
+
     model: SerializeAsAny[Model]
     optimizer: SerializeAsAny[StoppingSection] | None = None
+    ties: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def defaults(self) -> Params:
+        """Every setting, by override name."""
+        return flatten(self.model_dump(include={"model", "optimizer"}))
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _by_target(cls, section: Any) -> Any:
+        return model_of_section(section)
+
+    @field_validator("optimizer", mode="before")
+    @classmethod
+    def _whole_if_named(cls, section: Any) -> Any:
+        return OptimizerSection.model_validate(section) if isinstance(section, dict) and "name" in section else section
+
+
+class Config(Learner):
+    """`learners` has those of the variants that name their own.
+
+    `arguments` are any overrides that it was made from. `earlier` has, by seed, the study whose trials it starts from.
+    """
+
     data: SerializeAsAny[DataSettings]
     split: SplitSettings
     search: Search = Search()
@@ -78,24 +130,20 @@ class Config(Settings):
     tracking: Tracking = Tracking()
     name: str | None = None
     variants: dict[str, Params] = Field(default_factory=dict)
+    learners: dict[str, Learner] = Field(default_factory=dict)
     figure: Figure | None = None
     claims: tuple[Claim, ...] = ()
     what_if: WhatIf | None = None
     published: Published | None = None
+    earlier: dict[int, str] = Field(default_factory=dict)
+    arguments: dict[str, str] | None = None
 
     @property
     def task(self) -> Task:
         return task_of(self.model.task, self.search, self.data)
 
-    @field_validator("model", mode="before")
-    @classmethod
-    def _by_target(cls, section: Any) -> Any:
-        return model_of_section(section)
-
-    @field_validator("optimizer", mode="before")
-    @classmethod
-    def _whole_if_named(cls, section: Any) -> Any:
-        return OptimizerSection.model_validate(section) if isinstance(section, dict) and "name" in section else section
+    def for_seed(self, seed: int) -> Self:
+        return self.model_copy(update={"seed": seed, "seeds": ()})
 
     @field_validator("data", mode="before")
     @classmethod

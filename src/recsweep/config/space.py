@@ -82,6 +82,12 @@ class Space:
     def is_log(self, name: str) -> bool:
         return getattr(self.distributions[name], "log", False)
 
+    def spans_decades(self, name: str) -> bool:
+        """Whether it is best drawn on a log axis, as a list such as 0.001, 0.01, 0.1 is."""
+        ends = self.extremes(name)
+        are_positive = all(type(end) in (int, float) and end > 0 for end in ends)
+        return self.is_log(name) or (are_positive and max(ends) >= 100 * min(ends))
+
 
 def _distribution(name: str, given: str | list[Any]) -> BaseDistribution:
     try:

@@ -45,4 +45,4 @@ def check_fields(name: str, fields: list[str], settings: DataSettings) -> None:
                 f"{name} has no attribute {field!r}. `recsweep data model=fm model.attributes=true` lists them."
             )
     if not fields:
-        raise UserError(f"model.attributes=true, but {name} has no attributes. Give data.user_path or data.item_path.")
+        raise UserError(f"The model takes attributes, but {name} has none. Give data.user_path or data.item_path.")

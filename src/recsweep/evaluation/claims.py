@@ -37,8 +37,9 @@ class Claim(Settings):
 
 
 class Published(Settings):
-    """Scores that someone reported on ML-100K, for the mean over `seeds` to be compared with."""
+    """Scores that someone reported on ML-100K, for the mean over `seeds` to be compared with. `about` says who."""
 
+    about: str = ""
     validation: dict[str, float] = Field(default_factory=dict)
     test: dict[str, float] = Field(default_factory=dict)
     tolerance: float = Field(0.01, gt=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from recsweep.arrays import Mask
 from recsweep.data.folds import Counts, Folds, Part, TrainingSet, count_of
+from recsweep.errors import UserError
 from recsweep.evaluation.intervals import Interval, bootstrap_interval, resample_users
 from recsweep.evaluation.results import mean_scores
 from recsweep.scorers.base import Scorer
@@ -77,6 +78,8 @@ def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task
     own = scores.pop("model")
     if not found["model"].is_enough:
         return TestScores(scores, own)
+    if metric.name not in own:
+        raise UserError(f"The model's test {metric.label} is not finite. Check the metric, or give more test rows.")
     groups = _groups(found["model"], test.counts)
     segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
     resampled = resample_users(found["model"], metric)
@@ -116,5 +119,5 @@ def _groups(found: Evaluation, counts: Counts) -> dict[str, Mask]:
 def _segment(rows: Mask, found: dict[str, Evaluation], metric: Metric) -> Segment:
     own = found["model"][rows]
     scores = {name: metric(evaluation[rows]) for name, evaluation in found.items() if own.is_enough}
-    scored = {name: score for name, score in scores.items() if not math.isnan(score)}
+    scored = {name: score for name, score in scores.items() if math.isfinite(score)}
     return Segment(own.ratings, scored, len(np.unique(own.users)))

@@ -1,7 +1,10 @@
 """How sure a score or a difference is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,6 +13,7 @@ from recsweep.arrays import Floats
 from recsweep.tasks.metrics import Evaluation, Metric
 
 LEVEL = 0.05
+USER_GROUPS = 64
 _RESAMPLES = 400
 
 
@@ -20,6 +24,13 @@ class Interval:
     estimate: float
     low: float | None = None
     high: float | None = None
+
+
+class Variance(NamedTuple):
+    """One part of an estimate's variance, and the degrees of freedom with which that is known."""
+
+    value: float
+    freedom: float
 
 
 def resample_users(found: Evaluation, metric: Metric) -> list[float]:
@@ -36,34 +47,70 @@ def resample_users(found: Evaluation, metric: Metric) -> list[float]:
     return [score(np.bincount(drawn, minlength=users).astype(np.float64)) for drawn in draws]
 
 
-def bootstrap_interval(estimate: float, resampled: Sequence[float] | Floats, comparisons: int = 1) -> Interval:
-    """A normal interval from the bootstrap's spread, widened by Bonferroni's rule for several comparisons."""
+def bootstrap_interval(estimate: float, resampled: Sequence[float]) -> Interval:
+    """A normal interval from the bootstrap's spread."""
     finite = np.asarray(resampled)[np.isfinite(resampled)]
     if len(finite) < 2:
         return Interval(estimate)
-    return _around(estimate, special.ndtri(1 - LEVEL / 2 / comparisons) * finite.std(ddof=1))
+    return _around(estimate, special.ndtri(1 - LEVEL / 2) * finite.std(ddof=1))
 
 
-def gaps_to_first(scores: Sequence[float], resampled: Sequence[Sequence[float]], metric: Metric) -> list[Interval]:
-    """How much worse each is than the first, paired on the same users."""
+def gaps_to_first(scores: Floats, resampled: Sequence[Sequence[Sequence[float]]], metric: Metric) -> list[Interval]:
+    """How much worse each model is than the first, paired on the same users. Both arguments are by model and seed.
+
+    The seeds' test sets have much the same users, so more seeds do not shrink the part of the variance that is theirs.
+    """
     gaps = [Interval(0.0)]
-    for score, samples in zip(scores[1:], resampled[1:], strict=True):
-        differences = metric.sign * np.subtract(samples, resampled[0])
-        gaps.append(bootstrap_interval(metric.sign * (score - scores[0]), differences, len(scores) - 1))
+    for own, samples in zip(scores[1:], resampled[1:], strict=True):
+        by_seed = metric.sign * (own - scores[0])
+        differences = [np.subtract(*pair) for pair in zip(samples, resampled[0], strict=True)]
+        finite = [each[np.isfinite(each)] for each in differences]
+        parts = []
+        if all(len(each) > 1 for each in finite):
+            parts.append(Variance(fmean(each.var(ddof=1) for each in finite), math.inf))
+            if len(by_seed) > 1:
+                parts.append(run_variance(by_seed[None]))
+        gaps.append(t_interval(float(by_seed.mean()), parts, len(scores) - 1))
     return gaps
 
 
-def fold_interval(differences: Floats, validation_ratio: float, comparisons: int = 1) -> Interval:
-    """The t interval of paired fold differences, with Nadeau and Bengio's correction and Bonferroni's.
+def without_each_group(found: Evaluation, metric: Metric, users: int) -> list[float]:
+    """The score without each group of the data's `users` in turn. A user's group is the same in every fold."""
+    count = min(USER_GROUPS, users)
+    present, groups = np.unique(found.users % count, return_inverse=True)
+    if len(present) < 2:
+        return [math.nan]
+    score = metric.reweighted(found, groups)
+    return [score((present != group).astype(np.float64)) for group in range(count)]
 
-    Folds share training data, so the mean's variance is s²(1/folds + validation/training), not s²/folds.
-    """
-    count = len(differences)
-    mean = float(differences.mean())
-    if count < 2:
-        return Interval(mean)
-    error = differences.std(ddof=1) * np.sqrt(1 / count + validation_ratio)
-    return _around(mean, special.stdtrit(count - 1, 1 - LEVEL / 2 / comparisons) * error)
+
+def user_variance(without: Floats) -> Variance:
+    """The jackknife's, from an estimate without each group of users."""
+    freedom = len(without) - 1
+    return Variance(float(freedom * without.var()), freedom)
+
+
+def run_variance(runs: Floats) -> Variance:
+    """Of the mean of independent runs. Those in one row differ by their seeds alone."""
+    rows, columns = runs.shape
+    return Variance(float(runs.var(axis=1, ddof=1).mean() / runs.size), rows * (columns - 1))
+
+
+def fold_variance(folds: Floats, validation_ratio: float) -> Variance:
+    """Nadeau and Bengio's: folds share training data, so it is s²(1/folds + validation/training), not s²/folds."""
+    return Variance(float(folds.var(ddof=1) * (1 / folds.size + validation_ratio)), folds.size - 1)
+
+
+def t_interval(estimate: float, parts: Sequence[Variance], comparisons: int = 1) -> Interval:
+    """From independent parts of the variance, with Satterthwaite's degrees of freedom and Bonferroni's rule."""
+    if not parts:
+        return Interval(estimate)
+    total = sum(part.value for part in parts)
+    if not total:
+        return _around(estimate, 0)
+    doubt = sum((part.value / total) ** 2 / part.freedom for part in parts)
+    freedom = 1 / doubt if doubt else math.inf
+    return _around(estimate, special.stdtrit(freedom, 1 - LEVEL / 2 / comparisons) * math.sqrt(total))
 
 
 def _around(estimate: float, reach: float) -> Interval:

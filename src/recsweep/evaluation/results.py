@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean, median_low
+from typing import TypeVar
 
 from recsweep.evaluation.stopping import Stopping
 from recsweep.models.base import Model, Optimizer
 from recsweep.tasks.base import Task
 from recsweep.tasks.metrics import Metric
 
+_Key = TypeVar("_Key")
 Curve = dict[int, float]
+CHOSEN = 0  # among checkpoints, it stands for the epoch that counts
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """One configuration. Each fold is trained `repeats` times."""
+    """One configuration. Each fold is trained `repeats` times. A grid's cell `keeps_spread`, for claims."""
 
     model: Model
     optimizer: Optimizer | None
@@ -24,6 +28,15 @@ class Recipe:
     seed: int = 0
     device: str = "cpu"
     repeats: int = 1
+    keeps_spread: bool = False
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The recipe's metric in each run, fold after fold, and its mean over them `without` each group of users."""
+
+    runs: list[float]
+    without: list[float]
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class FoldResult:
     checkpoints: Curve = field(default_factory=dict)
     losses: Curve = field(default_factory=dict)
     curve: Curve = field(default_factory=dict)
+    spreads: dict[int, Spread] = field(default_factory=dict)
 
 
 class Diverged(Exception):
@@ -43,18 +57,30 @@ class Diverged(Exception):
 
 def average(results: Sequence[FoldResult]) -> FoldResult:
     """Mean scores and curves, with the median epoch. A curve that stopped early keeps its last value."""
-    shared = set.intersection(*(set(result.checkpoints) for result in results))
+    checkpoints = _shared([result.checkpoints for result in results])
+    spreads = _shared([result.spreads for result in results])
     return FoldResult(
         scores=mean_scores([result.scores for result in results]),
         epoch=median_low(result.epoch for result in results),
-        checkpoints={epoch: fmean(result.checkpoints[epoch] for result in results) for epoch in sorted(shared)},
+        checkpoints={epoch: fmean(result.checkpoints[epoch] for result in results) for epoch in checkpoints},
         losses=_mean_curve(result.losses for result in results),
         curve=_mean_curve(result.curve for result in results),
+        spreads={epoch: _joined([result.spreads[epoch] for result in results]) for epoch in spreads},
     )
 
 
 def mean_scores(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    return {name: fmean(each[name] for each in scores) for name in scores[0]}
+    """Of those that none lacks."""
+    return {name: fmean(each[name] for each in scores) for name in _shared(scores)}
+
+
+def _shared(mappings: Sequence[Mapping[_Key, object]]) -> list[_Key]:
+    return [key for key in mappings[0] if all(key in mapping for mapping in mappings)]
+
+
+def _joined(spreads: Sequence[Spread]) -> Spread:
+    runs = list(chain.from_iterable(spread.runs for spread in spreads))
+    return Spread(runs, [fmean(scores) for scores in zip(*(spread.without for spread in spreads), strict=True)])
 
 
 def _mean_curve(curves: Iterable[Mapping[int, float]]) -> Curve:

@@ -14,10 +14,12 @@ import numpy as np
 from recsweep.arrays import Floats
 from recsweep.data.folds import Folds
 from recsweep.errors import UserError
-from recsweep.evaluation.results import Curve, Diverged, FoldResult, Recipe, average
+from recsweep.evaluation.intervals import without_each_group
+from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, average
 from recsweep.evaluation.stopping import Watch
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
+from recsweep.tasks.metrics import Evaluation
 
 
 def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult:
@@ -46,25 +48,43 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
     watch = Watch(recipe.stopping)
     losses: Curve = {}
     curve: Curve = {}
-    kept = None
+    kept: dict[int, Evaluation] = {}
     try:
         for number, epoch in _epochs(folds, stop, recipe, fold, repeat):
             losses[number] = epoch.loss
             if epoch.scorer is not None:
                 found = recipe.task.evaluate(epoch.scorer, part)
                 _require_finite(found.answers, number)
-                curve[number] = recipe.metric(found)
-                if watch.takes(number, recipe.metric.sign * curve[number]):
-                    kept = found
+                score = recipe.metric(found)
+                has_score = math.isfinite(score)  # a user's metric may have no value, as for equal predictions
+                if has_score:
+                    curve[number] = score
+                if watch.takes(number, recipe.metric.sign * score if has_score else math.inf):
+                    kept[CHOSEN] = found
+                if has_score and number in recipe.stopping.checkpoints:
+                    kept[number] = found
             if watch.ends_after(number):
                 break
     except Diverged:
         if not watch.is_settled:
             raise
-    if kept is None:
+    if CHOSEN not in kept:
         raise UserError(f"{recipe.model.name} gave no scorer in {len(losses)} epochs. Yield Factors at least once.")
-    checkpoints = {epoch: curve[epoch] for epoch in recipe.stopping.checkpoints if epoch in curve}
-    return FoldResult(kept.scores(), watch.best, checkpoints, losses, curve)
+    if watch.best not in curve:
+        raise Diverged(f"has no finite {recipe.metric.label} in epoch {watch.best}")
+    checkpoints = {epoch: curve[epoch] for epoch in kept if epoch != CHOSEN}
+    spreads = _spreads(kept, recipe, users=folds.shape[0]) if recipe.keeps_spread else {}
+    return FoldResult(kept[CHOSEN].scores(), watch.best, checkpoints, losses, curve, spreads)
+
+
+def _spreads(kept: dict[int, Evaluation], recipe: Recipe, users: int) -> dict[int, Spread]:
+    """There is none where the score rests on one group, as when it has all the clicks."""
+    spreads = {}
+    for epoch, found in kept.items():
+        without = without_each_group(found, recipe.metric, users)
+        if np.isfinite(without).all():
+            spreads[epoch] = Spread([recipe.metric(found)], without)
+    return spreads
 
 
 def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat: int) -> Iterator[tuple[int, Epoch]]:

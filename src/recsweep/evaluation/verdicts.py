@@ -1,23 +1,25 @@
 """Judging claims about a grid, and scores that others published.
 
-A claim is a set of comparisons, each of which needs one cell's advantage over another to pass a threshold.
-It holds if every interval lies above its threshold, does not hold if any lies below, and is otherwise
-inconclusive. The intervals are simultaneous over a claim's comparisons.
+A claim is a set of comparisons, each of which needs one cell's advantage over another to pass a threshold. It holds if
+all pass. Chance must then fool each one that is false, so their lower bounds need no correction. It does not hold if
+any fails. Chance has a try at that in every comparison, so their upper bounds have Bonferroni's.
 """
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise, product
-from typing import Any, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from recsweep.evaluation.cells import Cell, grouped, in_order
+from recsweep.evaluation.cells import Cell, Grid
 from recsweep.evaluation.claims import Claim, Published
-from recsweep.evaluation.intervals import Interval, fold_interval
-from recsweep.labels import cell_name, shown
+from recsweep.evaluation.comparisons import Pair, absent_value, pairs_of
+from recsweep.evaluation.intervals import Interval, t_interval
+from recsweep.labels import cell_name, counted
 from recsweep.tasks.metrics import Metric
 
 Decision = Literal["holds", "does not hold", "inconclusive"]
+Outcome = Literal["passes", "fails", "open"]
+_BY_FOLDS = "its trials have no scores by user, so it is judged on their folds; a new study= would train them again"
 
 
 @dataclass(frozen=True)
@@ -27,51 +29,74 @@ class Comparison:
     between: str
     effect: Interval
     threshold: float
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Line:
+    """A claim's verdict on one line, or pair of lines. `ahead_at` has the places where the right one has the lead."""
+
+    name: str
+    verdict: Decision
+    passed: int
+    count: int
+    ahead_at: list[str]
+    otherwise: dict[str, Decision] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`deciding` is the comparison least in the claim's favour. `otherwise` holds the verdict in other conditions."""
+    """`deciding` is the comparison least in the claim's favour. `otherwise` holds the verdict in other conditions.
+
+    Of those, the sweep's `what_if` is given in full.
+    """
 
     id: str
     text: str
     verdict: Decision
+    why: str
     deciding: Comparison | None = None
     comparisons: list[Comparison] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
     remark: str = ""
     otherwise: dict[str, Decision] = field(default_factory=dict)
+    what_if: "Verdict | None" = None
 
 
-class _Pair(NamedTuple):
-    """The cell that should be ahead, the other, and by how much: a win is the margin, and no loss is minus that."""
+def judge_grid(claim: Claim, grid: Grid, metric: Metric, what_if: str | None) -> Verdict:
+    """In every condition. `what_if` is that one's name."""
+    others = {f"at {epoch} epochs": judge(claim, cells, metric) for epoch, cells in grid.checkpoints.items()}
+    if what_if:
+        others[what_if] = judge(claim, grid.what_if, metric)
+    own = judge(claim, grid.cells, metric)
+    lines = [
+        replace(line, otherwise={name: other.lines[number].verdict for name, other in others.items()})
+        for number, line in enumerate(own.lines)
+    ]
+    otherwise = {name: other.verdict for name, other in others.items()}
+    return replace(own, lines=lines, otherwise=otherwise, what_if=others[what_if] if what_if else None)
 
-    better: Cell
-    worse: Cell
-    threshold: float
 
-
-def judge(claim: Claim, cells: Sequence[Cell], metric: Metric, validation_ratio: float) -> Verdict:
-    if absent := _absent(claim, cells):
-        return Verdict(claim.id, claim.text, "inconclusive", remark=f"the grid has no {absent}")
-    pairs = [pair for pair in _pairs(claim, cells, metric) if pair.better is not pair.worse]
-    comparisons = []
-    for better, worse, threshold in pairs:
-        if better.scores is not None and worse.scores is not None:
-            effect = fold_interval(metric.sign * (worse.scores - better.scores), validation_ratio, len(pairs))
-            between = f"{cell_name(better.params)} over {cell_name(worse.params)}"
-            comparisons.append(Comparison(between, effect, threshold))
+def judge(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Verdict:
+    if absent := absent_value(claim, cells):
+        return _unjudged(claim.id, claim.text, f"the grid has no {absent}")
+    pairs = pairs_of(claim, cells, metric)
+    found = [_compared(pair, metric, len(pairs)) for pair in pairs]
+    lines = [_line(name, pairs, found) for name in dict.fromkeys(pair.line for pair in pairs)]
+    comparisons = [comparison for comparison in found if comparison]
     if all(comparison.effect.low is None for comparison in comparisons):
-        remark = "it needs two cells with results, and two folds"
-        return Verdict(claim.id, claim.text, "inconclusive", None, comparisons, remark)
+        remark = "it needs two cells with results, and two folds, seeds or search.repeats"
+        return replace(_unjudged(claim.id, claim.text, remark), comparisons=comparisons, lines=lines)
 
-    missing = len(pairs) - len(comparisons)
-    remark = f"{missing} of {len(pairs)} comparisons lack a result" if missing else ""
-    refuting = min(comparisons, key=_lead_at_best)
-    if _lead_at_best(refuting) < 0:
-        return Verdict(claim.id, claim.text, "does not hold", refuting, comparisons, remark)
-    weakest = min(comparisons, key=_lead_at_worst)
-    decision: Decision = "holds" if _lead_at_worst(weakest) > 0 and not missing else "inconclusive"
-    return Verdict(claim.id, claim.text, decision, weakest, comparisons, remark)
+    remarks = []
+    if missing := len(pairs) - len(comparisons):
+        remarks.append(f"{missing} of {len(pairs)} comparisons lack a result")
+    if any(cell.scores and not cell.scores.has_spread for pair in pairs for cell in (pair.better, pair.worse)):
+        remarks.append(_BY_FOLDS)
+    remark = "; ".join(remarks)
+    deciding = min(comparisons, key=_favour)
+    why = _why(deciding, Counter(each.outcome for each in comparisons), len(pairs), remark)
+    return Verdict(claim.id, claim.text, _decision(found), why, deciding, comparisons, lines, remark)
 
 
 def judge_published(
@@ -85,66 +110,67 @@ def judge_published(
             text = f"{name}: mean {part} {labels.get(metric, metric)} is within {published.tolerance:g} of {score:g}"
             own = ours.get(part, {}).get(metric)
             if own is None:
-                remark = "it was published for other data or another task"
-                verdicts.append(Verdict(part, text, "inconclusive", remark=remark))
+                verdicts.append(_unjudged(part, text, "it was published for other data or another task"))
                 continue
             distance = abs(own - score)
             between = f"minus the distance of our {own:.4f} from {score:g}"
-            gap = Comparison(between, Interval(-distance), -published.tolerance)
-            decision: Decision = "holds" if distance <= published.tolerance else "does not hold"
-            verdicts.append(Verdict(part, text, decision, gap, [gap]))
+            outcome: Outcome = "passes" if distance <= published.tolerance else "fails"
+            gap = Comparison(between, Interval(-distance), -published.tolerance, outcome)
+            why = f"Ours is {own:.4f}, which is {distance:.4f} away."
+            verdicts.append(Verdict(part, text, _decision([gap]), why, gap, [gap]))
     return verdicts
 
 
-def _lead_at_best(comparison: Comparison) -> float:
-    high = comparison.effect.high
-    return math.inf if high is None else high - comparison.threshold
+def _unjudged(name: str, text: str, remark: str) -> Verdict:
+    return Verdict(name, text, "inconclusive", f"It cannot be judged: {remark}.", remark=remark)
 
 
-def _lead_at_worst(comparison: Comparison) -> float:
-    low = comparison.effect.low
-    return -math.inf if low is None else low - comparison.threshold
+def _compared(pair: Pair, metric: Metric, count: int) -> Comparison | None:
+    if not pair.better.scores or not pair.worse.scores:
+        return None
+    difference = pair.worse.scores.less(pair.better.scores)
+    advantage = metric.sign * difference.mean
+    variances = difference.variances
+    low = t_interval(advantage, variances).low
+    high = t_interval(advantage, variances, count).high
+    outcome: Outcome = "open"
+    if low is not None and low > pair.threshold:
+        outcome = "passes"
+    elif high is not None and high < pair.threshold:
+        outcome = "fails"
+    between = f"{cell_name(pair.better.params)} over {cell_name(pair.worse.params)}"
+    return Comparison(between, Interval(advantage, low, high), pair.threshold, outcome)
 
 
-def _pairs(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Iterator[_Pair]:
-    chosen = _select(claim.cells, cells)
-    others = _select(claim.others, cells)
-
-    def rest(cell: Cell) -> object:
-        named = {claim.along} if claim.kind == "trend" else claim.settings
-        return tuple(value for name, value in cell.params.items() if name not in named)
-
-    if claim.kind == "beats":  # at each value of the axes that the claim does not name
-        rivals = grouped(others, rest)
-        for cell in chosen:
-            for rival in rivals.get(rest(cell), []):
-                yield _Pair(cell, rival, claim.margin)
-    elif claim.kind == "among_best":
-        for cell, rival in product(chosen, others):
-            yield _Pair(cell, rival, -claim.margin)
-    else:  # on each line, the far end wins and no step loses
-        improves = (claim.direction == "rises") == metric.maximise
-        for line in grouped(chosen, rest).values():
-            line = in_order(line, claim.along or "")
-            if not improves:
-                line.reverse()
-            yield _Pair(line[-1], line[0], claim.margin)
-            for earlier, later in pairwise(line):
-                yield _Pair(later, earlier, -claim.margin)
+def _decision(found: Sequence[Comparison | None]) -> Decision:
+    outcomes = {comparison.outcome if comparison else "open" for comparison in found}
+    if "fails" in outcomes:
+        return "does not hold"
+    return "inconclusive" if "open" in outcomes else "holds"
 
 
-def _select(selector: Sequence[Mapping[str, list[Any]]], cells: Sequence[Cell]) -> list[Cell]:
-    def matches(cell: Cell, part: Mapping[str, list[Any]]) -> bool:
-        return all(cell.settings[name] in values for name, values in part.items())
+def _line(name: str, pairs: Sequence[Pair], found: Sequence[Comparison | None]) -> Line:
+    own = [(pair.at, comparison) for pair, comparison in zip(pairs, found, strict=True) if pair.line == name]
+    return Line(
+        name=name,
+        verdict=_decision([comparison for _, comparison in own]),
+        passed=sum(comparison.outcome == "passes" for _, comparison in own if comparison),
+        count=len(own),
+        ahead_at=[at for at, comparison in own if at and comparison and comparison.effect.estimate > 0],
+    )
 
-    return [cell for cell in cells if any(matches(cell, part) for part in selector)]
+
+def _favour(comparison: Comparison) -> tuple[int, float]:
+    rank = ("fails", "open", "passes").index(comparison.outcome)
+    return rank, comparison.effect.estimate - comparison.threshold
 
 
-def _absent(claim: Claim, cells: Sequence[Cell]) -> str:
-    """The first value that the claim names and no cell has."""
-    for part in (*claim.cells, *claim.others):
-        for name, values in part.items():
-            for value in values:
-                if not _select([{name: [value]}], cells):
-                    return f"{name}={shown(value)}"
-    return ""
+def _why(deciding: Comparison, outcomes: Counter[Outcome], count: int, remark: str) -> str:
+    tally = f"Of {counted(count, 'comparison')}, {outcomes['passes']} pass and {outcomes['fails']} fail"
+    effect = deciding.effect
+    standing = f"{'a lead' if effect.estimate >= 0 else 'a loss'} of {abs(effect.estimate):.4f}"
+    bounds = f"{effect.low:+z.4f} to {effect.high:+z.4f}"
+    margin = abs(deciding.threshold)
+    needed = f"a loss of {margin:g} at most" if deciding.threshold < 0 else f"a lead of {margin:g}"
+    ending = f" ({remark})" if remark else ""
+    return f"{tally}; the weakest, {deciding.between}, shows {standing} ({bounds}) and needs {needed}{ending}."

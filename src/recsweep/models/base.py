@@ -100,6 +100,15 @@ class Model(Settings):
         return [self]
 
     @property
+    def uses_attributes(self) -> bool:
+        return self.attributes
+
+    @property
+    def link_tables(self) -> list[str]:
+        """The files that it needs in `data.items.links`."""
+        return []
+
+    @property
     def uses_context(self) -> bool:
         return False
 

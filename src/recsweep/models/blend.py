@@ -53,6 +53,14 @@ class Blend(Model):
     def parts(self) -> list[Model]:
         return [member.model for member in self.members.values()]
 
+    @property
+    def uses_attributes(self) -> bool:
+        return any(part.uses_attributes for part in self.parts)
+
+    @property
+    def link_tables(self) -> list[str]:
+        return [table for part in self.parts for table in part.link_tables]
+
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         """A member is trained on a fold once, for all trials. The loss is the sum of theirs."""
         from recsweep.scorers.blended import Blended

@@ -1,4 +1,4 @@
-"""Finding the files that make up a user's own model, without running them."""
+"""Finding the files that make up a user's own model or metric, without running them."""
 
 import ast
 import sys
@@ -14,10 +14,11 @@ def is_ours(module: str) -> bool:
     return _top(module) == "recsweep"
 
 
-def source_files(kind: type) -> dict[str, Path]:
-    """By module: the files of the class and its bases, and all that they import from beside them, at any depth.
+def source_files(code: object) -> dict[str, Path]:
+    """By module: the files of a function, or of a class and its bases, and all that they import from beside them.
 
-    Beside an installed package lies every other library, so there only its own modules count.
+    Beside an installed package lies every other library, so there only its own modules count. An installed function
+    is taken for a library's, and has none.
     """
     files: dict[str, Path] = {}
 
@@ -30,10 +31,12 @@ def source_files(kind: type) -> dict[str, Path]:
             if nearby and not is_ours(name) and (found := _file_of(name, root)):
                 visit(name, found, root)
 
-    for base in kind.__mro__:
+    is_class = isinstance(code, type)
+    for base in getattr(code, "__mro__", [code] if code else []):
         module = base.__module__
         is_library = is_ours(module) or _top(module) in ("pydantic", *sys.stdlib_module_names)
-        if not is_library and (path := loaded_from(module)):
+        path = None if is_library else loaded_from(module)
+        if path and (is_class or not _INSTALLED.intersection(path.parts)):
             own_place = path.parent if path.stem == "__init__" else path
             visit(module, path, root=own_place.parents[module.count(".")])
     return files

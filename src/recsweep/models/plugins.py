@@ -1,11 +1,12 @@
-"""Loading a model's class by name. A user's own model is loaded as it is on disk now, and its source is noted."""
+"""Loading a model's class or a metric by name. A user's own is loaded as it is on disk now, and its source is noted."""
 
 import hashlib
 import importlib
+import inspect
 import pydoc
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import cache_from_source
@@ -16,7 +17,7 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 import psutil
 
-from recsweep.errors import first_line
+from recsweep.errors import UserError, first_line
 from recsweep.models.base import Model
 from recsweep.models.plugin_source import is_ours, loaded_from, source_files
 from recsweep.process import local_imports
@@ -24,29 +25,45 @@ from recsweep.process import local_imports
 # By the `_target_` under which study format 1 and its best.yaml files have them: where those classes are now.
 MOVED = {"recsweep.models.fm.BayesianFactorisationMachine": "recsweep.models.bfm.BayesianFactorisationMachine"}
 
+_WHERE = "with the module installed or in the working directory"
 _LOADING = threading.Lock()
-_loaded: dict[str, tuple[Path, bytes]] = {}  # each module of a user's model, as it was when it was loaded
-_digests: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+_loaded: dict[str, tuple[Path, bytes]] = {}  # each module of a user's code, as it was when it was loaded
+_digests: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def model_class(target: Any) -> type[Model]:
-    if is_ours(str(target)):
-        return _locate(MOVED.get(target, target))
+    found = load(str(target), "model._target_")
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise UserError(f"model._target_={target} is no subclass of recsweep.Model. Give MODULE.CLASS, {_WHERE}.")
+    return found
+
+
+def metric_function(path: str) -> Callable[..., Any]:
+    found = load(path, "search.metric")
+    if not inspect.isfunction(found):
+        raise UserError(f"search.metric={path} is no function. Give MODULE.FUNCTION, {_WHERE}.")
+    return found
+
+
+def load(path: str, setting: str) -> object:
+    """The class or function at this import path, or else None."""
+    if is_ours(path):
+        return _locate(MOVED.get(path, path), setting)
     with _LOADING, local_imports():
         if any(_has_changed(module) for module in _loaded.keys() - {"__main__"}):
-            _unload({module: path for module, (path, _) in _loaded.items()})
+            _unload({module: file for module, (file, _) in _loaded.items()})
         imported_before = sys.modules.keys() - _loaded.keys()
-        kind = _locate(target)
-        files = source_files(kind)
+        code = _locate(path, setting)
+        files = source_files(code)
         if any(_edited_since_start(files[module]) for module in (imported_before & files.keys()) - {"__main__"}):
             _unload(files)
-            kind = _locate(target)
-            files = source_files(kind)
-        for module, path in files.items():
-            _loaded.setdefault(module, (path, _text(path)))
-        if not is_ours(kind.__module__):
-            _digests[kind] = _digest(kind, files)
-        return kind
+            code = _locate(path, setting)
+            files = source_files(code)
+        for module, file in files.items():
+            _loaded.setdefault(module, (file, _text(file)))
+        if code and not is_ours(code.__module__):
+            _digests[code] = _digest(code, files)
+        return code
 
 
 def model_of_section(section: Any) -> Any:
@@ -54,30 +71,26 @@ def model_of_section(section: Any) -> Any:
     return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
 
 
-def source_digest(*kinds: type[Model]) -> str:
-    """Of the code that users' classes were loaded from. Empty for recsweep's own models."""
-    return "".join(_digests.get(kind, "") for kind in kinds)
+def source_digest(*codes: object) -> str:
+    """Of the source that users' classes and functions were loaded from. Empty for recsweep's own."""
+    return "".join(_digests.get(code, "") for code in codes)
 
 
-def _locate(target: Any) -> type[Model]:
+def _locate(path: str, setting: str) -> Any:
     importlib.invalidate_caches()
     try:
-        found = pydoc.locate(str(target))
+        found = pydoc.locate(path)
     except pydoc.ErrorDuringImport as error:
-        raise ValueError(f"model._target_={target} cannot be imported: {first_line(error)}") from error
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise ValueError(
-            f"model._target_={target} is no subclass of recsweep.Model. Give MODULE.CLASS, "
-            "with the module installed or in the working directory"
-        )
-    return found
+        raise UserError(f"{setting}={path} cannot be imported: {first_line(error).rstrip('.')}.") from error
+    return found if inspect.isclass(found) or inspect.isfunction(found) else None
 
 
-def _digest(kind: type[Model], files: Mapping[str, Path]) -> str:
+def _digest(code: Any, files: Mapping[str, Path]) -> str:
     sources = [_loaded[module][1] for module in sorted(files)]
-    if kind.__module__ not in files:  # defined in a notebook
-        kind.model_rebuild()  # or its first use would change it
-        sources.append(cloudpickle.dumps(kind))
+    if code.__module__ not in files:  # defined in a notebook, or a library's function, which is pickled by name
+        if isinstance(code, type) and issubclass(code, Model):
+            code.model_rebuild()  # or its first use would change it
+        sources.append(cloudpickle.dumps(code))
     return hashlib.sha256(b"\0".join(sources)).hexdigest()[:10]
 
 

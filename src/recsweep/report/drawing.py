@@ -12,13 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")  # Okabe and Ito's
+_WIDTH = 5.0  # inches: on a phone the text is then still 10 px
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _MARKERS = "osD^vPX"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _STYLE = {
     "text.parse_math": False,  # users' text stays text
     "pdf.fonttype": 42,
-    "font.size": 10,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "recsweep",  # or its ids differ each time
+    "font.size": 10.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -30,15 +34,22 @@ _STYLE = {
 
 
 @contextmanager
-def canvas(width: float, height: float) -> Iterator[Figure]:
+def canvas(height: float, width: float = _WIDTH) -> Iterator[Figure]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         yield Figure((width, height), layout="constrained")
 
 
-def rendered(figure: Figure, form: str = "png", dpi: int = 130) -> bytes:
+def rendered(figure: Figure, form: str = "svg") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=form, dpi=dpi, metadata={"CreationDate": None} if form == "pdf" else None)
+    figure.savefig(buffer, format=form, dpi=200, metadata=_UNDATED.get(form))
     return buffer.getvalue()
+
+
+def legend_below(figure: Figure, **options: Any) -> None:
+    """In as many columns as its labels leave room for."""
+    labels = figure.axes[0].get_legend_handles_labels()[1]
+    columns = int(9 * figure.get_figwidth() // (max(map(len, labels), default=0) + 7))
+    figure.legend(loc="outside lower center", ncols=max(columns, 1), columnspacing=1.2, **options)
 
 
 def line_style(number: int) -> dict[str, Any]:

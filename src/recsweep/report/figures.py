@@ -1,7 +1,10 @@
-"""A grid's figure, as PNG and PDF, with its numbers as CSV and LaTeX."""
+"""A grid's figure, as PNG, PDF and SVG, with its numbers as CSV and LaTeX."""
 
+import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,42 +12,51 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 
 from recsweep.config.schema import Figure
-from recsweep.evaluation.cells import Cell, grouped, in_order
+from recsweep.evaluation.cells import Cell, Scores, grouped, in_order
 from recsweep.files import csv_text
-from recsweep.labels import shown, symbol
+from recsweep.labels import printable, shown, symbol
 from recsweep.report.blocks import Picture, Table
-from recsweep.report.drawing import canvas, label_log_axis, line_style, rendered, tick_label
+from recsweep.report.drawing import canvas, label_log_axis, legend_below, line_style, rendered, tick_label
 from recsweep.tasks.metrics import Metric
 
-SUFFIXES = ("png", "pdf", "csv", "tex")
+SUFFIXES = ("png", "pdf", "svg", "csv", "tex")
 _DODGE_POINTS = 3.5
+_TITLE_LETTERS = 46
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """`files` maps a suffix to the file's content."""
+    """`files` has each file's content by its name."""
 
     picture: Picture
     table: Table
     files: dict[str, bytes]
 
 
-def draw(spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn:
-    frame = _numbers(spec, [cell for cell in in_order(cells, spec.x) if cell.scores is not None], metric)
-    with canvas(6.8, 4.2) as figure:
-        axes = figure.add_subplot(title=spec.title, xlabel=symbol(spec.x), ylabel=metric.label)
+def draw(stem: str, spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn | None:
+    """None if no cell has a result."""
+    cells = [cell for cell in in_order(cells, spec.x) if cell.scores]
+    if not cells:
+        return None
+    frame = _numbers(spec, cells, metric)
+    title = "\n".join(textwrap.fill(printable(line), _TITLE_LETTERS) for line in spec.title.splitlines())
+    with canvas(4.0 + 0.1 * frame["line"].nunique()) as figure:
+        axes = figure.add_subplot(xlabel=symbol(spec.x), ylabel=metric.label)
+        axes.set_title(title, fontsize="medium")
         _plot(axes, spec, frame, metric)
         if frame["line"].any():
-            figure.legend(loc="outside right center", handlelength=3.2)
-        files = {"png": rendered(figure, dpi=200), "pdf": rendered(figure, "pdf")}
+            legend_below(figure, handlelength=3)
+        files = {form: rendered(figure, form) for form in ("png", "pdf", "svg")}
     table = _table(spec, frame, metric)
-    files["csv"] = csv_text(frame.drop(columns="line")).encode()
+    is_pooled = "seeds" in frame
+    numbers = frame.drop(columns="line").rename(columns={"error": "deviation"} if is_pooled else {})
+    files["csv"] = csv_text(numbers).encode()
     files["tex"] = _plain_powers(table).latex().encode()
-    caption = (
-        f"Mean {metric.label} over the folds. Bars are one standard error, after taking out each fold's overall "
-        "level. Lines are nudged sideways so that those that coincide can be told apart."
-    )
-    return Drawn(Picture(files["png"], caption), table, files)
+    caption = f"Mean {metric.label} over the folds. Bars and ± are one standard error, of a cell less the mean."
+    if is_pooled:
+        caption = f"Mean {metric.label} over the folds and seeds. Bars and ± are the deviation between the seeds."
+    picture = Picture({f"{stem}.svg": files["svg"]}, f"{caption} Lines are nudged sideways, as some coincide.")
+    return Drawn(picture, table, {f"{stem}.{suffix}": files[suffix] for suffix in SUFFIXES})
 
 
 def _table(spec: Figure, frame: pd.DataFrame, metric: Metric) -> Table:
@@ -62,16 +74,24 @@ def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFram
     names = list(dict.fromkeys(name for name in (spec.lines, *cells[0].params) if name and name != spec.x))
     lines = grouped(cells, lambda cell: str([cell.settings[name] for name in names]))
     cells = [cell for line in lines.values() for cell in line]
-    scores = np.array([cell.scores for cell in cells])
-    folds = scores.shape[1]
-    paired = scores - scores.mean(axis=0) if len(cells) > 1 else scores
-    errors = paired.std(axis=1, ddof=1) / np.sqrt(folds) if folds > 1 else np.zeros(len(cells))
     frame = pd.DataFrame(
         {name: pd.Series([cell.settings[name] for cell in cells], dtype=object) for name in (*names, spec.x)}
     )
-    frame["line"] = [", ".join(_legend(name, cell) for name in names) for cell in cells]
-    columns = {metric.name: scores.mean(axis=1), "error": errors} | {f"fold{n}": scores[:, n] for n in range(folds)}
-    return frame.assign(**columns)
+    frame["line"] = [printable(", ".join(_legend(name, cell) for name in names)) for cell in cells]
+    return frame.assign(**_columns([cell.scores for cell in cells if cell.scores], metric))
+
+
+def _columns(scores: Sequence[Scores], metric: Metric) -> dict[str, Any]:
+    """With several seeds, `error` is their deviation. Otherwise it is worked out as the verdicts' intervals are."""
+    folds = np.array([each.folds for each in scores])
+    _, seeds, count = folds.shape
+    means = {metric.name: folds.mean(axis=(1, 2))}
+    if seeds > 1:
+        return means | {"error": folds.mean(axis=2).std(axis=1, ddof=1), "seeds": seeds}
+    centre = Scores.mean_of(scores)
+    distances = [each.less(centre) for each in scores] if len(scores) > 1 else scores
+    errors = [math.sqrt(sum(part.value for part in distance.variances)) for distance in distances]
+    return means | {"error": errors} | {f"fold{n}": folds[:, 0, n] for n in range(count)}
 
 
 def _legend(name: str, cell: Cell) -> str:
@@ -83,7 +103,7 @@ def _legend(name: str, cell: Cell) -> str:
 
 def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None:
     numeric = all(type(value) in (int, float) for value in frame[spec.x])
-    places = frame[spec.x].astype(float) if numeric else frame[spec.x].map(shown)
+    places = frame[spec.x].astype(float) if numeric else frame[spec.x].map(shown).map(printable)
     axes.plot(places, frame[metric.name], alpha=0)  # nudged lines take no part in choosing the limits
     axes.update_datalim([(axes.dataLim.x0, y) for sign in (-1, 1) for y in frame[metric.name] + sign * frame["error"]])
     if numeric and spec.log and places.min() > 0:

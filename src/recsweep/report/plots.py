@@ -1,23 +1,35 @@
-"""The pictures of a search."""
+"""The pictures of a search. Each panel is a file of its own, so that a page can stack them."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import optuna
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from recsweep.arrays import Floats
-from recsweep.labels import shown, symbol
+from recsweep.config.space import Space
+from recsweep.files import slug
+from recsweep.labels import excerpt, shown, symbol
 from recsweep.report.blocks import Picture
-from recsweep.report.drawing import COLOURS, canvas, label_log_axis, line_style, rendered
+from recsweep.report.drawing import COLOURS, canvas, label_log_axis, legend_below, line_style, rendered
+from recsweep.report.importance import shares
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked
 from recsweep.tasks.metrics import Metric
 
-_FEWEST_FOR_IMPORTANCE = 8
+HISTORY = "plots/history.svg"
+IMPORTANCE = "plots/importance.svg"
+LOSS = "plots/loss.svg"
+CURVE = "plots/curve.svg"
+TIME = "plots/time.svg"
+_MOST_VECTOR_POINTS = 2000
+
+
+def names(space: Space) -> list[str]:
+    """The files that a sweep's plots may take."""
+    return [HISTORY, IMPORTANCE, LOSS, CURVE, *map(_slice_name, space)]
 
 
 def history(result: SweepResult) -> Picture | None:
@@ -27,100 +39,95 @@ def history(result: SweepResult) -> Picture | None:
     complete = [trial for trial in result.trials if trial.scores]
     numbers = [trial.number for trial in complete]
     values = [trial.scores[metric.name] for trial in complete]
-    with canvas(8, 3.4) as figure:
+    with canvas(3.5) as figure:
         axes = figure.add_subplot(xlabel="trial", ylabel=f"validation {metric.label}")
-        axes.scatter(numbers, values, s=16, color=COLOURS[0], label="complete")
+        axes.scatter(numbers, values, s=14, color=COLOURS[0], label="complete")
         steps = [*numbers, len(result.trials) - 1]
-        axes.step(steps, _best_so_far(values, metric), where="post", color=COLOURS[3], label="best so far")
+        axes.step(steps, _best_so_far(values, metric), where="post", color=COLOURS[3], label="best")
         top = axes.get_xaxis_transform()
         for state, marker, colour in (("pruned", "|", "grey"), ("failed", "x", "black")):
             if ended := [trial.number for trial in result.trials if trial.state == state]:
                 axes.scatter(ended, [0.98] * len(ended), s=18, marker=marker, color=colour, label=state, transform=top)
         axes.margins(y=0.1)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        figure.legend(loc="outside right center")
-        caption = "Each complete trial's score. Pruned and failed trials are marked along the top."
-        return Picture(rendered(figure), caption)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
+        _flatten_crowds(axes)
+        legend_below(figure)
+        caption = "Each complete trial's score, and the best so far. Pruned and failed trials are marked along the top."
+        return Picture({HISTORY: rendered(figure)}, caption)
 
 
 def importance(result: SweepResult) -> Picture | None:
-    plan = result.plan
-    complete = ranked(result.trials, plan.metric)
-    if len(plan.space) < 2 or len(complete) < _FEWEST_FOR_IMPORTANCE:
+    found = shares(result.plan.space, result.trials, result.plan.metric)
+    if not found:
         return None
-    study = optuna.create_study(direction=plan.metric.direction)
-    study.add_trials([trial.frozen(plan.space, plan.metric) for trial in complete])
-    with warnings.catch_warnings(action="ignore"):
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25, evaluate_on_local=False)
-        shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
-    with canvas(8, 0.9 + 0.35 * len(shares)) as figure:
-        axes = figure.add_subplot(xlabel="share of importance")
-        bars = axes.barh([symbol(name) for name in shares], list(shares.values()), color=COLOURS[0])
+    with canvas(0.8 + 0.35 * len(found)) as figure:
+        axes = figure.add_subplot(xlabel="share of importance", xlim=(0, 1.1))
+        bars = axes.barh(range(len(found)), list(found.values()), color=COLOURS[0], tick_label=[*map(symbol, found)])
         axes.bar_label(bars, fmt="%.2f", padding=3)
         axes.invert_yaxis()
-        return Picture(
-            rendered(figure),
-            "Optuna's PED-ANOVA: how tightly the best quarter of the complete trials clusters in each setting's range.",
+        caption = (
+            "How much of the variation in the first fold's score each setting explains alone, over the ranges that "
+            "were searched (fANOVA, on pruned trials too)."
         )
+        return Picture({IMPORTANCE: rendered(figure)}, caption)
 
 
 def slices(result: SweepResult) -> Picture | None:
-    space = result.plan.space
-    metric = result.plan.metric
-    if not len(space):
-        return None
     scored = [trial for trial in result.trials if trial.folds and trial.state != "failed"]
-    columns = min(len(space), 4)
-    rows = math.ceil(len(space) / columns)
-    with canvas(1.5 + 2.3 * max(columns, 2), 0.4 + 2.5 * rows) as figure:
-        panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
-        for name, axes in zip(space, panels.flat, strict=False):
+    panels = {}
+    for name in result.plan.space:
+        with canvas(2.9, width=3.2) as figure:
+            axes = figure.add_subplot(ylabel=f"{result.plan.metric.label} on the first fold")
             _slice(axes, result, scored, name)
-        for axes in panels.flat[len(space) :]:
-            axes.set_axis_off()
-        figure.supylabel(f"{metric.label} on the first fold", fontsize="medium")
-        figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-        return Picture(
-            rendered(figure), "Each setting against the score on the first fold, which pruned trials have too."
-        )
+            _flatten_crowds(axes)
+            panels[_slice_name(name)] = rendered(figure)
+    caption = "Each setting against the score on the first fold. The star is the winner, and grey trials were pruned."
+    return Picture(panels, caption) if panels else None
 
 
 def curves(result: SweepResult) -> Picture | None:
     metric = result.plan.metric
     if not result.winner.mean or len(result.winner.mean.losses) < 2:
         return None
-    with canvas(8, 3.2) as figure:
-        left, right = figure.subplots(1, 2)
-        for number, trial in enumerate(ranked(result.trials, metric)[:3]):
-            assert trial.mean
-            for axes, curve in ((left, trial.mean.losses), (right, trial.mean.curve)):
-                style = line_style(number) | {"markevery": max(1, len(curve) // 8), "markersize": 4}
-                axes.plot(list(curve), list(curve.values()), **style, label=f"trial {trial.number}")
-        right.axvline(result.epochs, color="grey", linewidth=0.8)
-        left.set(xlabel="epoch", ylabel="training loss")
-        right.set(xlabel="epoch", ylabel=f"validation {metric.label}")
-        for axes in (left, right):
+    best = {trial.number: trial.mean for trial in ranked(result.trials, metric)[:3] if trial.mean}
+    panels = {}
+    for name, label in ((LOSS, "training loss"), (CURVE, f"validation {metric.label}")):
+        with canvas(3.2) as figure:
+            axes = figure.add_subplot(xlabel="epoch", ylabel=label)
+            for place, (number, mean) in enumerate(best.items()):
+                curve = mean.losses if name == LOSS else mean.curve
+                style: dict[str, Any] = line_style(place) | {"markevery": max(1, len(curve) // 8), "markersize": 4}
+                axes.plot(list(curve), list(curve.values()), **style, label=f"trial {number}")
+            axes.axvline(result.epochs, color="grey", linewidth=0.8)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
-        left.legend()
-        return Picture(
-            rendered(figure), "The best trials, as means over the folds. The upright line is the winner's epoch."
-        )
+            legend_below(figure)
+            panels[name] = rendered(figure)
+    return Picture(panels, "The best trials, as means over the folds. The upright line is the winner's epoch.")
 
 
 def score_against_time(searches: Mapping[str, Sequence[Trial]], metric: Metric) -> Picture:
-    with canvas(8, 4) as figure:
+    with canvas(4) as figure:
         axes = figure.add_subplot(xlabel="seconds of search", ylabel=f"best validation {metric.label}", xscale="log")
         for number, (label, trials) in enumerate(searches.items()):
             complete = [trial for trial in trials if trial.scores]
             values = [trial.scores[metric.name] for trial in complete]
             seconds = [trial.elapsed for trial in (*complete, trials[-1])]
             best = _best_so_far(values, metric)
-            axes.step(seconds, best, where="post", label=label, markevery=[0, -1], **line_style(number))
+            axes.step(seconds, best, where="post", label=excerpt(label, 30), markevery=[0, -1], **line_style(number))
         label_log_axis(axes.xaxis)
-        figure.legend(loc="outside right center", handlelength=3.2)
-        return Picture(
-            rendered(figure), "Each model's best score so far, from its first complete trial to its last trial."
-        )
+        legend_below(figure, handlelength=3)
+        caption = "Each model's best score so far, from its first complete trial to its last trial."
+        return Picture({TIME: rendered(figure)}, caption)
+
+
+def _slice_name(setting: str) -> str:
+    return f"plots/slice-{slug(setting)}.svg"
+
+
+def _flatten_crowds(axes: Axes) -> None:
+    """As vectors, many thousands of points would make a page of megabytes."""
+    for points in axes.collections:
+        points.set_rasterized(np.size(points.get_offsets(), 0) > _MOST_VECTOR_POINTS)
 
 
 def _best_so_far(values: Sequence[float], metric: Metric) -> Floats:
@@ -135,22 +142,19 @@ def _slice(axes: Axes, result: SweepResult, trials: Sequence[Trial], name: str) 
     metric = result.plan.metric
     values = space.values(name)
     listed = values if isinstance(values, tuple) else None
-    groups = {
-        "pruned": ([trial for trial in trials if not trial.scores], {"color": "silver", "s": 12}),
-        "complete": ([trial for trial in trials if trial.scores], {"color": COLOURS[0], "s": 14}),
-        "winner": ([result.winner], {"color": COLOURS[3], "s": 90, "marker": "*"}),
-    }
-    for label, (members, style) in groups.items():
-        if members:
-            places = [listed.index(trial.params[name]) if listed else trial.params[name] for trial in members]
-            scores = [trial.folds[0].scores[metric.name] for trial in members]
-            axes.scatter(places, scores, label=label, **style)  # type: ignore[arg-type]
+    groups: list[tuple[list[Trial], dict[str, Any]]] = [
+        ([trial for trial in trials if not trial.scores], {"color": "silver", "s": 12}),
+        ([trial for trial in trials if trial.scores], {"color": COLOURS[0], "s": 14}),
+        ([result.winner], {"color": COLOURS[3], "s": 90, "marker": "*"}),
+    ]
+    for members, style in groups:
+        places = [listed.index(trial.params[name]) if listed else trial.params[name] for trial in members]
+        axes.scatter(places, [trial.folds[0].scores[metric.name] for trial in members], **style)
     axes.set_xlabel(symbol(name))
     if listed:
         ticks = range(0, len(listed), math.ceil(len(listed) / 8))
-        axes.set_xticks(
-            ticks, [shown(listed[place]) for place in ticks], rotation=40, ha="right", rotation_mode="anchor"
-        )
+        labels = [excerpt(shown(listed[place]), 12) for place in ticks]
+        axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     elif space.is_log(name):
         axes.set_xscale("log")
         label_log_axis(axes.xaxis)

@@ -10,7 +10,7 @@ from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.evaluation.final import TestScores, TunedRanker
 from recsweep.evaluation.verdicts import Verdict
-from recsweep.report.figures import Drawn
+from recsweep.report.findings import Findings
 from recsweep.search.trials import Trial, tally
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import of_lists
@@ -52,7 +52,7 @@ class SweepResult:
     title: str
     study: str
     uid: str
-    experiment_id: str | None
+    runs_page: str | None  # in MLflow's UI
     model_uri: str | None
     out: Path
     data: dict[str, Any]
@@ -64,8 +64,7 @@ class SweepResult:
     ranker: TunedRanker | None
     stopped: str
     seconds: float
-    verdicts: list[Verdict]
-    figure: Drawn | None
+    findings: Findings | None  # of a grid with a figure or claims
 
     def __repr__(self) -> str:
         return f"SweepResult(study={self.study!r}, model_uri={self.model_uri!r}, out={self.out!r})"
@@ -73,6 +72,10 @@ class SweepResult:
     @property
     def epochs(self) -> int:
         return self.winner.epoch or 0
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return self.findings.verdicts if self.findings else []
 
     @property
     def final_scores(self) -> dict[str, float]:
@@ -98,7 +101,7 @@ class SweepResult:
         """The content of `summary.json`."""
         return {
             "study": self.study,
-            "model": self.plan.model.name,
+            "model": self.plan.learner(self.winner.params).model.name,
             "metric": self.plan.metric.name,
             "data": self.data,
             "trials": tally(self.trials),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from recsweep.evaluation.intervals import Interval
+from recsweep.evaluation.results import mean_scores
 from recsweep.labels import cell_name, counted
 from recsweep.report.blocks import Block, Table
 from recsweep.report.result import OPTIMISTIC, Scored, SweepResult
@@ -31,6 +32,33 @@ def of_saved_model(scored: Scored) -> list[Block | None]:
     assert scored.tested.interval
     score = f"It has {_with_interval(scored, scored.tested.interval)}."
     return [score, *_tables(scored, scored.ranker), cold_segments(scored)]
+
+
+def against_baseline(runs: Sequence[Scored]) -> str:
+    """The answer in one sentence: by how much the model beats the best baseline, or loses. `runs` are its seeds."""
+    scored = runs[0]
+    metric = scored.metric
+    label = scored.label if all(run.label == scored.label for run in runs) else "The winner"
+    own = mean_scores([run.own for run in runs]).get(metric.name)
+    if own is None:
+        return f"{label} has no test score: there are too few users to score."
+    rivals = {}
+    for name, baseline in scored.task.baseline_labels.items():
+        if (score := mean_scores([run.tested.baselines[name] for run in runs]).get(metric.name)) is not None:
+            rivals[baseline] = score
+    has = f"{'mean ' if runs[1:] else ''}{'test' if scored.tested.test else 'validation'} {metric.label} is {own:.4f}"
+    if not rivals:
+        return f"{label}'s {has}, and no baseline has one."
+    rival = min(rivals, key=lambda name: metric.sign * rivals[name])
+    gap = own - rivals[rival]
+    if not round(gap, 4):
+        return f"{label} ties with the best baseline, {rival}: its {has}."
+    outcome = "beats" if metric.sign * gap < 0 else "lost to"
+    share = f" ({abs(gap / rivals[rival]):.1%})" if rivals[rival] else ""
+    return (
+        f"{label} {outcome} the best baseline, {rival}: its {has}, which is {abs(gap):.4f}{share} "
+        f"{'higher' if gap > 0 else 'lower'}, and {'higher' if metric.maximise else 'lower'} is better."
+    )
 
 
 def segments(scored: Scored) -> Table | None:

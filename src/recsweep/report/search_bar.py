@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from recsweep.config.plan import Plan
 from recsweep.progress import bar
+from recsweep.search.driver import budget_of
 from recsweep.search.trials import Trial, ranked
 
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}{postfix}]"
@@ -17,7 +18,7 @@ def search_bar(name: str | None, plan: Plan, trials: Sequence[Trial]) -> Iterato
     """Gives a function that shows the search after so many seconds. `trials` grows meanwhile."""
     model = None if plan.variants else plan.model.display_name
     label = " ".join(filter(None, (name, model)))
-    budget = plan.budget
+    budget = budget_of(plan, trials)
     described = None
     with bar(label, total=1.0, initial=len(trials) / budget, bar_format=_LAYOUT, smoothing=0) as progress:
 
@@ -25,16 +26,16 @@ def search_bar(name: str | None, plan: Plan, trials: Sequence[Trial]) -> Iterato
             nonlocal described
             if described != len(trials):
                 described = len(trials)
-                progress.set_postfix_str(_standing(plan, trials), refresh=False)
+                progress.set_postfix_str(_standing(plan, trials, budget), refresh=False)
             done = max(len(trials) / budget, seconds / (plan.search.timeout or math.inf))
             progress.update(max(min(done, 1.0) - progress.n, 0))
 
         yield show
 
 
-def _standing(plan: Plan, trials: Sequence[Trial]) -> str:
-    by_time = plan.search.timeout is not None and plan.budget > _OUT_OF_REACH
-    text = f"{len(trials)} trials" if by_time else f"{len(trials)}/{plan.budget} trials"
+def _standing(plan: Plan, trials: Sequence[Trial], budget: int) -> str:
+    by_time = plan.search.timeout is not None and budget > _OUT_OF_REACH
+    text = f"{len(trials)} trials" if by_time else f"{len(trials)}/{budget} trials"
     if leaders := ranked(trials, plan.metric):
         text += f", best {plan.metric.label} {leaders[0].scores[plan.metric.name]:.4f}"
     return text

@@ -1,16 +1,11 @@
 """What a sweep shows: a few lines in the terminal, and `report.html`."""
 
 from recsweep.evaluation.final import HEAVY_FROM
-from recsweep.labels import counted, shown
-from recsweep.report import plots, scores, tables
-from recsweep.report.blocks import Code, Sections, Table, as_text
+from recsweep.labels import cell_name, counted, shown
+from recsweep.report import advice, findings, plots, ranges, scores, tables
+from recsweep.report.blocks import Sections, Table, as_text
 from recsweep.report.result import SweepResult
 
-CLAIMS_METHOD = (
-    "A claim holds if every one of its comparisons has its interval above what is needed, and does not hold if "
-    "any has it below. Intervals come from paired fold differences, with the corrections of Nadeau and Bengio "
-    "and of Bonferroni."
-)
 _SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
 
 
@@ -29,32 +24,44 @@ def terminal_text(result: SweepResult) -> str:
             tables.best_trials(result.plan, result.trials),
             *scores.of_sweep(result),
             scores.cold_segments(result.scored),
-            *tables.verdicts(result.verdicts),
-            None if result.figure else tables.edges(result.plan, result.winner),
             tables.ending(result),
+            tables.failures(result.trials, 3),
+            scores.against_baseline([result.scored]),
+            *findings.for_terminal(result.verdicts),
+            advice.edge_advice(result),
         ]
     )
 
 
+def answer(result: SweepResult) -> list[str]:
+    winner = result.winner
+    won = f"The best trial is number {winner.number}: {cell_name(winner.params)}." if winner.params else ""
+    return [*findings.answer(result.verdicts), scores.against_baseline([result.scored]), won]
+
+
 def sections(result: SweepResult, command: str) -> Sections:
     segments = scores.segments(result.scored)
-    edges = tables.edges(result.plan, result.winner)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
+    at_the_edge = advice.edge_advice(result).partition(" A wider")[0]
     return {
-        "Figure": [result.figure.picture, result.figure.table] if result.figure else [],
-        "Claims": [*tables.verdicts(result.verdicts), CLAIMS_METHOD] if result.verdicts else [],
-        "The winner": [data_sentence(result), *scores.of_sweep(result), _settings(result), edges],
+        **({result.findings.title: result.findings.blocks} if result.findings else {}),
+        "How claims are judged": findings.METHOD if result.verdicts else [],
+        "The winner": [data_sentence(result), *scores.of_sweep(result), _settings(result), at_the_edge],
         "The search": [tables.ending(result), plots.history(result), best_trials],
+        "Trials that failed": [tables.failures(result.trials, 20)],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
         "Learning curves": [plots.curves(result)],
         "Scores by user": [segments, _SEGMENTS] if segments else [],
-        "To repeat this run": [Code(command)],
+        **advice.section(advice.after_sweep(result), command),
     }
 
 
 def _settings(result: SweepResult) -> Table:
-    settings = result.winner.params | result.plan.settings(result.winner.params)
+    plan = result.plan
+    params = result.winner.params
+    settings = params | plan.settings(params)
     del settings["model._target_"]
-    searched = result.plan.search.space
-    rows = [[name, shown(value), shown(searched.get(name, ""))] for name, value in settings.items()]
+    searched = {name: f"follows {text}" for name, text in plan.learner(params).ties.items()}
+    searched |= {name: ranges.in_words(plan.space, name) for name in plan.space}
+    rows = [[name, shown(value), searched.get(name, "")] for name, value in settings.items()]
     return Table(["setting", "value", "searched over"], rows)

@@ -1,24 +1,24 @@
 """A sweep's results in tables and sentences, for the terminal and the page alike."""
 
-import math
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 
 from recsweep.config.plan import Plan
-from recsweep.config.space import Space
 from recsweep.evaluation.intervals import Interval
-from recsweep.evaluation.verdicts import Verdict
-from recsweep.labels import counted, shown
-from recsweep.report.blocks import Block, Table
+from recsweep.labels import cell_name, counted, shown
+from recsweep.report.blocks import Table
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, tally
 from recsweep.tasks.list_metrics import FEWEST_USERS, USERS
 
-_EDGE = 0.03
-
 
 def score_text(score: float | None) -> str:
     return "" if score is None else f"{score:.4f}"
+
+
+def mean_text(scores: Sequence[float]) -> str:
+    """Of several seeds, with their standard deviation."""
+    return score_text(scores[0]) if len(scores) == 1 else f"{fmean(scores):.4f} ± {stdev(scores):.4f}"
 
 
 def interval_text(interval: Interval, sign: str = "") -> str:
@@ -29,12 +29,12 @@ def interval_text(interval: Interval, sign: str = "") -> str:
 def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | None:
     if not (best := ranked(trials, plan.metric)[:count]):
         return None
-    header = ["trial", *plan.space, *(f"validation {metric.label}" for metric in plan.headline), "epoch"]
+    header = ["trial", *(f"validation {metric.label}" for metric in plan.headline), *plan.space, "epoch"]
     rows = [
         [
             str(trial.number),
-            *(shown(trial.params[name]) for name in plan.space),
             *(score_text(trial.scores[metric.name]) for metric in plan.headline),
+            *(shown(trial.params[name]) for name in plan.space),
             str(trial.epoch),
         ]
         for trial in best
@@ -43,20 +43,23 @@ def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | 
 
 
 def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float]]) -> Table:
-    """A row for each seed, and one for the `means`, which are by part and metric."""
-    columns = [(part, metric) for part in means for metric in results[0].plan.headline]
-
-    def row(label: str, found: Mapping[str, Mapping[str, float]], epochs: float) -> list[str]:
-        return [label, *(score_text(found[part].get(metric.name)) for part, metric in columns), f"{epochs:g}"]
-
-    rows = [row(str(result.plan.seed), result.summary, result.epochs) for result in results]
-    rows.append(row("mean", means, round(fmean(result.epochs for result in results), 1)))
+    """A row for each seed, and one for the mean and deviation of the scores in `means`, by part and metric."""
+    columns = [(part, metric) for part in means for metric in results[0].plan.headline if metric.name in means[part]]
+    summaries = [result.summary for result in results]
+    scores = [[summary[part][metric.name] for summary in summaries] for part, metric in columns]
+    rows = [
+        [str(result.plan.seed), *(score_text(column[place]) for column in scores), str(result.epochs)]
+        for place, result in enumerate(results)
+    ]
+    rows.append(["mean", *map(mean_text, scores), f"{round(fmean(result.epochs for result in results), 1):g}"])
     return Table(["seed", *(f"{part} {metric.label}" for part, metric in columns), "epochs"], rows)
 
 
 def ending(result: SweepResult) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in tally(result.trials).items())
     text = f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
+    if inherited := sum(bool(trial.source) for trial in result.trials):
+        text += f" It took over {inherited:,} of them from an earlier sweep."
     if users := round(result.winner.scores.get(USERS, 0)):
         text += f" Each fold scored the lists of about {counted(users, 'user')}."
         if users < FEWEST_USERS:
@@ -64,56 +67,9 @@ def ending(result: SweepResult) -> str:
     return text
 
 
-def edges(plan: Plan, winner: Trial) -> str:
-    """A winner at the end of a range suggests that better values lie beyond it."""
-    notes = []
-    for name, value in winner.params.items():
-        if _is_at_edge(plan.space, name, value):
-            ends = plan.space.extremes(name)
-            notes.append(f"{name}={shown(value)} (of {shown(min(ends))} to {shown(max(ends))})")
-    stopping = plan.recipe(winner.params).stopping
-    if stopping.patience and winner.epoch == stopping.epochs:
-        notes.append(f"optimizer.epochs={stopping.epochs}")
-    if not notes:
-        return ""
-    return f"The winner is at the edge of its range for {', '.join(notes)}. A wider range may do better."
-
-
-def verdicts(found: Sequence[Verdict]) -> list[Block]:
-    if not found:
-        return []
-    conditions = list(dict.fromkeys(name for verdict in found for name in verdict.otherwise))
-    overview = Table(
-        ["", "verdict", *conditions, "claim"],
-        [[each.id, each.verdict, *(_beside(each, name) for name in conditions), each.text] for each in found],
-    )
-    evidence = Table(
-        ["", "least favourable comparison", "advantage [95% interval]", "needed"],
-        [_evidence(verdict) for verdict in found],
-    )
-    return [overview, evidence]
-
-
-def _is_at_edge(space: Space, name: str, value: float) -> bool:
-    """Text has no edge, and of two values each is one."""
-    ends = space.extremes(name)
-    values = space.values(name)
-    if not all(type(end) in (int, float) for end in ends) or (values is not None and len(values) <= 2):
-        return False
-    place = math.log if space.is_log(name) else float
-    low = place(min(ends))
-    high = place(max(ends))
-    return min(place(value) - low, high - place(value)) <= _EDGE * (high - low)
-
-
-def _beside(verdict: Verdict, condition: str) -> str:
-    other = verdict.otherwise.get(condition, "")
-    return "same" if other == verdict.verdict else other
-
-
-def _evidence(verdict: Verdict) -> list[str]:
-    deciding = verdict.deciding
-    if not deciding:
-        return [verdict.id, verdict.remark, "", ""]
-    comparison = f"{deciding.between}; {verdict.remark}" if verdict.remark else deciding.between
-    return [verdict.id, comparison, interval_text(deciding.effect, "+"), f"{deciding.threshold:+g}"]
+def failures(trials: Sequence[Trial], count: int) -> Table | None:
+    failed = [trial for trial in trials if trial.state == "failed"]
+    rows = [[str(trial.number), cell_name(trial.params), trial.reason] for trial in failed[:count]]
+    if len(failed) > count:
+        rows.append([f"{len(failed) - count:,} more", "", "see trials.csv"])
+    return Table(["failed trial", "settings", "reason"], rows) if rows else None

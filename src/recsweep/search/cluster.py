@@ -3,7 +3,7 @@
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,8 +16,7 @@ from threadpoolctl import threadpool_limits
 from recsweep.addresses import public
 from recsweep.data.folds import Folds
 from recsweep.errors import UserError, first_line
-from recsweep.models.base import Model
-from recsweep.models.plugins import model_class, source_digest
+from recsweep.models.plugins import load, source_digest
 from recsweep.progress import note, step
 from recsweep.search.pools import Submit
 from recsweep.version import code_version
@@ -26,7 +25,7 @@ _CONNECT_SECONDS = 15
 
 
 class _Code(NamedTuple):
-    """What a worker must have too. `sources` has the digest of each user's class that it must import."""
+    """What a worker must have too. `sources` has the digest of each of the user's classes and functions."""
 
     version: str
     sources: dict[str, str]
@@ -49,7 +48,7 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
 
 
 @contextmanager
-def dask_pool(address: str, model: Model, folds: Folds, name: str) -> Iterator[Submit]:
+def dask_pool(address: str, own_code: Mapping[str, Any], folds: Folds, name: str) -> Iterator[Submit]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -57,8 +56,8 @@ def dask_pool(address: str, model: Model, folds: Folds, name: str) -> Iterator[S
             f"No Dask scheduler answers at {public(address)}: {first_line(error)}. Check scheduler=."
         ) from None  # its message may hold a password
     plugin = f"recsweep-{name}"
-    imported = [part for part in model.parts if type(part).__module__ != "__main__"]  # any other is sent whole
-    code = _Code(code_version(), {part.target: source for part in imported if (source := source_digest(type(part)))})
+    imported = {path: each for path, each in own_code.items() if each.__module__ != "__main__"}  # that is sent whole
+    code = _Code(code_version(), {path: source_digest(each) for path, each in imported.items()})
     executor = client.get_executor(pure=False)
 
     def submit(job: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -96,9 +95,10 @@ def _require(code: _Code) -> None:
         )
     remedy = "Give every worker the same files, in its working directory or installed, and run the command again."
     for target, wanted in code.sources.items():
-        try:
-            source = source_digest(model_class(target))
-        except ValueError as error:
-            raise UserError(f"A worker cannot import {target}. {remedy}") from error
-        if source != wanted:
+        found = None
+        with suppress(UserError):
+            found = load(target, "")
+        if not found:
+            raise UserError(f"A worker cannot import {target}. {remedy}")
+        if source_digest(found) != wanted:
             raise UserError(f"A worker has other source code for {target}. {remedy}")

@@ -25,7 +25,7 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
     Only finished trials are stored, so a crash leaves nothing to clean up: the others run again, the same.
     """
     origin = time.monotonic() - study.seconds
-    budget = plan.budget
+    budget = budget_of(plan, study.trials)
     proposer = Proposer(plan, study.trials)
     finished = list(study.trials)
     running: deque[_Running] = deque()
@@ -50,6 +50,11 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
             unfinished.cancel()
 
 
+def budget_of(plan: Plan, trials: Sequence[Trial]) -> int:
+    """How many trials the study is to have. Those that it took over from another cost it nothing."""
+    return int(min(plan.budget + sum(bool(trial.source) for trial in trials), plan.space.size))
+
+
 def out_of_time(timeout: float | None, trials: Sequence[Trial], seconds: float) -> bool:
     """A search goes on past its timeout until it has a winner."""
     return timeout is not None and seconds >= timeout and any(trial.scores for trial in trials)
@@ -58,7 +63,7 @@ def out_of_time(timeout: float | None, trials: Sequence[Trial], seconds: float) 
 def within_budget(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
     """The trials that a search with this budget runs. A study that had a larger one begins with the same trials."""
     counted: list[Trial] = []
-    for trial in trials[: plan.budget]:
+    for trial in trials[: budget_of(plan, trials)]:
         if out_of_time(plan.search.timeout, counted, trial.elapsed):
             break
         counted.append(trial)
@@ -104,7 +109,7 @@ class _Running:
             number=number,
             state=state,
             params=self._params,
-            folds=[replace(result, losses={}, curve={}) for result in results],
+            folds=[replace(result, losses={}, curve={}, spreads={}) for result in results],
             mean=average(results) if results else None,
             reason=reason,
             started=self._started,

@@ -9,8 +9,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from recsweep.config.plan import Plan
-from recsweep.config.schema import Config
+from recsweep.config.schema import Config, Learner
 from recsweep.data.ratings import Dataset
 from recsweep.files import slug
 from recsweep.models.plugin_source import is_ours
@@ -19,6 +22,8 @@ from recsweep.settings import Settings, flatten
 
 Identity = dict[str, Any]
 SOURCE = "model.source"
+METRIC_SOURCE = "search.metric_source"
+EARLIER = "from"
 STRATIFIED = "split.stratified"
 
 _FORMAT_1 = {  # never add to this
@@ -41,23 +46,50 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         "split": config.split.model_dump(),
         "search": search | {"metric": plan.metric.name, "order": list(plan.space)},
         "variants": config.variants,
+        "learners": {name: _of_learner(learner) for name, learner in plan.learners.items()},
+        "graphs": {file: _of_matrix(data.items.links[file]) for file in _link_tables(plan, data)},
         "seed": config.seed,
         "device": config.device,
     }
-    identity = plan.settings({}) | flatten(sections)
+    identity = _of_learner(plan.own) | flatten(sections)
     if config.data.scale:
         identity["data.scale"] = config.data.scale
     if config.data.seen != "exclude":
         identity["data.seen"] = config.data.seen
     if data.stratified:
         identity[STRATIFIED] = True
-    identity["model._target_"] = _FIRST_TARGETS.get(config.model.target, config.model.target)
-    for section in _FORMAT_1:
+    if metric := plan.task.own_metric:
+        identity[METRIC_SOURCE] = source_digest(metric.function)
+    if config.seed in config.earlier:
+        identity[EARLIER] = config.earlier[config.seed]
+    for section in ("split", "search"):
         for name in _later_and_unchanged(section, getattr(config, section)):
             identity.pop(name, None)
-    if source := source_digest(*map(type, config.model.parts)):
-        identity[SOURCE] = source
     return json.loads(json.dumps(identity))
+
+
+def _of_learner(learner: Learner) -> Identity:
+    model = learner.model
+    optimizer = learner.optimizer.model_dump() if learner.optimizer else None
+    identity = flatten({"model": model.model_dump(exclude_unset=True), "optimizer": optimizer, "ties": learner.ties})
+    identity["model._target_"] = _FIRST_TARGETS.get(model.target, model.target)
+    for section in ("model", "optimizer"):
+        for name in _later_and_unchanged(section, getattr(learner, section)):
+            identity.pop(name, None)
+    if source := source_digest(*map(type, model.parts)):
+        identity[SOURCE] = source
+    return identity
+
+
+def _link_tables(plan: Plan, data: Dataset) -> set[str]:
+    """The data may hold those of a job's other sweeps too."""
+    recipes = plan.extreme_recipes() if data.items.links else []
+    return {file for recipe in recipes for file in recipe.model.link_tables}
+
+
+def _of_matrix(matrix: sparse.csr_array) -> str:
+    rows, columns = (places.astype(np.int64) for places in matrix.tocoo().coords)
+    return hashlib.sha256(rows.tobytes() + columns.tobytes() + matrix.data.tobytes()).hexdigest()[:16]
 
 
 def _later_and_unchanged(section: str, settings: Settings | None) -> Iterator[str]:
@@ -92,8 +124,8 @@ def differences(old: Identity, new: Identity) -> str:
         now = new.get(name, absent)
         if was == now:
             continue
-        if name == SOURCE and name in new:
-            changes.append("the model's source code has changed")
+        if name in (SOURCE, METRIC_SOURCE) and name in new:
+            changes.append(f"the {'model' if name == SOURCE else 'metric'}'s source code has changed")
         else:
             changes.append(f"{name} was {was} and is now {now}")
     if len(changes) > _MOST_NAMED:

@@ -42,6 +42,12 @@ def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBS
         ) from None  # the driver's message may hold a part of the password
 
 
+def is_absent(address: str | None) -> bool:
+    """Whether opening it would create it."""
+    url = _url(address)
+    return url.get_backend_name() == "sqlite" and not Path(url.database or "").exists()
+
+
 def _url(address: str | None) -> URL:
     try:
         url = sqlalchemy.make_url(address or "sqlite:///optuna.db")

@@ -14,6 +14,7 @@ from recsweep.search.identity import Identity, differences
 from recsweep.search.trials import Trial
 
 FORMAT = 1
+ABOUT = "about"  # the note with the name of its data, and its folder
 _KEY = "recsweep"
 _TRIAL = TypeAdapter(Trial)
 
@@ -24,6 +25,7 @@ class Stored(NamedTuple):
     uid: str
     identity: Identity
     trials: int
+    notes: dict[str, Any]
 
 
 def find_stored(storage: BaseStorage, name: str) -> Stored | None:
@@ -31,8 +33,14 @@ def find_stored(storage: BaseStorage, name: str) -> Stored | None:
         number = storage.get_study_id_from_name(name)
     except KeyError:
         return None
-    header = storage.get_study_user_attrs(number).get(_KEY)
-    return Stored(header["uid"], header["identity"], storage.get_n_trials(number)) if header else None
+    notes = storage.get_study_user_attrs(number)
+    header = notes.get(_KEY)
+    return Stored(header["uid"], header["identity"], storage.get_n_trials(number), notes) if header else None
+
+
+def stored_trials(storage: BaseStorage, name: str) -> list[Trial]:
+    frozen = storage.get_all_trials(storage.get_study_id_from_name(name), deepcopy=False)
+    return [_TRIAL.validate_python(trial.user_attrs[_KEY]) for trial in frozen if _KEY in trial.user_attrs]
 
 
 def stored_identities(storage: BaseStorage) -> list[Identity]:
@@ -79,7 +87,8 @@ class Study:
         self.note(_KEY, self._notes[_KEY] | {"identity": identity})
 
     def note(self, key: str, value: Any) -> None:
-        self._study.set_user_attr(key, value)
+        if self._notes.get(key) != value:
+            self._study.set_user_attr(key, value)
         self._notes[key] = value
 
     def noted(self, key: str) -> Any:

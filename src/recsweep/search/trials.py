@@ -18,7 +18,10 @@ _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed
 
 @dataclass(frozen=True)
 class Trial:
-    """`mean` averages the folds that ran, and alone has curves. `elapsed` is the search's seconds up to here."""
+    """`mean` averages the folds that ran, and alone has curves and spreads.
+
+    `elapsed` is the search's seconds up to here. `source` names the trial of an earlier study that it is a copy of.
+    """
 
     number: int
     state: State
@@ -30,6 +33,7 @@ class Trial:
     finished: float = 0.0
     elapsed: float = 0.0
     code: str = ""
+    source: str = ""
 
     @property
     def scores(self) -> dict[str, float]:

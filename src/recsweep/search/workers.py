@@ -17,9 +17,9 @@ class Workers:
     def __init__(self, plan: Plan, wanted: int | None, scheduler: str | None) -> None:
         jobs = min(plan.search.parallel, plan.budget) * plan.folds
         self.local = 0 if scheduler else min(wanted or loky.cpu_count(), jobs)
-        self.use_torch = plan.model.uses_torch(optimizer_in(plan.optimizer))
+        self.use_torch = any(each.model.uses_torch(optimizer_in(each.optimizer)) for each in plan.every_learner)
         self.use_processes = self.use_torch and self.local > 1
-        self._model = plan.model
+        self._own_code = plan.own_code
         self._scheduler = scheduler
 
     def start(self, folds: Folds, name: str) -> AbstractContextManager[Submit]:
@@ -28,7 +28,7 @@ class Workers:
                 from recsweep.search.cluster import dask_pool
             except ModuleNotFoundError as error:
                 raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
-            return dask_pool(self._scheduler, self._model, folds, name)
+            return dask_pool(self._scheduler, self._own_code, folds, name)
         if self.use_processes:
             return process_pool(folds, self.local)
         return thread_pool(folds, self.local)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from recsweep.models.base import Goal
 from recsweep.tasks.list_metrics import ListRules
 from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.tasks.own_metric import OwnMetric
 
 if TYPE_CHECKING:
     from recsweep.data.folds import Folds, Part, TrainingSet
@@ -19,14 +20,19 @@ Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 class Task(ABC):
     ranks: ClassVar[bool] = False  # whether lists are what it trains for. Then it takes a log, and predicts no value
 
-    def __init__(self, rules: ListRules) -> None:
+    def __init__(self, rules: ListRules, own_metric: OwnMetric | None = None) -> None:
         """Lists are scored under every task."""
         self.rules = rules
+        self.own_metric = own_metric
 
     @property
     @abstractmethod
-    def metrics(self) -> tuple[Metric, ...]:
+    def usual_metrics(self) -> tuple[Metric, ...]:
         """A search can use any, and takes the first unless told otherwise."""
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return (*self.usual_metrics, self.own_metric) if self.own_metric else self.usual_metrics
 
     @property
     @abstractmethod

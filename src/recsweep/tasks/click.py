@@ -52,7 +52,7 @@ def _surprise(predictions: Floats, clicks: Floats) -> Floats:
 
 
 class Click(PairTask):
-    metrics = (
+    usual_metrics = (
         _Auc("auc", "AUC", maximise=True),
         Mean("logloss", "log loss", maximise=False, of_rows=_surprise),
     )

@@ -1,5 +1,6 @@
 """An evaluation, which can be split and resampled by user, and the metrics that turn one into a score."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -43,7 +44,9 @@ class Evaluation:
         return True
 
     def scores(self) -> dict[str, float]:
-        return {metric.name: metric(self) for metric in self.metrics}
+        """Of the metrics that have a value."""
+        scores = {metric.name: metric(self) for metric in self.metrics}
+        return {name: score for name, score in scores.items() if math.isfinite(score)}
 
     def reported(self) -> dict[str, float]:
         """The scores, less any that are withheld."""

@@ -1,6 +1,7 @@
 """Making top-n lists: of the items that a user goes on to like, or in a log to have."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ class Ranking(Task):
     ranks: ClassVar[bool] = True
 
     @property
-    def metrics(self) -> tuple[Metric, ...]:
+    def usual_metrics(self) -> tuple[Metric, ...]:
         return list_metrics(self.rules.cutoff)
 
     @property
@@ -37,7 +38,8 @@ class Ranking(Task):
     def evaluate(self, scorer: "Scorer", part: "Part") -> ListEvaluation:
         from recsweep.tasks.lists import evaluate_lists
 
-        return evaluate_lists(scorer, part, self.rules, 0, None if part.is_test else VALIDATION_USERS)
+        found = evaluate_lists(scorer, part, self.rules, 0, None if part.is_test else VALIDATION_USERS)
+        return replace(found, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
         return self._fit_baselines

@@ -24,7 +24,7 @@ def _squared(predictions: Floats, ratings: Floats) -> Floats:
 
 
 class Rating(PairTask):
-    metrics = (
+    usual_metrics = (
         Mean("mae", "MAE", maximise=False, of_rows=_absolute),
         Mean("rmse", "RMSE", maximise=False, of_rows=_squared, power=0.5),
     )

@@ -14,15 +14,18 @@ from recsweep.search.identity import fingerprint
 from recsweep.serving.saved import FILES
 from recsweep.tracking.packaging import save_pyfunc
 from recsweep.tracking.runs import Entry, as_texts
+from recsweep.tracking.study_runs import StudyRuns
 
 _CONTENT = "recsweep.content"
 
 
-def log_model(client: MlflowClient, run: Run, out: Path, entry: Entry, latest: bool) -> str:
+def log_model(runs: StudyRuns, out: Path, entry: Entry, latest: bool) -> str:
     """The address of the model in the output folder `out`, which is logged unless the run has it already.
 
     `runs:/ID/model` is the run's newest model called `model`. Only the `latest` winner takes that name.
     """
+    client = runs.client
+    run = runs.parent
     content = fingerprint([digest_of(out / name) for name in FILES])
     name = "model" if latest else entry.name
     logged = list(_models_of(client, run))
@@ -41,6 +44,7 @@ def log_model(client: MlflowClient, run: Run, out: Path, entry: Entry, latest: b
         try:
             client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, step=len(logged))])
             client.log_model_artifacts(model.model_id, str(save_pyfunc(out, Path(folder), model)))
+            runs.score_model(model.model_id, entry)
             client.finalize_logged_model(model.model_id, "READY")
         except Exception:
             with suppress(MlflowException):  # the next run deletes it then

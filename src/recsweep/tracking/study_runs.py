@@ -1,18 +1,26 @@
 """A study's runs in MLflow: a parent, found again by `uid`, and a child for each trial, found by its number."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from mlflow.entities import Metric, Param, Run, RunTag
+import psutil
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
 
 from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
 from recsweep.tracking.runs import STUDY, Entry, as_key, as_text, as_texts
 from recsweep.tracking.store import connect, experiment_id
+from recsweep.tracking.views import View, view_page, view_tag
 
 _TRIAL = "recsweep.trial"
 _PARENT = "mlflow.parentRunId"
+_WINNER = "winner"
+_STAR = "★ "
 
 
 class StudyRuns:
@@ -21,13 +29,22 @@ class StudyRuns:
     def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
         self.client = connect(settings.uri)
         self.experiment = experiment_id(self.client, settings.experiment)
+        self.page = view_page(self.experiment, uid)
         self.synced = 0
         self._uid = uid
+        self._tags = as_texts(settings.tags)
+        self._user = psutil.Process().username()
+        self._data = _dataset(entry.data)
         self._found = {run.data.tags.get(_TRIAL): run for run in self._search()}
+        self._children: dict[int, str] = {}
+        self._winners = [run.info for run in self._found.values() if run.info.run_name.startswith(_STAR)]
         self.parent = self._found.get(None) or self._create(entry.name, {}, time.time())
         self.client.update_run(self.parent.info.run_id, status="RUNNING")
         new_tags = {key: value for key, value in entry.tags.items() if key not in self.parent.data.tags}
         self.write_parent(replace(entry, tags=new_tags))
+        self._log_data(self.parent)
+        with suppress(MlflowException):  # a server may let a user log runs, and not edit the experiment
+            self.client.set_experiment_tag(self.experiment, view_tag(uid), (entry.view or View({STUDY: uid})).state())
 
     def put(self, trial: Trial, describe: Callable[[Trial], Entry]) -> None:
         """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
@@ -37,30 +54,49 @@ class StudyRuns:
             entry = describe(trial)
             run = run or self._create(entry.name, {_TRIAL: str(trial.number), _PARENT: parent}, trial.started)
             self._write(run, entry, trial.finished)
+            self._log_data(run)
             self.client.set_terminated(run.info.run_id, entry.status, int(trial.finished * 1000))
-        if run.data.tags[_PARENT] != parent:  # its parent was deleted
-            self.client.set_tag(run.info.run_id, _PARENT, parent)
+        tags = self._tags | {_PARENT: parent}  # the user may have given more, or deleted the parent
+        if changed := [RunTag(key, text) for key, text in tags.items() if run.data.tags.get(key) != text]:
+            self.client.log_batch(run.info.run_id, tags=changed)
+        self._children[trial.number] = run.info.run_id
         self.synced += 1
+
+    def mark_winner(self, number: int) -> None:
+        """With a star before its name, and a tag. A shorter search's winner loses both."""
+        winner = self._children[number]
+        for former in self._winners:
+            if former.run_id != winner:
+                self.client.set_tag(former.run_id, _WINNER, "false")
+                self.client.update_run(former.run_id, name=former.run_name.removeprefix(_STAR))
+        name = self.client.get_run(winner).info.run_name
+        if not name.startswith(_STAR):
+            self.client.set_tag(winner, _WINNER, "true")
+            self.client.update_run(winner, name=f"{_STAR}{name}"[:250])
 
     def write_parent(self, entry: Entry) -> None:
         self._write(self.parent, entry, self.parent.info.start_time / 1000)
+
+    def score_model(self, model_id: str, entry: Entry) -> None:
+        """The Models page shows only the scores that name their model."""
+        of_data = {"dataset_name": self._data.name, "dataset_digest": self._data.digest}
+        metrics = _metrics(entry, self.parent.info.start_time / 1000, model_id=model_id, **of_data)
+        self.client.log_batch(self.parent.info.run_id, metrics)
 
     def end_parent(self, status: str) -> None:
         self.client.set_terminated(self.parent.info.run_id, status)
 
     def _write(self, run: Run, entry: Entry, at: float) -> None:
-        """With a fixed time, MLflow takes the same points twice as once. It refuses to change a parameter."""
-        metrics = [
-            Metric(as_key(key), value, int(at * 1000), step)
-            for key, points in entry.metrics.items()
-            for step, value in points.items()
-        ]
+        """MLflow refuses to change a parameter."""
         params = [Param(key, text) for key, text in as_texts(entry.params).items() if key not in run.data.params]
-        tags = [RunTag(key, text) for key, text in as_texts(entry.tags).items()]
-        self.client.log_batch(run.info.run_id, metrics, params, tags)
+        tags = [RunTag(key, text) for key, text in (as_texts(entry.tags) | self._tags).items()]
+        self.client.log_batch(run.info.run_id, _metrics(entry, at), params, tags)
+
+    def _log_data(self, run: Run) -> None:
+        self.client.log_inputs(run.info.run_id, [DatasetInput(self._data, [InputTag("mlflow.data.context", "train")])])
 
     def _create(self, name: str, tags: dict[str, str], started: float) -> Run:
-        tags = {STUDY: self._uid} | tags
+        tags = {STUDY: self._uid, "mlflow.user": self._user} | self._tags | tags
         return self.client.create_run(self.experiment, int(started * 1000), tags, as_text(name)[:250])
 
     def _search(self) -> Iterator[Run]:
@@ -70,3 +106,18 @@ class StudyRuns:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _metrics(entry: Entry, at: float, **owner: str) -> list[Metric]:
+    """With a fixed time, MLflow takes the same points twice as once."""
+    return [
+        Metric(as_key(key), value, int(at * 1000), step, **owner)
+        for key, points in entry.metrics.items()
+        for step, value in points.items()
+    ]
+
+
+def _dataset(description: dict[str, Any]) -> Dataset:
+    name = as_text(description["name"])[:250]
+    profile = json.dumps({"num_rows": description["ratings"]})
+    return Dataset(name, description["hash"], "local", json.dumps({"uri": name}), profile=profile)

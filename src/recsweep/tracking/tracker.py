@@ -63,13 +63,14 @@ class Tracker:
         self._stalled = False
         self._retry_at = 0.0
         self._results = Entry()
+        self._winner: int | None = None
         self._files: Sequence[Path] = ()
         self._not_uploaded: dict[str, str] = {}
 
     @property
-    def experiment_id(self) -> str | None:
-        """None while MLflow is behind."""
-        return self._runs.experiment if self._runs else None
+    def page(self) -> str | None:
+        """Where the UI shows these runs. None while MLflow is behind."""
+        return self._runs.page if self._runs else None
 
     def sync(self) -> None:
         """Start copying what is new, and return at once. After a failure MLflow is left alone for a while."""
@@ -87,17 +88,18 @@ class Tracker:
             self._not_uploaded["the model"] = self._fault
             return None
         with step("Logging the model"), self._upload("the model"):
-            return log_model(runs.client, runs.parent, out, entry, latest)
+            return log_model(runs, out, entry, latest)
         return None  # `_upload` noted the failure
 
-    def set_results(self, entry: Entry, files: Sequence[Path]) -> None:
-        """What the parent run gets when it is finished."""
+    def set_results(self, entry: Entry, files: Sequence[Path], winner: int | None = None) -> None:
+        """What the parent run gets when it is finished, and the number of the trial to mark."""
+        self._winner = winner
         self._results = entry
         self._files = files
 
     def finish(self) -> None:
         """The scores go first, so that no upload can cost them."""
-        if self._insist(lambda runs: runs.write_parent(self._results)):
+        if self._insist(self._write_results):
             self._upload_files()
             self._insist(lambda runs: runs.end_parent("FINISHED"))
         if not self._runs:
@@ -118,6 +120,11 @@ class Tracker:
             with self._call():
                 runs.end_parent(status)
             self._copy()
+
+    def _write_results(self, runs: StudyRuns) -> None:
+        runs.write_parent(self._results)
+        if self._winner is not None:
+            runs.mark_winner(self._winner)
 
     def _upload_files(self) -> None:
         assert self._runs

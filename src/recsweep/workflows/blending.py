@@ -21,7 +21,6 @@ def blend_config(results: Mapping[str, SweepResult], like: Config) -> Config:
         _target_=f"{Blend.__module__}.{Blend.__name__}",
         name=BLEND,
         task="ranking",
-        attributes=any(member.model.attributes for member in members.values()),
         members=members,
         weights=dict.fromkeys(members, FULL_WEIGHT),
     )
@@ -33,6 +32,9 @@ def blend_config(results: Mapping[str, SweepResult], like: Config) -> Config:
         "search": like.search.model_copy(update={"space": space, "sampler": "tpe", "checkpoints": ()}),
         "weights": {},
         "variants": {},
+        "learners": {},
+        "ties": {},
+        "arguments": None,
         "figure": None,
         "claims": (),
         "what_if": None,

@@ -3,46 +3,70 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from recsweep.config.best import BEST
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.evaluation.intervals import gaps_to_first
+from recsweep.evaluation.results import mean_scores
 from recsweep.files import csv_text, json_text, slug
 from recsweep.memory import TooLarge
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note
-from recsweep.report import leaderboard, plots, scores, sweep_page
-from recsweep.report.blocks import Block, Code, Sections, page_text
+from recsweep.report import advice, leaderboard, plots, scores, sweep_page
+from recsweep.report.blocks import Sections
 from recsweep.report.result import SweepResult
 from recsweep.serving.saved import FILES
 from recsweep.workflows.blending import BLEND, blend_config
 from recsweep.workflows.inputs import prepare
 from recsweep.workflows.job import Job, JobResult, open_job
-from recsweep.workflows.outputs import SUMMARY
+from recsweep.workflows.outputs import REPORT, SUMMARY, write_page
+from recsweep.workflows.replicates import means_of
 from recsweep.workflows.sweep import run_sweep
 
 _OF_THE_LEADER = (*reversed(FILES), BEST)  # the arrays first, as when a model is saved
-_OWN_FILES = ("leaderboard.csv", "leaderboard.tex", "report.html", SUMMARY, *_OF_THE_LEADER)
+_OWN_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *_OF_THE_LEADER)
+_OF_THE_SAVED_MODEL = ("model", "metric", "data", "best", "epochs", "ranker", "model_uri", "code_version")
+
+
+class _Tuned(NamedTuple):
+    """The models under one seed, and why any was left out, both by name."""
+
+    results: dict[str, SweepResult]
+    left_out: dict[str, str]
 
 
 def run_comparison(members: Mapping[str, Config], data: Dataset, command: str, are_named: bool) -> JobResult:
-    """The results have the leader first. Models that `are_named` are tried however long they take."""
+    """Its results are the leader's, under each seed. Models that `are_named` are tried however long they take."""
+    seeds = next(iter(members.values())).seeds
+    if not seeds:
+        return _compare(members, data, command, are_named)[1]
+    with open_job("compare-seeds", members, data, _OWN_FILES) as job:
+        tuned = []
+        for seed in seeds:
+            own = {name: job.in_own_folder(config.for_seed(seed), f"seed{seed}") for name, config in members.items()}
+            tuned.append(_compare(own, data, command, are_named)[0])
+        return _publish(job, tuned, command)
+
+
+def _compare(members: Mapping[str, Config], data: Dataset, command: str, are_named: bool) -> tuple[_Tuned, JobResult]:
     left_out = _left_out(members, data, are_named)
     members = {name: config for name, config in members.items() if name not in left_out}
     with open_job("compare", members, data, _OWN_FILES) as job:
-        tuned = {name: run_sweep(member, data, command, only_budget=True) for name, member in job.members.items()}
+        results = {name: run_sweep(member, data, command, only_budget=True) for name, member in job.members.items()}
         first = next(iter(members.values()))
         if first.task.ranks:
-            blend = blend_config(_in_order(tuned), like=job.in_own_folder(first, BLEND))
+            best_first = sorted(results.items(), key=lambda item: leaderboard.validation_loss([item[1]]))
+            blend = blend_config(dict(best_first), like=job.in_own_folder(first, BLEND))
             try:
-                tuned[BLEND] = run_sweep(blend, data, command, only_budget=True, owner=job.owner)
+                results[BLEND] = run_sweep(blend, data, command, only_budget=True, owner=job.owner)
             except TooLarge as error:
                 left_out[BLEND] = f"The blend is left out. {error.message}"
-        results = list(_in_order(tuned).values())
-        blocks = _publish(job, results, left_out, command)
-    return JobResult(job.files.folder, results, blocks)
+        tuned = _Tuned(results, left_out)
+        return tuned, _publish(job, [tuned], command)
 
 
 def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> dict[str, str]:
@@ -72,48 +96,49 @@ def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> 
     return left_out
 
 
-def _in_order(results: Mapping[str, SweepResult]) -> dict[str, SweepResult]:
-    """By validation score. Of equal ones the earlier comes first, so a blend must win to lead."""
-
-    def loss(name: str) -> float:
-        metric = results[name].plan.metric
-        return metric.sign * results[name].winner.scores[metric.name]
-
-    return {name: results[name] for name in sorted(results, key=loss)}
-
-
-def _publish(job: Job, results: Sequence[SweepResult], left_out: Mapping[str, str], command: str) -> list[Block]:
-    """Write and log the leaderboard, and return what the terminal shows of it."""
-    leader = results[0]
+def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
+    """Write and log the leaderboard. Of equal models the earlier comes first, so a blend must win to lead."""
+    left_out = {name: reason for tuned in seeds for name, reason in tuned.left_out.items()}
+    names = [name for name in seeds[0].results if name not in left_out]
+    entrants = sorted(([tuned.results[name] for tuned in seeds] for name in names), key=leaderboard.validation_loss)
+    results = [run for runs in entrants for run in runs]
+    leader = entrants[0][0]
     metric = leader.plan.metric
-    tested = [result.final_scores[metric.name] for result in results]
-    gaps = gaps_to_first(tested, [result.tested.resampled for result in results], metric)
-    table = leaderboard.table(results, gaps)
-    verdict: list[Block] = [table, leaderboard.conclusion(results, gaps), *left_out.values()]
+    tested = np.array([[run.final_scores[metric.name] for run in runs] for runs in entrants])
+    gaps = gaps_to_first(tested, [[run.tested.resampled for run in runs] for runs in entrants], metric)
+    table = leaderboard.table(entrants, gaps)
+    answer = [leaderboard.conclusion(entrants, gaps), scores.against_baseline([run.scored for run in entrants[0]])]
     beside_baselines = scores.of_sweep(leader)
-    searches = {result.plan.model.display_name: result.trials for result in results}
+    method = [leaderboard.METHOD]
+    if len(seeds) > 1:
+        method.append(leaderboard.SEEDS)
+        beside_baselines.insert(0, f"The saved model, and what follows, are those of seed {leader.plan.seed}.")
+    searches = {runs[0].plan.model.display_name: runs[0].trials for runs in entrants}
     sections: Sections = {
-        "Leaderboard": [sweep_page.data_sentence(leader), *verdict, leaderboard.METHOD],
-        "Score against time": [plots.score_against_time(searches, metric)],
+        "Leaderboard": [sweep_page.data_sentence(leader), table, *left_out.values(), " ".join(method)],
+        "Each model's best settings": [leaderboard.settings(entrants)],
         "The leader beside the baselines": beside_baselines,
-        "Each model's best settings": [leaderboard.settings(results)],
-        "To repeat this run": [Code(command)],
+        "Score against time": [plots.score_against_time(searches, metric)],
+        **advice.section(advice.with_model(job.files.folder), command),
     }
     job.rest_on(results)
     _copy_leader(leader.out, job.files)
+    board = leaderboard.frame(entrants, gaps)
     files = [
-        job.files.write("leaderboard.csv", csv_text(leaderboard.frame(results, gaps))),
+        job.files.write("leaderboard.csv", csv_text(board)),
         job.files.write("leaderboard.tex", table.latex()),
-        job.files.write("report.html", page_text(f"{len(results)} models on {leader.data['name']}", sections)),
-        job.files.write(SUMMARY, json_text(_summary(results, left_out))),
+        *write_page(job.files, f"{len(entrants)} models on {leader.data['name']}", answer, sections),
+        job.files.write(SUMMARY, json_text(_summary(entrants[0], left_out))),
     ]
-    logged = {}
-    for result in results:
-        model = slug(result.plan.model.name)
-        logged[f"{model}_validation_{metric.name}"] = result.winner.scores[metric.name]
-        logged[f"{model}_test_{metric.name}"] = result.final_scores[metric.name]
-    job.log(results, logged, files, command=command, leader=leader.plan.model.name, model_uri=leader.model_uri or "")
-    return [*verdict, *beside_baselines]
+    logged = {
+        f"{slug(row['model'])}_{column}": row[column]
+        for row in board.to_dict("records")
+        for column in (f"validation_{metric.name}", f"test_{metric.name}")
+    }
+    tags = {"command": command, "leader": leader.plan.model.name, "model_uri": leader.model_uri or ""}
+    runs_page = job.log(results, logged, files, **tags)
+    blocks = [table, *left_out.values(), *beside_baselines, *answer]
+    return JobResult(job.files.folder, entrants[0], blocks, runs_page, leader.model_uri)
 
 
 def _copy_leader(folder: Path, files: OwnFiles) -> None:
@@ -122,5 +147,11 @@ def _copy_leader(folder: Path, files: OwnFiles) -> None:
             shutil.copyfile(folder / name, draft)
 
 
-def _summary(results: Sequence[SweepResult], left_out: Mapping[str, str]) -> dict[str, Any]:
-    return {"leader": results[0].plan.model.name, **results[0].summary, "left_out": left_out}
+def _summary(leader: Sequence[SweepResult], left_out: Mapping[str, str]) -> dict[str, Any]:
+    """Under several seeds the scores are means, and `seeds` has the leader's summary under each."""
+    summary = leader[0].summary
+    if len(leader) > 1:
+        summary = {name: summary[name] for name in _OF_THE_SAVED_MODEL} | means_of(leader)
+        summary["lists"] = mean_scores([run.lists or {} for run in leader])
+        summary["seeds"] = {run.plan.seed: run.summary for run in leader}
+    return {"leader": leader[0].plan.model.name, **summary, "left_out": left_out}

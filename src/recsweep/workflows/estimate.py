@@ -57,10 +57,10 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
 
 
 def _weightings_kept(plan: Plan) -> int:
-    if not isinstance(plan.model, Weighted):
-        return 0
+    models = (learner.model for learner in plan.every_learner)
+    kept = max((model.weightings_kept for model in models if isinstance(model, Weighted)), default=0)
     searched = Space({name: values for name, values in plan.search.space.items() if name in WEIGHTS})
-    return int(min(searched.size * max(len(plan.variants), 1), plan.model.weightings_kept))
+    return int(min(searched.size * max(len(plan.variants), 1), kept))
 
 
 def _to_start(libraries: Iterable[str]) -> int:

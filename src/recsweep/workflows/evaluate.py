@@ -58,7 +58,7 @@ def run_evaluation(source: Path, settings: Judging) -> Evaluated:
 
 def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
     task = task_of(model.task, settings.search, settings.data)
-    check_metric(settings.search.metric, task, model.task)
+    check_metric(settings.search, task, model.task)
     metric = task.metric(settings.search.metric)
     folder = rival_folder(settings.must_beat, task)
     rival = Rival(folder, task, metric) if folder else None

@@ -41,7 +41,7 @@ class Fitted:
     label: str
     data: Dataset
     model_uri: str | None
-    experiment_id: str | None
+    runs_page: str | None
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ def _logged(
 ) -> Fitted:
     """The same settings on the same data are the same run."""
     params = plan.settings({}) | {"epochs": decided.epochs, "seed": plan.seed, "data.hash": data.digest}
-    entry = Entry(f"fit {plan.model.display_name} on {data.name}", params, {"code_version": plan.code_version})
+    name = f"fit {plan.model.display_name} on {data.name}"
+    entry = Entry(name, params, {"code_version": plan.code_version}, data=data.description)
     with tracked(config.tracking, fingerprint(["fit", params]), entry) as tracker:
         model_uri = tracker.log_model(files.folder, entry, latest=True)
         summary: dict[str, Any] = {
@@ -131,4 +132,4 @@ def _logged(
         }
         written = [files.folder / BEST, files.write(SUMMARY, json_text(summary))]
         tracker.set_results(Entry(tags=tags | {"model_uri": model_uri or "", "out": str(files.folder)}), written)
-    return Fitted(files.folder, plan.model.display_name, data, model_uri, tracker.experiment_id)
+    return Fitted(files.folder, plan.model.display_name, data, model_uri, tracker.page)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.folds import Folds, Part
+from recsweep.data.links import read_links
 from recsweep.data.load import Frames, load
 from recsweep.data.ratings import Dataset
 from recsweep.data.splits import split
 from recsweep.data.traits import unweighable
 from recsweep.errors import UserError
+from recsweep.models.base import Model
 from recsweep.models.ranking import HALF_LIFE
 from recsweep.search.identity import STRATIFIED, Identity, identity_of
 from recsweep.search.storage import open_storage
@@ -41,12 +43,14 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         raise UserError(f"split={config.split.name} would ignore the test ratings that you gave. Use split=given.")
     if not has_test and config.split.name == "given":
         raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
+    models = _models_of(configs)
     is_described = config.data.user_path or config.data.fields or frames.users is not None
-    if is_described and not any(map(_uses_attributes, configs)):
+    if is_described and not any(model.uses_attributes for model in models):
         raise UserError(
-            "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true."
+            "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true, "
+            "or model.graph=attributes."
         )
-    if config.data.context and not any(each.model.uses_context for each in configs):
+    if config.data.context and not any(model.uses_context for model in models):
         raise UserError(
             f"model={config.model.name} would ignore data.context. "
             "Use model=fm or lr on clicks or ratings, or leave it out."
@@ -62,7 +66,11 @@ def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
         from recsweep.models.torch_trainer import require_gpu
 
         require_gpu()
-    return load(config.data, frames, any(map(_needs_times, configs)), any(map(_uses_attributes, configs)))
+    models = _models_of(configs)
+    data = load(config.data, frames, any(map(_needs_times, configs)), any(model.uses_attributes for model in models))
+    files = dict.fromkeys(file for model in models for file in model.link_tables)
+    links = {file: read_links(file, data.items.ids, config.data) for file in files}
+    return replace(data, items=replace(data.items, links=links))
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
@@ -106,5 +114,5 @@ def _has_plain_split(data: Dataset, config: Config) -> bool:
         )
 
 
-def _uses_attributes(config: Config) -> bool:
-    return any(recipe.model.attributes for recipe in Plan(config, ratings=0).extreme_recipes())
+def _models_of(configs: Iterable[Config]) -> list[Model]:
+    return [recipe.model for config in configs for recipe in Plan(config, ratings=0).extreme_recipes()]

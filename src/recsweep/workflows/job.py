@@ -11,24 +11,32 @@ from recsweep.data.ratings import Dataset
 from recsweep.evaluation.verdicts import Verdict
 from recsweep.files import slug
 from recsweep.ownership import OwnFiles
-from recsweep.report.blocks import Block
+from recsweep.report.blocks import Block, Sections
+from recsweep.report.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.identity import Identity, fingerprint, identity_of
 from recsweep.settings import flatten
 from recsweep.tracking.runs import Entry
 from recsweep.tracking.tracker import tracked
+from recsweep.tracking.views import View
 from recsweep.workflows.folder import claim_folder, default_folder
 from recsweep.workflows.owner import Owner, Source
+
+JOB_TAG = "recsweep.job."  # with a job's fingerprint, it marks the runs of its sweeps
 
 
 @dataclass(frozen=True)
 class JobResult:
-    """`blocks` is what the terminal shows."""
+    """`blocks` is what the terminal shows. The last three fields are for a larger job that this is a part of."""
 
     out: Path
     results: list[SweepResult]
     blocks: Sequence[Block | None]
+    runs_page: str | None
+    model_uri: str | None = None
     verdicts: list[Verdict] = field(default_factory=list)
+    findings: Findings | None = None
+    sections: Sections = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Job:
     files: OwnFiles
     tracking: Tracking
     given: Mapping[str, Config]
+    tag: dict[str, str]
 
     @property
     def members(self) -> dict[str, Config]:
@@ -46,7 +55,8 @@ class Job:
 
     def in_own_folder(self, config: Config, name: str) -> Config:
         study = config.study and f"{config.study}-{name}"
-        return config.model_copy(update={"out": self.files.folder / slug(name), "study": study})
+        tracking = config.tracking.model_copy(update={"tags": config.tracking.tags | self.tag})
+        return config.model_copy(update={"out": self.files.folder / slug(name), "study": study, "tracking": tracking})
 
     def rest_on(self, results: Sequence[SweepResult]) -> None:
         """Note where the results come from, before any is written."""
@@ -55,18 +65,25 @@ class Job:
 
     def log(
         self, results: Sequence[SweepResult], scores: Mapping[str, float], files: Sequence[Path], **tags: str
-    ) -> None:
-        """A larger budget logs at a later step of the same run. A smaller one would hide there, so it gets its own."""
+    ) -> str | None:
+        """Return the page of the UI that shows the job's trials.
+
+        A larger budget logs at a later step of the same run. A smaller one would hide there, so it gets its own.
+        """
         name = self.owner.job
         counts = [len(result.trials) for result in results]
         key: list[object] = [name, *(result.uid for result in results)]
         if any(result.partial for result in results):
             key.append(counts)
-        parent = Entry(f"{name} {results[0].data['name']}")
+        first = results[0]
+        settings = dict.fromkeys(setting for result in results for setting in result.plan.space)
+        view = View(self.tag, first.plan.metric, ["model.name", "seed", *settings])
+        parent = Entry(f"{name} {first.data['name']}", data=first.data, view=view)
         tags["studies"] = ", ".join(result.study for result in results)
         metrics = {metric: {sum(counts): score} for metric, score in scores.items()}
         with tracked(self.tracking, fingerprint(key), parent) as tracker:
             tracker.set_results(Entry(tags=tags, metrics=metrics), files)
+        return tracker.page
 
 
 @contextmanager
@@ -80,8 +97,9 @@ def open_job(job: str, members: Mapping[str, Config], data: Dataset, names: Iter
         if config.seeds:  # it shares no seed with the others
             del identities[name]["seed"]
     owner = Owner.of_members(job, list(identities.values()))
+    tag = {f"{JOB_TAG}{fingerprint([identities, first.seeds, first.study])}": slug(job)}
     with claim_folder(out, owner, names, first.storage) as files:
-        yield Job(owner, files, first.tracking, members)
+        yield Job(owner, files, first.tracking, members, tag)
 
 
 def _fingerprint(members: Mapping[str, Config], identities: Mapping[str, Identity]) -> str:

@@ -1,54 +1,62 @@
 """The files that a sweep leaves in its output folder."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from recsweep.config.best import BEST, best_text
+from recsweep.config.earlier import note_arguments
+from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
 from recsweep.evaluation.verdicts import Verdict
-from recsweep.files import csv_text, json_text, slug
+from recsweep.files import csv_text, json_text
 from recsweep.ownership import OwnFiles
-from recsweep.report import sweep_page
-from recsweep.report.blocks import page_text
-from recsweep.report.figures import SUFFIXES, Drawn
+from recsweep.report import plots, sweep_page
+from recsweep.report.blocks import Sections, page_text, panels_in
+from recsweep.report.figures import SUFFIXES
+from recsweep.report.findings import Findings, figure_stems
 from recsweep.report.result import SweepResult
 from recsweep.serving.saved import FILES
 
 CLAIMS = "claims.json"
+REPORT = "report.html"
 SUMMARY = "summary.json"
 
 
-def output_names(config: Config) -> list[str]:
-    names = ["trials.csv", BEST, "report.html", SUMMARY, *FILES]
-    if config.claims:
-        names.append(CLAIMS)
-    if clash := [name for name in figure_names(config) if name.lower() in names]:
-        raise UserError(f"The figure's table would take the place of {clash[0]}. Give the sweep's file another name.")
-    return names + figure_names(config)
+def output_names(config: Config, plan: Plan) -> list[str]:
+    return ["trials.csv", BEST, REPORT, SUMMARY, *FILES, *plots.names(plan.space), *findings_names(config)]
 
 
-def figure_names(config: Config) -> list[str]:
-    return [f"{slug(config.name or 'figure')}.{suffix}" for suffix in SUFFIXES] if config.figure else []
+def findings_names(config: Config) -> list[str]:
+    """The files of a sweep's figures and claims."""
+    names = [f"{stem}.{suffix}" for stem in figure_stems(config) for suffix in SUFFIXES]
+    if "trials.csv" in map(str.lower, names):
+        raise UserError("The figure's table would take the place of trials.csv. Give the sweep's file another name.")
+    return [*names, CLAIMS] if config.claims or config.published else names
 
 
-def write_outputs(files: OwnFiles, config: Config, result: SweepResult, command: str) -> list[Path]:
+def write_outputs(files: OwnFiles, result: SweepResult, command: str) -> list[Path]:
     """Write all but the model, and return the files."""
+    note_arguments(files.folder, result.config)
     return [
         files.write("trials.csv", csv_text(result.table)),
-        files.write(BEST, best_text(result.plan, result.winner.params, config)),
-        files.write("report.html", page_text(result.title, sweep_page.sections(result, command))),
-        *write_figure(files, figure_names(config), result.figure),
-        *write_claims(files, result.verdicts),
+        files.write(BEST, best_text(result.plan, result.winner.params, result.config)),
+        *write_page(files, result.title, sweep_page.answer(result), sweep_page.sections(result, command)),
+        *write_findings(files, [result.findings] if result.findings else [], result.verdicts),
         files.write(SUMMARY, json_text(result.summary)),
     ]
 
 
-def write_figure(files: OwnFiles, names: list[str], figure: Drawn | None) -> list[Path]:
-    if not figure:
-        return []
-    return [files.write(name, figure.files[suffix]) for name, suffix in zip(names, SUFFIXES, strict=True)]
+def write_page(files: OwnFiles, title: str, answer: Sequence[str], sections: Sections) -> list[Path]:
+    """Its plots are saved as files too. The page holds them, so it alone is returned."""
+    for name, svg in panels_in(sections):
+        files.write(name, svg)
+    return [files.write(REPORT, page_text(title, answer, sections))]
 
 
-def write_claims(files: OwnFiles, verdicts: list[Verdict]) -> list[Path]:
-    return [files.write(CLAIMS, json_text([asdict(verdict) for verdict in verdicts]))] if verdicts else []
+def write_findings(files: OwnFiles, findings: Sequence[Findings], verdicts: Sequence[Verdict]) -> list[Path]:
+    written = [files.write(name, content) for each in findings for name, content in each.files.items()]
+    if verdicts:
+        written.append(files.write(CLAIMS, json_text([asdict(verdict) for verdict in verdicts])))
+    return written

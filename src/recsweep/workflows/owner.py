@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from recsweep.errors import UserError
 from recsweep.files import PRIVATE, write_json
-from recsweep.search.identity import SOURCE, Identity
+from recsweep.search.identity import EARLIER, SOURCE, Identity
 
 _FILE = Path(PRIVATE, "owner.json")
 _COMPARED_ON = ("data.", "split.", "seed", "search.metric")
@@ -40,8 +40,8 @@ class Owner:
             name: value
             for name, value in first.items()
             if all(name in other and other[name] == value for other in identities)
-            and name != SOURCE
-            and (job != "compare" or name.startswith(_COMPARED_ON))
+            and name not in (SOURCE, EARLIER)
+            and (not job.startswith("compare") or name.startswith(_COMPARED_ON))
         }
         return cls(job, shared)
 

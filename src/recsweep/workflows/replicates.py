@@ -1,64 +1,88 @@
-"""One sweep under several seeds, each with its own split, and the mean of their scores."""
+"""One sweep under several seeds, each with its own split: the mean of their scores, and a grid's pooled findings."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from recsweep.config.earlier import note_arguments
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
+from recsweep.evaluation.cells import Grid
 from recsweep.evaluation.results import mean_scores
-from recsweep.evaluation.verdicts import judge_published
+from recsweep.evaluation.verdicts import Verdict, judge_published
 from recsweep.files import csv_text, json_text
-from recsweep.report import sweep_page, tables
-from recsweep.report.blocks import Block, Code, Sections, page_text
+from recsweep.report import advice, findings, scores, sweep_page, tables
+from recsweep.report.blocks import Beside, Sections
+from recsweep.report.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import tally
 from recsweep.settings import flatten
 from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import CLAIMS, SUMMARY, write_claims
+from recsweep.workflows.outputs import REPORT, SUMMARY, findings_names, write_findings, write_page
 from recsweep.workflows.sweep import run_sweep
 
 Means = dict[str, dict[str, float]]  # by part, and then by metric
 
 
 def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
-    members = {f"seed{seed}": config.model_copy(update={"seed": seed, "seeds": ()}) for seed in config.seeds}
-    own_files = ["trials.csv", SUMMARY, "report.html"]
-    if config.published:
-        own_files.append(CLAIMS)
+    members = {f"seed{seed}": config.for_seed(seed) for seed in config.seeds}
+    own_files = ["trials.csv", SUMMARY, REPORT, *findings_names(config)]
     with open_job(f"{config.name or config.model.name}-seeds", members, data, own_files) as job:
         results = [run_sweep(member, data, command, only_budget=True) for member in job.members.values()]
-        means = _means(results)
-        verdicts = []
+        first = results[0]
+        out = job.files.folder
+        means = means_of(results)
+        pooled = _pooled(config, results)
+        published = _published(config, data, first, means)
+        verdicts = [*(pooled.verdicts if pooled else []), *published]
+        table = tables.seeds(results, means)
+        gain = scores.against_baseline([result.scored for result in results])
+        own: Sections = {pooled.title: pooled.blocks} if pooled else {}
         if config.published:
-            comparable = means if data.is_ml100k else {}
-            verdicts = judge_published(config.published, config.name or "", comparable, results[0].plan.task.metrics)
-        blocks: list[Block] = [tables.seeds(results, means), *tables.verdicts(verdicts)]
-        sections: Sections = {
-            "Scores": [sweep_page.data_sentence(results[0]), *blocks],
-            "To repeat this run": [Code(command)],
+            own["The published result"] = [config.published.about, Beside(None, findings.findings_of(published)), table]
+        sections: Sections = own | {
+            "How claims are judged": findings.METHOD if config.claims else [],
+            "Each seed's winner": [sweep_page.data_sentence(first), None if config.published else table],
+            **advice.section(advice.more_seeds(config, out), command),
         }
         job.rest_on(results)
+        note_arguments(out, config)
         trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
         job.files.write("trials.csv", csv_text(trials))
+        title = f"{first.title}, over {len(results)} seeds"
         files = [
             job.files.write(SUMMARY, json_text(_summary(results, means))),
-            job.files.write("report.html", page_text(f"{results[0].title}, over {len(results)} seeds", sections)),
-            *write_claims(job.files, verdicts),
+            *write_page(job.files, title, [*findings.answer(verdicts), gain], sections),
+            *write_findings(job.files, [pooled] if pooled else [], verdicts),
         ]
         logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
-        job.log(results, logged, files, command=command)
-    return JobResult(job.files.folder, results, blocks, verdicts)
+        runs_page = job.log(results, logged, files, command=command)
+    numbers = pooled.figure.table if pooled and pooled.figure else None
+    blocks = [table, gain, numbers, *findings.for_terminal(verdicts)]
+    return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, sections=own)
 
 
-def _means(results: Sequence[SweepResult]) -> Means:
+def means_of(results: Sequence[SweepResult]) -> Means:
     """Of the scores that validation has too, and that no seed withholds."""
     means = {"validation": mean_scores([result.winner.scores for result in results])}
     if results[0].tested.test:
-        names = [name for name in means["validation"] if all(name in result.final_scores for result in results)]
-        means["test"] = mean_scores([{name: result.final_scores[name] for name in names} for result in results])
+        tested = mean_scores([result.final_scores for result in results])
+        means["test"] = {name: tested[name] for name in means["validation"] if name in tested}
     return means
+
+
+def _pooled(config: Config, results: Sequence[SweepResult]) -> Findings | None:
+    grids = [result.findings.grid for result in results if result.findings]
+    return Findings.of(config, results[0].plan, Grid.pooled(grids)) if grids else None
+
+
+def _published(config: Config, data: Dataset, first: SweepResult, means: Means) -> list[Verdict]:
+    if not config.published:
+        return []
+    return judge_published(
+        config.published, config.name or "", means if data.is_ml100k else {}, first.plan.task.metrics
+    )
 
 
 def _summary(results: Sequence[SweepResult], means: Means) -> dict[str, Any]:

@@ -3,17 +3,20 @@
 from collections.abc import Mapping
 
 from recsweep.config.schema import Config
-from recsweep.report import sweep_page, tables
-from recsweep.report.blocks import Code, Sections, page_text
+from recsweep.data.ratings import Dataset
+from recsweep.report import advice, findings, sweep_page
+from recsweep.report.blocks import Sections
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import CLAIMS, figure_names, write_claims, write_figure
+from recsweep.workflows.outputs import REPORT, findings_names, write_findings, write_page
 from recsweep.workflows.replicates import run_replicates
 from recsweep.workflows.sweep import run_sweep
 
 _OURS = (
-    "All numbers are recsweep's own. The paper gives no MAE value, epoch count or neighbourhood size, so each "
-    "verdict is about one reading of it."
+    "IMMF is matrix factorisation with a graph that pulls similar items together, and IMMF1 to IMMF4 are the paper's "
+    "four settings of it. BasicMF has neither a graph nor biases, BiasMF has biases, and LBRMF has biases and a "
+    "simpler graph. All numbers are recsweep's own. The paper gives no MAE value, epoch count or neighbourhood size, "
+    "so each verdict is about one reading of it."
 )
 
 
@@ -21,33 +24,32 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
     data = load_data(*members.values())
     for config in members.values():
         prepare(config, data)  # refuse now what would fail minutes later
-    results = []
-    verdicts = []
-    drawn = []
-    parts: Sections = {}
-    figures = [name for config in members.values() for name in figure_names(config)]
-    with open_job("reproduce", members, data, [*figures, CLAIMS, "report.html"]) as job:
-        for name, config in job.members.items():
-            if config.seeds:
-                replicates = run_replicates(config, data, command)
-                results += replicates.results
-                verdicts += replicates.verdicts
-                parts["The FM post"] = replicates.blocks[:1]
-                continue
-            result = run_sweep(config, data, command, only_budget=True)
-            results.append(result)
-            verdicts += result.verdicts
-            if result.figure and config.figure:
-                parts[config.figure.title or name] = [result.figure.picture, result.figure.table]
-                drawn.append((figure_names(config), result.figure))
-        blocks = tables.verdicts(verdicts)
-        summary = [sweep_page.data_sentence(results[0]), _OURS, *blocks, sweep_page.CLAIMS_METHOD]
-        sections = {"Verdicts": summary, **parts, "To repeat this run": [Code(command)]}
+    names = [name for config in members.values() for name in findings_names(config)]
+    with open_job("reproduce", members, data, [*names, REPORT]) as job:
+        parts = {name: _run(config, data, command) for name, config in job.members.items()}
+        results = [result for part in parts.values() for result in part.results]
+        verdicts = [verdict for part in parts.values() for verdict in part.verdicts]
+        sections: Sections = {
+            "Verdicts": [sweep_page.data_sentence(results[0]), _OURS, findings.overview(verdicts)],
+            "How claims are judged": findings.METHOD,
+        }
+        for part in parts.values():
+            sections |= part.sections
+        sections |= advice.section(advice.more_seeds(members["fig7"], parts["fig7"].out), command)
         job.rest_on(results)
+        title = f"The IMMF paper and the FM post, on {data.name}"
         files = [
-            *(path for names, figure in drawn for path in write_figure(job.files, names, figure)),
-            *write_claims(job.files, verdicts),
-            job.files.write("report.html", page_text(f"The IMMF paper and the FM post, on {data.name}", sections)),
+            *write_findings(job.files, [part.findings for part in parts.values() if part.findings], verdicts),
+            *write_page(job.files, title, findings.answer(verdicts), sections),
         ]
-        job.log(results, {}, files, command=command)
-    return JobResult(job.files.folder, results, blocks, verdicts)
+        runs_page = job.log(results, {}, files, command=command)
+    return JobResult(job.files.folder, results, findings.for_terminal(verdicts), runs_page)
+
+
+def _run(config: Config, data: Dataset, command: str) -> JobResult:
+    if config.seeds:
+        return run_replicates(config, data, command)
+    result = run_sweep(config, data, command, only_budget=True)
+    found = result.findings
+    sections: Sections = {found.title: found.blocks} if found else {}
+    return JobResult(result.out, [result], [], None, verdicts=result.verdicts, findings=found, sections=sections)

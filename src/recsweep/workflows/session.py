@@ -3,23 +3,27 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from recsweep.data.folds import Folds
 from recsweep.data.splits import unsplit
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.training import refit, refit_on
+from recsweep.files import near
 from recsweep.progress import note
 from recsweep.report import tables
 from recsweep.report.search_bar import search_bar
 from recsweep.scorers.base import Scorer
-from recsweep.search.driver import out_of_time, search, within_budget
+from recsweep.search.driver import budget_of, out_of_time, search, within_budget
+from recsweep.search.inheritance import inherit
 from recsweep.search.pools import Submit
 from recsweep.search.storage import open_storage
-from recsweep.search.study import Study
+from recsweep.search.study import ABOUT, Study
 from recsweep.search.trials import Trial
-from recsweep.tracking.runs import Entry, parent_params, trial_entry
+from recsweep.tracking.runs import STUDY, Entry, parent_params, trial_entry
 from recsweep.tracking.tracker import Tracker, tracked
+from recsweep.tracking.views import View
 from recsweep.workflows.inputs import Inputs
 
 
@@ -31,14 +35,20 @@ class Refits(NamedTuple):
 
 
 @contextmanager
-def open_session(inputs: Inputs, name: str, command: str) -> Iterator["Session"]:
+def open_session(
+    inputs: Inputs, name: str, command: str, out: Path | None = None, what_if: str = ""
+) -> Iterator["Session"]:
+    """`out` is where its results go. The study of a `what_if` has that name, and no folder."""
     config = inputs.config
     plan = inputs.plan
     tags = {"data": inputs.data.name, "command": command, "code_version": plan.code_version}
-    parent = Entry(name, parent_params(plan, inputs.identity), tags)
-    describe = partial(trial_entry, plan=plan, identity=inputs.identity)
+    describe = partial(trial_entry, plan=plan, identity=inputs.identity, what_if=what_if)
     with open_storage(config.storage, name) as storage:
         study = Study(storage, name, inputs.identity, plan)
+        study.note(ABOUT, {"data": inputs.data.name, "out": near(out) if out else ""})
+        inherit(study, storage, inputs.identity, plan)
+        view = View({STUDY: study.uid}, plan.metric, plan.space)
+        parent = Entry(name, parent_params(plan, inputs.identity), tags, data=inputs.data.description, view=view)
         with tracked(config.tracking, study.uid, parent, study.trials, describe) as tracker, ExitStack() as ending:
             try:
                 yield Session(inputs, study, tracker, ending)
@@ -80,10 +90,11 @@ class Session:
         plan = self.inputs.plan
         study = self.study
         self.tracker.sync()
-        if len(study.trials) >= plan.budget or out_of_time(plan.search.timeout, study.trials, study.seconds):
+        is_out_of_trials = len(study.trials) >= budget_of(plan, study.trials)
+        if is_out_of_trials or out_of_time(plan.search.timeout, study.trials, study.seconds):
             note(f"The search of study {study.name} is finished already.")
         else:
-            if study.trials:
+            if not all(trial.source for trial in study.trials):
                 note(f"Resuming study {study.name} after {len(study.trials)} trials.")
             self._search()
         counted = within_budget(plan, study.trials)

@@ -2,25 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.progress import step
-from recsweep.report.figures import draw
+from recsweep.report.findings import Findings
 from recsweep.report.result import SweepResult
-from recsweep.search.grid import cells_of
+from recsweep.search.driver import budget_of
 from recsweep.search.trials import Trial, tally
 from recsweep.settings import flatten
 from recsweep.tracking.runs import Entry, trial_entry
 from recsweep.workflows.folder import claim_folder, default_folder
+from recsweep.workflows.grid import grid_of
 from recsweep.workflows.inputs import prepare
 from recsweep.workflows.outputs import output_names, write_outputs
 from recsweep.workflows.owner import Owner, Source
 from recsweep.workflows.ranker import noted_ranker
 from recsweep.workflows.session import open_session
 from recsweep.workflows.upgrade import stored_name
-from recsweep.workflows.verdicts import verdicts_of
 from recsweep.workflows.winner import refit_winner
 
 
@@ -38,68 +39,72 @@ def run_sweep(
     out = config.out or default_folder(name)
     owner = owner or Owner("sweep", inputs.identity, name)
     with (
-        claim_folder(out, owner, output_names(config), config.storage) as files,
-        open_session(inputs, name, command) as session,
+        claim_folder(out, owner, output_names(config, plan), config.storage) as files,
+        open_session(inputs, name, command, out) as session,
     ):
         study = session.study
         trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
         replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
         winner, tested = refit_winner(session, trials, files)
-        verdicts = verdicts_of(session, trials, command)
+        grid = grid_of(session, trials, command) if config.figure or config.claims else None
+        result = SweepResult(
+            plan=plan,
+            config=config,
+            title=f"{config.name if config.figure else plan.model.display_name} on {data.name}",
+            study=name,
+            uid=study.uid,
+            runs_page=None,
+            model_uri=None,
+            out=out,
+            data=data.description,
+            noun=data.noun,
+            trials=trials,
+            partial=partial,
+            winner=winner,
+            tested=tested,
+            ranker=noted_ranker(session) if plan.adds_ranker else None,
+            stopped=_why_it_stopped(plan, trials),
+            seconds=trials[-1].elapsed if partial else study.seconds,
+            findings=None,
+        )
         model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
-        model_uri = session.tracker.log_model(out, model, latest=not partial)
+        model_uri = session.tracker.log_model(out, replace(model, metrics=_scores(result)), latest=not partial)
         with step("Writing the results"):
-            result = SweepResult(
-                plan=plan,
-                config=config,
-                title=f"{config.name if config.figure else plan.model.display_name} on {data.name}",
-                study=name,
-                uid=study.uid,
-                experiment_id=session.tracker.experiment_id,
-                model_uri=model_uri,
-                out=out,
-                data=data.description,
-                noun=data.noun,
-                trials=trials,
-                partial=partial,
-                winner=winner,
-                tested=tested,
-                ranker=noted_ranker(session) if plan.adds_ranker else None,
-                stopped=_why_it_stopped(plan, trials),
-                seconds=trials[-1].elapsed if partial else study.seconds,
-                verdicts=verdicts,
-                figure=draw(config.figure, cells_of(plan, trials), plan.metric) if config.figure else None,
-            )
-            written = write_outputs(files, config, result, command)
+            findings = Findings.of(config, plan, grid) if grid else None
+            result = replace(result, runs_page=session.tracker.page, model_uri=model_uri, findings=findings)
+            written = write_outputs(files, result, command)
         if not partial:  # the parent run shows the whole study
-            session.tracker.set_results(_result_entry(result, command), written)
+            session.tracker.set_results(_result_entry(result, command), written, winner.number)
     return result
 
 
 def _why_it_stopped(plan: Plan, trials: Sequence[Trial]) -> str:
-    if len(trials) < plan.budget:
+    if len(trials) < budget_of(plan, trials):
         return f"its {plan.search.timeout:g} seconds were up"
     return "every configuration was tried" if len(trials) >= plan.space.size else "its trials were used up"
 
 
-def _result_entry(result: SweepResult, command: str) -> Entry:
+def _scores(result: SweepResult) -> dict[str, dict[int, float]]:
+    """The saved model's."""
+    scores = {"validation": result.winner.scores, "test": result.tested.test or {}, "lists": result.lists or {}}
+    return _at_its_step(result, scores)
+
+
+def _at_its_step(result: SweepResult, scores: dict[str, Any]) -> dict[str, dict[int, float]]:
     """A longer search logs its scores at a later step, which is the one that MLflow shows."""
-    scores = {
-        "validation": result.winner.scores,
-        "test": result.tested.test or {},
-        "lists": result.lists or {},
-        "baseline": result.tested.baselines,
-        "trials": tally(result.trials),
-    }
-    metrics = {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
+    return {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
+
+
+def _result_entry(result: SweepResult, command: str) -> Entry:
+    others = {"baseline": result.tested.baselines, "trials": tally(result.trials)}
     settings = result.plan.all_settings(result.winner.params)
     tags = {
-        "best": {name: settings[name] for name in result.plan.varying},
+        "best": {name: settings[name] for name in result.plan.varying & settings.keys()},
         "best_trial": result.winner.number,
         "model_uri": result.model_uri or "",
         "out": result.out,
         "command": command,
         "code_version": result.plan.code_version,
     }
-    return Entry(tags=flatten(tags), metrics=metrics)
+    return Entry(tags=flatten(tags), metrics=_scores(result) | _at_its_step(result, others))

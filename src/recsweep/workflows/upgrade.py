@@ -12,7 +12,6 @@ from recsweep.evaluation.training import validate
 from recsweep.files import PRIVATE
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
-from recsweep.report.figures import SUFFIXES
 from recsweep.search.identity import SOURCE, study_name
 from recsweep.search.storage import open_storage
 from recsweep.search.study import Study, find_stored
@@ -61,6 +60,17 @@ def stored_name(inputs: Inputs) -> str:
     return name
 
 
+def about_studies_of_0_1() -> dict[str, dict[str, str]]:
+    """It noted no study's data or folder. Those within three folders of here tell their own."""
+    paths = (path for depth in ("*", "*/*", "*/*/*") for path in Path().glob(f"{depth}/summary.json"))
+    summaries = {str(path.parent): _read(path) for path in paths if (path.parent / PRIVATE).is_dir()}
+    return {
+        summary["study"]: {"data": summary["data"]["name"], "out": folder}
+        for folder, summary in summaries.items()
+        if "study" in summary
+    }
+
+
 def _scores_the_same(inputs: Inputs, study: Study) -> bool:
     if not (complete := ranked(study.trials, inputs.plan.metric)):
         return not study.trials
@@ -94,7 +104,7 @@ def _written_by_0_1(out: Path) -> list[str]:
     if (out / "leaderboard.csv").exists():
         names.append("leaderboard.tex")
     for picture in out.glob("*.png"):
-        figure = [f"{picture.stem}.{suffix}" for suffix in SUFFIXES]
+        figure = [f"{picture.stem}.{suffix}" for suffix in ("png", "pdf", "csv", "tex")]
         drawn = (out / "report.html").exists() or (out / picture.stem / picture.name).exists()
         if drawn and all((out / name).exists() for name in figure):
             names += figure

@@ -1,13 +1,14 @@
 """Matrix factorisation. BasicMF, BiasMF, LBRMF and IMMF are this one model with parts switched off."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from recsweep.models.base import Epoch, Footprint, Optimizer, Run
 from recsweep.models.mf.settings import EXACT_CELLS, MfSettings
 
 if TYPE_CHECKING:
     from recsweep.data.folds import TrainingSet
+    from recsweep.models.mf.graph import Graph
 
 
 class MatrixFactorisation(MfSettings):
@@ -23,7 +24,29 @@ class MatrixFactorisation(MfSettings):
             from recsweep.models.mf.objective import fit
         else:
             from recsweep.models.mf.sgd import fit
-        return fit(self, data, run)
+        return fit(self, self.item_graph(data), data, run)
+
+    def similarity(self, data: "TrainingSet") -> Any:
+        """IMMF's items x items weights. Override it for a graph of your own, as a dense or a sparse matrix."""
+        from recsweep.models.mf import graph, own_graphs
+
+        return own_graphs.as_matrix(graph.likes_graph(data, self.theta, self.neighbours))
+
+    def item_graph(self, data: "TrainingSet") -> "Graph | None":
+        from recsweep.models.mf import graph, own_graphs
+
+        match self.graph:
+            case "none":
+                return None
+            case "likes" if type(self).similarity is MatrixFactorisation.similarity:
+                return graph.likes_graph(data, self.theta, self.neighbours)
+            case "likes":
+                return own_graphs.matrix_graph(data, self.similarity(data), self.neighbours, type(self).__name__)
+            case "cosine":
+                return graph.cosine_graph(data, self.neighbours)
+            case "attributes":
+                return own_graphs.attribute_graph(data, self.neighbours)
+        return own_graphs.table_graph(data, self.graph, self.neighbours)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         return optimizer is not None and optimizer.name != "sgd"
@@ -41,5 +64,5 @@ class MatrixFactorisation(MfSettings):
         if self.graph == "none":
             return Footprint(factors)
         links = items * max(2 * self.neighbours, 64)
-        exact = 4 * users * items if self.graph != "cosine" and users * items <= EXACT_CELLS else 0
+        exact = 4 * users * items if self.graph == "likes" and users * items <= EXACT_CELLS else 0
         return Footprint(factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings, a_fold=25 * links)

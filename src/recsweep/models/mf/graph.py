@@ -6,6 +6,7 @@ S = θ·As + Af. Neither depends on a trial's settings, so a training set keeps 
 under both, with the whole rows' sums, and a trial only chooses among them.
 """
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,14 +58,21 @@ def likes_graph(data: TrainingSet, theta: float, neighbours: int) -> Graph:
 
 def cosine_graph(data: TrainingSet, neighbours: int) -> Graph:
     """The nearest items by the cosine of R's columns, which is also their weight."""
-    count = _candidate_count(neighbours)
 
-    def build() -> tuple[Ints, Floats]:
+    def build(count: int) -> tuple[Ints, Floats]:
         unit = data.ratings.matrix(data.shape)
         unit.data /= np.sqrt(np.bincount(unit.indices, unit.data**2))[unit.indices]
         return sparse_best(unit.T.tocsr(), unit if is_exact(data) else _thinned(unit), count)
 
-    chosen, weights = data.memo(("cosine", count), build)
+    return remembered(data, "cosine", neighbours, build)
+
+
+def remembered(
+    data: TrainingSet, name: Hashable, neighbours: int, build: Callable[[int], tuple[Ints, Floats]]
+) -> Graph:
+    """`build` gives each item so many neighbours. It is asked for more than are needed, which later trials share."""
+    count = _candidate_count(neighbours)
+    chosen, weights = data.memo((name, count), lambda: build(count))
     return Graph(chosen[:, :neighbours].copy(), weights[:, :neighbours].copy())
 
 

@@ -8,14 +8,15 @@ from torch import Tensor, nn
 from recsweep.data.folds import TrainingSet
 from recsweep.kernels.vectors import as_rows
 from recsweep.models.base import Epoch, Run
+from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import pull_of, start
+from recsweep.models.mf.state import Pull, start
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.factors import Factors
 
 
-def fit(model: MfSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
-    return train(FactorisationObjective(model, data, run), data.ratings, data.ratings.values, run)
+def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    return train(FactorisationObjective(model, graph, data, run), data.ratings, data.ratings.values, run)
 
 
 class FactorisationObjective(Objective):
@@ -24,13 +25,13 @@ class FactorisationObjective(Objective):
     Its gradient is the rule of the SGD kernel, and A follows its own rule as it does there.
     """
 
-    def __init__(self, model: MfSettings, data: TrainingSet, run: Run) -> None:
+    def __init__(self, model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> None:
         super().__init__()
         assert run.optimizer
         self.model = model
         self.mean = data.mean
         self.lr = run.optimizer.lr
-        self.pull = pull_of(model, data, run.optimizer.lr)
+        self.pull = Pull(model, graph, data, run.optimizer.lr) if graph else None
         first = start(model, data, run.seed)
         self.p = nn.Parameter(torch.tensor(first.p[:, : model.k]))
         self.q = nn.Parameter(torch.tensor(first.q[:, : model.k]))

@@ -1,12 +1,14 @@
 """The settings of matrix factorisation."""
 
-from typing import Literal
+import re
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from recsweep.errors import suggest
 from recsweep.models.base import WIDEST, Model
 
 EXACT_CELLS = 40_000_000  # the most users x items for which the item graph is exact
+GRAPHS = ("none", "likes", "cosine", "attributes")
 
 
 class MfSettings(Model):
@@ -19,8 +21,23 @@ class MfSettings(Model):
     lambda1: float = Field(0.003, ge=0)
     biases: bool = True
     init_scale: float = Field(0.1, gt=0)
-    graph: Literal["none", "likes", "cosine"] = "none"
+    graph: str = "none"  # one of GRAPHS, or a file
     lambda2: float = Field(0.001, ge=0)
     lambda3: float | None = Field(None, ge=0)
     theta: float = Field(1.0, ge=0)
     neighbours: int = Field(32, ge=1, le=1024)
+
+    @field_validator("graph")
+    @classmethod
+    def _is_a_choice_or_a_path(cls, graph: str) -> str:
+        if graph not in GRAPHS and not re.search(r"[./\\]", graph):
+            raise ValueError(f"model.graph={graph} is neither a choice nor a file's path. {suggest(graph, GRAPHS)}")
+        return graph
+
+    @property
+    def uses_attributes(self) -> bool:
+        return self.attributes or self.graph == "attributes"
+
+    @property
+    def link_tables(self) -> list[str]:
+        return [] if self.graph in GRAPHS else [self.graph]

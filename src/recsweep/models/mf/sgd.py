@@ -10,8 +10,9 @@ from recsweep.data.folds import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, Width, load, prefetch, splat, store, total, width_of
 from recsweep.models.base import Epoch, Run
+from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import Springs, pull_of, start
+from recsweep.models.mf.state import Pull, Springs, start
 
 _AHEAD = 6
 
@@ -39,10 +40,10 @@ class _Rates(NamedTuple):
     lambda1: np.float32
 
 
-def fit(model: MfSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     assert run.optimizer
     factors = start(model, data, run.seed)
-    pull = pull_of(model, data, run.optimizer.lr)
+    pull = Pull(model, graph, data, run.optimizer.lr) if graph else None
     ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
     rows = _Rows(factors.p, factors.q, width_of(factors.q))
     rates = _Rates(np.float32(run.optimizer.lr), np.float32(model.lambda1))

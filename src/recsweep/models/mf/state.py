@@ -8,7 +8,7 @@ from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, Width, load, splat, store, total, width_of, zero_rows
-from recsweep.models.mf.graph import Graph, cosine_graph, likes_graph
+from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
 from recsweep.scorers.factors import Factors
 
@@ -61,8 +61,7 @@ class Pull:
     g = 1 - (1 - ηλ3)^c. A is kept at 0 or more; negative weights push items apart until training diverges.
     """
 
-    def __init__(self, model: MfSettings, data: TrainingSet, lr: float) -> None:
-        graph = _graph(model, data)
+    def __init__(self, model: MfSettings, graph: Graph, data: TrainingSet, lr: float) -> None:
         spare = ((0, 0), (0, -model.neighbours % _TOGETHER))  # these places weigh 0 for good
         start_weights = np.pad(graph.weights, spare)
         self.links = _Links(
@@ -82,16 +81,6 @@ class Pull:
         self._started = True
         _gather(q, width_of(q), self.links, self._strength, self._springs)
         return self._springs
-
-
-def pull_of(model: MfSettings, data: TrainingSet, lr: float) -> Pull | None:
-    return None if model.graph == "none" else Pull(model, data, lr)
-
-
-def _graph(model: MfSettings, data: TrainingSet) -> Graph:
-    if model.graph == "cosine":
-        return cosine_graph(data, model.neighbours)
-    return likes_graph(data, model.theta, model.neighbours)
 
 
 def _drift(model: MfSettings, start_weights: Floats, counts: Ints, lr: float) -> _Drift | None:

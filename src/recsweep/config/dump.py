@@ -1,0 +1,31 @@
+"""What `--cfg job` prints."""
+
+from collections.abc import Mapping
+
+import dpath
+import yaml
+
+from recsweep.addresses import public
+from recsweep.config.interpolation import Tree
+from recsweep.config.schema import Config
+from recsweep.settings import ADDRESSES, flatten
+
+_ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "tracking"}
+
+
+def config_text(configs: Config | Mapping[str, Config]) -> str:
+    """As YAML, without any password. A job of several sweeps has a section for each."""
+    tree = _tree(configs) if isinstance(configs, Config) else {name: _tree(each) for name, each in configs.items()}
+    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def _tree(config: Config) -> Tree:
+    """A searched setting shows its range in place of its default, and a tied one what it follows."""
+    given = config.model_dump(mode="json", exclude_unset=True, exclude={"arguments", "ties"})
+    tree = {name: value for name, value in given.items() if value not in (None, {}, []) or name in _ALWAYS}
+    settings = flatten(tree)
+    shown = {name: public(settings[name]) for name in ADDRESSES if settings.get(name)}
+    for name, value in (shown | config.ties | config.search.space).items():
+        if name in settings:
+            dpath.new(tree, name, value, separator=".")
+    return tree

@@ -1,0 +1,81 @@
+"""`${...}` in a configuration. It is resolved after the overrides, and for a tie, anew in each trial.
+
+A tie is a setting that refers to one that differs between trials.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, cast
+
+import dpath
+from hydra.core.utils import setup_globals
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from recsweep.errors import UserError, first_line
+from recsweep.settings import ADDRESSES, flatten
+
+Tree = dict[str, Any]
+
+
+def resolved(tree: Tree) -> Tree:
+    """With Hydra's resolvers, such as `now`."""
+    for name, value in flatten(tree).items():
+        if is_interpolated(value) and "${hydra:" in value:
+            raise UserError(
+                f"{name} uses ${{hydra:...}}, and recsweep runs no Hydra job. It never changes directory, so a "
+                "relative path needs no runtime.cwd; ${model.name} is the chosen model, and ${out} the folder."
+            )
+    setup_globals()
+    try:
+        return cast(Tree, OmegaConf.to_container(OmegaConf.create(tree), resolve=True))
+    except OmegaConfBaseException as error:
+        reason = "" if error.full_key in ADDRESSES else f": {first_line(error).rstrip('.')}"  # it may quote a password
+        raise UserError(
+            f"The ${{...}} in {error.full_key} cannot be resolved{reason}. Correct it, or for plain text write \\${{."
+        ) from None
+
+
+def escaped(value: Any) -> Any:
+    """What resolves to this value, however many `${` it holds."""
+    if isinstance(value, dict):
+        return {key: escaped(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [escaped(inner) for inner in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def is_interpolated(value: Any) -> bool:
+    return isinstance(value, str) and re.search(r"(?<!\\)\$\{", value) is not None
+
+
+def references(name: str, value: Any) -> set[str]:
+    """The settings that the value of setting `name` may refer to. Each leading dot goes up one section."""
+    if not is_interpolated(value):
+        return set()
+    found = re.findall(r"(?:\$\{|oc\.select:)\s*(\.*)(\w[\w.]*)", value)
+    return {".".join([*name.split(".")[: -len(dots)], rest]) for dots, rest in found}
+
+
+def ties_in(settings: Mapping[str, Any], varying: Collection[str]) -> dict[str, str]:
+    """Those of the flat `settings` that refer to one that varies, directly or through others."""
+    ties: dict[str, str] = {}
+    while more := {
+        name: value
+        for name, value in settings.items()
+        if name not in ties and references(name, value) & {*varying, *ties}
+    }:
+        ties |= more
+    return ties
+
+
+def followed(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A trial's flat `changes` to the `defaults`, with the values of its ties."""
+    if not any(map(is_interpolated, changes.values())):
+        return dict(changes)
+    tree: Tree = {}
+    for name, value in (escaped(dict(defaults)) | dict(changes)).items():
+        if name != "optimizer":  # a model without one has None here
+            dpath.new(tree, name, value, separator=".")
+    values = flatten(resolved(tree))
+    return {name: values[name] for name in changes}

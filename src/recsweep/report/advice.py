@@ -1,0 +1,62 @@
+"""What to type next."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from recsweep.config.schema import Config
+from recsweep.files import near
+from recsweep.report.blocks import Code, Sections
+from recsweep.report.ranges import edges
+from recsweep.report.result import SweepResult
+
+Steps = dict[str, str]  # commands, by what each is for
+
+
+def edge_advice(result: SweepResult) -> str:
+    found = edges(result.plan, result.winner)
+    if not found or result.findings or result.config.arguments is None:
+        return ""
+    places = ", ".join(edge.where for edge in found)
+    command = carrying_on(result.config, result.out, [edge.override for edge in found])
+    return f"The winner is at the edge of its range for {places}. A wider range may do better:\n  {command}"
+
+
+def carrying_on(config: Config, out: Path, overrides: Sequence[str]) -> str:
+    arguments = [f"from={near(out)}", *overrides]
+    if config.data.name == "file" and not config.data.path:
+        return f"recsweep.sweep({', '.join(['ratings', *map(repr, arguments)])})"
+    return shlex.join(["recsweep", "train" if config.name == "train" else "sweep", *arguments])
+
+
+def after_sweep(result: SweepResult) -> Steps:
+    config = result.config
+    steps: Steps = {}
+    if result.findings:
+        steps |= more_seeds(config, result.out)
+    elif config.arguments is not None:
+        if found := edges(result.plan, result.winner):
+            steps["Go past the edge"] = carrying_on(config, result.out, [edge.override for edge in found])
+        elif len(result.trials) < result.plan.space.size:
+            steps["Search on, from these trials"] = carrying_on(config, result.out, [])
+    return steps | with_model(result.out)
+
+
+def more_seeds(config: Config, out: Path) -> Steps:
+    seeds = list(config.seeds or [config.seed])
+    seeds += [max(seeds) + 1, max(seeds) + 2]
+    return {"Make surer, with more seeds": carrying_on(config, out, [f"seed={','.join(map(str, seeds))}"])}
+
+
+def with_model(out: Path) -> Steps:
+    source = shlex.quote(f"from={near(out)}")
+    return {
+        "Write everyone's lists": f"recsweep recommend {source} out=lists.csv",
+        "Train the winner on newer data": f"recsweep fit {source} data.path=FILE out=prod",
+    }
+
+
+def section(steps: Steps, command: str) -> Sections:
+    """The end of every page. `command` made it."""
+    lines = [f"# {purpose}\n{text}" for purpose, text in ({"Repeat this run": command} | steps).items()]
+    return {"What to type next": [Code("\n\n".join(lines))]}
