@@ -26,8 +26,8 @@ seeds: [0, 1, 2, 3, 4]
 
 published:   # on ML-100K
   about: >-
-    The FM post is a blog post on factorisation machines, 【推荐算法】因子分解机. It reports one result: how well an FM with
-    10 factors tells the ML-100K ratings above 3 from the rest.
+    The FM post is a blog post on factorisation machines (FM), with one result: how well an FM with 10 factors tells
+    ML-100K's liked ratings from the rest.
   validation: {auc: 0.77954}
   test: {auc: 0.78550}
   tolerance: 0.01

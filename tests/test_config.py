@@ -38,8 +38,12 @@ def test_the_default_searches():
         "model.lambda3": FloatDistribution(1e-4, 1, log=True),
         "model.theta": FloatDistribution(1e-5, 30, log=True),
     }
-    assert (immf.budget, immf.metric.name, immf.optimizer.name) == (100, "mae", "sgd")
-    assert (set(fm.space), fm.metric.name, fm.optimizer.name) == ({"optimizer.lr", "model.embed_dim"}, "auc", "adam")
+    assert (immf.budget, immf.metric.name, immf.own.optimizer.name) == (100, "mae", "sgd")
+    assert (set(fm.space), fm.metric.name, fm.own.optimizer.name) == (
+        {"optimizer.lr", "model.embed_dim"},
+        "auc",
+        "adam",
+    )
 
 
 def test_one_value_pins_and_sweep_syntax_searches():
@@ -155,7 +159,7 @@ def test_an_override_of_several_sweeps_reaches_those_that_have_it():
     compared = plans(compare_configs(["model.k=8", "optimizer=adam", "search.trials=3"]))
     assert list(compared) == ["basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"]
     assert {(plan.budget, plan.metric.name) for plan in compared.values()} == {(3, "mae")}
-    assert (compared["immf"].model.k, compared["immf"].optimizer.name) == (8, "adam")
+    assert (compared["immf"].model.k, compared["immf"].own.optimizer.name) == (8, "adam")
     assert "optimizer.weight_decay" in compared["fm"].space
     assert {name: plan.budget for name, plan in plans(reproduce_configs(["seed=7"])).items()} == {
         "fig4": 20,

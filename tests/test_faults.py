@@ -30,7 +30,7 @@ class InProcesses(MatrixFactorisation):
         return True
 
     def fit(self, data, run):
-        return sgd.fit(self, data, run)
+        return sgd.fit(self, None, data, run)
 """
 
 
@@ -182,6 +182,6 @@ def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(proj
     save("sweeps/mine.yaml", "# @package _global_\nvariants: {θ: {model.theta: 2}}\nsearch: {space: {}}\n")
     save("ratings.csv", "user,item,rating\n" + "".join(f"θ{n % 11},{n % 13},{n % 5}\n" for n in range(100)))
     shown = output("sweep", "sweeps=mine", "data=file", "data.path=ratings.csv", *TINY[2:], "out=run")
-    assert re.search(r"\n0 +\\u03b8", shown)
+    assert re.search(r"\n0 [\d. ]+ \\u03b8", shown)
     assert "A new study created" in shown, "the switch shows the libraries' logs"
     assert "\nθ0,1," in output("recommend", "from=run")

@@ -34,12 +34,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Line:
-    """A claim's verdict on one line, or pair of lines. `ahead_at` has the places where the right one has the lead."""
+    """A claim's verdict on one line, or pair of lines. `ahead_at` has the `places` with the right mean ahead."""
 
     name: str
     verdict: Decision
     passed: int
     count: int
+    places: list[str]
     ahead_at: list[str]
     otherwise: dict[str, Decision] = field(default_factory=dict)
 
@@ -156,6 +157,7 @@ def _line(name: str, pairs: Sequence[Pair], found: Sequence[Comparison | None]) 
         verdict=_decision([comparison for _, comparison in own]),
         passed=sum(comparison.outcome == "passes" for _, comparison in own if comparison),
         count=len(own),
+        places=[at for at, _ in own if at],
         ahead_at=[at for at, comparison in own if at and comparison and comparison.effect.estimate > 0],
     )
 
@@ -166,10 +168,14 @@ def _favour(comparison: Comparison) -> tuple[int, float]:
 
 
 def _why(deciding: Comparison, outcomes: Counter[Outcome], count: int, remark: str) -> str:
-    tally = f"Of {counted(count, 'comparison')}, {outcomes['passes']} pass and {outcomes['fails']} fail"
+    passing = f"{outcomes['passes']} {'passes' if outcomes['passes'] == 1 else 'pass'}"
+    failing = f"{outcomes['fails']} {'fails' if outcomes['fails'] == 1 else 'fail'}"
+    tally = f"Of {counted(count, 'comparison')}, {passing} and {failing}"
     effect = deciding.effect
     standing = f"{'a lead' if effect.estimate >= 0 else 'a loss'} of {abs(effect.estimate):.4f}"
-    bounds = f"{effect.low:+z.4f} to {effect.high:+z.4f}"
+    is_close = any(end is not None and abs(end - deciding.threshold) < 1e-4 for end in (effect.low, effect.high))
+    digits = 6 if is_close else 4  # or the bound would seem to be what is needed
+    bounds = f"{effect.low:+z.{digits}f} to {effect.high:+z.{digits}f}"
     margin = abs(deciding.threshold)
     needed = f"a loss of {margin:g} at most" if deciding.threshold < 0 else f"a lead of {margin:g}"
     ending = f" ({remark})" if remark else ""

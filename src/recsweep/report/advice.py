@@ -7,19 +7,21 @@ from pathlib import Path
 from recsweep.config.schema import Config
 from recsweep.files import near
 from recsweep.report.blocks import Code, Sections
-from recsweep.report.ranges import edges
+from recsweep.report.ranges import Edge, edges
 from recsweep.report.result import SweepResult
 
 Steps = dict[str, str]  # commands, by what each is for
 
 
+def at_the_edge(result: SweepResult) -> str:
+    places = ", ".join(edge.where for edge in _edges(result))
+    return places and f"The winner is at the edge of its range for {places}. A wider range may do better."
+
+
 def edge_advice(result: SweepResult) -> str:
-    found = edges(result.plan, result.winner)
-    if not found or result.findings or result.config.arguments is None:
-        return ""
-    places = ", ".join(edge.where for edge in found)
-    command = carrying_on(result.config, result.out, [edge.override for edge in found])
-    return f"The winner is at the edge of its range for {places}. A wider range may do better:\n  {command}"
+    """With the command."""
+    sentence = at_the_edge(result)
+    return sentence and f"{sentence}\n  {_past_the_edge(result)}"
 
 
 def carrying_on(config: Config, out: Path, overrides: Sequence[str]) -> str:
@@ -33,12 +35,11 @@ def after_sweep(result: SweepResult) -> Steps:
     config = result.config
     steps: Steps = {}
     if result.findings:
-        steps |= more_seeds(config, result.out)
-    elif config.arguments is not None:
-        if found := edges(result.plan, result.winner):
-            steps["Go past the edge"] = carrying_on(config, result.out, [edge.override for edge in found])
-        elif len(result.trials) < result.plan.space.size:
-            steps["Search on, from these trials"] = carrying_on(config, result.out, [])
+        steps = more_seeds(config, result.out)
+    elif _edges(result):
+        steps["Go past the edge"] = _past_the_edge(result)
+    elif config.arguments is not None and len(result.trials) < result.plan.space.size:
+        steps["Search on, from these trials"] = carrying_on(config, result.out, [])
     return steps | with_model(result.out)
 
 
@@ -60,3 +61,12 @@ def section(steps: Steps, command: str) -> Sections:
     """The end of every page. `command` made it."""
     lines = [f"# {purpose}\n{text}" for purpose, text in ({"Repeat this run": command} | steps).items()]
     return {"What to type next": [Code("\n\n".join(lines))]}
+
+
+def _edges(result: SweepResult) -> list[Edge]:
+    """A figure's axes are its author's choice, and a sweep that no command made cannot be carried on."""
+    return [] if result.findings or result.config.arguments is None else edges(result.plan, result.winner)
+
+
+def _past_the_edge(result: SweepResult) -> str:
+    return carrying_on(result.config, result.out, [edge.override for edge in _edges(result)])

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.evaluation.cells import Grid, grouped
-from recsweep.evaluation.verdicts import Verdict, judge_grid
+from recsweep.evaluation.verdicts import Line, Verdict, judge_grid
 from recsweep.files import slug
 from recsweep.labels import counted, shown, symbol
 from recsweep.report.blocks import Beside, Block, Finding, Table
@@ -59,16 +60,18 @@ class Findings:
     @property
     def blocks(self) -> list[Block | None]:
         """For a page."""
-        blocks = [self._training(), _variants(self), *_beside(self.figure, self.verdicts)]
+        beside, *tables = _beside(self.figure, self.verdicts)
+        blocks = [self.training, beside, _variants(self), *tables]
         if what_ifs := [verdict.what_if for verdict in self.verdicts if verdict.what_if]:
             assert self.config.what_if
             changes = ", ".join(f"{name}={shown(value)}" for name, value in self.config.what_if.settings.items())
             kept = " A variant that sets that itself stays as it is." if self.plan.variants else ""
             blocks.append(f"What if: {self.config.what_if.name}. This is the same grid with {changes}.{kept}")
-            blocks += [*gains(self.verdicts), *_beside(self.what_if_figure, what_ifs)]
+            blocks += [*_gains(self.verdicts), *_beside(self.what_if_figure, what_ifs)]
         return blocks
 
-    def _training(self) -> str:
+    @property
+    def training(self) -> str:
         stopping = self.plan.recipe({}).stopping
         length = ""
         if self.plan.own.optimizer:
@@ -87,12 +90,14 @@ def figure_stems(config: Config) -> list[str]:
 
 
 def answer(verdicts: Sequence[Verdict]) -> list[str]:
-    return [_tally(verdicts), *gains(verdicts)]
+    return [_tally(verdicts), *_gains(verdicts)]
 
 
 def _tally(verdicts: Sequence[Verdict]) -> str:
     if not verdicts:
         return ""
+    if len(verdicts) == 1:
+        return f"{verdicts[0].text}: {verdicts[0].verdict}."
     counts = Counter(verdict.verdict for verdict in verdicts)
     ids = {name: ", ".join(each.id for each in verdicts if each.verdict == name) for name in counts}
     wording = {
@@ -106,14 +111,17 @@ def _tally(verdicts: Sequence[Verdict]) -> str:
     return f"Of {counted(len(verdicts), 'claim')}, {'; '.join(parts)}."
 
 
-def gains(verdicts: Sequence[Verdict]) -> list[str]:
-    """The leads that a line has only under the what-if. A verdict that stays the same would hide them."""
+def _gains(verdicts: Sequence[Verdict]) -> list[str]:
+    """The lines that are ahead somewhere only under the what-if. A verdict that stays the same would hide them."""
     sentences = []
     for verdict in verdicts:
-        changed = zip(verdict.lines, verdict.what_if.lines, strict=True) if verdict.what_if else ()
-        leads = [f"{new.name} at {_places(new.ahead_at)}" for old, new in changed if {*new.ahead_at} - {*old.ahead_at}]
-        if leads:
-            sentences.append(f"{list(verdict.otherwise)[-1]} puts {'; and '.join(leads)} (claim {verdict.id}).")
+        by_places: dict[str, list[str]] = {}
+        for old, new in zip(verdict.lines, (verdict.what_if or verdict).lines, strict=True):
+            if new.ahead_at and not old.ahead_at:
+                by_places.setdefault(_ahead_at(new), []).append(new.name)
+        if leads := [f"{' and '.join(names)} at {places}" for places, names in by_places.items()]:
+            what_if = list(verdict.otherwise)[-1]
+            sentences.append(f"{what_if}: the mean scores put {'; and '.join(leads)} (claim {verdict.id}).")
     return sentences
 
 
@@ -128,9 +136,10 @@ def overview(verdicts: Sequence[Verdict]) -> Table | None:
     return Table(["claim", "verdict", *conditions], rows)
 
 
-def for_terminal(verdicts: Sequence[Verdict]) -> list[Block | None]:
+def evidence(verdicts: Sequence[Verdict]) -> list[Block | None]:
+    """For the terminal."""
     reasons = "\n".join(f"{verdict.id}: {verdict.why}" for verdict in verdicts)
-    return [overview(verdicts), reasons, _lines(verdicts), *answer(verdicts)]
+    return [overview(verdicts), reasons, _lines(verdicts)]
 
 
 def findings_of(verdicts: Sequence[Verdict]) -> list[Finding]:
@@ -153,7 +162,7 @@ def _lines(verdicts: Sequence[Verdict]) -> Table | None:
             f"{verdict.id}: {line.name or verdict.text}",
             line.verdict,
             f"{line.passed} of {line.count}",
-            _places(line.ahead_at),
+            _ahead_at(line),
             *(line.otherwise.get(name, "") for name in conditions),
         ]
         for verdict in verdicts
@@ -162,12 +171,17 @@ def _lines(verdicts: Sequence[Verdict]) -> Table | None:
     return Table(["line", "verdict", "pass", "ahead at", *conditions], rows) if rows else None
 
 
-def _places(places: Sequence[str]) -> str:
-    """Such as `k=15, 20, 25`."""
-    start = "".join(places[0].rpartition("=")[:2]) if places else ""
-    if all(place.startswith(start) for place in places):
-        return start + ", ".join(place.removeprefix(start) for place in places)
-    return ", ".join(places)
+def _ahead_at(line: Line) -> str:
+    """Such as `k=15 to 50`, if that leaves none out, or else `k=5, 15, 50`."""
+    if not line.ahead_at:
+        return ""
+    start = "".join(line.places[0].partition("=")[:2])
+    every, ahead = ([place.removeprefix(start) for place in places] for places in (line.places, line.ahead_at))
+    with suppress(ValueError):  # they are no numbers
+        ahead = sorted(ahead, key=float)
+        if len(ahead) > 2 and len(ahead) == sum(float(ahead[0]) <= float(each) <= float(ahead[-1]) for each in every):
+            return f"{start}{ahead[0]} to {ahead[-1]}"
+    return start + ", ".join(ahead)
 
 
 def _variants(findings: Findings) -> Table | None:

@@ -3,7 +3,7 @@
 from recsweep.evaluation.final import HEAVY_FROM
 from recsweep.labels import cell_name, counted, shown
 from recsweep.report import advice, findings, plots, ranges, scores, tables
-from recsweep.report.blocks import Sections, Table, as_text
+from recsweep.report.blocks import Block, Sections, Table, as_text
 from recsweep.report.result import SweepResult
 
 _SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
@@ -27,7 +27,8 @@ def terminal_text(result: SweepResult) -> str:
             tables.ending(result),
             tables.failures(result.trials, 3),
             scores.against_baseline([result.scored]),
-            *findings.for_terminal(result.verdicts),
+            *findings.evidence(result.verdicts),
+            *findings.answer(result.verdicts),
             advice.edge_advice(result),
         ]
     )
@@ -42,11 +43,10 @@ def answer(result: SweepResult) -> list[str]:
 def sections(result: SweepResult, command: str) -> Sections:
     segments = scores.segments(result.scored)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
-    at_the_edge = advice.edge_advice(result).partition(" A wider")[0]
     return {
         **({result.findings.title: result.findings.blocks} if result.findings else {}),
         "How claims are judged": findings.METHOD if result.verdicts else [],
-        "The winner": [data_sentence(result), *scores.of_sweep(result), _settings(result), at_the_edge],
+        "The winner": [data_sentence(result), *scores.of_sweep(result), *_settings(result), advice.at_the_edge(result)],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Trials that failed": [tables.failures(result.trials, 20)],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
@@ -56,12 +56,13 @@ def sections(result: SweepResult, command: str) -> Sections:
     }
 
 
-def _settings(result: SweepResult) -> Table:
+def _settings(result: SweepResult) -> list[Block | None]:
     plan = result.plan
     params = result.winner.params
     settings = params | plan.settings(params)
     del settings["model._target_"]
-    searched = {name: f"follows {text}" for name, text in plan.learner(params).ties.items()}
-    searched |= {name: ranges.in_words(plan.space, name) for name in plan.space}
-    rows = [[name, shown(value), searched.get(name, "")] for name, value in settings.items()]
-    return Table(["setting", "value", "searched over"], rows)
+    searched = {name: ranges.in_words(plan.space, name) for name in plan.space}
+    searched |= {name: f"follows {text}" for name, text in plan.learner(params).ties.items() if name not in searched}
+    rows = [[name, shown(settings[name]), words] for name, words in searched.items()]
+    fixed = ", ".join(f"{name}={shown(value)}" for name, value in settings.items() if name not in searched)
+    return [Table(["setting", "winner", "searched over"], rows) if rows else None, f"It has {fixed}."]

@@ -59,7 +59,7 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
         logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
         runs_page = job.log(results, logged, files, command=command)
     numbers = pooled.figure.table if pooled and pooled.figure else None
-    blocks = [table, gain, numbers, *findings.for_terminal(verdicts)]
+    blocks = [table, gain, numbers, *findings.evidence(verdicts), *findings.answer(verdicts)]
     return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, sections=own)
 
 

@@ -29,8 +29,13 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         parts = {name: _run(config, data, command) for name, config in job.members.items()}
         results = [result for part in parts.values() for result in part.results]
         verdicts = [verdict for part in parts.values() for verdict in part.verdicts]
+        figures = [part.findings for part in parts.values() if part.findings]
+        on_paper, *gains = findings.answer([verdict for figure in figures for verdict in figure.verdicts])
+        on_post, *_ = findings.answer(parts["fm_post"].verdicts)
+        answer = [f"The paper: {on_paper}", *gains, f"The FM post: {on_post}"]
+        setting = f"{sweep_page.data_sentence(results[0])} {figures[0].training}"
         sections: Sections = {
-            "Verdicts": [sweep_page.data_sentence(results[0]), _OURS, findings.overview(verdicts)],
+            "Verdicts": [_OURS, setting, findings.overview(verdicts)],
             "How claims are judged": findings.METHOD,
         }
         for part in parts.values():
@@ -39,11 +44,11 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         job.rest_on(results)
         title = f"The IMMF paper and the FM post, on {data.name}"
         files = [
-            *write_findings(job.files, [part.findings for part in parts.values() if part.findings], verdicts),
-            *write_page(job.files, title, findings.answer(verdicts), sections),
+            *write_findings(job.files, figures, verdicts),
+            *write_page(job.files, title, answer, sections),
         ]
         runs_page = job.log(results, {}, files, command=command)
-    return JobResult(job.files.folder, results, findings.for_terminal(verdicts), runs_page)
+    return JobResult(job.files.folder, results, [*findings.evidence(verdicts), *answer], runs_page)
 
 
 def _run(config: Config, data: Dataset, command: str) -> JobResult:
