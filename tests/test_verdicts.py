@@ -1,4 +1,7 @@
-"""The method by which claims are judged, on made-up scores. `SIMULATIONS=4000 pytest -k simulation -s` prints rates."""
+"""The method by which claims are judged, on made-up scores.
+
+`SIMULATIONS=4000 pytest -m slow -k simulation -s` prints its rates of right and wrong verdicts.
+"""
 
 import os
 from collections import Counter
@@ -20,7 +23,7 @@ AUC = task_named("click").metric("auc")
 BEATS = Claim(id="1", text="", kind="beats", cells={"m": "a"}, others={"m": "b"})
 BEST = Claim(id="2", text="", kind="among_best", cells={"m": "a", "k": 3})
 FALLS = Claim(id="3", text="", kind="trend", along="k", direction="falls")
-SIMULATIONS = int(os.environ.get("SIMULATIONS", 300))
+SIMULATIONS = int(os.environ.get("SIMULATIONS", 2000))
 FOLDS = 5
 
 
@@ -90,9 +93,10 @@ def like_ml100k(by_user, by_seed, repeats, random):
     return Scores(runs.mean(axis=1)[None], runs, np.mean(without, axis=0) - 10, 0.25)
 
 
-@pytest.mark.parametrize(("by_user", "by_seed"), [(0.0011, 0.0003), (0.0005, 0.0008), (0.0001, 0.0001)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("by_user", "by_seed"), [(0.001, 0.0007), (0.0005, 0.0008), (0.0001, 0.0001)])
 def test_a_simulation_at_the_size_of_ml100k(by_user, by_seed):
-    """The first two cases have the largest standard errors of each kind among figure 7's comparisons."""
+    """Among figure 7's comparisons, the first has the largest standard error, and the second the most from seeds."""
     random = np.random.default_rng(0)
     tally = Counter()
     for _ in range(SIMULATIONS):
@@ -176,7 +180,7 @@ def test_a_claim_cannot_hold_on_part_of_its_cells():
 def test_trials_without_a_spread_are_judged_on_their_folds_by_nadeau_and_bengios_rule():
     folds = {"a": np.zeros((1, 5)), "b": np.array([[1.0, 2, 3, 4, 5]])}
     found = judge(BEATS, [Cell({"m": m}, {"m": m}, Scores.of_folds(own, 0.25)) for m, own in folds.items()], MAE)
-    assert 3 - found.deciding.effect.low == pytest.approx(2.7764 * (2.5 * 0.45) ** 0.5, rel=1e-4)
+    assert 3 - found.deciding.effect.low == pytest.approx(2.3329 * (2.5 * 0.45) ** 0.5, rel=1e-4)
     assert "judged on their folds" in found.why
 
 

@@ -70,7 +70,7 @@ def gaps_to_first(scores: Floats, resampled: Sequence[Sequence[Sequence[float]]]
             parts.append(Variance(fmean(each.var(ddof=1) for each in finite), math.inf))
             if len(by_seed) > 1:
                 parts.append(run_variance(by_seed[None]))
-        gaps.append(t_interval(float(by_seed.mean()), parts, len(scores) - 1))
+        gaps.append(t_interval(float(by_seed.mean()), parts, LEVEL / 2 / (len(scores) - 1)))
     return gaps
 
 
@@ -101,8 +101,8 @@ def fold_variance(folds: Floats, validation_ratio: float) -> Variance:
     return Variance(float(folds.var(ddof=1) * (1 / folds.size + validation_ratio)), folds.size - 1)
 
 
-def t_interval(estimate: float, parts: Sequence[Variance], comparisons: int = 1) -> Interval:
-    """From independent parts of the variance, with Satterthwaite's degrees of freedom and Bonferroni's rule."""
+def t_interval(estimate: float, parts: Sequence[Variance], tail: float) -> Interval:
+    """From independent parts of the variance, by Satterthwaite's rule. `tail` is the chance beyond each end."""
     if not parts:
         return Interval(estimate)
     total = sum(part.value for part in parts)
@@ -110,7 +110,7 @@ def t_interval(estimate: float, parts: Sequence[Variance], comparisons: int = 1)
         return _around(estimate, 0)
     doubt = sum((part.value / total) ** 2 / part.freedom for part in parts)
     freedom = 1 / doubt if doubt else math.inf
-    return _around(estimate, special.stdtrit(freedom, 1 - LEVEL / 2 / comparisons) * math.sqrt(total))
+    return _around(estimate, special.stdtrit(freedom, 1 - tail) * math.sqrt(total))
 
 
 def _around(estimate: float, reach: float) -> Interval:

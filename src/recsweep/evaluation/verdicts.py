@@ -19,6 +19,7 @@ from recsweep.tasks.metrics import Metric
 
 Decision = Literal["holds", "does not hold", "inconclusive"]
 Outcome = Literal["passes", "fails", "open"]
+_TAIL = 0.04  # at most 5% of verdicts may be wrong at the margin, and the t interval is approximate
 _BY_FOLDS = "its trials have no scores by user, so it is judged on their folds; a new study= would train them again"
 
 
@@ -132,8 +133,8 @@ def _compared(pair: Pair, metric: Metric, count: int) -> Comparison | None:
     difference = pair.worse.scores.less(pair.better.scores)
     advantage = metric.sign * difference.mean
     variances = difference.variances
-    low = t_interval(advantage, variances).low
-    high = t_interval(advantage, variances, count).high
+    low = t_interval(advantage, variances, _TAIL).low
+    high = t_interval(advantage, variances, _TAIL / count).high
     outcome: Outcome = "open"
     if low is not None and low > pair.threshold:
         outcome = "passes"

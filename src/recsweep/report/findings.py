@@ -19,8 +19,8 @@ METHOD = (
     "A claim is a set of comparisons between two cells. One passes if its whole interval is above what the claim "
     "needs, and fails if it is all below. A claim holds if all pass, and does not hold if any fails. Otherwise it is "
     "inconclusive: the data cannot tell, which is no evidence against it.",
-    "Each interval is a 95% one. It pairs the two cells' out-of-fold scores by user, and adds the variation between "
-    "seeds. Its upper end is raised for the number of comparisons (Bonferroni), as one failure decides.",
+    "An interval pairs the two cells' out-of-fold scores by user, and adds the variation between seeds. Each end is a "
+    "one-sided 96% bound. The upper is raised for the number of comparisons (Bonferroni), as one failure decides.",
 )
 
 
