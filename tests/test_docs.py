@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+import pandas as pd
 import pytest
 
 import recsweep
@@ -31,14 +32,54 @@ def test_the_notebook_example(project):
 
 @pytest.mark.usefixtures("no_mlflow")
 def test_a_users_own_model_joins_through_one_class_and_one_file(cli):
-    save("als.py", examples("python.md", "python")[1])
-    save("conf/model/als.yaml", examples("python.md", "yaml")[0])
+    save("als.py", examples("plugins.md", "python")[0])
+    save("conf/model/als.yaml", examples("plugins.md", "yaml")[0])
     cli("sweep", "model=als", "data=synthetic", "split.folds=2", "search.trials=4", "out=run")
     found = summary("run")
     assert set(found["best"]) == {"model.k", "model.penalty"}
     assert found["test"]["mae"] < 0.8 * found["baselines"]["mean"]["mae"]
     Path("als.py").unlink()
     assert len(cli("recommend", "from=run", "n=1").out.splitlines()) == 1 + found["data"]["users"]
+
+
+@pytest.fixture
+def with_genres():
+    ratings, _, items = generate(Synthetic(ratings=3000))
+    ratings.to_csv("ratings.csv", index=False)
+    items.rename(columns={"tags": "genres"}).to_csv("items.csv", index=False)
+    return ["data=file", "data.path=ratings.csv", "split.folds=2", "workers=1", "lists=false"]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+@pytest.mark.parametrize(("place", "name"), [(1, "tastes"), (2, "deep"), (3, "mixed")])
+def test_the_other_plug_ins(cli, with_genres, place, name):
+    save(f"{name}.py", examples("plugins.md", "python")[place])
+    save(f"conf/model/{name}.yaml", examples("plugins.md", "yaml")[place])
+    attributes = [] if name == "deep" else ["data.item_path=items.csv"]
+    cli("train", f"model={name}", *with_genres, *attributes, "must_beat=mean", "out=run")
+    assert summary("run")["model"] == name
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_genre_graph_joins_figure_7_over_three_seeds_and_gets_a_verdict(cli, with_genres):
+    save("sweeps/genres.yaml", examples("grids.md", "yaml")[2])
+    smaller = ["data.item_path=items.csv", "optimizer.epochs=4", "search.repeats=2", "model.k=20,24"]
+    shown = cli(*shlex.split(examples("grids.md", "sh")[0])[1:], *with_genres, *smaller).out
+    (claim,) = json.loads(Path("genres/claims.json").read_text())
+    assert f"Genres beat IMMF's own graph: {claim['verdict']}." in shown
+    assert claim["why"].startswith("Of 2 comparisons")
+
+    def figure(folder):
+        return pd.read_csv(f"{folder}/fig7-genres.csv").set_index(["variant", "model.k"])
+
+    pooled = figure("genres")
+    seeds = pd.concat([figure(f"genres/seed{seed}")["mae"] for seed in range(3)], axis=1)
+    assert pooled["mae"].tolist() == pytest.approx(seeds.mean(axis=1).tolist())
+    assert pooled["deviation"].tolist() == pytest.approx(seeds.std(axis=1).tolist())
+    lead = pooled["mae"]["IMMF4", 20] - pooled["mae"]["Genres", 20]
+    assert claim["comparisons"][0]["effect"]["estimate"] == pytest.approx(lead) != 0
+    cell = pooled.loc["Genres", 20]
+    assert rf"{cell['mae']:.4f} $\pm$ {cell['deviation']:.4f}" in Path("genres/fig7-genres.tex").read_text()
 
 
 @pytest.mark.usefixtures("no_mlflow")

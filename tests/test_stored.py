@@ -5,6 +5,7 @@
 """
 
 import contextlib
+import json
 import shutil
 import sqlite3
 import tarfile
@@ -62,9 +63,28 @@ def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeyp
         for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
             monkeypatch.setattr(model, "fit", None)
     assert recsweep.load("named").model.training.counts.users.sum() == summary("named")["data"]["ratings"]
+    assert "judged on their folds" in json.loads(Path("grid/claims.json").read_text())[0]["why"]
     assert pd.read_csv("board/leaderboard.csv")["behind_low"][1:].notna().all()
     assert "finished already" in cli(*with_out(commands, "plugin")[:-1]).err
     assert record()[:2] == before[:2]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_its_sweeps_are_listed_and_carried_on(cli, commands):
+    (line,) = (line for line in cli("list").out.splitlines() if summary("named")["study"] in line)
+    assert line.split()[2:8] == [
+        "biasmf",
+        "ratings.csv",
+        "3",
+        "mae",
+        f"{summary('named')['validation']['mae']:.4f}",
+        "named",
+    ]
+    assert (
+        "Starting from 3 of the 3"
+        in cli(*with_out(commands, "named"), "from=named", "model.k=range(2,129)", "search.trials=1", "out=wider").err
+    )
+    assert "Starting from 4 of the 4" in cli(*with_out(commands, "grid"), "from=grid", "model.k=4,8,12", "out=more").err
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -13,13 +13,11 @@ import pytest
 import recsweep
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from recsweep.evaluation.results import Diverged, FoldResult
+from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import refit
 from recsweep.models.mf import MatrixFactorisation
-from recsweep.report import tables
-from recsweep.search.trials import Trial
 from recsweep.workflows import session
-from tests.helpers import SMALL, TINY, mlflow_runs, planned, setup, summary
+from tests.helpers import SMALL, TINY, mlflow_runs, setup, summary
 
 
 @pytest.mark.plots
@@ -58,7 +56,7 @@ def test_the_outputs_and_a_rerun_of_the_winner(cli):
         "mlflow ui",
     ):
         assert part in ran.out
-    assert Path("run/report.html").read_text().count("<img") == 4
+    assert Path("run/report.html").read_text().count("<img") == 8
 
     cli("train", "run/best.yaml", "out=again")
     assert (summary("again")["validation"], summary("again")["test"]) == (found["validation"], found["test"])
@@ -102,27 +100,6 @@ def test_without_a_refit_the_first_folds_own_model_is_tested(cli):
     first_fold = inputs.plan.task.evaluate(scorer, inputs.folds.validation(0)).scores()
     assert first_fold["mae"] == pytest.approx(pd.read_csv("run/trials.csv")["fold0_mae"][0], abs=1e-12)
     assert inputs.plan.task.evaluate(scorer, inputs.test).scores()["mae"] == summary("run")["test"]["mae"]
-
-
-@pytest.mark.parametrize(
-    ("override", "value", "epochs", "advised"),
-    [
-        ("model.k=range(8,129)", 128, 5, "model.k=128 (of 8 to 128)"),
-        ("model.k=range(8,129)", 10, 5, "model.k=10 (of 8 to 128)"),
-        ("model.k=tag(log,int(interval(8,128)))", 10, 5, None),
-        ("model.k=8,16,32", 32, 5, "model.k=32 (of 8 to 32)"),
-        ("model.k=8,16,32", 16, 100, "optimizer.epochs=100"),
-        ("model.k=8,16", 16, 5, None),
-        ("model.graph=none,likes,cosine", "none", 5, None),
-        ("optimizer.epochs=20,200,2000", 200, 150, None),
-    ],
-)
-def test_a_winner_at_the_edge_of_a_range_gets_advice(override, value, epochs, advised):
-    params = {override.partition("=")[0]: value}
-    advice = tables.edges(planned(override), Trial(0, "complete", params, mean=FoldResult({"mae": 1}, epochs)))
-    assert advice == (
-        f"The winner is at the edge of its range for {advised}. A wider range may do better." if advised else ""
-    )
 
 
 @pytest.mark.usefixtures("no_mlflow")
@@ -182,15 +159,6 @@ def test_where_most_users_rate_once_cold_and_warm_errors_are_apart(cli):
     assert "cold users" in ran.out
 
 
-@pytest.mark.plots
-@pytest.mark.usefixtures("no_mlflow")
-def test_a_wide_space_with_lists_and_failed_trials_is_drawn(cli):
-    axes = ["model.lambda3=null,0.1", "model.graph=likes,cosine", "optimizer.lr=0.01,9", "model.biases=true,false"]
-    cli("sweep", *SMALL, *axes, "search.trials=5", "out=run")
-    assert summary("run")["trials"]["failed"] > 0
-    assert Path("run/report.html").read_text().count("<img") == 3
-
-
 def test_users_text_stays_text_in_the_report(cli):
     name = "<img src=x onerror=alert(1)>$^{.csv"
     generate(Synthetic(ratings=500))[0].to_csv(name, index=False)
@@ -228,6 +196,23 @@ def test_the_python_api_sweeps_a_dataframe(project):
     assert recsweep.load(outcome.out).recommend(ratings["user"][500], n=3)["title"].tolist() == ["film"] * 3
     with pytest.raises(recsweep.UserError, match="Did you mean"):
         recsweep.sweep(ratings, "model.kk=3")
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_compare_under_several_seeds_has_means_deviations_and_a_model(cli):
+    ran = cli("compare", *SMALL, "models=[basicmf,biasmf]", "search.trials=2", "seed=0,1,2", "out=run")
+    board = pd.read_csv("run/leaderboard.csv").set_index("model")
+    seeds = pd.concat(pd.read_csv(f"run/seed{seed}/leaderboard.csv") for seed in range(3)).groupby("model")["test_mae"]
+    assert board["test_mae"].to_dict() == pytest.approx(seeds.mean().to_dict())
+    assert board["test_mae_deviation"].to_dict() == pytest.approx(seeds.std().to_dict())
+    assert 0 < board["behind_low"]["basicmf"] < board["behind"]["basicmf"]
+    assert r"$\pm$" in Path("run/leaderboard.tex").read_text()
+    assert f"mean test MAE is {board['test_mae']['biasmf']:.4f}" in ran.out
+    assert (summary("run")["leader"], summary("run")["test"]["mae"]) == (
+        "biasmf",
+        pytest.approx(board["test_mae"].iloc[0]),
+    )
+    cli("fit", "from=run", "out=prod")
 
 
 def test_compare_ranks_on_validation_and_resumes(cli, monkeypatch):

@@ -1,4 +1,6 @@
+import json
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -8,6 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 import mlflow
+import pandas as pd
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,13 +66,52 @@ def test_every_trial_is_a_child_run_with_its_scores_and_curves(cli):
         >= {"seed": "0", "data.hash": found["data"]["hash"], "model.k": str(found["best"]["model.k"])}.items()
     )
     assert best.data.tags["code_version"] == found["code_version"]
-    assert best.info.run_name.startswith("IMMF k=")
+    assert best.info.run_name.startswith(f"★ #{found['best_trial']} seed 0, IMMF k=")
+    assert 10 ** best.data.metrics["log10_model.theta"] == pytest.approx(found["best"]["model.theta"])
+    for run in map(client.get_run, (parent.info.run_id, best.info.run_id)):
+        (data,) = (each.dataset for each in run.inputs.dataset_inputs)
+        assert (data.name, data.digest) == ("synthetic", found["data"]["hash"])
+        assert run.info.user_id == psutil.Process().username()
+    (model,) = client.search_logged_models([parent.info.experiment_id])
+    assert {metric.key: metric.value for metric in model.metrics}["test_mae"] == found["test"]["mae"]
+    assert len(client.get_metric_history(parent.info.run_id, "test_mae")) == 1
     assert parent.data.params.keys() & found["best"].keys() == set()
     assert all(best.data.params.get(name, value) == value for name, value in parent.data.params.items())
     assert parent.data.tags["best.model.k"] == best.data.params["model.k"]
     assert not any(key.startswith("test") for run in children for key in run.data.metrics)
     assert (parent.info.status, parent.data.metrics["test_mae"]) == ("FINISHED", found["test"]["mae"])
     assert {"report.html", "best.yaml"} <= {item.path for item in client.list_artifacts(parent.info.run_id)}
+
+
+def viewed(link):
+    """The runs that a printed link shows, in order."""
+    client = mlflow_runs()[0]
+    experiment, key = re.search(r"experiments/(\d+)/runs.*viewStateShareKey=(\w+)", link).groups()
+    view = json.loads(client.get_experiment(experiment).tags[f"mlflow.sharedViewState.{key}"])
+    order = f"{view['orderByKey']} {'ASC' if view['orderByAsc'] else 'DESC'}"
+    return client.search_runs([experiment], view["searchFilter"], order_by=[order])
+
+
+def test_the_link_shows_one_commands_complete_trials_best_first(cli):
+    search = [*SMALL, "search.trials=12", "search.parallel=1"]
+    cli("sweep", *search, "split=kfold")
+    runs = viewed(cli("sweep", *search, "out=run").out)
+    complete = pd.read_csv("run/trials.csv").dropna(subset="mae").sort_values("mae")
+    assert [trial_number(run) for run in runs] == complete["number"].tolist()
+    assert len(runs) < 12
+    assert len({run.info.run_name for run in mlflow_runs()[2]}) == 24
+    runs = viewed(cli("train", *TINY, "seed=0,1").out)
+    assert sorted(run.data.params["seed"] for run in runs) == ["0", "1"]
+
+
+def test_the_star_moves_to_a_new_winner_and_later_tags_reach_every_run(cli):
+    command = ["sweep", *TINY, "model=biasmf", "model.k=20", "model.lambda1=9,0.1", "search.sampler=grid"]
+    cli(*command, "search.trials=1", "tracking.tags.team=a, b")
+    cli(*command, "tracking.tags.git-commit=0123", "tracking.tags.team=c")
+    _, parents, children = mlflow_runs()
+    assert [(run.info.run_name[0], run.data.tags["winner"]) for run in children] == [("#", "false"), ("★", "true")]
+    assert {(run.data.tags["team"], run.data.tags["git-commit"]) for run in parents + children} == {("c", "0123")}
+    assert "how recsweep finds its runs" in cli(*command, "tracking.tags.recsweep.study=x", fails=True).err
 
 
 def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch):
@@ -167,7 +210,11 @@ search: {sampler: grid, space: {}}
     )
     assert "MLflow is" not in cli("sweep", *TINY, "sweeps=mine", "out=run").err
     _, (parent,), children = mlflow_runs()
-    assert [run.info.run_name for run in children] == ["MF (loose)", "MF [loose]", "../λ=0,  & @"]
+    assert [run.info.run_name.partition(", ")[2][:-11] for run in children] == [
+        "MF (loose)",
+        "MF [loose]",
+        "../λ=0,  & @",
+    ]
     assert "model.lambda1" not in parent.data.params
     assert parent.data.tags["best.model.lambda1"] == children[summary("run")["best_trial"]].data.params["model.lambda1"]
 

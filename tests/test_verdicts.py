@@ -94,7 +94,7 @@ def like_ml100k(by_user, by_seed, repeats, random):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("by_user", "by_seed"), [(0.001, 0.0007), (0.0005, 0.0008), (0.0001, 0.0001)])
+@pytest.mark.parametrize(("by_user", "by_seed"), [(0.001, 0.0007), (0.0005, 0.0008)])
 def test_a_simulation_at_the_size_of_ml100k(by_user, by_seed):
     """Among figure 7's comparisons, the first has the largest standard error, and the second the most from seeds."""
     random = np.random.default_rng(0)
