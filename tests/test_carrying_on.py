@@ -161,7 +161,7 @@ def test_a_dataframes_sweep_carries_on_in_python(project):
     [
         ("model.k=range(8,129)", 128, 5, "model.k=int(interval(8,188))"),
         ("model.k=range(8,129,8)", 128, 5, "model.k=range(8,189,8)"),
-        ("model.k=range(8,129)", 10, 5, "model.k=int(interval(1,128))"),
+        ("model.k=range(8,129)", 10, 5, "model.k=int(interval(4,128))"),
         ("model.k=range(1,129)", 1, 5, None),
         ("model.k=tag(log,int(interval(8,128)))", 10, 5, None),
         ("model.k=tag(log,int(interval(8,128)))", 118, 5, "model.k=tag(log,int(interval(8,512)))"),

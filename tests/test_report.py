@@ -20,7 +20,7 @@ from tests.helpers import SMALL, planned, summary, task_named
 
 
 def planted(params, random):
-    """Over the ranges, the variances are as 9 : 4 : 1 : 0. θ's small effect has its best at an edge, where trials crowd."""
+    """The variances are as 9 : 4 : 1 : 0. θ's small effect has its best at an edge, where the trials crowd."""
     lambda2 = np.interp(math.log10(params["model.lambda2"]), [-5, -3.5, -1], [1, 0, 1])
     k = math.log2(128 / params["model.k"]) / 4
     theta = math.log(30 / params["model.theta"]) / math.log(3e6)
@@ -37,10 +37,20 @@ def test_importance_finds_a_planted_objective_under_the_real_sampler_and_pruner(
         state = "pruned" if to_match and fold.scores["mae"] > to_match else "complete"
         trials.append(Trial(number, state, params, [fold], fold))
     found = shares(plan.space, trials, plan.metric)
-    print(found)
-    assert set(list(found)[:2]) == {"model.lambda2", "model.k"}
-    assert found["model.lambda2"] > 0.3
-    assert found["model.lambda3"] < 0.05
+    assert list(found) == ["model.lambda2", "model.k", "model.theta", "model.lambda3"]
+    assert list(found.values()) == pytest.approx(np.array([9, 4, 1, 0]) / 14, abs=0.03)
+
+
+def test_importance_of_choices_and_listed_numbers():
+    plan = planned(
+        "model.graph=none,likes,cosine", "model.k=64,4,16", "model.lambda2=1,2", "model.theta=1", "model.lambda3=1"
+    )
+    trials = []
+    for number, cell in enumerate(plan.space.cells()):
+        fold = FoldResult({"mae": 2.0 * (cell["model.graph"] == "likes") + (cell["model.k"] == 16)}, 1)
+        trials.append(Trial(number, "complete", cell, [fold], fold))
+    expected = {"model.graph": 0.8, "model.k": 0.2, "model.lambda2": 0}
+    assert shares(plan.space, trials, plan.metric) == pytest.approx(expected, abs=0.01)
 
 
 def test_equal_scores_have_no_importance():

@@ -50,7 +50,7 @@ def edges(plan: Plan, winner: Trial) -> list[Edge]:
 
 
 def _values_beyond(space: Space, name: str, value: Any) -> Iterator[float]:
-    """New ends to try, the farthest first. Text has no edge, and of two values each is one."""
+    """New ends to try, in order. Text has no edge, and of two values each is one."""
     ends = space.extremes(name)
     values = space.values(name)
     if not all(type(end) in (int, float) for end in ends) or (values is not None and len(values) <= 2):
@@ -63,9 +63,10 @@ def _values_beyond(space: Space, name: str, value: Any) -> Iterator[float]:
     for end, inner in ((ordered[0], ordered[1]), (ordered[-1], ordered[-2])):
         if abs(place(value) - end) <= reach:
             step = (end - inner) * (1 if is_list else 0.5)
-            for far in (back(end + step), back(end + step / 4)):
+            for far in (back(end + step), back(end + step / 4), back(end) * (2 if step > 0 else 0.5)):
                 rounded = round(far) if all(type(each) is int for each in ends) else float(f"{far:.2g}")
-                if not min(ends) <= rounded <= max(ends) and (rounded > 0 or not is_log):
+                is_beyond = rounded > max(ends) if step > 0 else rounded < min(ends)
+                if is_beyond and (rounded > 0 or not is_log):
                     yield rounded
 
 
