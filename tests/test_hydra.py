@@ -106,6 +106,13 @@ def test_a_files_own_space_wins_over_its_value_and_a_weight_is_pinned_too():
     assert sweep_config(["model=ials", sweep_file("model: {half_life: 7}")]).weights == {}
 
 
+def test_a_later_file_pins_what_an_earlier_one_searches():
+    sweep_file("model: {k: 8}", "pin")
+    sweep_file("defaults: [fig7, _self_]\nmodel: {k: 8}", "extends")
+    for sweeps, searched in {"[fig7,pin]": False, "extends": False, "[pin,fig7]": True}.items():
+        assert ("model.k" in planned(f"sweeps={sweeps}").space) == searched
+
+
 def test_sweep_files_combine_and_the_later_wins():
     sweep_file("model: {k: 8, theta: 2}\nsearch: {trials: 5}", "a")
     sweep_file("model: {k: 16}", "b")

@@ -130,7 +130,7 @@ def _space(tree: Tree, given: Mapping[str, str]) -> Params:
     weights = tree.get("weights", {})
     if not isinstance(space, str):
         weights.clear()
-        return flatten(space)
+        return _without(flatten(space), _pinned_later(given))
     spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
     if space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
@@ -142,6 +142,17 @@ def _space(tree: Tree, given: Mapping[str, str]) -> Params:
     if "weights" in tree:
         tree["weights"] = _without(flatten(weights.get(space, {})), pinned)
     return _without(flatten(spaces[space]), pinned)
+
+
+def _pinned_later(given: Mapping[str, str]) -> set[str]:
+    """A sweep's file can pin what a file before it searches."""
+    pinned: set[str] = set()
+    sweeps = _chosen(given).get("sweeps")
+    for own in map(groups.own_lines, names_in(sweeps) if sweeps else ()):
+        space = own.get("search", {}).get("space")
+        pinned |= settings_in(own).keys()
+        pinned -= flatten(space).keys() if isinstance(space, dict) else set()
+    return pinned
 
 
 def _without(space: Params, names: set[str]) -> Params:

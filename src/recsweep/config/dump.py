@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import dpath
 import yaml
 
-from recsweep.addresses import public
+from recsweep.addresses import public, redact
 from recsweep.config.interpolation import Tree
 from recsweep.config.schema import Config
 from recsweep.settings import ADDRESSES, flatten
@@ -16,7 +16,7 @@ _ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "trac
 def config_text(configs: Config | Mapping[str, Config]) -> str:
     """As YAML, without any password. A job of several sweeps has a section for each."""
     tree = _tree(configs) if isinstance(configs, Config) else {name: _tree(each) for name, each in configs.items()}
-    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+    return redact(yaml.safe_dump(tree, sort_keys=False, allow_unicode=True))
 
 
 def _tree(config: Config) -> Tree:

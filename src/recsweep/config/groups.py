@@ -55,6 +55,12 @@ def compose_groups(chosen: Mapping[str, str], without: Iterable[str] = ()) -> di
     return tree
 
 
+def own_lines(sweep: str) -> dict[str, Any]:
+    """What a sweep's file says itself, without its defaults."""
+    paths = (_folder(root, "sweeps") / f"{sweep}.yaml" for root in (_ROOT, Path.cwd()))
+    return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.load(next(filter(Path.exists, paths)))))
+
+
 @contextmanager
 def _own_hydra() -> Iterator[None]:
     """Hydra's state is global, and the caller may be a Hydra app. Its state is set aside, schemas included."""
