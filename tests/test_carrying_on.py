@@ -164,7 +164,7 @@ def test_a_dataframes_sweep_carries_on_in_python(project):
         ("model.k=range(8,129)", 10, 5, "model.k=int(interval(4,128))"),
         ("model.k=range(1,129)", 1, 5, None),
         ("model.k=tag(log,int(interval(8,128)))", 10, 5, None),
-        ("model.k=tag(log,int(interval(8,128)))", 118, 5, "model.k=tag(log,int(interval(8,512)))"),
+        ("model.k=tag(log,int(interval(8,128)))", 118, 5, "model.k=tag(log,int(interval(8,256)))"),
         ("model.lambda2=tag(log,interval(1e-5,1e-1))", 1e-5, 5, "model.lambda2=tag(log,interval(1e-07,0.1))"),
         ("model.lambda2=interval(0,1)", 0.0, 5, None),
         ("model.lambda2=interval(0.1,1)", 0.1, 5, "model.lambda2=interval(0.05,1.0)"),

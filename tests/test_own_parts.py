@@ -53,6 +53,7 @@ def links(text):
         "My graph\n\nSource;Target;Similarity\n01;b2;2\n\nb2;01;1\n3;01;0,5\n",
         ",a,b,cosine\n0,01,b2,2\n1,b2,01,1\n2,01,3.0,0.5\n",
         "weight\tfrom\tto\n2\t01\tb2\n1\tb2\t01\n0.5\t01\t3\n",
+        "note,item_a,item_b,weight,n\nx,01,b2,2,1\n,b2,01,1,1\ny,01,3,0.5,1\n",
         "row,col,data\n01,b2,2\nb2,01,1\n01,3,0.5\n",
     ],
 )

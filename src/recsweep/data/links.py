@@ -19,6 +19,7 @@ from recsweep.errors import UserError
 from recsweep.files import expanded
 from recsweep.progress import note
 
+_END = re.compile("(item|movie|product|book)(id)?[12abij]?(id)?|source|target|from|to|neighbou?r|row|col(umn)?")
 _WEIGHT = re.compile("weight|w|sim(ilarity)?|score|value|cosine|jaccard|strength")
 
 
@@ -47,23 +48,22 @@ def read_links(file: str, items: list[str], settings: DataSettings) -> sparse.cs
 
 
 def _columns(table: Table) -> tuple[list[int], int | None]:
-    """The two of items, and any of weights: the one that is named so, or else the last."""
+    """The two of items, and any of weights: by their names, or else the last is the weight."""
     columns = list(range(table.width))
     header = table.header or []
-    if header and table.width > 2 and hints_at("index", header[0]) and not _is_row_and_column(header):
+    ends = [column for column, name in enumerate(header) if _END.fullmatch(plain(name))]
+    weights = [column for column, name in enumerate(header) if _WEIGHT.fullmatch(plain(name))]
+    if len(ends) == 2 and len(weights) == 1:
+        return ends, weights[0]
+    if header and table.width > 2 and hints_at("index", header[0]) and 0 not in ends:
         del columns[0]
-    if len(columns) == 2 and not any(_WEIGHT.fullmatch(plain(name)) for name in header):
+    if len(columns) == 2 and not weights:
         return columns, None
     if len(columns) != 3:
         raise table.question("a graph has a row for each link: an item, another item and any weight. Give just those.")
-    weight = next((n for n in columns if header and _WEIGHT.fullmatch(plain(header[n]))), columns[-1])
+    weight = weights[0] if weights else columns[-1]
     columns.remove(weight)
     return columns, weight
-
-
-def _is_row_and_column(header: list[str]) -> bool:
-    """As a sparse matrix is written out, in which `row` is no index."""
-    return plain(header[1]) in ("col", "column")
 
 
 def _places(table: Table, column: int, items: pd.Index) -> Ints:

@@ -74,6 +74,7 @@ def tick_label(value: Any) -> str:
 def label_log_axis(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     is_short = high < 100 * low
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=5))
+    between = (1, 2, 5) if low > 0.01 else (1, 3)  # longer labels need more room
+    axis.set_major_locator(LogLocator(subs=between if is_short else (1,), numticks=5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}" if is_short else tick_label(float(value))))
     axis.set_minor_formatter(NullFormatter())

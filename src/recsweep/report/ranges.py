@@ -58,13 +58,16 @@ def _values_beyond(space: Space, name: str, value: Any) -> Iterator[float]:
     is_list = isinstance(values, tuple)
     is_log = space.is_log(name) or (is_list and min(ends) > 0)
     place, back = (math.log, math.exp) if is_log else (float, float)
+    are_whole = all(type(end) is int for end in ends)
     ordered = sorted(map(place, ends))
     reach = 0 if is_list else _EDGE * (ordered[-1] - ordered[0])
     for end, inner in ((ordered[0], ordered[1]), (ordered[-1], ordered[-2])):
         if abs(place(value) - end) <= reach:
             step = (end - inner) * (1 if is_list else 0.5)
-            for far in (back(end + step), back(end + step / 4), back(end) * (2 if step > 0 else 0.5)):
-                rounded = round(far) if all(type(each) is int for each in ends) else float(f"{far:.2g}")
+            doubled = back(end) * (2 if step > 0 else 0.5)
+            tries = [back(end + step), back(end + step / 4), doubled]
+            for far in [doubled] if are_whole and is_log else tries:  # sizes, with which a trial's cost grows
+                rounded = round(far) if are_whole else float(f"{far:.2g}")
                 is_beyond = rounded > max(ends) if step > 0 else rounded < min(ends)
                 if is_beyond and (rounded > 0 or not is_log):
                     yield rounded
