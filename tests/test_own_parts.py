@@ -202,6 +202,9 @@ def test_a_variant_of_another_model_gets_the_sweeps_settings_that_it_has():
     assert (fm.stopping.epochs, fm.stopping.patience, fm.optimizer.weight_decay) == (40, None, 5e-5)
     assert (bfm.model.embed_dim, bfm.model.init_scale, bfm.optimizer) == (12, 0.2, None)
     assert (adam.model.name, adam.model.k, adam.model.biases, adam.optimizer.name) == ("immf", 10, False, "adam")
+    mine = variants("  MF: {model: basicmf}\ndefaults:\n  - override /optimizer: adagrad")
+    optimizer = planned(mine).recipe({"variant": "MF"}).optimizer
+    assert (optimizer.name, optimizer.lr) == ("adagrad", 0.1)
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,18 @@ from typing import Any
 
 import dpath
 
-from recsweep.config import groups
 from recsweep.config.best import read_best
 from recsweep.config.checks import check
 from recsweep.config.earlier import read_earlier
-from recsweep.config.groups import GROUPS, names_in
-from recsweep.config.interpolation import Tree, escaped, is_interpolated, references, resolved
+from recsweep.config.groups import GROUPS
+from recsweep.config.interpolation import Tree, escaped, resolved
 from recsweep.config.overrides import Swept, explained, split_arguments, unknown, unquote, value_of
 from recsweep.config.schema import Config, Search
 from recsweep.config.space import Params, Space
-from recsweep.config.variants import SECTIONS, names_groups, settings_in, with_learners, with_ties
+from recsweep.config.tree import chosen_groups, of_the_sweeps_file, tree_of
+from recsweep.config.variants import names_groups, settings_in, with_learners, with_ties
 from recsweep.data.settings import Columns, DataSettings, SplitSettings, with_columns
-from recsweep.errors import UserError, suggest
+from recsweep.errors import UserError
 from recsweep.files import expanded
 from recsweep.models.ranking import WEIGHTS
 from recsweep.settings import Settings, flatten
@@ -29,11 +29,11 @@ _GRID_ONLY = ("variants", "figure", "claims", "what_if")
 def sweep_config(arguments: Iterable[str]) -> Config:
     given = split_arguments(arguments)
     if "from" not in given:
-        return _finish(_composed(given), given)
+        return _finish(tree_of(given), given)
     folder = path_in(given.pop("from"))
     earlier = read_earlier(folder)
     given = earlier.arguments | given
-    config = _finish(_composed(given) | {"earlier": escaped(earlier.studies)}, given)
+    config = _finish(tree_of(given) | {"earlier": escaped(earlier.studies)}, given)
     if not earlier.studies.keys() & (config.seeds or {config.seed}):
         seeds = ",".join(map(str, earlier.studies))
         raise UserError(f"{folder} has the folds of seed={seeds}. Give that too, or leave out from=.")
@@ -56,7 +56,7 @@ def train_config(arguments: Iterable[str]) -> Config:
 
 def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None = None) -> Config:
     """A `saved` section stands unless its group is `given`. The settings in `data` hold for any choice of data."""
-    tree = _composed({"model": saved["model"]["name"], **given} if saved else given)
+    tree = tree_of({"model": saved["model"]["name"], **given} if saved else given)
     for section, value in escaped(saved).items():
         if section == "search":
             tree[section] |= value
@@ -88,12 +88,12 @@ def changed(config: Config, settings: Params) -> Config:
 
 def settings_of(given: Mapping[str, str]) -> set[str]:
     """The keys that can be overridden under these choices of groups."""
-    return _known(_composed(given))
+    return _known(tree_of(given))
 
 
 def model_of(given: Mapping[str, str]) -> Tree:
     """The `model` section under these choices of groups, before any override."""
-    return _composed(given)["model"]
+    return tree_of(given)["model"]
 
 
 def data_keys() -> set[str]:
@@ -102,67 +102,6 @@ def data_keys() -> set[str]:
 
 def _keys(section: str, kind: type[Settings]) -> set[str]:
     return {f"{section}.{name}" for name in kind.model_fields}
-
-
-def _chosen(given: Mapping[str, str]) -> dict[str, str]:
-    return {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") not in ("null", "[]")}
-
-
-def _composed(given: Mapping[str, str]) -> Tree:
-    """Before the overrides, and so with interpolations as they are written."""
-    chosen = _chosen(given)
-    tree = groups.compose_groups(chosen)
-    tree["search"]["space"] = _space(tree, given)
-    del tree["spaces"]
-    if variants := tree.get("variants"):
-        if not isinstance(variants, dict) or not all(isinstance(each, dict) for each in variants.values()):
-            raise UserError("variants maps names to settings, as in `FM: {model: fm, model.embed_dim: 8}`. Correct it.")
-        tree["variants"] = {name: flatten(settings) for name, settings in variants.items()}
-        tree["search"]["space"] = {"variant": list(variants)} | tree["search"]["space"]
-    return {"name": "-".join(names_in(chosen["sweeps"])) if "sweeps" in chosen else None} | tree
-
-
-def _space(tree: Tree, given: Mapping[str, str]) -> Params:
-    """It also settles the tree's `weights`. What is pinned or tied in a file leaves the model's spaces."""
-    space = given.get("search.space", tree["search"]["space"])
-    if is_interpolated(space):
-        space = resolved(tree | {"search": tree["search"] | {"space": space}})["search"]["space"]
-    weights = tree.get("weights", {})
-    if not isinstance(space, str):
-        weights.clear()
-        return _without(flatten(space), _pinned_later(given))
-    spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
-    if space not in spaces:
-        raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
-    own = _of_the_sweeps_file(given)
-    pinned = settings_in(own).keys() - flatten(own.get("spaces", {}).get(space, {})).keys()
-    settings = settings_in(tree)
-    leaders = {name for name in settings if not name.endswith(".name")}
-    pinned |= {name for name, value in settings.items() if references(name, value) & leaders}
-    if "weights" in tree:
-        tree["weights"] = _without(flatten(weights.get(space, {})), pinned)
-    return _without(flatten(spaces[space]), pinned)
-
-
-def _pinned_later(given: Mapping[str, str]) -> set[str]:
-    """A sweep's file can pin what a file before it searches."""
-    pinned: set[str] = set()
-    sweeps = _chosen(given).get("sweeps")
-    for own in map(groups.own_lines, names_in(sweeps) if sweeps else ()):
-        space = own.get("search", {}).get("space")
-        pinned |= settings_in(own).keys()
-        pinned -= flatten(space).keys() if isinstance(space, dict) else set()
-    return pinned
-
-
-def _without(space: Params, names: set[str]) -> Params:
-    return {name: values for name, values in space.items() if name not in names}
-
-
-def _of_the_sweeps_file(given: Mapping[str, str]) -> Tree:
-    """Without what the model's and the optimizer's files say."""
-    sweeps = _chosen(given).get("sweeps")
-    return groups.compose_groups({"sweeps": sweeps}, without=SECTIONS) if sweeps else {}
 
 
 def _known(tree: Tree) -> set[str]:
@@ -191,8 +130,8 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
         if key not in (*GROUPS, "search.space"):
             override(tree, key, value_of(key, text))
     if names_groups(tree.get("variants", {})):
-        pinned = {*given, *settings_in(_of_the_sweeps_file(given))}
-        tree = with_learners(tree, pinned, _chosen(given).get("optimizer"))
+        pinned = {*given, *settings_in(of_the_sweeps_file(given))}
+        tree = with_learners(tree, pinned, chosen_groups(given).get("optimizer"))
     tree = resolved(with_ties(tree))
     del tree["rates"]
     return _checked(tree | {"arguments": dict(given)})

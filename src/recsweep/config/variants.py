@@ -29,13 +29,18 @@ def with_learners(tree: Tree, pinned: set[str], optimizer: str | None) -> Tree:
     The settings that the sweep has `pinned`, and any `optimizer` that it chose, reach every model that has them.
     """
     pins = {name: value for name, value in settings_in(tree).items() if name in pinned and name not in _OF_THE_MODEL}
+    usual = settings_in(groups.compose_groups({"model": tree["model"]["name"]})).get("optimizer.name")
+    if (in_use := settings_in(tree).get("optimizer.name")) != usual:  # its file chose one
+        optimizer = in_use
     variants = {}
     learners = {}
     for name, settings in tree["variants"].items():
         variants[name] = {key: value for key, value in settings.items() if key not in SECTIONS}
         if chosen := {group: str(settings[group]) for group in SECTIONS if group in settings}:
             own = _composed({"model": tree["model"]["name"]} | chosen, optimizer)
-            if own["model"].get("task") == "click":  # it goes along with the others
+            if "model" not in chosen:
+                own["model"] = dict(tree["model"])
+            elif own["model"].get("task") == "click":  # it goes along with the others
                 own["model"]["task"] = tree["model"].get("task", "rating")
             for key in pins.keys() & settings_in(own).keys():
                 dpath.new(own, key, pins[key], separator=".")

@@ -2,7 +2,7 @@
 
 from recsweep.evaluation.final import HEAVY_FROM
 from recsweep.labels import cell_name, counted, shown
-from recsweep.report import advice, findings, plots, ranges, scores, tables
+from recsweep.report import advice, claims, plots, ranges, scores, tables
 from recsweep.report.blocks import Block, Sections, Table, as_text
 from recsweep.report.result import SweepResult
 
@@ -27,8 +27,8 @@ def terminal_text(result: SweepResult) -> str:
             tables.ending(result),
             tables.failures(result.trials, 3),
             scores.against_baseline([result.scored]),
-            *findings.evidence(result.verdicts),
-            *findings.answer(result.verdicts),
+            *claims.evidence(result.verdicts),
+            *claims.answer(result.verdicts),
             advice.edge_advice(result),
         ]
     )
@@ -37,7 +37,7 @@ def terminal_text(result: SweepResult) -> str:
 def answer(result: SweepResult) -> list[str]:
     winner = result.winner
     won = f"The best trial is number {winner.number}: {cell_name(winner.params)}." if winner.params else ""
-    return [*findings.answer(result.verdicts), scores.against_baseline([result.scored]), won]
+    return [*claims.answer(result.verdicts), scores.against_baseline([result.scored]), won]
 
 
 def sections(result: SweepResult, command: str) -> Sections:
@@ -45,7 +45,7 @@ def sections(result: SweepResult, command: str) -> Sections:
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
         **({result.findings.title: result.findings.blocks} if result.findings else {}),
-        "How claims are judged": findings.METHOD if result.verdicts else [],
+        "How claims are judged": claims.METHOD if result.verdicts else [],
         "The winner": [data_sentence(result), *scores.of_sweep(result), *_settings(result), advice.at_the_edge(result)],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Trials that failed": [tables.failures(result.trials, 20)],

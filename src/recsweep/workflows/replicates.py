@@ -12,7 +12,7 @@ from recsweep.evaluation.cells import Grid
 from recsweep.evaluation.results import mean_scores
 from recsweep.evaluation.verdicts import Verdict, judge_published
 from recsweep.files import csv_text, json_text
-from recsweep.report import advice, findings, scores, sweep_page, tables
+from recsweep.report import advice, claims, scores, sweep_page, tables
 from recsweep.report.blocks import Beside, Sections
 from recsweep.report.findings import Findings
 from recsweep.report.result import SweepResult
@@ -40,9 +40,9 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
         gain = scores.against_baseline([result.scored for result in results])
         own: Sections = {pooled.title: pooled.blocks} if pooled else {}
         if config.published:
-            own["The published result"] = [config.published.about, Beside(None, findings.findings_of(published)), table]
+            own["The published result"] = [config.published.about, Beside(None, claims.findings_of(published)), table]
         sections: Sections = own | {
-            "How claims are judged": findings.METHOD if config.claims else [],
+            "How claims are judged": claims.METHOD if config.claims else [],
             "Each seed's winner": [sweep_page.data_sentence(first), None if config.published else table],
             **advice.section(advice.more_seeds(config, out), command),
         }
@@ -53,13 +53,13 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
         title = f"{first.title}, over {len(results)} seeds"
         files = [
             job.files.write(SUMMARY, json_text(_summary(results, means))),
-            *write_page(job.files, title, [*findings.answer(verdicts), gain], sections),
+            *write_page(job.files, title, [*claims.answer(verdicts), gain], sections),
             *write_findings(job.files, [pooled] if pooled else [], verdicts),
         ]
         logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
         runs_page = job.log(results, logged, files, command=command)
     numbers = pooled.figure.table if pooled and pooled.figure else None
-    blocks = [table, gain, numbers, *findings.evidence(verdicts), *findings.answer(verdicts)]
+    blocks = [table, gain, numbers, *claims.evidence(verdicts), *claims.answer(verdicts)]
     return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, sections=own)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
-from recsweep.report import advice, findings, sweep_page
+from recsweep.report import advice, claims, sweep_page
 from recsweep.report.blocks import Sections
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.job import JobResult, open_job
@@ -30,13 +30,13 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         results = [result for part in parts.values() for result in part.results]
         verdicts = [verdict for part in parts.values() for verdict in part.verdicts]
         figures = [part.findings for part in parts.values() if part.findings]
-        on_paper, *gains = findings.answer([verdict for figure in figures for verdict in figure.verdicts])
-        on_post, *_ = findings.answer(parts["fm_post"].verdicts)
+        on_paper, *gains = claims.answer([verdict for figure in figures for verdict in figure.verdicts])
+        on_post, *_ = claims.answer(parts["fm_post"].verdicts)
         answer = [f"The paper: {on_paper}", *gains, f"The FM post: {on_post}"]
         setting = f"{sweep_page.data_sentence(results[0])} {figures[0].training}"
         sections: Sections = {
-            "Verdicts": [_OURS, setting, findings.overview(verdicts)],
-            "How claims are judged": findings.METHOD,
+            "Verdicts": [_OURS, setting, claims.overview(verdicts)],
+            "How claims are judged": claims.METHOD,
         }
         for part in parts.values():
             sections |= part.sections
@@ -48,7 +48,7 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
             *write_page(job.files, title, answer, sections),
         ]
         runs_page = job.log(results, {}, files, command=command)
-    return JobResult(job.files.folder, results, [*findings.evidence(verdicts), *answer], runs_page)
+    return JobResult(job.files.folder, results, [*claims.evidence(verdicts), *answer], runs_page)
 
 
 def _run(config: Config, data: Dataset, command: str) -> JobResult:
