@@ -98,6 +98,7 @@ def test_a_sweep_that_does_not_prune_takes_no_pruned_trial(cli):
     }
 
 
+@pytest.mark.slow
 def test_a_figure_gains_a_line_and_a_seed_and_trains_only_those(cli, trained):
     small = [*TINY[:3], "optimizer.epochs=2", "search.repeats=1", "model.k=20,24"]
     cli("sweep", "sweeps=fig7", *small, "out=first")

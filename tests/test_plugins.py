@@ -124,7 +124,8 @@ def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, pro
         Path(folder).mkdir()
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
-    ranking = ("train", "model=ials", *TINY)
+    save("losses.py", "def first(wanted, hits):\n    return hits[:, 0]\n")
+    ranking = ("train", "model=ials", *TINY, "search.metric=losses.first", "search.direction=maximize")
 
     def dask(role, *options):
         local = ["--host=127.0.0.1", "--no-dashboard", f"--dashboard-address=127.0.0.1:{free_port()}"]
@@ -138,6 +139,8 @@ def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, pro
         assert "other source code" in cli(*TRAIN, f"scheduler={address}", fails=True).err
         shutil.copy("flat_parts/level.py", "worker/flat_parts")
         cli(*TRAIN, f"scheduler={address}", "lists=true", "out=remote")
+        assert "cannot import losses.first" in cli(*ranking, f"scheduler={address}", fails=True).err
+        shutil.copy("losses.py", "worker")
         cli(*ranking, f"scheduler={address}", "out=remote-ials")
     cli(*ranking, "study=local-ials", "out=local-ials")
     assert summary("remote-ials")["test"] == summary("local-ials")["test"]
