@@ -66,7 +66,7 @@ def test_a_genre_graph_joins_figure_7_over_three_seeds_and_gets_a_verdict(cli, w
     smaller = ["data.item_path=items.csv", "optimizer.epochs=4", "search.repeats=2", "model.k=20,24"]
     shown = cli(*shlex.split(examples("grids.md", "sh")[0])[1:], *with_genres, *smaller).out
     (claim,) = json.loads(Path("genres/claims.json").read_text())
-    assert f"Genres beat IMMF's own graph: {claim['verdict']}." in shown
+    assert re.search(f"The claim “Genres beat IMMF's own graph” (is )?{claim['verdict']}", shown)
     assert claim["why"].startswith("Of 2 comparisons")
 
     def figure(folder):

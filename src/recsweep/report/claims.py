@@ -1,6 +1,5 @@
 """Verdicts in sentences and tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,6 +14,11 @@ METHOD = (
     "An interval pairs the two cells' out-of-fold scores by user, and adds the variation between seeds. Each end is a "
     "one-sided 96% bound. The upper is raised for the number of comparisons (Bonferroni), as one failure decides.",
 )
+_VERBS = {
+    "holds": ("holds", "hold"),
+    "does not hold": ("does not hold", "do not hold"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+}
 
 
 def answer(verdicts: Sequence[Verdict]) -> list[str]:
@@ -25,17 +29,11 @@ def _tally(verdicts: Sequence[Verdict]) -> str:
     if not verdicts:
         return ""
     if len(verdicts) == 1:
-        return f"{verdicts[0].text}: {verdicts[0].verdict}."
-    counts = Counter(verdict.verdict for verdict in verdicts)
-    ids = {name: ", ".join(each.id for each in verdicts if each.verdict == name) for name in counts}
-    wording = {
-        "holds": ("holds", "hold"),
-        "does not hold": ("does not hold", "do not hold"),
-        "inconclusive": ("is inconclusive", "are inconclusive"),
-    }
-    parts = [
-        f"{counts[name]} {words[counts[name] > 1]} ({ids[name]})" for name, words in wording.items() if name in ids
-    ]
+        return f"The claim “{verdicts[0].text}” {_VERBS[verdicts[0].verdict][0]}."
+    parts = []
+    for decision, (singular, plural) in _VERBS.items():
+        if ids := [verdict.id for verdict in verdicts if verdict.verdict == decision]:
+            parts.append(f"{len(ids)} {singular if len(ids) == 1 else plural} ({', '.join(ids)})")
     return f"Of {counted(len(verdicts), 'claim')}, {'; '.join(parts)}."
 
 
