@@ -1,7 +1,6 @@
 """A user's own item graph, model as a variant, and metric."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -299,9 +298,7 @@ def test_an_own_metric_is_reweighted_as_ours_is(body):
     random = np.random.default_rng(0)
     found = Evaluation((), random.random(30), random.random(30), np.arange(30) % 3)
     weights = np.array([2.0, 0, 1])
-    assert found.by_user(own)(weights) == pytest.approx(
-        replace(found).by_user(task_named("rating").metrics[0])(weights)
-    )
+    assert found.by_user(own)(weights) == pytest.approx(found.by_user(task_named("rating").metrics[0])(weights))
 
 
 @pytest.mark.parametrize(
