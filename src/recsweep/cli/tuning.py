@@ -68,7 +68,7 @@ def data(arguments: Sequence[str], _: str) -> None:
     from recsweep.data.describe import describe
     from recsweep.workflows.inputs import read_data
 
-    print(describe(read_data(config.model_copy(update={"device": "cpu"}))))
+    print(describe(read_data(config)))
 
 
 def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_shown: bool, command: str) -> None:

@@ -79,13 +79,17 @@ class Space:
         low, high = self.extremes(name)
         return isinstance(value, int | float) and low <= value <= high and (values is None or value in values)
 
+    def is_numeric(self, name: str) -> bool:
+        """Flags and null are no numbers."""
+        return all(type(end) in (int, float) for end in self.extremes(name))
+
     def is_log(self, name: str) -> bool:
         return getattr(self.distributions[name], "log", False)
 
     def spans_decades(self, name: str) -> bool:
         """Whether it is best drawn on a log axis, as a list such as 0.001, 0.01, 0.1 is."""
         ends = self.extremes(name)
-        are_positive = all(type(end) in (int, float) and end > 0 for end in ends)
+        are_positive = self.is_numeric(name) and min(ends) > 0
         return self.is_log(name) or (are_positive and max(ends) >= 100 * min(ends))
 
 

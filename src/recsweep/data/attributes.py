@@ -79,7 +79,7 @@ def _form(source: Input, role: str, key_name: str, settings: DataSettings) -> Fo
     known = {} if isinstance(source, pd.DataFrame) else movielens.known_form(source)
     title = settings.columns.title if role == "item" else None
     columns = Columns.model_validate({role: key_name, "title": title})
-    return settings.model_copy(update={"columns": columns, "layout": "rows", "separator": None, "header": None} | known)
+    return settings.for_side_table(columns).model_copy(update=known)
 
 
 def _key(header: list[str], role: str, key_name: str) -> int:

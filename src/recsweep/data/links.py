@@ -25,8 +25,7 @@ _WEIGHT = re.compile("weight|w|sim(ilarity)?|score|value|cosine|jaccard|strength
 
 def read_links(file: str, items: list[str], settings: DataSettings) -> sparse.csr_array:
     """An items x items matrix. A row links both ways, unless the other way has a row of its own."""
-    form = settings.model_copy(update={"columns": Columns(), "layout": "rows", "separator": None, "header": None})
-    table = open_table(locate(expanded(file), "model.graph"), form)
+    table = open_table(locate(expanded(file), "model.graph"), settings.for_side_table(Columns()))
     ends, weight_column = _columns(table)
     used = ends if weight_column is None else [*ends, weight_column]
     table.load(used)

@@ -124,6 +124,10 @@ class DataSettings(Form):
     sources: Annotated[tuple[Literal["grouplens", "pypi"], ...], BeforeValidator(as_list)] = ()
     archive: Archive | None = None
 
+    def for_side_table(self, columns: Columns) -> Self:
+        """How to read a table beside the ratings. It shares their encoding, but not their separator or layout."""
+        return self.model_copy(update={"columns": columns, "layout": "rows", "separator": None, "header": None})
+
     @field_validator("scale", mode="before")
     @classmethod
     def _has_two_ends(cls, scale: Any) -> Any:

@@ -84,7 +84,10 @@ def judge(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Verdict:
         return _unjudged(claim.id, claim.text, f"the grid has no {absent}")
     pairs = pairs_of(claim, cells, metric)
     found = [_compared(pair, metric, len(pairs)) for pair in pairs]
-    lines = [_line(name, pairs, found) for name in dict.fromkeys(pair.line for pair in pairs)]
+    by_line: dict[str, list[tuple[str, Comparison | None]]] = {}
+    for pair, comparison in zip(pairs, found, strict=True):
+        by_line.setdefault(pair.line, []).append((pair.at, comparison))
+    lines = [_line(name, own) for name, own in by_line.items()]
     comparisons = [comparison for comparison in found if comparison]
     if all(comparison.effect.low is None for comparison in comparisons):
         remark = "it needs two cells with results, and two folds, seeds or search.repeats"
@@ -151,8 +154,8 @@ def _decision(found: Sequence[Comparison | None]) -> Decision:
     return "inconclusive" if "open" in outcomes else "holds"
 
 
-def _line(name: str, pairs: Sequence[Pair], found: Sequence[Comparison | None]) -> Line:
-    own = [(pair.at, comparison) for pair, comparison in zip(pairs, found, strict=True) if pair.line == name]
+def _line(name: str, own: Sequence[tuple[str, Comparison | None]]) -> Line:
+    """`own` has each of its comparisons, after its place on the line."""
     return Line(
         name=name,
         verdict=_decision([comparison for _, comparison in own]),

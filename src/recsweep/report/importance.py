@@ -13,7 +13,7 @@ import numpy as np
 
 from recsweep.arrays import Floats
 from recsweep.config.space import Space
-from recsweep.search.trials import Trial
+from recsweep.search.trials import Trial, with_first_fold
 from recsweep.tasks.metrics import Metric
 
 _FEWEST_TRIALS = 8
@@ -24,7 +24,7 @@ _DRAWS = 64
 
 def shares(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, float]:
     """Largest first, and adding up to 1. Empty with too few settings or trials, or if no score differs."""
-    scored = [trial for trial in trials if trial.folds and trial.state != "failed"]
+    scored = with_first_fold(trials)
     random = np.random.default_rng(0)
     scored = [scored[place] for place in random.permutation(len(scored))[:_MOST_TRIALS]]
     names = [name for name in space if not space.distributions[name].single()]
@@ -62,7 +62,7 @@ def _encoded(space: Space, name: str, values: Sequence[Any]) -> Floats:
     if not isinstance(space.values(name), tuple):
         place = math.log if space.is_log(name) else float
         return np.interp([[place(value)] for value in values], [*map(place, ends)], [0, 1])
-    if all(type(end) in (int, float) for end in ends):
+    if space.is_numeric(name):
         return np.interp([[value] for value in values], sorted(ends), np.linspace(0, 1, len(ends)))
     return np.array([[value == choice for choice in ends] for value in values], float)
 

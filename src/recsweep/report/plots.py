@@ -16,7 +16,7 @@ from recsweep.report.blocks import Picture
 from recsweep.report.drawing import COLOURS, canvas, label_log_axis, legend_below, line_style, rendered
 from recsweep.report.importance import shares
 from recsweep.report.result import SweepResult
-from recsweep.search.trials import Trial, ranked
+from recsweep.search.trials import Trial, ranked, with_first_fold
 from recsweep.tasks.metrics import Metric
 
 HISTORY = "plots/history.svg"
@@ -73,7 +73,7 @@ def importance(result: SweepResult) -> Picture | None:
 
 
 def slices(result: SweepResult) -> Picture | None:
-    scored = [trial for trial in result.trials if trial.folds and trial.state != "failed"]
+    scored = with_first_fold(result.trials)
     panels = {}
     for name in result.plan.space:
         with canvas(2.9, width=3.2) as figure:

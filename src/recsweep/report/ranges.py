@@ -53,7 +53,7 @@ def _values_beyond(space: Space, name: str, value: Any) -> Iterator[float]:
     """New ends to try, in order. Text has no edge, and of two values each is one."""
     ends = space.extremes(name)
     values = space.values(name)
-    if not all(type(end) in (int, float) for end in ends) or (values is not None and len(values) <= 2):
+    if not space.is_numeric(name) or (values is not None and len(values) <= 2):
         return
     is_list = isinstance(values, tuple)
     is_log = space.is_log(name) or (is_list and min(ends) > 0)

@@ -69,6 +69,11 @@ def ranked(trials: Sequence[Trial], metric: Metric) -> list[Trial]:
     return sorted(complete, key=lambda trial: metric.sign * trial.scores[metric.name])
 
 
+def with_first_fold(trials: Sequence[Trial]) -> list[Trial]:
+    """The complete and the pruned ones, which can be compared on that fold."""
+    return [trial for trial in trials if trial.folds and trial.state != "failed"]
+
+
 def tally(trials: Sequence[Trial]) -> dict[str, int]:
     counts = Counter(trial.state for trial in trials)
     return {state: counts[state] for state in _STATES}  # type: ignore[index]

@@ -98,6 +98,11 @@ class Mean(Metric):
         return (total / len(found)) ** self.power
 
     def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        totals = np.bincount(groups, self.of_rows(found.answers, found.truth))
-        counts = np.bincount(groups)
-        return lambda weights: float(weights @ totals / (weights @ counts)) ** self.power
+        mean = reweighted_mean(self.of_rows(found.answers, found.truth), groups)
+        return lambda weights: mean(weights) ** self.power
+
+
+def reweighted_mean(values: Floats, groups: Ints) -> Reweighted:
+    totals = np.bincount(groups, values)
+    counts = np.bincount(groups)
+    return lambda weights: float(weights @ totals / (weights @ counts))

@@ -8,7 +8,7 @@ import numpy as np
 
 from recsweep.arrays import Floats, Ints
 from recsweep.errors import UserError
-from recsweep.tasks.metrics import Evaluation, Metric, Reweighted
+from recsweep.tasks.metrics import Evaluation, Metric, Reweighted, reweighted_mean
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ class OwnMetric(Metric):
         if not values.ndim:
             rows = np.arange(len(found))
             return lambda weights: self(found[rows.repeat(weights[groups].astype(int))])
-        totals = np.bincount(groups, values)
-        counts = np.bincount(groups)
-        return lambda weights: float(weights @ totals / (weights @ counts))
+        return reweighted_mean(values, groups)
 
     def _values(self, found: Evaluation) -> Floats:
         """It gets copies, as trials share the truth."""

@@ -27,7 +27,7 @@ from recsweep.tracking.tracker import tracked
 from recsweep.workflows.estimate import require_memory
 from recsweep.workflows.evaluate import evaluate
 from recsweep.workflows.folder import claim_folder, default_folder
-from recsweep.workflows.inputs import check_kind, check_weights, read_data
+from recsweep.workflows.inputs import check_kind, check_weights, read_data, require_device
 from recsweep.workflows.outputs import SUMMARY
 from recsweep.workflows.owner import Owner
 from recsweep.workflows.trained import Tuned, train
@@ -64,6 +64,7 @@ def run_fit(source: Path, config: Config, command: str) -> Fitted:
         must_beat=config.must_beat,
     )
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
+    require_device(config)
     data = read_data(config)
     plan = _plan(config, data)
     with claim_folder(out, _OWNER, [BEST, SUMMARY, *FILES], storage=None) as files:

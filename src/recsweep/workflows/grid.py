@@ -24,8 +24,10 @@ def grid_of(session: Session, trials: Sequence[Trial], command: str) -> Grid:
     plan = session.inputs.plan
     ratio = session.inputs.folds.validation_ratio
     cells = cells_of(plan, trials, ratio)
+    if not config.claims:
+        return Grid(cells, {}, [])
     checkpoints = {epoch: cells_of(plan, trials, ratio, epoch) for epoch in plan.recipe({}).stopping.checkpoints}
-    what_if = _what_if(session, config.what_if, cells, command) if config.what_if and config.claims else []
+    what_if = _what_if(session, config.what_if, cells, command) if config.what_if else []
     return Grid(cells, checkpoints, what_if)
 
 

@@ -55,6 +55,7 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
             f"model={config.model.name} would ignore data.context. "
             "Use model=fm or lr on clicks or ratings, or leave it out."
         )
+    require_device(config)
     data = read_data(*configs, frames=frames)
     return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
 
@@ -62,15 +63,18 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
 def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
     """The same without the checks, for settings that a run has passed: a comparison's leader may not use them all."""
     config = configs[0]
-    if config.device == "cuda" and not config.scheduler:
-        from recsweep.models.torch_trainer import require_gpu
-
-        require_gpu()
     models = _models_of(configs)
     data = load(config.data, frames, any(map(_needs_times, configs)), any(model.uses_attributes for model in models))
     files = dict.fromkeys(file for model in models for file in model.link_tables)
     links = {file: read_links(file, data.items.ids, config.data) for file in files}
     return replace(data, items=replace(data.items, links=links))
+
+
+def require_device(config: Config) -> None:
+    if config.device == "cuda" and not config.scheduler:
+        from recsweep.models.torch_trainer import require_gpu
+
+        require_gpu()
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
