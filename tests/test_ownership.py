@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from recsweep.errors import UserError
 from recsweep.files import create_once
 from recsweep.ownership import OwnFiles
+from recsweep.workflows.owner import Owner
 from tests.helpers import ROOT, SMALL, TINY, contents, mlflow_runs, save, summary
 
 COMPARE = ("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=1")
@@ -185,3 +186,8 @@ def test_a_file_is_replaced_exactly_when_its_last_writer_writes_again(tmp_path_f
             with pytest.raises(UserError):
                 OwnFiles(path.parent, step).write("file", str(number))
             assert path.read_text() != str(number)
+
+
+@pytest.mark.parametrize(("job", "holds_k"), [("compare-seeds", False), ("compare_sizes-seeds", True)])
+def test_only_a_comparisons_folder_takes_other_models(job, holds_k):
+    assert ("model.k" in Owner.of_members(job, [{"data.hash": "a", "model.k": 8}]).identity) == holds_k

@@ -12,6 +12,7 @@ from recsweep.files import PRIVATE, write_json
 from recsweep.search.identity import EARLIER, SOURCE, Identity
 
 _FILE = Path(PRIVATE, "owner.json")
+_COMPARISONS = ("compare", "compare-seeds")
 _COMPARED_ON = ("data.", "split.", "seed", "search.metric")
 
 
@@ -41,7 +42,7 @@ class Owner:
             for name, value in first.items()
             if all(name in other and other[name] == value for other in identities)
             and name not in (SOURCE, EARLIER)
-            and (not job.startswith("compare") or name.startswith(_COMPARED_ON))
+            and (job not in _COMPARISONS or name.startswith(_COMPARED_ON))
         }
         return cls(job, shared)
 
