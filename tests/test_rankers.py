@@ -12,6 +12,7 @@ from scipy import sparse
 from recsweep.data.folds import Memo
 from recsweep.data.ratings import Ratings
 from recsweep.kernels import dense, small
+from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import compressed
 from recsweep.kernels.selection import best_in_rows
 from recsweep.kernels.vectors import as_rows
@@ -151,9 +152,9 @@ def test_small_products_and_solutions_are_numpys(seed, rows, width, columns):
     random = np.random.default_rng(seed)
     left = random.normal(size=(rows, width)).astype(np.float32)
     right = random.normal(size=(rows, columns))
-    gram = small.product(left, as_rows(left.T))
+    gram = kernel(small.product.py_func)(left, as_rows(left.T))
     assert gram[:, :rows] == pytest.approx(left @ left.T, abs=1e-4)
-    solved = small.ridge_solution(gram, as_rows(right))[:, :columns]
+    solved = kernel(small.ridge_solution.py_func)(gram, as_rows(right))[:, :columns]
     assert solved == pytest.approx(np.linalg.solve(left @ left.T + np.eye(rows), right), abs=1e-4)
 
 

@@ -1,5 +1,6 @@
 """The `recsweep` command: choosing a subcommand, and turning errors and signals into exit statuses."""
 
+import gc
 import io
 import logging
 import os
@@ -22,12 +23,14 @@ from recsweep.process import DEBUG, borrowed, debugging, show_traceback
 from recsweep.version import __version__
 
 _GRACE_SECONDS = 6
+_OBJECTS_A_COLLECTION = 100_000  # at Python's 700, collecting takes a fifth of the time of imports and of compiling
 _BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 
 
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
     _set_up_output()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     command = COMMANDS.get(arguments[0]) if arguments else None
     stopper = _Stopper(resumable=command is not None and command.resumable)
     try:
@@ -36,6 +39,7 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
         stopper.leave()
     if status and stopper.signal:  # a library turned the interrupt into an error of its own
         stopper.leave()
+    gc.freeze()  # or the interpreter's last collection walks every library
     sys.exit(status)
 
 

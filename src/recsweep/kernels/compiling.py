@@ -12,6 +12,7 @@ from filelock import FileLock
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
 _LOCK_SECONDS = 10
+_OPTIONS = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 _Value = TypeVar("_Value")
 
 
@@ -20,11 +21,17 @@ def kernel(function: Callable[..., _Value]) -> Callable[..., _Value]:
 
     Of fast maths only fused multiply-adds are on. NaN keeps its meaning, so divergence stays visible, and sums keep
     their order: reordering lets LLVM turn sparse loops into vector gathers, which are several times slower.
+    Arrays are best made by the caller, as each kind that a kernel makes adds a tenth of a second to compiling it.
     """
-    dispatcher = numba.njit(function, nogil=True, fastmath={"contract"}, error_model="numpy")
+    dispatcher = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # where no folder can be written, each process compiles it anew
         dispatcher._cache = _Cache(function)  # what Numba's `cache=True` does, with its own class
     return dispatcher
+
+
+def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
+    """The same for a function that only kernels call. It is cached as a part of them, and compiles in half the time."""
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
 class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
@@ -47,5 +54,5 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 def _compiled_source() -> str:
     """A digest of every module that defines a kernel or uses Numba."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    compiled = [source for source in sources if b"@kernel" in source or b"numba" in source]
+    compiled = [source for source in sources if b"kernels.compiling" in source or b"numba" in source]
     return hashlib.sha256(b"".join(compiled)).hexdigest()[:10]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.selection import keep_best
+from recsweep.kernels.selection import Best, keep_best
 
 
 class Compressed(NamedTuple):
@@ -18,6 +18,14 @@ class Compressed(NamedTuple):
     values: Floats
 
 
+class _Row(NamedTuple):
+    """One row of a product: its `sums`, which are all zero again after each, and the columns and values that are not."""
+
+    sums: Floats
+    touched: Ints
+    found: Floats
+
+
 def compressed(matrix: sparse.csr_array) -> Compressed:
     return Compressed(
         starts=matrix.indptr.astype(np.int64, copy=False),
@@ -26,30 +34,31 @@ def compressed(matrix: sparse.csr_array) -> Compressed:
     )
 
 
-def sparse_best(
-    left: sparse.csr_array, right: sparse.csr_array, count: int, also: Ints | None = None
-) -> tuple[Ints, Floats]:
+def sparse_best(left: sparse.csr_array, right: sparse.csr_array, count: int, also: Ints | None = None) -> Best:
     """The columns and values of each row's `count` largest off-diagonal entries, for positive factors.
 
     The columns in `also` come first, and are not given twice. Spare places hold column -1 and value 0.
     """
-    given = np.empty((left.shape[0], 0), np.int32) if also is None else also
-    return _sparse_best(compressed(left), compressed(right), count, given)
+    size = left.shape[0]
+    given = np.empty((size, 0), np.int32) if also is None else also
+    best = Best.room(size, given.shape[1] + count)
+    row = _Row(np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.empty(size, np.float32))
+    _sparse_best(compressed(left), compressed(right), given, row, best)
+    return best
 
 
 def dense_entries(left: sparse.csr_array, right: Floats, columns: Ints) -> Floats:
     """The entries of left @ right at each row's `columns`, and 0 at column -1."""
-    return _dense_entries(compressed(left), right, columns)
+    entries = np.zeros(columns.shape, np.float32)
+    _dense_entries(compressed(left), right, columns, entries)
+    return entries
 
 
 @kernel
-def _sparse_best(left: Compressed, right: Compressed, count: int, also: Ints) -> tuple[Ints, Floats]:
+def _sparse_best(left: Compressed, right: Compressed, also: Ints, scratch: _Row, best: Best) -> None:
     size, given = also.shape
-    columns = np.empty((size, given + count), np.int32)
-    values = np.zeros((size, given + count), np.float32)
-    sums = np.zeros(size, np.float32)  # one row of the product, and all zero again after each
-    touched = np.empty(size + 1, np.int32)
-    found = np.empty(size, np.float32)
+    columns, values = best
+    sums, touched, found = scratch
     for row in range(size):
         used = 0
         for n in range(left.starts[row], left.starts[row + 1]):
@@ -69,15 +78,12 @@ def _sparse_best(left: Compressed, right: Compressed, count: int, also: Ints) ->
             found[n] = sums[touched[n]]
             sums[touched[n]] = 0
         keep_best(found[:used], touched[:used], 0.0, values[row, given:], columns[row, given:])
-    return columns, values
 
 
 @kernel
-def _dense_entries(left: Compressed, right: Floats, columns: Ints) -> Floats:
-    entries = np.zeros(columns.shape, np.float32)
+def _dense_entries(left: Compressed, right: Floats, columns: Ints, entries: Floats) -> None:
     for row in range(len(columns)):
         for n in range(left.starts[row], left.starts[row + 1]):
             for place in range(columns.shape[1]):
                 if columns[row, place] >= 0:
                     entries[row, place] += left.values[n] * right[left.columns[n], columns[row, place]]
-    return entries

@@ -1,21 +1,35 @@
 """Keeping the few largest of many values. Ties go to the lower index."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from recsweep.arrays import Floats, Ints
-from recsweep.kernels.compiling import kernel
+from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, all_below
 
 
-@kernel
+class Best(NamedTuple):
+    """For each row, its best ids and their values."""
+
+    ids: Ints
+    values: Floats
+
+    @classmethod
+    def room(cls, rows: int, count: int) -> "Best":
+        return cls(np.empty((rows, count), np.int32), np.zeros((rows, count), np.float32))
+
+
+@subroutine
 def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best_ids: Ints) -> bool:
     """Fill the `best_` arrays, largest first, with values above `floor`, and return whether any value was NaN.
 
     An id of -1 is never kept. Spare places get id -1 and value 0.
     """
     last = len(best_ids) - 1
-    best_values[:] = 0
-    best_ids[:] = -1
+    for place in range(len(best_ids)):
+        best_values[place] = 0
+        best_ids[place] = -1
     count = 0
     lowest = np.float32(floor)
     has_nan = False
@@ -43,20 +57,19 @@ def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best
     return has_nan
 
 
-@kernel
+@subroutine
 def _beats(value: float, key: int, other_value: float, other_key: int) -> bool:
     return value > other_value or (value == other_value and key < other_key)
 
 
-def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> tuple[Ints, Floats]:
-    """Each row's `count` best ids and their values. `ids` names the columns, for all rows or for each."""
-    return _best_in_rows(np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), count, floor)
+def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> Best:
+    """Each row's `count` best. `ids` names the columns, for all rows or for each."""
+    best = Best.room(len(values), count)
+    _best_in_rows(np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), floor, best)
+    return best
 
 
 @kernel
-def _best_in_rows(values: Floats, ids: Ints, count: int, floor: float) -> tuple[Ints, Floats]:
-    best_ids = np.empty((len(values), count), np.int32)
-    best_values = np.empty((len(values), count), np.float32)
+def _best_in_rows(values: Floats, ids: Ints, floor: float, best: Best) -> None:
     for row in range(len(values)):
-        keep_best(values[row], ids[row % len(ids)], floor, best_values[row], best_ids[row])
-    return best_ids, best_values
+        keep_best(values[row], ids[row % len(ids)], floor, best.values[row], best.ids[row])

@@ -6,16 +6,16 @@ The matrix on the right, and each result, has rows of whole vectors.
 import numpy as np
 
 from recsweep.arrays import Floats
-from recsweep.kernels.compiling import kernel
+from recsweep.kernels.compiling import subroutine
 from recsweep.kernels.vectors import LANES, load, splat, store
 
 
-@kernel
+@subroutine
 def padded(rows: int, columns: int) -> Floats:
     return np.zeros((rows, -(-columns // LANES) * LANES), np.float32)
 
 
-@kernel
+@subroutine
 def product(left: Floats, right: Floats) -> Floats:
     """left @ right, without any columns of `left` past the rows of `right`.
 
@@ -42,7 +42,7 @@ def product(left: Floats, right: Floats) -> Floats:
     return result
 
 
-@kernel
+@subroutine
 def ridge_solution(gram: Floats, right: Floats) -> Floats:
     """(gram + I)⁻¹ @ right, by elimination, which needs no row swaps for such a matrix. Both are overwritten."""
     size = len(gram)

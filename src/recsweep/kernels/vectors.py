@@ -16,8 +16,8 @@ from numba.extending import models, overload, register_model
 
 from recsweep.arrays import Floats
 
-Width = tuple[None, ...]  # one element for each vector of a row
 LANES = 16
+NARROW = 8 * LANES
 _ALIGNMENT = 64
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -42,9 +42,12 @@ def as_rows(matrix: Floats) -> Floats:
     return rows
 
 
-def width_of(rows: Floats) -> Width:
-    """A tuple's length is part of its type, so Numba compiles a kernel for each width, with its loops unrolled."""
-    return (None,) * (rows.shape[1] // LANES)
+def if_wide(rows: Floats) -> int | None:
+    """The width of rows that are not `NARROW`. Numba compiles a kernel anew where an argument is None.
+
+    There a loop runs to `NARROW` and breaks at the row's end. It is unrolled, and as fast as one for each width.
+    """
+    return rows.shape[1] if rows.shape[1] > NARROW else None
 
 
 class _Vector(types.Type):  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """A bias and a row of factors for each user and item: the fitted form of the MF and FM families."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -10,8 +11,8 @@ from scipy import sparse
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import Counts
 from recsweep.data.scale import SANE_SCORE, Line, Scale
-from recsweep.kernels.compiling import kernel
-from recsweep.kernels.vectors import LANES, as_rows, load, splat, total
+from recsweep.kernels.compiling import kernel, subroutine
+from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
 from recsweep.scorers.base import Known, Scorer, State, Training
 from recsweep.scorers.fold_in import UserPrior
 from recsweep.scorers.nearness import cosines_with, nearest_among, unit_rows
@@ -21,6 +22,14 @@ class _Form(NamedTuple):
     mean: float
     logistic: bool
     bias_free: bool
+
+
+class _Pairs(NamedTuple):
+    """`shifts` is empty, or is added to each pair's score."""
+
+    users: Ints
+    items: Ints
+    shifts: Floats
 
 
 class _Weights(NamedTuple):
@@ -125,8 +134,9 @@ class Factors(Scorer):
         return unit_rows(self.q)
 
     def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:
-        """`shifts` is empty, or is added to each pair's score."""
-        return _predict(users, items, shifts, self._weights, self._form, scale.line)
+        predictions = np.empty(len(users))
+        _predict(_Pairs(users, items, shifts), self._weights, if_wide(self.p), self._form, scale.line, predictions)
+        return predictions
 
     def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: Training) -> Floats:
         """The bias, and then the factors."""
@@ -138,29 +148,36 @@ class Factors(Scorer):
 
 
 @kernel
-def _predict(users: Ints, items: Ints, shifts: Floats, weights: _Weights, form: _Form, line: Line) -> Floats:
+def _predict(pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, line: Line, predictions: Floats) -> None:
     user_bias, item_bias, p, q = weights
-    origin, stretch, low, high = line
-    predictions = np.empty(len(users))
-    for row in range(len(users)):
-        u = users[row]
-        i = items[row]
-        has_user = 0 <= u < len(p)
-        has_item = 0 <= i < len(q)
+    for row in range(len(predictions)):
+        u = np.uint64(pairs.users[row])  # -1 is then past the end
+        i = np.uint64(pairs.items[row])
         products = splat(0)
-        if has_user and has_item:
-            for f in range(0, p.shape[1], LANES):
+        if u < np.uint64(len(p)) and i < np.uint64(len(q)):
+            for f in range(0, NARROW if wide is None else wide, LANES):
+                if f == q.shape[1]:
+                    break
                 products = products + load(p, u, f) * load(q, i, f)
-        score = np.float64(total(products))
-        if not form.bias_free or score == 0:
-            score += form.mean + (user_bias[u] if has_user else 0) + (item_bias[i] if has_item else 0)
-        if len(shifts):
-            score += shifts[row]
-        if not abs(score) < SANE_SCORE:
-            predictions[row] = np.nan
-        elif form.logistic:
-            predictions[row] = 1 / (1 + np.exp(-score))
+            offset = form.mean + user_bias[u] + item_bias[i]
+        elif u < np.uint64(len(p)):
+            offset = form.mean + user_bias[u]
         else:
-            rating = low + (score - origin) * stretch
-            predictions[row] = min(max(rating, low), high)
-    return predictions
+            offset = form.mean + (item_bias[i] if i < np.uint64(len(q)) else 0)
+        score = np.float64(total(products))
+        predictions[row] = score if form.bias_free and score != 0 else score + offset
+    for row, shift in enumerate(pairs.shifts):
+        predictions[row] += shift
+    _to_scale(predictions, form.logistic, line)
+
+
+@subroutine
+def _to_scale(scores: Floats, logistic: bool, line: Line) -> None:
+    """In a pass of its own, which the compiler can vectorise."""
+    for row in range(len(scores)):
+        score = scores[row]
+        if logistic:
+            prediction = 1 / (1 + math.exp(-score))
+        else:
+            prediction = min(max(line.low + (score - line.origin) * line.stretch, line.low), line.high)
+        scores[row] = prediction if abs(score) < SANE_SCORE else np.nan

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
-from recsweep.kernels.compiling import kernel
+from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.dense import paired_products
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
@@ -114,7 +114,7 @@ def _largest_terms(profiles: Compressed, liked: Compressed, q: Floats, ridge: _R
     return largest
 
 
-@kernel
+@subroutine
 def _terms(items: Ints, weights: Floats, q: Floats, ridge: _Ridge, listed: Ints) -> Floats:
     """X(u,j)·W(j,i), with a row for each listed i and a column for each j of one history.
 

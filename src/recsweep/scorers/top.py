@@ -113,4 +113,5 @@ def _choose(scores: Floats, seen: Compressed, places: Ints, best: Lists) -> None
         for item in seen.columns[seen.starts[row] : seen.starts[row + 1]]:
             scores[row, item] = -np.inf
         if keep_best(scores[row], places, -np.inf, best.scores[row], best.items[row]):
-            best.scores[row] = np.nan
+            for place in range(best.scores.shape[1]):
+                best.scores[row, place] = np.nan

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsweep.arrays import Floats, Ints
-from recsweep.kernels.compiling import kernel
+from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.products import Compressed
 
 _COUNT, _O, _OO, _E, _EO, _SUM, _PAIRS = range(7)
@@ -77,7 +77,7 @@ def draw_block(
         _correct(errors, block.of_users, other_sums, sum_changes, pair_changes)
 
 
-@kernel
+@subroutine
 def _total(errors: Compressed, of_users: bool, other_sums: Floats, totals: Floats) -> None:
     for user in range(len(errors.starts) - 1):
         rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]
@@ -107,7 +107,7 @@ def _total(errors: Compressed, of_users: bool, other_sums: Floats, totals: Float
                 totals[item, _EO] += error * o
 
 
-@kernel
+@subroutine
 def _draw(
     members: Compressed, feature: int, weight: float, paired: float, totals: Floats, prior: _Prior, normal: float
 ) -> float:
@@ -135,7 +135,7 @@ def _draw(
     return drawn
 
 
-@kernel
+@subroutine
 def _correct(errors: Compressed, of_users: bool, other_sums: Floats, sum_changes: Floats, pair_changes: Floats) -> None:
     for user in range(len(errors.starts) - 1):
         rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import TrainingSet
-from recsweep.kernels.compiling import kernel
+from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.vectors import LANES, load, splat, store, total, zero_rows
 from recsweep.models.base import Epoch, Run
@@ -41,11 +41,12 @@ def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     random = np.random.default_rng(run.seed)
     p = start(random, by_user, model.k)
     q = start(random, by_item, model.k)
+    scratch = zero_rows(4, model.k)
     while True:
         q, p, variances = _turned(q, p, model.k)
-        _improve(q, items, p, model.unseen_weight * variances)
+        _improve(q, items, p, model.unseen_weight * variances, scratch)
         p, q, variances = _turned(p, q, model.k)
-        loss = _improve(p, users, q, model.unseen_weight * variances)
+        loss = _improve(p, users, q, model.unseen_weight * variances, scratch)
         loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
         yield Epoch(loss / max(profiles.matrix.nnz, 1), ImplicitFactors(profiles, p, q, variances, penalties))
 
@@ -78,14 +79,13 @@ def _turned(rows: Floats, fixed: Floats, k: int) -> tuple[Floats, Floats, Floats
 
 
 @kernel
-def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats) -> float:
+def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats, scratch: Floats) -> float:
     """Move each row x towards the solution of A·x = b, and return the objective less the fixed side's penalty.
 
     A = Σ w·y·yᵀ + diag(unseen + ridge) and b = Σ w·y, over the row's entries w and their `fixed` rows y.
     """
     starts, columns, values = side.entries
     width = rows.shape[1]
-    scratch = np.empty((4, width), np.float32)
     loss = 0.0
     for row in range(len(rows)):
         others = columns[starts[row] : starts[row + 1]]
@@ -115,7 +115,7 @@ def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats) -> float:
     return loss
 
 
-@kernel
+@subroutine
 def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, target: np.float32) -> np.float32:
     """With d the direction, set the product to A·d - target·b, and return Σ w·(y·d - target)² + d·diag·d.
 
@@ -149,14 +149,14 @@ def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, tar
     return squares
 
 
-@kernel
+@subroutine
 def _entry(others: Ints, weights: Floats, n: int) -> tuple[np.uint32, np.float32]:
     """Past the end, the last entry with no weight."""
     place = np.uint64(min(n, len(others) - 1))
     return np.uint32(others[place]), weights[place] if n < len(others) else np.float32(0)
 
 
-@kernel
+@subroutine
 def _dot(matrix: Floats, first: int, second: int) -> np.float32:
     products = splat(0)
     for f in range(0, matrix.shape[1], LANES):

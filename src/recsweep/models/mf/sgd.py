@@ -8,7 +8,7 @@ import numpy as np
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import TrainingSet
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.vectors import LANES, Width, load, prefetch, splat, store, total, width_of
+from recsweep.kernels.vectors import LANES, NARROW, if_wide, load, prefetch, splat, store, total
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
@@ -26,7 +26,6 @@ class _Ratings(NamedTuple):
 class _Rows(NamedTuple):
     p: Floats
     q: Floats
-    width: Width
 
 
 class _Biases(NamedTuple):
@@ -45,16 +44,18 @@ def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> 
     factors = start(model, data, run.seed)
     pull = Pull(model, graph, data, run.optimizer.lr) if graph else None
     ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
-    rows = _Rows(factors.p, factors.q, width_of(factors.q))
+    rows = _Rows(factors.p, factors.q)
     rates = _Rates(np.float32(run.optimizer.lr), np.float32(model.lambda1))
     biases = _Biases(np.float32(data.mean), factors.user_bias, factors.item_bias) if model.biases else None
     while True:
         springs = pull.refresh(factors.q) if pull else None
-        yield Epoch(_epoch(ratings, rows, rates, biases, springs), factors)
+        yield Epoch(_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs), factors)
 
 
 @kernel
-def _epoch(ratings: _Ratings, rows: _Rows, rates: _Rates, biases: _Biases | None, springs: Springs | None) -> float:
+def _epoch(
+    ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, springs: Springs | None
+) -> float:
     """One pass, returning the mean squared error met on the way. With e = rating - prediction:
 
         p_u += η(e·q_i - λ1·p_u)
@@ -64,14 +65,14 @@ def _epoch(ratings: _Ratings, rows: _Rows, rates: _Rates, biases: _Biases | None
     Numba compiles a version without the branches for each argument that is None.
     """
     users, items, values = ratings
-    p, q, width = rows
+    p, q = rows
     keep = np.float32(1) - rates.lr * rates.lambda1
     last = len(values) - 1
     squares = 0.0
     next_u = np.uint32(users[0])
     next_i = np.uint32(items[0])
     products = splat(0)
-    for f in range(0, len(width) * LANES, LANES):
+    for f in range(0, q.shape[1], LANES):
         products = products + load(p, next_u, f) * load(q, next_i, f)
     for row in range(len(values)):
         u = next_u
@@ -96,7 +97,9 @@ def _epoch(ratings: _Ratings, rows: _Rows, rates: _Rates, biases: _Biases | None
         keep_p = splat(keep)
         keep_q = keep_p if springs is None else splat(keep - springs.stiffness[i])
         products = splat(0)
-        for f in range(0, len(width) * LANES, LANES):
+        for f in range(0, NARROW if wide is None else wide, LANES):
+            if f == q.shape[1]:
+                break
             p_u = load(p, u, f)
             q_i = load(q, i, f)
             rest = keep_q * q_i if springs is None else keep_q * q_i + load(springs.anchor, i, f)

@@ -7,7 +7,7 @@ import numpy as np
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import TrainingSet
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.vectors import LANES, Width, load, splat, store, total, width_of, zero_rows
+from recsweep.kernels.vectors import LANES, NARROW, if_wide, load, splat, store, total, zero_rows
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
 from recsweep.scorers.factors import Factors
@@ -71,15 +71,16 @@ class Pull:
         )
         self._drift = _drift(model, start_weights, data.counts.items, lr)
         self._springs = Springs(np.zeros(len(start_weights), np.float32), zero_rows(len(start_weights), model.k))
+        self._squares = np.empty(start_weights.shape[1], np.float32)
         self._strength = np.float32(lr * model.lambda2)
         self._started = False
 
     def refresh(self, q: Floats) -> Springs:
         """Call before each epoch."""
         if self._drift and self._started:
-            _adapt(q, width_of(q), self.links, self._drift)
+            _adapt(q, if_wide(q), self.links, self._drift, self._squares)
         self._started = True
-        _gather(q, width_of(q), self.links, self._strength, self._springs)
+        _gather(q, if_wide(q), self.links, self._strength, self._springs)
         return self._springs
 
 
@@ -93,16 +94,17 @@ def _drift(model: MfSettings, start_weights: Floats, counts: Ints, lr: float) ->
 
 
 @kernel
-def _adapt(q: Floats, width: Width, links: _Links, drift: _Drift) -> None:
+def _adapt(q: Floats, wide: int | None, links: _Links, drift: _Drift, squares: Floats) -> None:
     linked, neighbours, weights = links
-    squares = np.empty(neighbours.shape[1], np.float32)
     for item in linked:
         i = np.uint64(item)
         for group in range(len(squares) // _TOGETHER):
             n = group * _TOGETHER
             a, b, c, d = neighbours[i, n], neighbours[i, n + 1], neighbours[i, n + 2], neighbours[i, n + 3]
             to_a = to_b = to_c = to_d = splat(0)
-            for f in range(0, len(width) * LANES, LANES):
+            for f in range(0, NARROW if wide is None else wide, LANES):
+                if f == q.shape[1]:
+                    break
                 q_i = load(q, i, f)
                 gap_a = q_i - load(q, a, f)
                 gap_b = q_i - load(q, b, f)
@@ -124,7 +126,7 @@ def _adapt(q: Floats, width: Width, links: _Links, drift: _Drift) -> None:
 
 
 @kernel
-def _gather(q: Floats, width: Width, links: _Links, strength: np.float32, springs: Springs) -> None:
+def _gather(q: Floats, wide: int | None, links: _Links, strength: np.float32, springs: Springs) -> None:
     linked, neighbours, weights = links
     stiffness, anchor = springs
     for item in linked:
@@ -138,7 +140,9 @@ def _gather(q: Floats, width: Width, links: _Links, strength: np.float32, spring
             w_c = strength * weights[i, n + 2]
             w_d = strength * weights[i, n + 3]
             weight += w_a + w_b + w_c + w_d
-            for f in range(0, len(width) * LANES, LANES):
+            for f in range(0, NARROW if wide is None else wide, LANES):
+                if f == q.shape[1]:
+                    break
                 sums = load(anchor, i, f) if group else splat(0)
                 sums = sums + splat(w_a) * load(q, a, f) + splat(w_b) * load(q, b, f)
                 sums = sums + splat(w_c) * load(q, c, f) + splat(w_d) * load(q, d, f)
