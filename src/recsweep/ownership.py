@@ -56,11 +56,11 @@ class OwnFiles:
         if (self.folder / name).is_file() and not self._record(name):
             self._note(name, [self.folder / name])
 
-    def any_left(self) -> bool:
-        """Whether a file that was written for this purpose is still there."""
+    def left(self) -> list[str]:
+        """The files that were written for this purpose, and are still there."""
         names = (str(record.relative_to(self._records).with_suffix("")) for record in self._records.rglob("*.record"))
-        left = (name for name in names if (self.folder / name).exists())
-        return any(self._record(name).get("purpose") == self.purpose for name in left)
+        there = (name for name in names if (self.folder / name).exists())
+        return sorted(name for name in there if self._record(name).get("purpose") == self.purpose)
 
     @property
     def _records(self) -> Path:

@@ -19,7 +19,7 @@ class Compressed(NamedTuple):
 
 
 class _Row(NamedTuple):
-    """One row of a product: its `sums`, which are all zero again after each, and the columns and values that are not."""
+    """One row of a product: its `sums`, which are zero again after each, and the columns and values that it has."""
 
     sums: Floats
     touched: Ints

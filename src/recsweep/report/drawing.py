@@ -1,15 +1,19 @@
-"""The look that all pictures share. Nothing here uses pyplot, or changes Matplotlib's settings for good."""
+"""The look that all pictures share.
+
+Matplotlib is imported only once something is drawn. Nothing here uses pyplot, or changes its settings for good.
+"""
 
 import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib.style
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+    from matplotlib.transforms import Transform
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")  # Okabe and Ito's
 _WIDTH = 5.0  # inches: on a phone the text is then still 10 px
@@ -34,18 +38,21 @@ _STYLE = {
 
 
 @contextmanager
-def canvas(height: float, width: float = _WIDTH) -> Iterator[Figure]:
+def canvas(height: float, width: float = _WIDTH) -> Iterator["Figure"]:
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         yield Figure((width, height), layout="constrained")
 
 
-def rendered(figure: Figure, form: str = "svg") -> bytes:
+def rendered(figure: "Figure", form: str = "svg") -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=form, dpi=200, metadata=_UNDATED.get(form))
     return buffer.getvalue()
 
 
-def legend_below(figure: Figure, **options: Any) -> None:
+def legend_below(figure: "Figure", **options: Any) -> None:
     """In as many columns as its labels leave room for."""
     labels = figure.axes[0].get_legend_handles_labels()[1]
     columns = int(9 * figure.get_figwidth() // (max(map(len, labels), default=0) + 7))
@@ -71,7 +78,15 @@ def tick_label(value: Any) -> str:
     return f"10{str(int(exponent)).translate(_SUPERSCRIPT)}" if float(mantissa) == 1 and value < 1 else f"{value:g}"
 
 
-def label_log_axis(axis: Axis) -> None:
+def sideways(axes: "Axes", points: float) -> "Transform":
+    from matplotlib.transforms import offset_copy
+
+    return offset_copy(axes.transData, axes.get_figure(root=True), x=points, units="points")
+
+
+def label_log_axis(axis: "Axis") -> None:
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
     low, high = axis.get_view_interval()
     is_short = high < 100 * low
     between = (1, 2, 5) if low > 0.01 else (1, 3)  # longer labels need more room

@@ -4,20 +4,22 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.transforms import offset_copy
 
 from recsweep.config.schema import Figure
 from recsweep.evaluation.cells import Cell, Scores, grouped, in_order
 from recsweep.files import csv_text
 from recsweep.labels import printable, shown, symbol
 from recsweep.report.blocks import Picture, Table
-from recsweep.report.drawing import canvas, label_log_axis, legend_below, line_style, rendered, tick_label
+from recsweep.report.drawing import canvas, label_log_axis, legend_below, line_style, rendered, sideways, tick_label
 from recsweep.tasks.metrics import Metric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 SUFFIXES = ("png", "pdf", "svg", "csv", "tex")
 _DODGE_POINTS = 3.5
@@ -26,37 +28,48 @@ _TITLE_LETTERS = 46
 
 @dataclass(frozen=True)
 class Drawn:
-    """`files` has each file's content by its name."""
+    """A figure, which is drawn when its files or its picture are first asked for."""
 
-    picture: Picture
-    table: Table
-    files: dict[str, bytes]
+    stem: str
+    spec: Figure
+    frame: pd.DataFrame
+    metric: Metric
 
+    @classmethod
+    def of(cls, stem: str, spec: Figure, cells: Sequence[Cell], metric: Metric) -> Self | None:
+        """None if no cell has a result."""
+        cells = [cell for cell in in_order(cells, spec.x) if cell.scores]
+        return cls(stem, spec, _numbers(spec, cells, metric), metric) if cells else None
 
-def draw(stem: str, spec: Figure, cells: Sequence[Cell], metric: Metric) -> Drawn | None:
-    """None if no cell has a result."""
-    cells = [cell for cell in in_order(cells, spec.x) if cell.scores]
-    if not cells:
-        return None
-    frame = _numbers(spec, cells, metric)
-    title = "\n".join(textwrap.fill(printable(line), _TITLE_LETTERS) for line in spec.title.splitlines())
-    with canvas(4.0 + 0.1 * frame["line"].nunique()) as figure:
-        axes = figure.add_subplot(xlabel=symbol(spec.x), ylabel=metric.label)
-        axes.set_title(title, fontsize="medium")
-        _plot(axes, spec, frame, metric)
-        if frame["line"].any():
-            legend_below(figure, handlelength=3)
-        files = {form: rendered(figure, form) for form in ("png", "pdf", "svg")}
-    table = _table(spec, frame, metric)
-    is_pooled = "seeds" in frame
-    numbers = frame.drop(columns="line").rename(columns={"error": "deviation"} if is_pooled else {})
-    files["csv"] = csv_text(numbers).encode()
-    files["tex"] = _plain_powers(table).latex().encode()
-    caption = f"Mean {metric.label} over the folds. Bars and ± are one standard error, of a cell less the mean."
-    if is_pooled:
-        caption = f"Mean {metric.label} over the folds and seeds. Bars and ± are the deviation between the seeds."
-    picture = Picture({f"{stem}.svg": files["svg"]}, f"{caption} Lines are nudged sideways, as some coincide.")
-    return Drawn(picture, table, {f"{stem}.{suffix}": files[suffix] for suffix in SUFFIXES})
+    @property
+    def table(self) -> Table:
+        return _table(self.spec, self.frame, self.metric)
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """Each file's content, by its name."""
+        frame = self.frame
+        title = "\n".join(textwrap.fill(printable(line), _TITLE_LETTERS) for line in self.spec.title.splitlines())
+        with canvas(4.0 + 0.1 * frame["line"].nunique()) as figure:
+            axes = figure.add_subplot(xlabel=symbol(self.spec.x), ylabel=self.metric.label)
+            axes.set_title(title, fontsize="medium")
+            _plot(axes, self.spec, frame, self.metric)
+            if frame["line"].any():
+                legend_below(figure, handlelength=3)
+            files = {form: rendered(figure, form) for form in ("png", "pdf", "svg")}
+        numbers = frame.drop(columns="line").rename(columns={"error": "deviation"} if "seeds" in frame else {})
+        files["csv"] = csv_text(numbers).encode()
+        files["tex"] = _plain_powers(self.table).latex().encode()
+        return {f"{self.stem}.{suffix}": files[suffix] for suffix in SUFFIXES}
+
+    @property
+    def picture(self) -> Picture:
+        name = f"{self.stem}.svg"
+        label = self.metric.label
+        caption = f"Mean {label} over the folds. Bars and ± are one standard error, of a cell less the mean."
+        if "seeds" in self.frame:
+            caption = f"Mean {label} over the folds and seeds. Bars and ± are the deviation between the seeds."
+        return Picture({name: self.files[name]}, f"{caption} Lines are nudged sideways, as some coincide.")
 
 
 def _table(spec: Figure, frame: pd.DataFrame, metric: Metric) -> Table:
@@ -101,7 +114,7 @@ def _legend(name: str, cell: Cell) -> str:
     return f"{symbol(name)} = {tick_label(value) if isinstance(value, float) else shown(value)}"
 
 
-def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None:
+def _plot(axes: "Axes", spec: Figure, frame: pd.DataFrame, metric: Metric) -> None:
     numeric = all(type(value) in (int, float) for value in frame[spec.x])
     places = frame[spec.x].astype(float) if numeric else frame[spec.x].map(shown).map(printable)
     axes.plot(places, frame[metric.name], alpha=0)  # nudged lines take no part in choosing the limits
@@ -117,7 +130,7 @@ def _plot(axes: Axes, spec: Figure, frame: pd.DataFrame, metric: Metric) -> None
     lines = frame.groupby("line", sort=False)
     for number, (label, line) in enumerate(lines):
         nudge = min(_DODGE_POINTS, 20 / len(lines)) * (number - (len(lines) - 1) / 2)
-        moved = offset_copy(axes.transData, axes.get_figure(root=True), x=nudge, units="points")
+        moved = sideways(axes, nudge)
         style = line_style(number)
         x = places[line.index]
         axes.errorbar(x, line[metric.name], line["error"], transform=moved, elinewidth=0.8, label=label, **style)

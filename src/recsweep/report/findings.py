@@ -11,8 +11,8 @@ from recsweep.evaluation.verdicts import Verdict, judge_grid
 from recsweep.files import slug
 from recsweep.labels import counted, shown, symbol
 from recsweep.report import claims
-from recsweep.report.blocks import Beside, Block, Table
-from recsweep.report.figures import Drawn, draw
+from recsweep.report.blocks import Beside, Block, Sections, Table
+from recsweep.report.figures import Drawn
 
 _NAMES = ("model._target_", "model.name", "optimizer.name", "optimizer")
 
@@ -35,10 +35,10 @@ class Findings:
         figure = what_if_figure = None
         if spec := config.figure:
             stem, *others = figure_stems(config)
-            figure = draw(stem, spec, grid.cells, plan.metric)
+            figure = Drawn.of(stem, spec, grid.cells, plan.metric)
             if what_if:
                 titled = spec.model_copy(update={"title": f"{spec.title}\nWhat if: {what_if}".strip()})
-                what_if_figure = draw(others[0], titled, grid.what_if, plan.metric)
+                what_if_figure = Drawn.of(others[0], titled, grid.what_if, plan.metric)
         return cls(config, plan, grid, verdicts, figure, what_if_figure)
 
     @property
@@ -72,6 +72,11 @@ class Findings:
         seeds = f", under each of the seeds {', '.join(map(str, self.config.seeds))}" if self.config.seeds else ""
         times = counted(self.plan.search.repeats, "time")
         return f"Each cell is trained{length} on {counted(self.plan.folds, 'fold')}, {times} on each{seeds}."
+
+
+def page_of(findings: Findings | None) -> Sections:
+    """Their section of a page."""
+    return {findings.title: findings.blocks} if findings else {}
 
 
 def figure_stems(config: Config) -> list[str]:

@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from recsweep.arrays import Floats
 from recsweep.config.space import Space
@@ -18,6 +16,9 @@ from recsweep.report.importance import shares
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, with_first_fold
 from recsweep.tasks.metrics import Metric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 HISTORY = "plots/history.svg"
 IMPORTANCE = "plots/importance.svg"
@@ -49,7 +50,7 @@ def history(result: SweepResult) -> Picture | None:
             if ended := [trial.number for trial in result.trials if trial.state == state]:
                 axes.scatter(ended, [0.98] * len(ended), s=18, marker=marker, color=colour, label=state, transform=top)
         axes.margins(y=0.1)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
+        axes.locator_params("x", integer=True, nbins=6)
         _flatten_crowds(axes)
         legend_below(figure)
         caption = "Each complete trial's score, and the best so far. Pruned and failed trials are marked along the top."
@@ -99,7 +100,7 @@ def curves(result: SweepResult) -> Picture | None:
                 style: dict[str, Any] = line_style(place) | {"markevery": max(1, len(curve) // 8), "markersize": 4}
                 axes.plot(list(curve), list(curve.values()), **style, label=f"trial {number}")
             axes.axvline(result.epochs, color="grey", linewidth=0.8)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
+            axes.locator_params("x", integer=True, nbins=6)
             legend_below(figure)
             panels[name] = rendered(figure)
     return Picture(panels, "The best trials, as means over the folds. The upright line is the winner's epoch.")
@@ -124,7 +125,7 @@ def _slice_name(setting: str) -> str:
     return f"plots/slice-{slug(setting)}.svg"
 
 
-def _flatten_crowds(axes: Axes) -> None:
+def _flatten_crowds(axes: "Axes") -> None:
     """As vectors, many thousands of points would make a page of megabytes."""
     for points in axes.collections:
         points.set_rasterized(np.size(points.get_offsets(), 0) > _MOST_VECTOR_POINTS)
@@ -136,7 +137,7 @@ def _best_so_far(values: Sequence[float], metric: Metric) -> Floats:
     return metric.sign * np.minimum.accumulate(losses)
 
 
-def _slice(axes: Axes, result: SweepResult, trials: Sequence[Trial], name: str) -> None:
+def _slice(axes: "Axes", result: SweepResult, trials: Sequence[Trial], name: str) -> None:
     """A list of values gets evenly spaced places, in its own order."""
     space = result.plan.space
     metric = result.plan.metric

@@ -4,6 +4,7 @@ from recsweep.evaluation.final import HEAVY_FROM
 from recsweep.labels import cell_name, counted, shown
 from recsweep.report import advice, claims, plots, ranges, scores, tables
 from recsweep.report.blocks import Block, Sections, Table, as_text
+from recsweep.report.findings import page_of
 from recsweep.report.result import SweepResult
 
 _SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
@@ -44,7 +45,7 @@ def sections(result: SweepResult, command: str) -> Sections:
     segments = scores.segments(result.scored)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
-        **({result.findings.title: result.findings.blocks} if result.findings else {}),
+        **page_of(result.findings),
         "How claims are judged": claims.METHOD if result.verdicts else [],
         "The winner": [data_sentence(result), *scores.of_sweep(result), *_settings(result), advice.at_the_edge(result)],
         "The search": [tables.ending(result), plots.history(result), best_trials],

@@ -9,11 +9,8 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 
-from recsweep.files import digest_of
-from recsweep.search.identity import fingerprint
-from recsweep.serving.saved import FILES
 from recsweep.tracking.packaging import save_pyfunc
-from recsweep.tracking.runs import Entry, as_texts
+from recsweep.tracking.runs import Entry, as_texts, model_content
 from recsweep.tracking.study_runs import StudyRuns
 
 _CONTENT = "recsweep.content"
@@ -26,7 +23,7 @@ def log_model(runs: StudyRuns, out: Path, entry: Entry, latest: bool) -> str:
     """
     client = runs.client
     run = runs.parent
-    content = fingerprint([digest_of(out / name) for name in FILES])
+    content = model_content(out)
     name = "model" if latest else entry.name
     logged = list(_models_of(client, run))
     for model in logged:

@@ -1,9 +1,9 @@
 """MLflow stores artifact folders as absolute paths, which break when the working directory is moved."""
 
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
+from recsweep.tracking.database import transaction
 from recsweep.tracking.runs import STUDY
 
 _OUR_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{STUDY}'"
@@ -17,7 +17,7 @@ _PLACES = (  # table, column, and the column that names the run
 
 def follow_move(path: Path) -> None:
     """Repair recsweep's own runs in this database, where their folder is gone and their files lie beside it."""
-    with closing(sqlite3.connect(path, timeout=60)) as database, database:
+    with transaction(path) as database:
         for experiment, old in database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
             new = path.parent / "mlruns" / str(experiment)
             if _is_gone(old) and _holds_our_files(database, experiment, new):

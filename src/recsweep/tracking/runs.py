@@ -5,16 +5,21 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from recsweep.addresses import redact
 from recsweep.config.plan import Plan
+from recsweep.files import digest_of
 from recsweep.labels import cell_name
 from recsweep.search.identity import Identity, fingerprint
 from recsweep.search.trials import Trial
+from recsweep.serving.saved import FILES
 from recsweep.tracking.views import View
 
 STUDY = "recsweep.study"  # the tag that every run of ours has
+TRIAL = "recsweep.trial"
+PARENT = "mlflow.parentRunId"
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 
@@ -32,6 +37,10 @@ class Entry:
     status: str = "FINISHED"
     data: dict[str, Any] = field(default_factory=dict)
     view: View | None = None
+
+    @property
+    def run_name(self) -> str:
+        return as_text(self.name)[:250]
 
 
 def parent_params(plan: Plan, identity: Identity) -> dict[str, Any]:
@@ -66,6 +75,15 @@ def trial_entry(trial: Trial, plan: Plan, identity: Identity, what_if: str = "")
     about = [f"#{trial.number} seed {plan.seed}", what_if, cell_name(trial.params, plan.model.display_name)]
     name = f"{', '.join(filter(None, about))} [{fingerprint(identity)}]"
     return Entry(name, params, tags, metrics, _STATUS[trial.state])
+
+
+def model_content(out: Path) -> str:
+    """What tells the model in an output folder from any other."""
+    return fingerprint([digest_of(out / name) for name in FILES])
+
+
+def milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)
 
 
 def as_key(name: str) -> str:

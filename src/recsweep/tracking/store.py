@@ -10,16 +10,15 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from recsweep.databases import refuse_foreign
 from recsweep.files import create_once
+from recsweep.tracking.database import local_file
 from recsweep.tracking.moves import follow_move
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def connect(uri: str | None) -> MlflowClient:
-    """Without an address, this is MLflow's own default: `mlflow.db` and `mlruns/` in the working directory."""
-    if uri and not uri.startswith("sqlite:"):
+    if not (path := local_file(uri)):
         return MlflowClient(uri)
-    path = Path(sqlalchemy.make_url(uri or "sqlite:///mlflow.db").database or "").absolute()
     create_once(path, _create)
     refuse_foreign(sqlalchemy.make_url(_address(path)), "experiments", "tracking.uri")
     client = MlflowClient(_address(path))

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import psutil
@@ -13,32 +14,31 @@ from mlflow.exceptions import MlflowException
 
 from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
-from recsweep.tracking.runs import STUDY, Entry, as_key, as_text, as_texts
+from recsweep.tracking.database import Child, Data, add_children, known_file
+from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_text, as_texts, milliseconds
 from recsweep.tracking.store import connect, experiment_id
-from recsweep.tracking.views import View, view_page, view_tag
+from recsweep.tracking.views import View, view_tag
 
-_TRIAL = "recsweep.trial"
-_PARENT = "mlflow.parentRunId"
+_MOST_AT_ONCE = 200
 _WINNER = "winner"
 _STAR = "★ "
 
 
 class StudyRuns:
-    """One connection, with what it has learnt of the runs. `synced` counts the trials that it knows to be there."""
+    """One connection, with what it has learnt of the runs."""
 
     def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
         self.client = connect(settings.uri)
         self.experiment = experiment_id(self.client, settings.experiment)
-        self.page = view_page(self.experiment, uid)
-        self.synced = 0
+        self._file = known_file(settings.uri)
         self._uid = uid
         self._tags = as_texts(settings.tags)
-        self._user = psutil.Process().username()
+        self._first_tags = {STUDY: uid, "mlflow.user": psutil.Process().username()} | self._tags
         self._data = _dataset(entry.data)
-        self._found = {run.data.tags.get(_TRIAL): run for run in self._search()}
-        self._children: dict[int, str] = {}
+        self._found = {run.data.tags.get(TRIAL): run for run in self._search()}
+        self._children: list[str] = []
         self._winners = [run.info for run in self._found.values() if run.info.run_name.startswith(_STAR)]
-        self.parent = self._found.get(None) or self._create(entry.name, {}, time.time())
+        self.parent = self._found.get(None) or self._create(entry, {}, time.time())
         self.client.update_run(self.parent.info.run_id, status="RUNNING")
         new_tags = {key: value for key, value in entry.tags.items() if key not in self.parent.data.tags}
         self.write_parent(replace(entry, tags=new_tags))
@@ -46,21 +46,20 @@ class StudyRuns:
         with suppress(MlflowException):  # a server may let a user log runs, and not edit the experiment
             self.client.set_experiment_tag(self.experiment, view_tag(uid), (entry.view or View({STUDY: uid})).state())
 
-    def put(self, trial: Trial, describe: Callable[[Trial], Entry]) -> None:
-        """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
-        parent = self.parent.info.run_id
-        run = self._found.pop(str(trial.number), None)
-        if run is None or run.info.status == "RUNNING":
-            entry = describe(trial)
-            run = run or self._create(entry.name, {_TRIAL: str(trial.number), _PARENT: parent}, trial.started)
-            self._write(run, entry, trial.finished)
-            self._log_data(run)
-            self.client.set_terminated(run.info.run_id, entry.status, int(trial.finished * 1000))
-        tags = self._tags | {_PARENT: parent}  # the user may have given more, or deleted the parent
-        if changed := [RunTag(key, text) for key, text in tags.items() if run.data.tags.get(key) != text]:
-            self.client.log_batch(run.info.run_id, tags=changed)
-        self._children[trial.number] = run.info.run_id
-        self.synced += 1
+    @property
+    def synced(self) -> int:
+        """How many trials it knows to be there."""
+        return len(self._children)
+
+    def put(self, trials: Sequence[Trial], describe: Callable[[Trial], Entry]) -> None:
+        """Copy the next of the study's trials, or into a database of our own the next many."""
+        rest = trials[self.synced : self.synced + _MOST_AT_ONCE]
+        new = list(takewhile(lambda trial: str(trial.number) not in self._found, rest))
+        if new and self._file:
+            children = [self._child(trial, describe(trial)) for trial in new]
+            self._children += add_children(self._file, children, Data(self._data.name, self._data.digest))
+        else:
+            self._children.append(self._put_one(rest[0], describe))
 
     def mark_winner(self, number: int) -> None:
         """With a star before its name, and a tag. A shorter search's winner loses both."""
@@ -86,6 +85,27 @@ class StudyRuns:
     def end_parent(self, status: str) -> None:
         self.client.set_terminated(self.parent.info.run_id, status)
 
+    def _put_one(self, trial: Trial, describe: Callable[[Trial], Entry]) -> str:
+        """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
+        run = self._found.pop(str(trial.number), None)
+        if run is None or run.info.status == "RUNNING":
+            entry = describe(trial)
+            run = run or self._create(entry, self._place_of(trial), trial.started)
+            self._write(run, entry, trial.finished)
+            self._log_data(run)
+            self.client.set_terminated(run.info.run_id, entry.status, milliseconds(trial.finished))
+        tags = self._tags | self._place_of(trial)  # the user may have given more, or deleted the parent
+        if changed := [RunTag(key, text) for key, text in tags.items() if run.data.tags.get(key) != text]:
+            self.client.log_batch(run.info.run_id, tags=changed)
+        return str(run.info.run_id)
+
+    def _child(self, trial: Trial, entry: Entry) -> Child:
+        tags = {**entry.tags, **self._first_tags, **self._place_of(trial)}
+        return Child(replace(entry, tags=tags), trial.started, trial.finished)
+
+    def _place_of(self, trial: Trial) -> dict[str, str]:
+        return {TRIAL: str(trial.number), PARENT: self.parent.info.run_id}
+
     def _write(self, run: Run, entry: Entry, at: float) -> None:
         """MLflow refuses to change a parameter."""
         params = [Param(key, text) for key, text in as_texts(entry.params).items() if key not in run.data.params]
@@ -95,9 +115,8 @@ class StudyRuns:
     def _log_data(self, run: Run) -> None:
         self.client.log_inputs(run.info.run_id, [DatasetInput(self._data, [InputTag("mlflow.data.context", "train")])])
 
-    def _create(self, name: str, tags: dict[str, str], started: float) -> Run:
-        tags = {STUDY: self._uid, "mlflow.user": self._user} | self._tags | tags
-        return self.client.create_run(self.experiment, int(started * 1000), tags, as_text(name)[:250])
+    def _create(self, entry: Entry, tags: dict[str, str], started: float) -> Run:
+        return self.client.create_run(self.experiment, milliseconds(started), self._first_tags | tags, entry.run_name)
 
     def _search(self) -> Iterator[Run]:
         token = None
@@ -111,7 +130,7 @@ class StudyRuns:
 def _metrics(entry: Entry, at: float, **owner: str) -> list[Metric]:
     """With a fixed time, MLflow takes the same points twice as once."""
     return [
-        Metric(as_key(key), value, int(at * 1000), step, **owner)
+        Metric(as_key(key), value, milliseconds(at), step, **owner)
         for key, points in entry.metrics.items()
         for step, value in points.items()
     ]

@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recsweep.config.schema import Tracking
 from recsweep.errors import first_line
@@ -15,10 +16,14 @@ from recsweep.interrupts import uninterrupted
 from recsweep.process import quiet, show_traceback
 from recsweep.progress import note, step
 from recsweep.search.trials import Trial
-from recsweep.tracking.models import log_model
+from recsweep.tracking.receipt import Receipt, Results
 from recsweep.tracking.runs import Entry
-from recsweep.tracking.study_runs import StudyRuns
+from recsweep.tracking.views import view_page
 
+if TYPE_CHECKING:
+    from recsweep.tracking.study_runs import StudyRuns
+
+_BATCH_SECONDS = 2
 _RETRY_SECONDS = 60
 _STALL_SECONDS = 5  # a call that took this long to fail is not tried again at once
 
@@ -32,8 +37,16 @@ def tracked(
     describe: Callable[[Trial], Entry] = lambda _: Entry(),
 ) -> Iterator["Tracker"]:
     """However the block ends, MLflow is left with no run that claims to be going on. `trials` may grow meanwhile."""
-    with quiet(*map(logging.getLogger, ("mlflow", "alembic"))), ThreadPoolExecutor(1) as thread:
-        tracker = Tracker(lambda: StudyRuns(settings, uid, parent), trials, describe, thread)
+    with ExitStack() as ending, ThreadPoolExecutor(1) as thread:
+
+        def connect() -> "StudyRuns":
+            """MLflow is imported only here, beside the first trials. That sets the levels of its logs."""
+            from recsweep.tracking.study_runs import StudyRuns
+
+            ending.enter_context(quiet(*map(logging.getLogger, ("mlflow", "alembic"))))
+            return StudyRuns(settings, uid, parent)
+
+        tracker = Tracker(connect, Receipt(settings, uid, trials), trials, describe, thread)
         try:
             yield tracker
             tracker.finish()
@@ -47,12 +60,14 @@ class Tracker:
 
     def __init__(
         self,
-        connect: Callable[[], StudyRuns],
+        connect: Callable[[], "StudyRuns"],
+        receipt: Receipt,
         trials: Sequence[Trial],
         describe: Callable[[Trial], Entry],
         thread: ThreadPoolExecutor,
     ) -> None:
         self._connect = connect
+        self._receipt = receipt
         self._trials = trials
         self._describe = describe
         self._thread = thread
@@ -62,46 +77,57 @@ class Tracker:
         self._fault = ""
         self._stalled = False
         self._retry_at = 0.0
-        self._results = Entry()
-        self._winner: int | None = None
-        self._files: Sequence[Path] = ()
+        self._copied_at = 0.0
+        self._results = Results(Entry())
         self._not_uploaded: dict[str, str] = {}
 
     @property
     def page(self) -> str | None:
         """Where the UI shows these runs. None while MLflow is behind."""
-        return self._runs.page if self._runs else None
+        experiment = self._runs.experiment if self._runs else self._receipt.experiment
+        return experiment and view_page(experiment, self._receipt.uid)
 
     def sync(self) -> None:
         """Start copying what is new, and return at once. After a failure MLflow is left alone for a while."""
         if self._copying and not self._copying.done():
             return
-        runs = self._runs
-        is_due = runs.synced < len(self._trials) if runs else time.monotonic() >= self._retry_at
+        now = time.monotonic()
+        if runs := self._runs:
+            is_due = runs.synced < len(self._trials) and now >= self._copied_at + _BATCH_SECONDS
+        else:
+            is_due = now >= self._retry_at
         if is_due:
+            self._receipt.void()
+            self._copied_at = now
             self._copying = self._thread.submit(self._copy, self._abandoned.is_set)
 
     def log_model(self, out: Path, entry: Entry, latest: bool) -> str | None:
         """The logged model's address, if MLflow took it."""
+        if latest and (address := self._receipt.model_in(out)):
+            return address
         runs = self._insist()
         if not runs:
             self._not_uploaded["the model"] = self._fault
             return None
         with step("Logging the model"), self._upload("the model"):
-            return log_model(runs, out, entry, latest)
+            from recsweep.tracking.models import log_model
+
+            address = log_model(runs, out, entry, latest)
+            if latest:
+                self._receipt.add_model(out, address)
+            return address
         return None  # `_upload` noted the failure
 
     def set_results(self, entry: Entry, files: Sequence[Path], winner: int | None = None) -> None:
-        """What the parent run gets when it is finished, and the number of the trial to mark."""
-        self._winner = winner
-        self._results = entry
-        self._files = files
+        self._results = Results(entry, files, winner)
 
     def finish(self) -> None:
         """The scores go first, so that no upload can cost them."""
+        if self._receipt.covers(self._results):
+            return
         if self._insist(self._write_results):
             self._upload_files()
-            self._insist(lambda runs: runs.end_parent("FINISHED"))
+            self._insist(self._end)
         if not self._runs:
             note(
                 f"MLflow is behind: {self._fault}. The results are safe. Once that is put right, or with another "
@@ -112,6 +138,8 @@ class Tracker:
 
     def abandon(self, status: str) -> None:
         """The status goes first, as little time may be left."""
+        if self._receipt.experiment:  # nothing was written
+            return
         self._abandoned.set()
         self._wait()
         if not self._runs and not self._is_stalled():
@@ -121,22 +149,27 @@ class Tracker:
                 runs.end_parent(status)
             self._copy()
 
-    def _write_results(self, runs: StudyRuns) -> None:
-        runs.write_parent(self._results)
-        if self._winner is not None:
-            runs.mark_winner(self._winner)
+    def _write_results(self, runs: "StudyRuns") -> None:
+        runs.write_parent(self._results.entry)
+        if self._results.winner is not None:
+            runs.mark_winner(self._results.winner)
+
+    def _end(self, runs: "StudyRuns") -> None:
+        runs.write_parent(self._receipt.entry(None if self._not_uploaded else self._results))
+        runs.end_parent("FINISHED")
 
     def _upload_files(self) -> None:
         assert self._runs
-        for path in self._files:
+        for path in self._results.files:
             if self._not_uploaded and self._is_stalled():
                 self._not_uploaded[path.name] = "its server stalled"
             else:
                 with self._upload(path.name):
                     self._runs.client.log_artifact(self._runs.parent.info.run_id, str(path))
 
-    def _insist(self, write: Callable[[StudyRuns], None] = lambda _: None) -> StudyRuns | None:
+    def _insist(self, write: Callable[["StudyRuns"], None] = lambda _: None) -> "StudyRuns | None":
         """Copy every trial and then `write`, with a second try after a quick failure. None if MLflow is behind."""
+        self._receipt.void()
         with step("Copying to MLflow"):
             self._wait()
             for _ in range(2):
@@ -161,7 +194,7 @@ class Tracker:
                 self._runs = self._connect()
         while (runs := self._runs) and runs.synced < len(self._trials) and not until():
             with self._call():
-                runs.put(self._trials[runs.synced], self._describe)
+                runs.put(self._trials, self._describe)
 
     @contextmanager
     def _call(self) -> Iterator[None]:

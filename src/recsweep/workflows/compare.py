@@ -23,7 +23,7 @@ from recsweep.serving.saved import FILES
 from recsweep.workflows.blending import BLEND, blend_config
 from recsweep.workflows.inputs import prepare
 from recsweep.workflows.job import Job, JobResult, open_job
-from recsweep.workflows.outputs import REPORT, SUMMARY, write_page
+from recsweep.workflows.outputs import REPORT, SUMMARY, unless_written, write_page
 from recsweep.workflows.replicates import means_of
 from recsweep.workflows.sweep import run_sweep
 
@@ -113,23 +113,27 @@ def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
     if len(seeds) > 1:
         method.append(leaderboard.SEEDS)
         beside_baselines.insert(0, f"The saved model, and what follows, are those of seed {leader.plan.seed}.")
-    searches = {runs[0].plan.model.display_name: runs[0].trials for runs in entrants}
-    sections: Sections = {
-        "Leaderboard": [sweep_page.data_sentence(leader), table, *left_out.values(), " ".join(method)],
-        "Each model's best settings": [leaderboard.settings(entrants)],
-        "The leader beside the baselines": beside_baselines,
-        "Score against time": [plots.score_against_time(searches, metric)],
-        **advice.section(advice.with_model(job.files.folder), command),
-    }
+    board = leaderboard.frame(entrants, gaps)
+
+    def write() -> list[Path]:
+        searches = {runs[0].plan.model.display_name: runs[0].trials for runs in entrants}
+        sections: Sections = {
+            "Leaderboard": [sweep_page.data_sentence(leader), table, *left_out.values(), " ".join(method)],
+            "Each model's best settings": [leaderboard.settings(entrants)],
+            "The leader beside the baselines": beside_baselines,
+            "Score against time": [plots.score_against_time(searches, metric)],
+            **advice.section(advice.with_model(job.files.folder), command),
+        }
+        return [
+            job.files.write("leaderboard.csv", csv_text(board)),
+            job.files.write("leaderboard.tex", table.latex()),
+            *write_page(job.files, f"{len(entrants)} models on {leader.data['name']}", answer, sections),
+            job.files.write(SUMMARY, json_text(_summary(entrants[0], left_out))),
+        ]
+
     job.rest_on(results)
     _copy_leader(leader.out, job.files)
-    board = leaderboard.frame(entrants, gaps)
-    files = [
-        job.files.write("leaderboard.csv", csv_text(board)),
-        job.files.write("leaderboard.tex", table.latex()),
-        *write_page(job.files, f"{len(entrants)} models on {leader.data['name']}", answer, sections),
-        job.files.write(SUMMARY, json_text(_summary(entrants[0], left_out))),
-    ]
+    files = unless_written(job.files, results, command, write)
     logged = {
         f"{slug(row['model'])}_{column}": row[column]
         for row in board.to_dict("records")

@@ -28,7 +28,7 @@ def claim_folder(out: Path, owner: Owner, names: Iterable[str], storage: str | N
     busy = f"A job is running already with its results in {out}. Wait for it to end, stop it, or choose another out=."
     with locked(lock_file(out, "folder"), busy):
         upgrade_folder(out)
-        if (former := Owner.read(out)) and OwnFiles(out, former.job).any_left():
+        if (former := Owner.read(out)) and OwnFiles(out, former.job).left():
             _require_same_job(out, former, owner)
             _require_stored(out, former, storage)
         files = OwnFiles(out, owner.job)

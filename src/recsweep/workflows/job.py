@@ -36,7 +36,7 @@ class JobResult:
     model_uri: str | None = None
     verdicts: list[Verdict] = field(default_factory=list)
     findings: Findings | None = None
-    sections: Sections = field(default_factory=dict)
+    published: Sections = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,33 @@
 """The files that a sweep leaves in its output folder."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from recsweep.config.best import BEST, best_text
+from recsweep.config.dump import config_text
 from recsweep.config.earlier import note_arguments
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
 from recsweep.evaluation.verdicts import Verdict
-from recsweep.files import csv_text, json_text
+from recsweep.files import PRIVATE, csv_text, json_text, write_json
 from recsweep.ownership import OwnFiles
+from recsweep.progress import step
 from recsweep.report import plots, sweep_page
 from recsweep.report.blocks import Sections, page_text, panels_in
 from recsweep.report.figures import SUFFIXES
 from recsweep.report.findings import Findings, figure_stems
 from recsweep.report.result import SweepResult
+from recsweep.search.identity import fingerprint
 from recsweep.serving.saved import FILES
 
 CLAIMS = "claims.json"
 REPORT = "report.html"
 SUMMARY = "summary.json"
+_SHOWN = Path(PRIVATE, "shown.json")
 
 
 def output_names(config: Config, plan: Plan) -> list[str]:
@@ -38,14 +44,39 @@ def findings_names(config: Config) -> list[str]:
 
 def write_outputs(files: OwnFiles, result: SweepResult, command: str) -> list[Path]:
     """Write all but the model, and return the files."""
+
+    def write() -> list[Path]:
+        return [
+            files.write("trials.csv", csv_text(result.table)),
+            files.write(BEST, best_text(result.plan, result.winner.params, result.config)),
+            *write_page(files, result.title, sweep_page.answer(result), sweep_page.sections(result, command)),
+            *write_findings(files, [result.findings] if result.findings else [], result.verdicts),
+            files.write(SUMMARY, json_text(result.summary)),
+        ]
+
     note_arguments(files.folder, result.config)
-    return [
-        files.write("trials.csv", csv_text(result.table)),
-        files.write(BEST, best_text(result.plan, result.winner.params, result.config)),
-        *write_page(files, result.title, sweep_page.answer(result), sweep_page.sections(result, command)),
-        *write_findings(files, [result.findings] if result.findings else [], result.verdicts),
-        files.write(SUMMARY, json_text(result.summary)),
-    ]
+    return unless_written(files, [result], command, write)
+
+
+def unless_written(
+    files: OwnFiles, results: Sequence[SweepResult], command: str, write: Callable[[], list[Path]]
+) -> list[Path]:
+    """What `write` returns. It is not called if it has shown these results to this command, and no file is gone."""
+
+    def state() -> str:
+        return fingerprint([basis, command, str(Path.cwd()), files.left()])
+
+    basis = [(result.uid, result.summary, config_text(result.config)) for result in results]
+    record = files.folder / _SHOWN
+    with suppress(OSError, ValueError):
+        shown, names = json.loads(record.read_bytes())
+        if shown == state():
+            return [files.folder / name for name in names]
+    record.unlink(missing_ok=True)
+    with step("Writing the results"):
+        written = write()
+    write_json(record, [state(), [path.name for path in written]])
+    return written
 
 
 def write_page(files: OwnFiles, title: str, answer: Sequence[str], sections: Sections) -> list[Path]:

@@ -1,6 +1,7 @@
 """One sweep under several seeds, each with its own split: the mean of their scores, and a grid's pooled findings."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,12 +15,12 @@ from recsweep.evaluation.verdicts import Verdict, judge_published
 from recsweep.files import csv_text, json_text
 from recsweep.report import advice, claims, scores, sweep_page, tables
 from recsweep.report.blocks import Beside, Sections
-from recsweep.report.findings import Findings
+from recsweep.report.findings import Findings, page_of
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import tally
 from recsweep.settings import flatten
 from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import REPORT, SUMMARY, findings_names, write_findings, write_page
+from recsweep.workflows.outputs import REPORT, SUMMARY, findings_names, unless_written, write_findings, write_page
 from recsweep.workflows.sweep import run_sweep
 
 Means = dict[str, dict[str, float]]  # by part, and then by metric
@@ -38,29 +39,36 @@ def run_replicates(config: Config, data: Dataset, command: str) -> JobResult:
         verdicts = [*(pooled.verdicts if pooled else []), *published]
         table = tables.seeds(results, means)
         gain = scores.against_baseline([result.scored for result in results])
-        own: Sections = {pooled.title: pooled.blocks} if pooled else {}
+        as_published: Sections = {}
         if config.published:
-            own["The published result"] = [config.published.about, Beside(None, claims.findings_of(published)), table]
-        sections: Sections = own | {
-            "How claims are judged": claims.METHOD if config.claims else [],
-            "Each seed's winner": [sweep_page.data_sentence(first), None if config.published else table],
-            **advice.section(advice.more_seeds(config, out), command),
-        }
+            beside = Beside(None, claims.findings_of(published))
+            as_published["The published result"] = [config.published.about, beside, table]
+
+        def write() -> list[Path]:
+            sections: Sections = {
+                **page_of(pooled),
+                **as_published,
+                "How claims are judged": claims.METHOD if config.claims else [],
+                "Each seed's winner": [sweep_page.data_sentence(first), None if config.published else table],
+                **advice.section(advice.more_seeds(config, out), command),
+            }
+            trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
+            job.files.write("trials.csv", csv_text(trials))
+            title = f"{first.title}, over {len(results)} seeds"
+            return [
+                job.files.write(SUMMARY, json_text(_summary(results, means))),
+                *write_page(job.files, title, [*claims.answer(verdicts), gain], sections),
+                *write_findings(job.files, [pooled] if pooled else [], verdicts),
+            ]
+
         job.rest_on(results)
         note_arguments(out, config)
-        trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
-        job.files.write("trials.csv", csv_text(trials))
-        title = f"{first.title}, over {len(results)} seeds"
-        files = [
-            job.files.write(SUMMARY, json_text(_summary(results, means))),
-            *write_page(job.files, title, [*claims.answer(verdicts), gain], sections),
-            *write_findings(job.files, [pooled] if pooled else [], verdicts),
-        ]
+        files = unless_written(job.files, results, command, write)
         logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
         runs_page = job.log(results, logged, files, command=command)
     numbers = pooled.figure.table if pooled and pooled.figure else None
     blocks = [table, gain, numbers, *claims.evidence(verdicts), *claims.answer(verdicts)]
-    return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, sections=own)
+    return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, published=as_published)
 
 
 def means_of(results: Sequence[SweepResult]) -> Means:

@@ -1,14 +1,16 @@
 """The paper's four figures and the FM post, with a verdict on every claim, in one report."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
 from recsweep.report import advice, claims, sweep_page
 from recsweep.report.blocks import Sections
+from recsweep.report.findings import page_of
 from recsweep.workflows.inputs import load_data, prepare
 from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import REPORT, findings_names, write_findings, write_page
+from recsweep.workflows.outputs import REPORT, findings_names, unless_written, write_findings, write_page
 from recsweep.workflows.replicates import run_replicates
 from recsweep.workflows.sweep import run_sweep
 
@@ -33,20 +35,21 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         on_paper, *gains = claims.answer([verdict for figure in figures for verdict in figure.verdicts])
         on_post, *_ = claims.answer(parts["fm_post"].verdicts)
         answer = [f"The paper: {on_paper}", *gains, f"The FM post: {on_post}"]
-        setting = f"{sweep_page.data_sentence(results[0])} {figures[0].training}"
-        sections: Sections = {
-            "Verdicts": [_OURS, setting, claims.overview(verdicts)],
-            "How claims are judged": claims.METHOD,
-        }
-        for part in parts.values():
-            sections |= part.sections
-        sections |= advice.section(advice.more_seeds(members["fig7"], parts["fig7"].out), command)
+
+        def write() -> list[Path]:
+            setting = f"{sweep_page.data_sentence(results[0])} {figures[0].training}"
+            sections: Sections = {
+                "Verdicts": [_OURS, setting, claims.overview(verdicts)],
+                "How claims are judged": claims.METHOD,
+            }
+            for part in parts.values():
+                sections |= page_of(part.findings) | part.published
+            sections |= advice.section(advice.more_seeds(members["fig7"], parts["fig7"].out), command)
+            title = f"The IMMF paper and the FM post, on {data.name}"
+            return [*write_findings(job.files, figures, verdicts), *write_page(job.files, title, answer, sections)]
+
         job.rest_on(results)
-        title = f"The IMMF paper and the FM post, on {data.name}"
-        files = [
-            *write_findings(job.files, figures, verdicts),
-            *write_page(job.files, title, answer, sections),
-        ]
+        files = unless_written(job.files, results, command, write)
         runs_page = job.log(results, {}, files, command=command)
     return JobResult(job.files.folder, results, [*claims.evidence(verdicts), *answer], runs_page)
 
@@ -55,6 +58,4 @@ def _run(config: Config, data: Dataset, command: str) -> JobResult:
     if config.seeds:
         return run_replicates(config, data, command)
     result = run_sweep(config, data, command, only_budget=True)
-    found = result.findings
-    sections: Sections = {found.title: found.blocks} if found else {}
-    return JobResult(result.out, [result], [], None, verdicts=result.verdicts, findings=found, sections=sections)
+    return JobResult(result.out, [result], [], None, verdicts=result.verdicts, findings=result.findings)

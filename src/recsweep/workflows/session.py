@@ -89,7 +89,6 @@ class Session:
         """
         plan = self.inputs.plan
         study = self.study
-        self.tracker.sync()
         is_out_of_trials = len(study.trials) >= budget_of(plan, study.trials)
         if is_out_of_trials or out_of_time(plan.search.timeout, study.trials, study.seconds):
             note(f"The search of study {study.name} is finished already.")
@@ -104,6 +103,7 @@ class Session:
         return counted if only_budget else list(study.trials)
 
     def _search(self) -> None:
+        self.tracker.sync()
         with search_bar(self.inputs.config.name, self.inputs.plan, self.study.trials) as show:
 
             def on_progress(seconds: float) -> None:

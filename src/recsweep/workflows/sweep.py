@@ -7,7 +7,6 @@ from typing import Any
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
-from recsweep.progress import step
 from recsweep.report.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.driver import budget_of
@@ -66,14 +65,12 @@ def run_sweep(
             ranker=noted_ranker(session) if plan.adds_ranker else None,
             stopped=_why_it_stopped(plan, trials),
             seconds=trials[-1].elapsed if partial else study.seconds,
-            findings=None,
+            findings=Findings.of(config, plan, grid) if grid else None,
         )
         model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
         model_uri = session.tracker.log_model(out, replace(model, metrics=_scores(result)), latest=not partial)
-        with step("Writing the results"):
-            findings = Findings.of(config, plan, grid) if grid else None
-            result = replace(result, runs_page=session.tracker.page, model_uri=model_uri, findings=findings)
-            written = write_outputs(files, result, command)
+        result = replace(result, runs_page=session.tracker.page, model_uri=model_uri)
+        written = write_outputs(files, result, command)
         if not partial:  # the parent run shows the whole study
             session.tracker.set_results(_result_entry(result, command), written, winner.number)
     return result

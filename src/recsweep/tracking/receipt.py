@@ -1,0 +1,68 @@
+"""Telling that MLflow has all of a finished study already, without importing it.
+
+The parent run's last tags are digests of what it was given.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from recsweep.config.schema import Tracking
+from recsweep.files import digest_of
+from recsweep.search.identity import fingerprint
+from recsweep.search.trials import Trial
+from recsweep.tracking.database import find_finished
+from recsweep.tracking.runs import Entry, as_texts, model_content
+
+_RESULTS = "recsweep.results"
+_MODEL = "recsweep.model"
+
+
+class Results(NamedTuple):
+    """What the parent run gets when it is finished, and the number of the trial to mark."""
+
+    entry: Entry
+    files: Sequence[Path] = ()
+    winner: int | None = None
+
+
+class Receipt:
+    def __init__(self, settings: Tracking, uid: str, trials: Sequence[Trial]) -> None:
+        self.uid = uid
+        self._tags = settings.tags
+        self._model: dict[str, str] = {}
+        found = find_finished(settings, uid)
+        self._found = found if found and found.trials == len(trials) else None
+
+    @property
+    def experiment(self) -> str | None:
+        """Where the finished runs are, unless the receipt is void."""
+        return self._found.experiment if self._found else None
+
+    def void(self) -> None:
+        """Call before anything is written."""
+        self._found = None
+
+    def model_in(self, out: Path) -> str | None:
+        """The address of this output folder's model."""
+        if found := self._found:
+            content, _, address = found.tags.get(_MODEL, "").partition(" ")
+            if address in found.models and content == model_content(out):
+                return address
+        return None
+
+    def covers(self, results: Results) -> bool:
+        if not (found := self._found) or found.tags.get(_RESULTS) != self._digest(results):
+            return False
+        return all((found.artifacts / path.name).is_file() for path in results.files)
+
+    def add_model(self, out: Path, address: str) -> None:
+        self._model = {_MODEL: f"{model_content(out)} {address}"}
+
+    def entry(self, results: Results | None) -> Entry:
+        """The tags for a parent that has these results, or lacks a part of them."""
+        return Entry(tags=self._model | {_RESULTS: self._digest(results) if results else ""})
+
+    def _digest(self, results: Results) -> str:
+        files = {path.name: digest_of(path) for path in results.files}
+        return fingerprint([self._tags, as_texts(results.entry.tags), results.entry.metrics, files, results.winner])
