@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 from pydantic import Field
 
 from recsweep.cli.destination import destination
-from recsweep.config.interpolation import resolved
+from recsweep.config.interpolation import resolved_texts
 from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
 from recsweep.data.names import plain
 from recsweep.data.settings import Form, Location, with_columns
@@ -121,9 +121,9 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
             values[key] = unquote(text)
     if "from" not in given:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
-    paths: dict[str, Any] = {key: values[key] for key in ("from", "out", "pairs") if key in values}
+    paths = {key: values[key] for key in ("from", "out", "pairs") if key in values}
     with explained(known):
-        values |= resolved(paths)
+        values |= resolved_texts(paths)
         return kind.model_validate(values)
 
 

@@ -8,9 +8,6 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 import dpath
-from hydra.core.utils import setup_globals
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from recsweep.errors import UserError, first_line
 from recsweep.settings import ADDRESSES, flatten
@@ -20,6 +17,10 @@ Tree = dict[str, Any]
 
 def resolved(tree: Tree) -> Tree:
     """With Hydra's resolvers, such as `now`."""
+    from hydra.core.utils import setup_globals
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
     for name, value in flatten(tree).items():
         if is_interpolated(value) and "${hydra:" in value:
             raise UserError(
@@ -34,6 +35,11 @@ def resolved(tree: Tree) -> Tree:
         raise UserError(
             f"The ${{...}} in {error.full_key} cannot be resolved{reason}. Correct it, or for plain text write \\${{."
         ) from None
+
+
+def resolved_texts(texts: dict[str, str]) -> dict[str, str]:
+    """For a command without a configuration. Plain text does not wait for Hydra's import."""
+    return resolved(texts) if any("${" in text for text in texts.values()) else texts
 
 
 def escaped(value: Any) -> Any:

@@ -12,7 +12,6 @@ from pydantic_core import ErrorDetails
 
 from recsweep.addresses import public
 from recsweep.config.hydra_habits import refuse_hydras
-from recsweep.config.space import parse
 from recsweep.errors import UserError, suggest
 from recsweep.labels import short, shown
 from recsweep.settings import ADDRESSES
@@ -77,6 +76,8 @@ def value_of(key: str, text: str) -> Any:
         words = [] if text == "[]" else text.removeprefix("[").removesuffix("]").split(",")
         read = _column if key in ("data.columns", "data.context") else unquote
         return [read(word.strip()) for word in words]
+    from recsweep.config.space import parse  # and Hydra and Optuna with it, which a saved model's commands spare
+
     override = parse(key, text)
     return Swept(text) if override.is_sweep_override() else override.value()
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numba
 from filelock import FileLock
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime import rtsys
 
 _LOCK_SECONDS = 10
 _OPTIONS = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -43,6 +44,12 @@ class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
 
 class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = _NamedBySource
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first sets up its whole compiler, for a third of a second. A kernel needs just the runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Without a lock, two processes can give one file to two signatures."""

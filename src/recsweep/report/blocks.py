@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
 from tabulate import tabulate
 
 from recsweep.labels import printable
@@ -110,6 +109,8 @@ def panels_in(sections: Sections) -> Iterator[tuple[str, bytes]]:
 
 def page_text(title: str, answer: Sequence[str], sections: Sections) -> str:
     """One HTML file that needs no network and runs no script. Empty blocks and sections are left out."""
+    import jinja2
+
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("page.html")
     filled = {heading: list(filter(None, blocks)) for heading, blocks in sections.items() if any(blocks)}

@@ -1,7 +1,6 @@
 """Fitting a new user's weights w to a few ratings, whose scores are `offsets` + `design`·w."""
 
 import numpy as np
-from scipy import special
 
 from recsweep.arrays import Floats, Mask
 
@@ -29,6 +28,8 @@ class UserPrior:
 
     def logistic_fit(self, design: Floats, offsets: Floats, liked: Mask) -> Floats:
         """Newton's method with the curvature's upper bound, which makes every step safe."""
+        from scipy import special  # slow to import, and only clicks need it
+
         expected = design @ self._mean + offsets
         slopes = design @ self._spread
         inverse = np.linalg.inv(slopes.T @ slopes / 4 + self._identity)

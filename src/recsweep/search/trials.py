@@ -50,13 +50,14 @@ class Trial:
         return {f"fold{n}_{name}": score for n, fold in enumerate(self.folds) for name, score in fold.scores.items()}
 
     def frozen(self, space: Space, metric: Metric) -> FrozenTrial:
-        """Optuna's form. The steps of its intermediate values are folds."""
+        """Optuna's form. Only a trial without a value has its folds' scores as steps, each of which is slow to store."""
+        steps = {} if self.scores else {n: fold.scores[metric.name] for n, fold in enumerate(self.folds)}
         frozen = create_trial(
             state=_STATES[self.state],
             value=self.scores.get(metric.name),
             params=self.params,
             distributions=space.distributions,
-            intermediate_values={n: fold.scores[metric.name] for n, fold in enumerate(self.folds)},
+            intermediate_values=steps,
         )
         frozen.datetime_start = datetime.fromtimestamp(self.started)
         frozen.datetime_complete = datetime.fromtimestamp(self.finished)

@@ -23,6 +23,7 @@ from recsweep.tracking.views import view_page
 if TYPE_CHECKING:
     from recsweep.tracking.study_runs import StudyRuns
 
+_HEAD_START_SECONDS = 1  # for the workers, which need the GIL to load their kernels
 _BATCH_SECONDS = 2
 _RETRY_SECONDS = 60
 _STALL_SECONDS = 5  # a call that took this long to fail is not tried again at once
@@ -76,7 +77,7 @@ class Tracker:
         self._runs: StudyRuns | None = None
         self._fault = ""
         self._stalled = False
-        self._retry_at = 0.0
+        self._retry_at = time.monotonic() + _HEAD_START_SECONDS
         self._copied_at = 0.0
         self._results = Results(Entry())
         self._not_uploaded: dict[str, str] = {}

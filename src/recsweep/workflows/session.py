@@ -103,7 +103,6 @@ class Session:
         return counted if only_budget else list(study.trials)
 
     def _search(self) -> None:
-        self.tracker.sync()
         with search_bar(self.inputs.config.name, self.inputs.plan, self.study.trials) as show:
 
             def on_progress(seconds: float) -> None:
