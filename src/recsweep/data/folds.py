@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,7 @@ from recsweep.arrays import Ints, Mask
 from recsweep.data.ratings import Ratings, Side
 from recsweep.data.scale import Scale
 
+MOST_KEPT = 2_000_000  # ratings. Of more, a fold's copy is made for each trial, at a few percent of its time
 _Value = TypeVar("_Value")
 
 
@@ -21,6 +23,7 @@ class Memo:
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}
         self._values: dict[Hashable, Any] = {}
+        self._in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Memo, ()
@@ -30,6 +33,13 @@ class Memo:
             if key not in self._values:
                 self._values[key] = build()
             return self._values[key]
+
+    def while_in_use(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
+        """The same, for as long as any caller holds the value."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if (value := self._in_use.get(key)) is None:
+                value = self._in_use[key] = build()
+            return value
 
     def recent(self, name: Hashable, variant: Hashable, kept: int = 1) -> "Memo":
         """A memo for one variant of `name`. Only the `kept` that were last asked for are remembered."""
@@ -136,8 +146,10 @@ class Folds:
     def training(self, fold: int | None) -> TrainingSet:
         """A fold's training ratings, or all the ratings for `None`."""
         if fold is None:
-            return self._training_set(self.ratings)
-        return self.memo(("training", fold), lambda: self._training_set(self.rows(fold)))
+            return self._training_set(self.ratings, Memo())
+        memo = self.memo(("memo", fold), Memo)
+        keep = self.memo if len(self.ratings) <= MOST_KEPT else self.memo.while_in_use
+        return keep(("training", fold), lambda: self._training_set(self.rows(fold), memo))
 
     def rows(self, fold: int | None) -> Ratings:
         """Those of `training(fold)`, on the user's scale."""
@@ -178,7 +190,7 @@ class Folds:
         shape = self.shape
         return lambda: Counts.of(outside(), shape)
 
-    def _training_set(self, ratings: Ratings) -> TrainingSet:
+    def _training_set(self, ratings: Ratings, memo: Memo) -> TrainingSet:
         mapped = replace(ratings, values=self.scale.to_model(ratings.values))
         liked = self.scale.liked(ratings.values)
-        return TrainingSet(mapped, liked, self.users, self.items, self.scale, self.context_sizes)
+        return TrainingSet(mapped, liked, self.users, self.items, self.scale, self.context_sizes, memo)

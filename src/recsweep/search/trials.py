@@ -50,7 +50,7 @@ class Trial:
         return {f"fold{n}_{name}": score for n, fold in enumerate(self.folds) for name, score in fold.scores.items()}
 
     def frozen(self, space: Space, metric: Metric) -> FrozenTrial:
-        """Optuna's form. Only a trial without a value has its folds' scores as steps, each of which is slow to store."""
+        """Optuna's form. Only a trial without a value has its folds' scores as steps, which are slow to store."""
         steps = {} if self.scores else {n: fold.scores[metric.name] for n, fold in enumerate(self.folds)}
         frozen = create_trial(
             state=_STATES[self.state],

@@ -86,24 +86,22 @@ def _candidate_count(neighbours: int) -> int:
 
 
 def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Similarity]:
-    liked = data.ratings[data.liked]
-    likes = Ratings(liked.users, liked.items, np.ones(len(liked), np.float32)).matrix(data.shape)
-    fans = likes.T.tocsr()
-    ratings = data.ratings.matrix(data.shape)
+    likes = _likes(data)
     every_item: Ints = np.arange(data.shape[1], dtype=np.int32)
     if is_exact(data):  # Af = left @ right, with `right` dense
-        left = fans
-        right = _liked_by_similar_users(ratings, fans)
+        left = fans = likes.T.tocsr()
+        right = _liked_by_similar_users(data.ratings.matrix(data.shape), fans)
         pool = every_item
         pooled = right
         co_likes = likes
     else:
-        reach = _reach(ratings, likes)
+        reach = _reach(data.ratings.matrix(data.shape), likes)
         left = sparse.csr_array(reach[:, None])
         right = reach[None, :]
         pool = np.argsort(-reach, kind="stable")[: count + 1]
         pooled = right[:, pool]
         co_likes = _thinned(likes)
+        fans = likes.T.tocsr()  # last, as each of these is as large as the data
 
     columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, pooled, pool, count))
     same_sums = fans @ (np.diff(likes.indptr) - 1.0)
@@ -111,6 +109,12 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
     similar_sums = left @ right.sum(axis=1, dtype=np.float64) - diagonal
     similar = _Similarity(dense_entries(left, right, columns), np.maximum(similar_sums, 0))
     return columns, _Similarity(same, same_sums).scaled(), similar.scaled()
+
+
+def _likes(data: TrainingSet) -> sparse.csr_array:
+    """B."""
+    users = data.ratings.users[data.liked]
+    return Ratings(users, data.ratings.items[data.liked], np.ones(len(users), np.float32)).matrix(data.shape)
 
 
 def _blocks(count: int, width: int) -> list[slice]:

@@ -14,7 +14,7 @@ from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
 from recsweep.models.mf.state import Pull, Springs, start
 
-_AHEAD = 6
+_COLUMNS_AHEAD = 512  # of each matrix: enough to hide the wait for memory, and few enough to stay in the cache
 
 
 class _Ratings(NamedTuple):
@@ -68,6 +68,7 @@ def _epoch(
     p, q = rows
     keep = np.float32(1) - rates.lr * rates.lambda1
     last = len(values) - 1
+    lead = max(_COLUMNS_AHEAD // q.shape[1], 2)
     squares = 0.0
     next_u = np.uint32(users[0])
     next_i = np.uint32(items[0])
@@ -80,7 +81,7 @@ def _epoch(
         following = np.uint64(min(row + 1, last))
         next_u = np.uint32(users[following])
         next_i = np.uint32(items[following])
-        ahead = np.uint64(min(row + _AHEAD, last))
+        ahead = np.uint64(min(row + lead, last))
         later_u = np.uint32(users[ahead])
         later_i = np.uint32(items[ahead])
 
@@ -108,4 +109,6 @@ def _epoch(
             products = products + load(p, next_u, f) * load(q, next_i, f)
             prefetch(p, later_u, f)
             prefetch(q, later_i, f)
+            if springs is not None:
+                prefetch(springs.anchor, later_i, f)
     return squares / len(values)
