@@ -23,14 +23,15 @@ from recsweep.process import DEBUG, borrowed, debugging, show_traceback
 from recsweep.version import __version__
 
 _GRACE_SECONDS = 6
-_OBJECTS_A_COLLECTION = 100_000  # at Python's 700, collecting takes a fifth of the time of imports and of compiling
+_OBJECTS_OF_LIBRARIES = 1_000_000
+_OBJECTS_A_COLLECTION = 50_000
 _BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 
 
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
     _set_up_output()
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    _collect_rarely()
     command = COMMANDS.get(arguments[0]) if arguments else None
     stopper = _Stopper(resumable=command is not None and command.resumable)
     try:
@@ -58,6 +59,12 @@ def main(arguments: Sequence[str]) -> int:
         print(f"error: {_explain(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _collect_rarely() -> None:
+    """Left alone, the garbage collector takes a fifth of the time of importing and compiling, and finds nothing."""
+    gc.set_threshold(_OBJECTS_OF_LIBRARIES)
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
 
 
 def _set_up_output() -> None:

@@ -4,6 +4,7 @@
 """
 
 import math
+import traceback
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from itertools import islice
@@ -19,12 +20,17 @@ from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Rec
 from recsweep.evaluation.stopping import Watch
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
-from recsweep.tasks.metrics import Evaluation
+from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.tasks.rating import Error
 
 
 def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult:
     """Train on one fold and score its validation ratings."""
-    return average([_validate_once(folds, stop, recipe, fold, repeat) for repeat in range(recipe.repeats)])
+    try:
+        return average([_validate_once(folds, stop, recipe, fold, repeat) for repeat in range(recipe.repeats)])
+    except Diverged as error:
+        traceback.clear_frames(error.__traceback__)  # or it keeps the model's arrays until a garbage collection
+        raise
 
 
 def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: int) -> Scorer:
@@ -54,8 +60,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
             losses[number] = epoch.loss
             if epoch.scorer is not None:
                 found = recipe.task.evaluate(epoch.scorer, part)
-                _require_finite(found.answers, number)
-                score = recipe.metric(found)
+                score = _score(found, recipe.metric, number)
                 has_score = math.isfinite(score)  # a user's metric may have no value, as for equal predictions
                 if has_score:
                     curve[number] = score
@@ -99,6 +104,14 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
         if not math.isfinite(epoch.loss):
             raise Diverged(f"diverged in epoch {number}: the training loss is {epoch.loss}")
         yield number, epoch
+
+
+def _score(found: Evaluation, metric: Metric, epoch: int) -> float:
+    """A finite sum of errors vouches for the answers, which saves a pass over them in every epoch."""
+    if isinstance(metric, Error) and math.isfinite(score := metric(found)):
+        return score
+    _require_finite(found.answers, epoch)
+    return metric(found)
 
 
 def _require_finite(answers: Floats, epoch: int) -> None:

@@ -149,25 +149,29 @@ class Factors(Scorer):
 
 @kernel
 def _predict(pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, line: Line, predictions: Floats) -> None:
+    users, items, shifts = pairs
     user_bias, item_bias, p, q = weights
     for row in range(len(predictions)):
-        u = np.uint64(pairs.users[row])  # -1 is then past the end
-        i = np.uint64(pairs.items[row])
+        u = np.uint32(users[row])  # -1 is then past the end
+        i = np.uint32(items[row])
+        if u >= len(p) or i >= len(q):
+            predictions[row] = form.mean + (user_bias[u] if u < len(p) else 0) + (item_bias[i] if i < len(q) else 0)
+            continue
         products = splat(0)
-        if u < np.uint64(len(p)) and i < np.uint64(len(q)):
-            for f in range(0, NARROW if wide is None else wide, LANES):
-                if f == q.shape[1]:
-                    break
-                products = products + load(p, u, f) * load(q, i, f)
-            offset = form.mean + user_bias[u] + item_bias[i]
-        elif u < np.uint64(len(p)):
-            offset = form.mean + user_bias[u]
-        else:
-            offset = form.mean + (item_bias[i] if i < np.uint64(len(q)) else 0)
+        for f in range(0, NARROW if wide is None else wide, LANES):
+            if f == q.shape[1]:
+                break
+            products = products + load(p, u, f) * load(q, i, f)
         score = np.float64(total(products))
-        predictions[row] = score if form.bias_free and score != 0 else score + offset
-    for row, shift in enumerate(pairs.shifts):
-        predictions[row] += shift
+        offset = form.mean + user_bias[u] + item_bias[i]
+        if not form.bias_free:
+            predictions[row] = score + offset
+        elif score:
+            predictions[row] = score
+        else:
+            predictions[row] = offset
+    for row in range(len(shifts)):
+        predictions[row] += shifts[row]
     _to_scale(predictions, form.logistic, line)
 
 

@@ -88,18 +88,15 @@ class Metric(ABC):
 
 @dataclass(frozen=True)
 class Mean(Metric):
-    """The mean of a value for each row, to a power. `of_rows` takes the answers and the truth."""
+    """The mean of a value for each row. `of_rows` takes the answers and the truth."""
 
     of_rows: Callable[[Floats, Floats], Floats]
-    power: float = 1
 
     def __call__(self, found: Evaluation) -> float:
-        total = float(self.of_rows(found.answers, found.truth).sum())
-        return (total / len(found)) ** self.power
+        return float(self.of_rows(found.answers, found.truth).sum()) / len(found)
 
     def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        mean = reweighted_mean(self.of_rows(found.answers, found.truth), groups)
-        return lambda weights: mean(weights) ** self.power
+        return reweighted_mean(self.of_rows(found.answers, found.truth), groups)
 
 
 def reweighted_mean(values: Floats, groups: Ints) -> Reweighted:

@@ -1,16 +1,20 @@
 """Connecting to MLflow, and finding the experiment to log to."""
 
+import shutil
 from itertools import count
 from pathlib import Path
 
+import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+from recsweep.data.download import cache_folder
 from recsweep.databases import refuse_foreign
+from recsweep.errors import UserError
 from recsweep.files import create_once
-from recsweep.tracking.database import local_file
+from recsweep.tracking.database import local_file, transaction
 from recsweep.tracking.moves import follow_move
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
@@ -47,4 +51,17 @@ def _address(path: Path) -> str:
 
 
 def _create(draft: Path) -> None:
+    """MLflow makes a database by running every migration, for over a second. So an empty one is kept in the cache."""
+    try:
+        empty = cache_folder() / f"empty-mlflow-{mlflow.__version__}.db"
+        create_once(empty, _migrate)
+        shutil.copyfile(empty, draft)
+    except (OSError, UserError):
+        _migrate(draft)
+
+
+def _migrate(draft: Path) -> None:
+    """The default experiment names this folder. MLflow makes it again where the database is opened."""
     SqlAlchemyStore(_address(draft), "./mlruns").engine.dispose()
+    with transaction(draft) as database:
+        database.execute("DELETE FROM experiments")

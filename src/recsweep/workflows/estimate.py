@@ -1,5 +1,6 @@
 """An upper bound on the memory of a sweep. tests/test_memory.py measures it."""
 
+import gc
 import sys
 from collections.abc import Iterable
 
@@ -40,6 +41,8 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
         remedy += " lists=false saves some too."
     worker = ratings * (_BYTES_A_RATING_A_WORKER + 2 * besides) + max(model.a_worker for model in models)
     driver = data.counts["ratings"] * (_BYTES_A_RATING + 2 * besides) + folds
+    if folds > _BYTES_AT_ALL:
+        gc.collect()  # libraries' exceptions refer to our frames, and so keep an earlier sweep's folds
     libraries = {"numba", "mlflow"}
     elsewhere = 0
     if workers.use_processes:
