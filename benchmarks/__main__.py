@@ -8,7 +8,7 @@ import loky
 
 from recsweep.errors import UserError, suggest
 
-NAMES = ("kernels", "sweep", "fm", "bfm", "scale", "long_sweep", "lists", "ials", "ranking", "serving")
+NAMES = ("kernels", "sweep", "start", "fm", "bfm", "scale", "long_sweep", "lists", "ials", "ranking", "serving")
 
 
 def main(arguments: list[str]) -> None:

@@ -1,11 +1,15 @@
 """Timing, child processes, and the rows of the table."""
 
+import io
 import os
 import subprocess
 import sys
+import tempfile
 import time
+import zipfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,10 +22,13 @@ from recsweep.config.plan import Plan
 from recsweep.data.folds import Folds, TrainingSet
 from recsweep.data.load import load
 from recsweep.data.splits import split
+from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
 
 ROOT = Path(__file__).parents[1]
+RELEASE = "0.1.0"
+_RELEASE_COMMIT = "4b23f70"
 LOG = ("data=synthetic", "data.ratings=455000", "data.users=5949", "data.items=2810", "data.columns.rating=false")
 
 
@@ -67,24 +74,36 @@ def fitting(data: TrainingSet, epochs: int | None, *overrides: str) -> Callable[
     return lambda: deque(islice(start(), epochs), maxlen=1)[0].scorer
 
 
-def race(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """Each call's median seconds. They take turns, so drift hits all alike, and the first round only warms up."""
+def race(calls: Sequence[Callable[[], object]], rounds: int, warm_up: bool = True) -> list[float]:
+    """Each call's median seconds. They take turns, so drift hits all alike, after any round to warm up."""
     seconds: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds + 1):
+    for _ in range(rounds + warm_up):
         for call, times in zip(calls, seconds, strict=True):
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
-    return [median(times[1:]) for times in seconds]
+    return [median(times[-rounds:]) for times in seconds]
 
 
-def child(arguments: Sequence[str], folder: Path) -> tuple[float, float]:
-    """Run Python with these arguments in `folder`, and return its seconds and its peak gigabytes.
+@contextmanager
+def released() -> Iterator[Path]:
+    """A checkout of the `RELEASE`, from this repository's history."""
+    archive = subprocess.run(["git", "archive", "--format=zip", _RELEASE_COMMIT], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        raise UserError(f"This benchmark runs commit {_RELEASE_COMMIT} too. Run it in a clone with the whole history.")
+    with tempfile.TemporaryDirectory() as folder:
+        zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
+        yield Path(folder)
+
+
+def child(arguments: Sequence[str], folder: Path, root: Path = ROOT, **variables: str) -> tuple[float, float]:
+    """Run Python with these arguments in `folder` and the checkout `root`, and return its seconds and its peak gigabytes.
 
     Memory is read every 10 ms. The system's own peak for a child starts at its parent's size.
     """
     elsewhere = ("MLFLOW_TRACKING_URI", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER")
-    environment = {key: value for key, value in os.environ.items() if key not in elsewhere} | {"PYTHONPATH": str(ROOT)}
+    environment = {key: value for key, value in os.environ.items() if key not in elsewhere} | variables
+    environment["PYTHONPATH"] = os.pathsep.join([str(root / "src"), str(root)])
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "log.txt").open("w") as log:
         start = time.perf_counter()

@@ -25,8 +25,7 @@ from recsweep.tasks.ranking import VALIDATION_USERS
 from recsweep.workflows.inputs import Inputs, load_data, prepare
 
 _ONE_SET = ("split=kfold", "split.folds=1")
-_SHORT = 4
-_LONG = 34
+_TRIALS = 34
 _PEERS = {"ease": (irspack.DenseSLIMRecommender, 3), "ials": (irspack.IALSRecommender, 2)}  # and the target
 _FIXED = ("model=ials", "model.k=64", "optimizer.epochs=6", "optimizer.patience=null")
 _TEN_TIMES = ("data.ratings=4550000", "data.users=59490", "data.items=28100")
@@ -55,14 +54,14 @@ def _inputs(*overrides: str) -> Inputs:
 
 
 def _our_trial(model: str) -> tuple[float, float]:
-    """The seconds of a long sweep less those of a short one, each from scratch, and the long one's best score."""
+    """The seconds of a sweep of twice the trials less those of one, each from scratch, and that one's best score."""
     sweep = ["-m", "recsweep", "sweep", f"model={model}", *LOG, *_ONE_SET, "workers=2", "out=run"]
     with tempfile.TemporaryDirectory() as folder:
         child([*sweep, "search.trials=1"], Path(folder, "warm-up"))
-        short, _ = child([*sweep, f"search.trials={_SHORT}"], Path(folder, "short"))
-        long, _ = child([*sweep, f"search.trials={_LONG}"], Path(folder, "long"))
-        summary = json.loads(Path(folder, "long/run/summary.json").read_text())
-    return (long - short) / (_LONG - _SHORT), summary["validation"]["ndcg_at_10"]
+        short, _ = child([*sweep, f"search.trials={_TRIALS}"], Path(folder, "short"))
+        long, _ = child([*sweep, f"search.trials={2 * _TRIALS}"], Path(folder, "long"))
+        summary = json.loads(Path(folder, "short/run/summary.json").read_text())
+    return (long - short) / _TRIALS, summary["validation"]["ndcg_at_10"]
 
 
 def _peer_trial(kind: type[irspack.BaseRecommender], inputs: Inputs) -> tuple[float, float]:
@@ -78,6 +77,6 @@ def _peer_trial(kind: type[irspack.BaseRecommender], inputs: Inputs) -> tuple[fl
     optuna.logging.set_verbosity(logging.WARNING)
     with threadpool_limits(2), redirect_stdout(io.StringIO()):
         start = time.perf_counter()
-        _, trials = kind.tune(matrix, evaluator, n_trials=_LONG, tuning_random_seed=0, logger=logger, **threads)
+        _, trials = kind.tune(matrix, evaluator, n_trials=_TRIALS, tuning_random_seed=0, logger=logger, **threads)
         seconds = time.perf_counter() - start
-    return seconds / _LONG, trials["ndcg@10"].max()
+    return seconds / _TRIALS, trials["ndcg@10"].max()

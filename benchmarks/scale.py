@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import Row, beside, child
+from benchmarks.common import RELEASE, ROOT, Row, beside, child, released
 from recsweep.config.compose import train_config
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
@@ -19,22 +19,34 @@ _TRIAL = ("model=immf", "model.k=32", "split=kfold", "optimizer.epochs=40", "opt
 
 
 def run(_: list[str]) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, released() as release:
         folder = Path(name)
-        _measure(folder, ratings=50_000, items=10_000)  # compiles the kernels
-        small, _ = _measure(folder, ratings=10**6, items=10_000)
-        large, peak = _measure(folder, ratings=10**7, items=10_000)
+        _measure(folder, ratings=50_000)  # compiles the kernels
+        _run_trial(folder, release)
+        small, _ = _measure(folder, ratings=10**6)
         wide, _ = _measure(folder, ratings=10**6, items=100_000)
-    yield Row("Peak memory at 10 million ratings", "70,000 users, 10,000 items", peak, 2.5, False, " GB")
-    work = "Time at 10 million ratings over 1 million"
-    yield Row(work, beside("large", large, "small", small), large / small, 15, False)
-    work = "Time at 100,000 items over 10,000, 1 million ratings"
-    yield Row(work, beside("large", wide, "small", small), wide / small, 5, False)
+        large, peak = _measure(folder, ratings=10**7)
+        before, peak_before = _run_trial(folder, release)
+        largest, largest_peak = _measure(folder, ratings=32 * 10**6)
+    yield Row("Peak memory at 10 million ratings", f"{RELEASE} {peak_before:.2f} GB", peak, 1.5, False, " GB")
+    yield Row("Peak memory at 32 million ratings", "", largest_peak, 4.5, False, " GB")
+    work = f"Time at 10 million ratings, against {RELEASE}"
+    yield Row(work, beside("ours", large, RELEASE, before), before / large, 1, True)
+    for work, more, less, target in [
+        ("Time at 10 million ratings over 1 million", large, small, 15),
+        ("Time at 32 million ratings over 10 million", largest, large, 4),
+        ("Time at 100,000 items over 10,000, 1 million ratings", wide, small, 5),
+    ]:
+        yield Row(work, beside("large", more, "small", less), more / less, target, False)
 
 
-def _measure(folder: Path, ratings: int, items: int) -> tuple[float, float]:
+def _measure(folder: Path, ratings: int, items: int = 10_000) -> tuple[float, float]:
     generate(Synthetic(ratings=ratings, users=70_000, items=items))[0].to_csv(folder / "ratings.csv", index=False)
-    _, peak = child(["-m", "benchmarks.scale"], folder)
+    return _run_trial(folder, ROOT)
+
+
+def _run_trial(folder: Path, root: Path) -> tuple[float, float]:
+    _, peak = child(["-m", "benchmarks.scale"], folder, root)
     return float((folder / "seconds").read_text()), peak
 
 

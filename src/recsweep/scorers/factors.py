@@ -163,13 +163,9 @@ def _predict(pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, li
                 break
             products = products + load(p, u, f) * load(q, i, f)
         score = np.float64(total(products))
-        offset = form.mean + user_bias[u] + item_bias[i]
-        if not form.bias_free:
-            predictions[row] = score + offset
-        elif score:
-            predictions[row] = score
-        else:
-            predictions[row] = offset
+        if not form.bias_free or score == 0:
+            score += form.mean + user_bias[u] + item_bias[i]
+        predictions[row] = score
     for row in range(len(shifts)):
         predictions[row] += shifts[row]
     _to_scale(predictions, form.logistic, line)
