@@ -97,7 +97,7 @@ def released() -> Iterator[Path]:
 
 
 def child(arguments: Sequence[str], folder: Path, root: Path = ROOT, **variables: str) -> tuple[float, float]:
-    """Run Python with these arguments in `folder` and the checkout `root`, and return its seconds and its peak gigabytes.
+    """Run Python with these arguments in `folder` and the checkout `root`. Return its seconds and peak gigabytes.
 
     Memory is read every 10 ms. The system's own peak for a child starts at its parent's size.
     """

@@ -44,9 +44,9 @@ def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     scratch = zero_rows(4, model.k)
     while True:
         q, p, variances = _turned(q, p, model.k)
-        _improve(q, items, p, model.unseen_weight * variances, scratch)
+        _improve(q, items, p, model.unseen_weight * variances[None], scratch)
         p, q, variances = _turned(p, q, model.k)
-        loss = _improve(p, users, q, model.unseen_weight * variances, scratch)
+        loss = _improve(p, users, q, model.unseen_weight * variances[None], scratch)
         loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
         yield Epoch(loss / max(profiles.matrix.nnz, 1), ImplicitFactors(profiles, p, q, variances, penalties))
 
@@ -90,13 +90,17 @@ def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats, scratch: 
     for row in range(len(rows)):
         others = columns[starts[row] : starts[row + 1]]
         weights = values[starts[row] : starts[row + 1]]
-        for f in range(width):
-            scratch[_DIAGONAL, f] = unseen[f] + side.ridge[row]
-            scratch[_DIRECTION, f] = rows[row, f]
+        for f in range(0, width, LANES):
+            store(scratch, _DIAGONAL, f, load(unseen, 0, f) + splat(side.ridge[row]))
+            store(scratch, _DIRECTION, f, load(rows, row, f))
         loss += float(_multiply(scratch, fixed, others, weights, np.float32(1)))
-        for f in range(width):
-            scratch[_RESIDUAL, f] = scratch[_DIRECTION, f] = -scratch[_PRODUCT, f]
-        residual = _dot(scratch, _RESIDUAL, _RESIDUAL)
+        squares = splat(0)
+        for f in range(0, width, LANES):
+            left = splat(0) - load(scratch, _PRODUCT, f)
+            store(scratch, _RESIDUAL, f, left)
+            store(scratch, _DIRECTION, f, left)
+            squares = squares + left * left
+        residual = total(squares)
         for _ in range(STEPS):
             if residual < _SOLVED:
                 break
@@ -122,9 +126,12 @@ def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, tar
     Four entries go together, so that no sum waits for the one before. The last four are filled with weights of 0.
     """
     width = scratch.shape[1]
+    products = splat(0)
     for f in range(0, width, LANES):
-        store(scratch, _PRODUCT, f, load(scratch, _DIAGONAL, f) * load(scratch, _DIRECTION, f))
-    squares = _dot(scratch, _PRODUCT, _DIRECTION)
+        product = load(scratch, _DIAGONAL, f) * load(scratch, _DIRECTION, f)
+        store(scratch, _PRODUCT, f, product)
+        products = products + product * load(scratch, _DIRECTION, f)
+    squares = total(products)
     for n in range(0, len(others), 4):
         row1, weight1 = _entry(others, weights, n)
         row2, weight2 = _entry(others, weights, n + 1)
@@ -154,11 +161,3 @@ def _entry(others: Ints, weights: Floats, n: int) -> tuple[np.uint32, np.float32
     """Past the end, the last entry with no weight."""
     place = np.uint64(min(n, len(others) - 1))
     return np.uint32(others[place]), weights[place] if n < len(others) else np.float32(0)
-
-
-@subroutine
-def _dot(matrix: Floats, first: int, second: int) -> np.float32:
-    products = splat(0)
-    for f in range(0, matrix.shape[1], LANES):
-        products = products + load(matrix, first, f) * load(matrix, second, f)
-    return total(products)
