@@ -32,8 +32,8 @@ from recsweep.workflows.upgrade import stored_name
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
 TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6", "lists=false")
-ONE_WIDTH = "model.k=range(17,33)"  # the kernels are compiled anew for each 16 factors, which takes seconds
-SMALL = (*TINY, ONE_WIDTH)
+FEW_FACTORS = "model.k=range(17,33)"
+SMALL = (*TINY, FEW_FACTORS)
 PAIRS = pd.DataFrame({"user": ["1", "2", "3"], "item": ["3", "2", "1"]})
 
 

@@ -4,8 +4,9 @@ import multiprocessing.forkserver
 import os
 import pkgutil
 import signal
+import sqlite3
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from unittest import mock
@@ -15,17 +16,20 @@ from tests.helpers import ROOT
 
 
 @contextmanager
-def forked(*arguments, log="command.log", environment=None, die_at=None):
+def forked(*arguments, log="command.log", environment=None, die_at=None, patches=None):
     """It leads a process group, which is ended afterwards. Its output goes to `log`.
 
     `die_at` is a dotted name and a number: the process is killed outright on entering that call.
+    `patches` has values by dotted name.
     """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tests.warm_up"])
     with mock.patch.dict(os.environ, PYTHONPATH=str(ROOT)):
         multiprocessing.forkserver.ensure_running()
     Path(log).touch()
-    process = context.Process(target=_run, args=(arguments, log, os.environ | (environment or {}), die_at))
+    process = context.Process(
+        target=_run, args=(arguments, log, os.environ | (environment or {}), die_at, patches or {})
+    )
     process.start()
     try:
         yield process
@@ -41,7 +45,18 @@ def exit_code(process, seconds=120):
     return process.exitcode
 
 
-def _run(arguments, log, environment, die_at):
+def log():
+    return Path("command.log").read_text()
+
+
+def stored_trials():
+    if not Path("optuna.db").exists():
+        return 0
+    with closing(sqlite3.connect("optuna.db", timeout=60)) as database:
+        return database.execute("SELECT count(*) FROM trials").fetchone()[0]
+
+
+def _run(arguments, log, environment, die_at, patches):
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)
@@ -49,6 +64,8 @@ def _run(arguments, log, environment, die_at):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(output.fileno(), stream.fileno())
             stream.reconfigure(encoding=environment.get("PYTHONIOENCODING"), errors=stream.errors)
+    for name, value in patches.items():
+        mock.patch(name, value).start()
     if die_at:
         _die_at(*die_at)
     run(arguments)

@@ -10,12 +10,12 @@ import pytest
 import recsweep
 from recsweep.models.ials import ImplicitAls
 from recsweep.models.mf import MatrixFactorisation
-from tests.helpers import ONE_WIDTH, planned, saved, shelves, summary
+from tests.helpers import FEW_FACTORS, planned, saved, shelves, summary
 from tests.references import by_trec_eval
 
 FILE = ("data=file", "data.path=ratings.csv")
 QUICK = ("split.folds=2", "optimizer.epochs=6", "search.trials=2", "workers=1")
-SWEEP = ("sweep", *FILE, *QUICK, ONE_WIDTH, "out=run")
+SWEEP = ("sweep", *FILE, *QUICK, FEW_FACTORS, "out=run")
 pytestmark = pytest.mark.usefixtures("no_mlflow")
 
 

@@ -32,7 +32,7 @@ def both(model, data, lr, epochs):
     return fast, references.sgd(model, data, start(model, data, 1), weights, lr, epochs)[:4]
 
 
-@given(st.integers(0, 1000), st.sampled_from([1, 5, 16, 17, 40]), st.booleans())
+@given(st.integers(0, 1000), st.sampled_from([1, 5, 16, 17, 40, 128, 129]), st.booleans())
 def test_without_a_graph_the_kernel_is_the_literal_rule(seed, k, biases):
     model = IMMF.model_copy(update={"graph": "none", "k": k, "biases": biases, "lambda1": 0.1})
     for fast, literal in zip(*both(model, training_set(random_matrix(seed)), 0.02, 5), strict=True):

@@ -20,6 +20,7 @@ from mlflow.utils.validation import _validate_param
 from sqlalchemy.exc import OperationalError
 
 from recsweep.search.study import Study
+from recsweep.tracking import database
 from recsweep.tracking.runs import as_key
 from tests.helpers import (
     PROGRAMS,
@@ -114,18 +115,21 @@ def test_the_star_moves_to_a_new_winner_and_later_tags_reach_every_run(cli):
     assert "how recsweep finds its runs" in cli(*command, "tracking.tags.recsweep.study=x", fails=True).err
 
 
-def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch):
-    log_batch, calls = MlflowClient.log_batch, []
+@pytest.mark.parametrize(("owner", "name"), [(MlflowClient, "log_batch"), (database, "_add_child")])
+def test_mlflow_catches_up_after_it_fails_mid_sweep(cli, monkeypatch, owner, name):
+    write, calls = getattr(owner, name), []
+    if owner is MlflowClient:
+        monkeypatch.setattr(database, "SCHEMA", "another")
 
     def full_disk(*arguments):
         calls.append(1)
         if len(calls) > 3:
             raise OSError("No space left on device")
-        log_batch(*arguments)
+        return write(*arguments)
 
     command = ["sweep", *SMALL, "search.trials=6", "out=run"]
     with monkeypatch.context() as patch:
-        patch.setattr(MlflowClient, "log_batch", full_disk)
+        patch.setattr(owner, name, full_disk)
         assert "MLflow is behind" in cli(*command).err
     assert sum(summary("run")["trials"].values()) == 6
     assert "MLflow is" not in cli(*command).err
@@ -182,8 +186,8 @@ def test_our_artifacts_and_models_follow_a_moved_folder(cli, project, mlflow_at)
 @pytest.mark.parametrize("mounted", [True, False])
 def test_artifacts_that_live_elsewhere_are_left_there(cli, project, mounted):
     client = mlflow_runs()[0]
-    with closing(sqlite3.connect("mlflow.db")) as database, database:
-        database.execute("UPDATE experiments SET artifact_location = ?", [f"{project}/bigdisk/mlruns/0"])
+    with closing(sqlite3.connect("mlflow.db")) as connection, connection:
+        connection.execute("UPDATE experiments SET artifact_location = ?", [f"{project}/bigdisk/mlruns/0"])
     client.log_text(client.create_run("0").info.run_id, "theirs", "notes.txt")
     client.create_experiment("recsweep", f"{project}/bigdisk/mlruns/1")
     cli("train", *TINY)
@@ -272,6 +276,7 @@ def test_no_trial_waits_for_mlflow(monkeypatch):
         return find(*arguments)
 
     waits = []
+    monkeypatch.setattr("recsweep.tracking.tracker._HEAD_START_SECONDS", 0)
     monkeypatch.setattr(Study, "add", add_and_tell)
     monkeypatch.setattr(MlflowClient, "get_experiment_by_name", stall)
     searched(*SMALL, "search.trials=4")
@@ -317,8 +322,8 @@ def test_a_server_that_is_away_costs_no_trial_and_its_password_is_kept_out_of_ev
 @pytest.mark.parametrize("name", ["a b, (c) é", "50% off?", "it's #1"])
 def test_the_working_directory_may_have_any_name(project, name):
     Path(name).mkdir()
-    for database in project.glob("*.db"):
-        shutil.copy(database, name)
+    for file in project.glob("*.db"):
+        shutil.copy(file, name)
     os.chdir(name)
     before = Path("mlflow.db").read_bytes()
     assert len(searched(*SMALL, "search.trials=2")) == 2

@@ -121,7 +121,7 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
             values[key] = unquote(text)
     if "from" not in given:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
-    paths = {key: values[key] for key in ("from", "out", "pairs") if key in values}
+    paths: dict[str, str] = {key: values[key] for key in ("from", "out", "pairs") if key in values}
     with explained(known):
         values |= resolved_texts(paths)
         return kind.model_validate(values)

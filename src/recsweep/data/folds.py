@@ -62,6 +62,11 @@ class Counts(NamedTuple):
         users, items = shape
         return cls(np.bincount(ratings.users, minlength=users), np.bincount(ratings.items, minlength=items))
 
+    @property
+    def by_popularity(self) -> Ints:
+        """The items, the most rated first."""
+        return np.argsort(-self.items, kind="stable").astype(np.int32)
+
 
 def count_of(ids: Ints, counts: Ints) -> Ints:
     """An id past the end is new to the rows that are scored, and has none."""

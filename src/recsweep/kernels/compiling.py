@@ -31,7 +31,7 @@ def kernel(function: Callable[..., _Value]) -> Callable[..., _Value]:
 
 
 def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
-    """The same for a function that only kernels call. It is cached as a part of them, and compiles in half the time."""
+    """The same for a function that only kernels call. It compiles sooner, and Python must never call it."""
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 

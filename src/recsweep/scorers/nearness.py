@@ -24,6 +24,13 @@ def unit_rows(q: Floats) -> Floats:
     return as_rows(np.divide(q, lengths, out=np.zeros_like(q), where=lengths > 0))
 
 
+def of_length_one(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row that has entries."""
+    unit = matrix.copy()
+    unit.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+    return unit
+
+
 def cosines_with(unit: Floats, item: int) -> Floats | None:
     if not unit.any():
         raise UserError("This model has no item factors, so no item is near another. Use another model.")

@@ -4,29 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
-import numpy as np
-from scipy import sparse
-
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import Counts
 from recsweep.data.scale import Scale
 from recsweep.kernels.dense import paired_products
 from recsweep.scorers.base import Known, State
-from recsweep.scorers.nearness import cosines_with, unit_rows
+from recsweep.scorers.nearness import cosines_with, of_length_one, unit_rows
 from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
-
-
-def pooling(matrix: sparse.csr_array) -> sparse.csr_array:
-    """X with rows of length 1, so that a long history weighs no more than its direction deserves."""
-    pooled = matrix.copy()
-    pooled.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
-    return pooled
 
 
 @dataclass
 class PooledFactors(ItemToItem):
     """score(u, i) = item_bias[i] + p[u]·q[i], where p[u] = Σ_j X(u,j)·y[j] / ‖X(u)‖ + what u's attributes add.
 
+    By that divisor, a long history weighs no more than its direction deserves.
     A new user has `usual` for that last term: its mean over the trained users.
     """
 
@@ -67,7 +58,7 @@ class PooledFactors(ItemToItem):
         return self.q[items] @ self.y.T
 
     def _for(self, profiles: Profiles) -> Self:
-        return replace(self, profiles=profiles, p=pooling(profiles.matrix) @ self.y + self.usual)
+        return replace(self, profiles=profiles, p=of_length_one(profiles.matrix) @ self.y + self.usual)
 
     def _own_state(self) -> State:
         return State({}, {"item_bias": self.item_bias, "p": self.p, "q": self.q, "y": self.y, "usual": self.usual})

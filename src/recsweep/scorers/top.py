@@ -11,7 +11,7 @@ from recsweep.data.folds import Counts
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.dense import STRIP
 from recsweep.kernels.products import Compressed, compressed
-from recsweep.kernels.selection import keep_best
+from recsweep.kernels.selection import Best, keep_best
 from recsweep.scorers.base import Scorer
 
 _BLOCK_CELLS = 1 << 22
@@ -32,7 +32,7 @@ class Shelf(NamedTuple):
     @classmethod
     def of(cls, scorer: Scorer, counts: Counts, floor: int, keeps_seen: bool) -> Self:
         """The items that the scorer knows, and that have `floor` training rows or more."""
-        by_popularity = np.argsort(-counts.items, kind="stable").astype(np.int32)
+        by_popularity = counts.by_popularity
         places = np.empty_like(by_popularity)
         places[by_popularity] = np.arange(len(places))
         return cls(by_popularity, places, keeps_seen).only((counts.items >= floor) & scorer.known(counts).items)
@@ -86,8 +86,7 @@ def pair_scores(scores_of: Callable[[Ints], Floats], users: Ints, items: Ints, i
 def top_lists(scorer: Scorer, users: Ints, histories: sparse.csr_array, shelf: Shelf, count: int) -> Lists:
     """`histories` has a row for each of the users."""
     items = len(shelf.places)
-    shape = (len(users), min(count, items))
-    best = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
+    best = Lists(*Best.room(len(users), min(count, items)))
     step = block_size(items)
     for start in range(0, len(users), step):
         rows = slice(start, start + step)
@@ -100,8 +99,7 @@ def best_of(scores: Floats, histories: sparse.csr_array, shelf: Shelf, count: in
     """The lists of one block of `scores`, which may be overwritten."""
     if scores.shape != histories.shape:
         raise ValueError(f"The scores are {scores.shape}, for users and items of {histories.shape}")
-    shape = (len(scores), min(count, len(shelf.places)))
-    best = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
+    best = Lists(*Best.room(len(scores), min(count, len(shelf.places))))
     seen = sparse.csr_array(histories.shape) if shelf.keeps_seen else histories
     _choose(np.ascontiguousarray(scores, np.float32), compressed(seen), shelf.places, best)
     return Lists(np.where(best.items < 0, -1, shelf.by_popularity[best.items]), best.scores)

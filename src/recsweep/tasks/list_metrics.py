@@ -55,10 +55,11 @@ class ListEvaluation(Evaluation):
         scores[top_share] = int(np.sort(times_listed)[-_MOST_RECOMMENDED:].sum()) / places
         if self.disliked is not None:
             scores[disliked] = np.count_nonzero(self.disliked) / places
-        return {name: float(score) for name, score in scores.items()} | {USERS: len(self)}
+        scores[USERS] = len(self)
+        return {name: float(score) for name, score in scores.items()}
 
     def reported(self) -> dict[str, float]:
-        return self.scores() if self.is_enough else {USERS: len(self)}
+        return self.scores() if self.is_enough else {USERS: float(len(self))}
 
 
 def list_metrics(cutoff: int) -> tuple[Mean, ...]:

@@ -84,7 +84,7 @@ def local_file(uri: str | None) -> Path | None:
 
 def known_file(uri: str | None) -> Path | None:
     """The database, if this module can use it. What is wrong with one is left for the client to tell."""
-    with suppress(sqlite3.Error, OSError, sqlalchemy.exc.ArgumentError):
+    with suppress(sqlite3.Error, OSError, ValueError, sqlalchemy.exc.ArgumentError):
         if (path := local_file(uri)) and path.is_file():
             with transaction(path) as database:
                 if database.execute("SELECT version_num FROM alembic_version").fetchall() == [(SCHEMA,)]:

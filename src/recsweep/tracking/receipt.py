@@ -4,6 +4,7 @@ The parent run's last tags are digests of what it was given.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from recsweep.config.schema import Tracking
 from recsweep.files import digest_of
 from recsweep.search.identity import fingerprint
 from recsweep.search.trials import Trial
-from recsweep.tracking.database import find_finished
+from recsweep.tracking.database import Finished, find_finished
 from recsweep.tracking.runs import Entry, as_texts, model_content
 
 _RESULTS = "recsweep.results"
@@ -27,12 +28,13 @@ class Results(NamedTuple):
 
 
 class Receipt:
+    """What MLflow had before this command wrote to it. It is looked up when first asked for."""
+
     def __init__(self, settings: Tracking, uid: str, trials: Sequence[Trial]) -> None:
         self.uid = uid
-        self._tags = settings.tags
+        self._settings = settings
+        self._trials = trials
         self._model: dict[str, str] = {}
-        found = find_finished(settings, uid)
-        self._found = found if found and found.trials == len(trials) else None
 
     @property
     def experiment(self) -> str | None:
@@ -63,6 +65,12 @@ class Receipt:
         """The tags for a parent that has these results, or lacks a part of them."""
         return Entry(tags=self._model | {_RESULTS: self._digest(results) if results else ""})
 
+    @cached_property
+    def _found(self) -> Finished | None:
+        found = find_finished(self._settings, self.uid)
+        return found if found and found.trials == len(self._trials) else None
+
     def _digest(self, results: Results) -> str:
         files = {path.name: digest_of(path) for path in results.files}
-        return fingerprint([self._tags, as_texts(results.entry.tags), results.entry.metrics, files, results.winner])
+        tags = [self._settings.tags, as_texts(results.entry.tags)]
+        return fingerprint([tags, results.entry.metrics, files, results.winner])

@@ -52,7 +52,7 @@ class StudyRuns:
         return len(self._children)
 
     def put(self, trials: Sequence[Trial], describe: Callable[[Trial], Entry]) -> None:
-        """Copy the next of the study's trials, or into a database of our own the next many."""
+        """Copy the next of the study's trials, or into a known SQLite file the next many."""
         rest = trials[self.synced : self.synced + _MOST_AT_ONCE]
         new = list(takewhile(lambda trial: str(trial.number) not in self._found, rest))
         if new and self._file:

@@ -19,7 +19,8 @@ from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.machine import Features, Machine
 from recsweep.models.fm.settings import FmSettings
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
-from recsweep.scorers.pooled import PooledFactors, pooling
+from recsweep.scorers.nearness import of_length_one
+from recsweep.scorers.pooled import PooledFactors
 
 _NEGATIVES = 128  # for each batch
 _SAMPLING_POWER = 0.75  # of an item's count
@@ -79,7 +80,7 @@ class SoftmaxObjective(Objective):
         self.items = Features(data.items, entries, self.users.end, model.attributes)
         self.generator = torch.Generator().manual_seed(run.seed)
         self.machine = Machine(self.items.end + len(entries), model.embed_dim, self.generator)
-        pooled = pooling(matrix)
+        pooled = of_length_one(matrix)
         self.by_user = _Bags(pooled)
         transposed = pooled.T.tocsr()
         self.by_item = _Bags(transposed)

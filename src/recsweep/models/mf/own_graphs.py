@@ -10,6 +10,7 @@ from recsweep.data.folds import TrainingSet
 from recsweep.errors import UserError
 from recsweep.kernels.products import sparse_best
 from recsweep.models.mf.graph import Graph, remembered
+from recsweep.scorers.nearness import of_length_one
 
 MOST_HOLDERS = 4000
 
@@ -28,8 +29,8 @@ def attribute_graph(data: TrainingSet, neighbours: int) -> Graph:
         raise UserError("model.graph=attributes, but the items have none. Give data.item_path, or check data.fields.")
 
     def build(count: int) -> tuple[Ints, Floats]:
-        order = _most_rated_first(data)
-        unit = sparse.hstack([_unit_rows(field) for field in fields], format="csr")[order]
+        order = data.counts.by_popularity
+        unit = sparse.hstack([of_length_one(field) for field in fields], format="csr")[order]
         holders = unit.T.tocsr()
         places = np.arange(holders.nnz) - np.repeat(holders.indptr[:-1], np.diff(holders.indptr))
         holders.data *= (places < MOST_HOLDERS) / np.float32(len(fields))
@@ -55,18 +56,8 @@ def as_matrix(graph: Graph) -> sparse.csr_array:
     return sparse.csr_array((graph.weights[rows, places], (rows, graph.neighbours[rows, places])), shape=(size, size))
 
 
-def _most_rated_first(data: TrainingSet) -> Ints:
-    return np.argsort(-data.counts.items, kind="stable")
-
-
-def _unit_rows(field: sparse.csr_array) -> sparse.csr_array:
-    unit = field.copy()
-    unit.data /= np.repeat(np.sqrt(field.power(2).sum(axis=1)), np.diff(field.indptr))
-    return unit
-
-
 def _best_of(matrix: sparse.csr_array, data: TrainingSet, count: int) -> tuple[Ints, Floats]:
-    order = _most_rated_first(data)
+    order = data.counts.by_popularity
     positive = matrix[order].maximum(0)
     positive.eliminate_zeros()
     return _best(positive, sparse.eye_array(len(order), dtype=np.float32, format="csr")[:, order], data, order, count)
