@@ -1,7 +1,9 @@
-"""What release 0.1.0 stored opens whole. Never regenerate `tests/stored`.
+"""What each release stored opens whole. Never regenerate `tests/stored`.
 
 `project.tar.xz` is a working directory as 0.1.0 left it after the lines of its `commands.txt`, with the model of
 `named` registered as `prod`. Its pictures are cut short, to keep it small.
+`project-0.2.0.tar.xz` is the same of 0.2.0, without its pages, its pictures and MLflow's copies of the source.
+`lists.csv` has the start of each of its models' lists. The other files are of 0.1.0.
 """
 
 import contextlib
@@ -26,14 +28,19 @@ from recsweep.models.mf import MatrixFactorisation
 from recsweep.search import driver
 from recsweep.search.identity import identity_of
 from recsweep.workflows.inputs import load_data
-from tests.helpers import ROOT, TINY, mlflow_runs, save, saved, served, summary
+from recsweep.workflows.session import Session
+from tests.helpers import ROOT, TINY, everyones_lists, mlflow_runs, save, saved, served, summary
+
+
+def unpacked(name):
+    with tarfile.open(ROOT / "tests/stored" / name) as archive:
+        archive.extractall(filter="data")
+    return [line.split() for line in Path("commands.txt").read_text().splitlines()]
 
 
 @pytest.fixture
 def commands(project):
-    with tarfile.open(ROOT / "tests/stored/project.tar.xz") as archive:
-        archive.extractall(filter="data")
-    return [line.split() for line in Path("commands.txt").read_text().splitlines()]
+    return unpacked("project.tar.xz")
 
 
 def with_out(commands, out):
@@ -46,6 +53,29 @@ def record():
     folders = (path.parent for path in Path().rglob("trials.csv") if "mlruns" not in path.parts)
     scores = {folder: summary(folder)["test"] for folder in folders}
     return studies, {run.info.run_id for run in parents + children}, scores
+
+
+def test_every_kind_of_model_of_0_2_gives_its_lists():
+    unpacked("project-0.2.0.tar.xz")
+    kinds = set()
+    for folder, lists in pd.read_csv("lists.csv", dtype=str, keep_default_na=False).groupby("folder"):
+        found = everyones_lists(folder, n=3)[: len(lists)]
+        assert found["user"].tolist() == lists["user"].tolist()
+        assert found["item"].tolist() == lists["item"].tolist()
+        assert found["score"].tolist() == pytest.approx(lists["score"].astype(float).tolist(), abs=1e-4)
+        kinds.add(recsweep.load(folder).model.scorer.kind)
+    assert len(kinds) == 8
+
+
+@pytest.mark.slow
+def test_every_command_of_0_2_finds_its_work_done(cli, monkeypatch):
+    commands = unpacked("project-0.2.0.tar.xz")
+    before = record()
+    monkeypatch.setattr(driver, "validate", None)
+    monkeypatch.setattr(Session, "refit", None)
+    for command in commands:
+        assert "MLflow" not in cli(*command).err.replace("Copying to MLflow", "")
+    assert record() == before
 
 
 def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeypatch):
