@@ -18,7 +18,7 @@ from tests.shortcuts import skip_mlflow
 RATINGS = ("sweep", *SMALL, "lists=true", "workers=2", "out=run")
 RANKING = ("sweep", "model=ials", "data=file", "data.path=orders.csv", "split.folds=2", "workers=2", "out=run")
 KILLS = math.ceil(int(os.environ.get("KILLS", "6")) / 3)  # of each kind. `KILLS=200` is the long run
-EAGER = {f"recsweep.tracking.tracker.{name}": 0 for name in ("_HEAD_START_SECONDS", "_BATCH_SECONDS")}
+EAGER = {"recsweep.tracking.tracker._BATCH_SECONDS": 0}
 THROUGH_THE_CLIENT = {"recsweep.tracking.database.SCHEMA": "another"}
 
 

@@ -7,22 +7,21 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import threading
 import weakref
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from recsweep.data import folds
-from recsweep.evaluation import training
 from recsweep.evaluation.results import Diverged
 from recsweep.kernels import vectors
 from recsweep.models.mf import sgd, state
 from recsweep.scorers import factors
 from recsweep.tracking import database
 from recsweep.tracking.store import connect
-from recsweep.workflows import session
+from recsweep.workflows import head_start
 from tests.helpers import SMALL, TINY, essence, mlflow_runs, searched, setup, summary, validated
 
 SWEEP = ("sweep", *SMALL, "search.trials=3", "out=run")
@@ -151,10 +150,10 @@ def test_a_changed_yaml_file_redraws_a_finished_sweep(cli):
 
 def test_every_usual_width_has_one_kernel():
     validated(*TINY, "model.k=1")
-    compiled = list(sgd._epoch.signatures)
+    compiled = list(sgd.train_epoch.signatures)
     for k in range(vectors.LANES, vectors.NARROW + 1, vectors.LANES):
         validated(*TINY, f"model.k={k}")
-    assert sgd._epoch.signatures == compiled
+    assert sgd.train_epoch.signatures == compiled
 
 
 def test_the_kernels_for_wide_rows_give_the_same(monkeypatch):
@@ -164,17 +163,29 @@ def test_the_kernels_for_wide_rows_give_the_same(monkeypatch):
     assert validated(*TINY, "model.k=40").curve == pytest.approx(unrolled.curve, abs=1e-7)
 
 
-@pytest.mark.usefixtures("no_mlflow")
-def test_the_rankers_are_rehearsed_once_beside_the_search(cli, monkeypatch):
-    def rehearse(folds, stop, recipes):
-        training.rehearse(folds, threading.Event(), recipes)
-        rehearsed.append([recipe.model.name for recipe in recipes])
+def test_a_head_start_is_a_process_only_while_the_cache_lacks_the_kernel(monkeypatch):
+    def helpers():
+        with head_start.head_start(setup(*TINY)[0].model):
+            return [each for each in psutil.Process().children() if head_start.__name__ in each.cmdline()]
 
-    rehearsed = []
-    monkeypatch.setattr(session, "rehearse", rehearse)
-    cli(*SWEEP, "lists=true", "workers=1")
-    cli(*SWEEP, "seed=1", "out=plain")
-    assert rehearsed == [["ials", "spectral"]]
+    validated(*TINY)
+    assert helpers() == []
+    monkeypatch.setattr(head_start, "is_uncached", lambda _: True)
+    (helper,) = helpers()
+    assert not helper.is_running()
+
+
+@pytest.mark.slow
+def test_a_head_start_compiles_all_but_the_graphs_kernels(project, monkeypatch):
+    def compiled():
+        return {path.name.partition("-")[0] + path.name[-6:] for path in Path("kernels").rglob("*.nbc")}
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", os.fspath(project / "kernels"))
+    subprocess.run([sys.executable, "-m", head_start.__name__], check=True)
+    before = compiled()
+    imported_by(*SWEEP, "lists=true")
+    graphs = {"selection._best_in_rows", "products._sparse_best", "products._dense_entries"}
+    assert compiled() - before == {f"{name}.1.nbc" for name in graphs}
 
 
 @pytest.mark.usefixtures("project", "no_mlflow")

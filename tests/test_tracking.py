@@ -276,7 +276,6 @@ def test_no_trial_waits_for_mlflow(monkeypatch):
         return find(*arguments)
 
     waits = []
-    monkeypatch.setattr("recsweep.tracking.tracker._HEAD_START_SECONDS", 0)
     monkeypatch.setattr(Study, "add", add_and_tell)
     monkeypatch.setattr(MlflowClient, "get_experiment_by_name", stall)
     searched(*SMALL, "search.trials=4")

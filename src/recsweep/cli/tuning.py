@@ -76,6 +76,13 @@ def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_
     if only_shown:
         _show(choice)
         return
+    from recsweep.workflows.head_start import head_start
+
+    with head_start(choice.configs[0].model):
+        _sweep(choice, command)
+
+
+def _sweep(choice: ByKind[Config], command: str) -> None:
     from recsweep.workflows.inputs import load_data
 
     dataset = load_data(*choice.configs)

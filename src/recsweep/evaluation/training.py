@@ -5,26 +5,23 @@
 
 import math
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from dataclasses import replace
 from itertools import islice
 from threading import Event
 
 import numpy as np
 
 from recsweep.arrays import Floats
-from recsweep.data.folds import Folds, Memo
+from recsweep.data.folds import Folds
 from recsweep.errors import UserError
 from recsweep.evaluation.intervals import without_each_group
 from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, average
-from recsweep.evaluation.stopping import Stopping, Watch
+from recsweep.evaluation.stopping import Watch
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
 from recsweep.tasks.metrics import Evaluation, Metric
 from recsweep.tasks.rating import Error
-
-_REHEARSED_ROWS = 2000
 
 
 def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult:
@@ -50,14 +47,6 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
 def refit_on(_: Folds, stop: Event, recipe: Recipe, folds: Folds, epochs: int) -> Scorer:
     """The same on all of other folds than the workers hold, as those never have the test rows."""
     return refit(folds, stop, recipe, None, epochs)
-
-
-def rehearse(folds: Folds, stop: Event, recipes: Sequence[Recipe]) -> None:
-    """Train and score each for an epoch on a few rows, which compiles their kernels."""
-    rows = slice(_REHEARSED_ROWS)
-    few = replace(folds, ratings=folds.ratings[rows], assignment=folds.assignment[rows], memo=Memo())
-    for recipe in recipes:
-        validate(few, stop, replace(recipe, stopping=Stopping(epochs=1)), 0)
 
 
 def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat: int) -> FoldResult:

@@ -35,6 +35,11 @@ def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
+def is_uncached(compiled: Any) -> bool:
+    """Whether a kernel could be in the cache on disk, and no version of it is."""
+    return isinstance(compiled._cache, _Cache) and not compiled._cache._cache_file._load_index()
+
+
 class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
     """Numba looks only at a kernel's own file, and misses a change to a kernel or intrinsic that it calls."""
 

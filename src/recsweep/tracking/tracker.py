@@ -23,7 +23,7 @@ from recsweep.tracking.views import view_page
 if TYPE_CHECKING:
     from recsweep.tracking.study_runs import StudyRuns
 
-_HEAD_START_SECONDS = 1  # for the workers, which need the GIL to load their kernels
+_FIRST_TRIAL_SECONDS = 10  # MLflow's import waits for it, as workers need the GIL to load or compile their kernels
 _BATCH_SECONDS = 2
 _RETRY_SECONDS = 60
 _STALL_SECONDS = 5  # a call that took this long to fail is not tried again at once
@@ -77,7 +77,8 @@ class Tracker:
         self._runs: StudyRuns | None = None
         self._fault = ""
         self._stalled = False
-        self._retry_at = time.monotonic() + _HEAD_START_SECONDS
+        self._retry_at = time.monotonic() + _FIRST_TRIAL_SECONDS
+        self._trials_before = len(trials)
         self._copied_at = 0.0
         self._results = Results(Entry())
         self._not_uploaded: dict[str, str] = {}
@@ -96,7 +97,7 @@ class Tracker:
         if runs := self._runs:
             is_due = runs.synced < len(self._trials) and now >= self._copied_at + _BATCH_SECONDS
         else:
-            is_due = now >= self._retry_at
+            is_due = now >= self._retry_at or (not self._fault and len(self._trials) > self._trials_before)
         if is_due:
             self._receipt.void()
             self._copied_at = now

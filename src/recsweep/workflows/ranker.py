@@ -14,7 +14,6 @@ from recsweep.models import shortlist
 from recsweep.models.ranking import Weighted
 from recsweep.scorers.base import Scorer
 from recsweep.tasks.ranking import Ranking
-from recsweep.workflows.inputs import Inputs
 from recsweep.workflows.session import Session
 
 _NOTE = "ranker"
@@ -46,13 +45,6 @@ def fit_ranker(session: Session) -> Scorer:
 
 def recipe_of(ranker: TunedRanker, beside: Recipe) -> Recipe:
     return _recipe(shortlist.ranker(ranker.model, **ranker.settings), Ranking(beside.task.rules), beside.seed)
-
-
-def ranker_samples(inputs: Inputs) -> list[Recipe]:
-    """One of each kind that `fit_ranker` will try."""
-    plan = inputs.plan
-    kinds = {model.name: model for model in shortlist.first_round(len(inputs.folds.ratings))}
-    return [_recipe(model, Ranking(plan.task.rules), plan.seed) for model in kinds.values() if plan.adds_ranker]
 
 
 def noted_ranker(session: Session) -> TunedRanker:

@@ -1,6 +1,6 @@
 """One study while it is open: its record, its workers and its MLflow runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from recsweep.data.folds import Folds
 from recsweep.data.splits import unsplit
 from recsweep.evaluation.results import Recipe
-from recsweep.evaluation.training import refit, refit_on, rehearse
+from recsweep.evaluation.training import refit, refit_on
 from recsweep.files import near
 from recsweep.progress import note
 from recsweep.report import tables
@@ -82,11 +82,10 @@ class Session:
             whole = self.submit(refit_on, recipe, self.whole, epochs)
         return Refits(tested.result(), whole.result())
 
-    def search(self, only_budget: bool = False, to_rehearse: Sequence[Recipe] = ()) -> list[Trial]:
+    def search(self, only_budget: bool = False) -> list[Trial]:
         """Run what is left of the search, and return the trials that count.
 
         Those are all that are stored, or with `only_budget` none that an earlier, larger budget added.
-        One worker compiles the kernels of the recipes `to_rehearse`, behind the first trials, while the others go on.
         """
         plan = self.inputs.plan
         study = self.study
@@ -96,20 +95,17 @@ class Session:
         else:
             if not all(trial.source for trial in study.trials):
                 note(f"Resuming study {study.name} after {len(study.trials)} trials.")
-            self._search(list(to_rehearse))
+            self._search()
         counted = within_budget(plan, study.trials)
         if len(counted) < len(study.trials):
             verdict = f"The first {len(counted)} count" if only_budget else "All of them count"
             note(f"It has {len(study.trials)} trials, from a larger budget. {verdict}.")
         return counted if only_budget else list(study.trials)
 
-    def _search(self, to_rehearse: list[Recipe]) -> None:
+    def _search(self) -> None:
         with search_bar(self.inputs.config.name, self.inputs.plan, self.study.trials) as show:
 
             def on_progress(seconds: float) -> None:
-                if to_rehearse:
-                    self.submit(rehearse, list(to_rehearse))
-                    to_rehearse.clear()
                 self.tracker.sync()
                 show(seconds)
 

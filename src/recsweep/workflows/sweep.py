@@ -18,7 +18,7 @@ from recsweep.workflows.grid import grid_of
 from recsweep.workflows.inputs import prepare
 from recsweep.workflows.outputs import output_names, write_outputs
 from recsweep.workflows.owner import Owner, Source
-from recsweep.workflows.ranker import noted_ranker, ranker_samples
+from recsweep.workflows.ranker import noted_ranker
 from recsweep.workflows.session import open_session
 from recsweep.workflows.upgrade import stored_name
 from recsweep.workflows.winner import refit_winner
@@ -42,7 +42,7 @@ def run_sweep(
         open_session(inputs, name, command, out) as session,
     ):
         study = session.study
-        trials = session.search(only_budget, to_rehearse=ranker_samples(inputs))
+        trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
         replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
         winner, tested = refit_winner(session, trials, files)

@@ -49,11 +49,11 @@ def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> 
     biases = _Biases(np.float32(data.mean), factors.user_bias, factors.item_bias) if model.biases else None
     while True:
         springs = pull.refresh(factors.q) if pull else None
-        yield Epoch(_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs), factors)
+        yield Epoch(train_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs), factors)
 
 
 @kernel
-def _epoch(
+def train_epoch(
     ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, springs: Springs | None
 ) -> float:
     """One pass, returning the mean squared error met on the way. With e = rating - prediction:
