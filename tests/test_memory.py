@@ -128,6 +128,16 @@ def test_a_ranking_sweep_stays_within_its_estimate(model):
     assert found["allowed"] / 5 < found["peak"] <= found["allowed"]
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("project")
+def test_many_large_folds_stay_within_an_estimate_that_counts_only_those_in_use():
+    ratings(3_000_000, 20_000, 20_000).to_parquet("in.parquet")
+    settings = "model=biasmf model.k=4 optimizer.epochs=1 split=kfold split.folds=40 workers=2 lists=false"
+    found = measured("train", "data=file", "data.path=in.parquet", *settings.split())
+    assert found["peak"] <= found["allowed"]
+    assert found["peak"] < 3_000_000 * 40 * 12 / 2, "half of a copy for each fold"
+
+
 @pytest.mark.parametrize("name", ["immf", "lbrmf"])
 def test_a_graph_is_built_within_its_footprint(name):
     model = sweep_config([f"model={name}"]).model

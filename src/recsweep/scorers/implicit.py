@@ -101,13 +101,17 @@ def _largest_terms(profiles: Compressed, liked: Compressed, q: Floats, ridge: _R
     largest = np.full((*lists.shape, count), -1, np.int32)
     best = np.empty(count, np.float32)
     if_liked = np.full(len(q), -1, np.int32)  # each item's index while its user is at hand, and otherwise -1
+    names = np.empty(len(q), np.int32)
     for user in range(len(lists)):
         span = slice(profiles.starts[user], profiles.starts[user + 1])
         terms = _terms(profiles.columns[span], profiles.values[span], q, ridge, lists[user])
         likes = liked.columns[liked.starts[user] : liked.starts[user + 1]]
-        if_liked[likes] = likes
-        names = if_liked[profiles.columns[span]]
-        if_liked[likes] = -1
+        for item in likes:  # loops compile many times sooner than arrays as indices
+            if_liked[item] = item
+        for n, item in enumerate(profiles.columns[span]):
+            names[n] = if_liked[item]
+        for item in likes:
+            if_liked[item] = -1
         for place in range(lists.shape[1]):
             if lists[user, place] >= 0:
                 keep_best(terms[place], names, 0.0, best, largest[user, place])

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from recsweep import memory
 from recsweep.config.plan import Plan
 from recsweep.config.space import Space
+from recsweep.data.folds import MOST_KEPT
 from recsweep.data.ratings import Dataset
 from recsweep.models import shortlist
 from recsweep.models.ranking import WEIGHTS, Weighted
@@ -29,10 +30,11 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     models = [recipe.model.footprint(users, items, ratings) for recipe in plan.extreme_recipes()]
     in_memo = max(model.a_fold + _weightings_kept(plan) * model.a_weighting for model in models)
     besides = _BYTES_A_CODE * len(data.context) + (0 if data.times is None else _BYTES_A_TIME)
-    a_fold = ratings * (_BYTES_A_RATING_A_FOLD + besides) + in_memo
+    a_fold = in_memo
     if plan.task.ranks:
         a_fold += ratings * _BYTES_A_RATING_OF_HISTORIES
-    folds = a_fold * (plan.folds + plan.refits)  # each has rows of its own
+    folds = a_fold * (plan.folds + plan.refits)
+    folds += _rows_of_folds(plan, workers, ratings) * (_BYTES_A_RATING_A_FOLD + besides)
     remedy = plan.model.memory_remedy
     if plan.adds_ranker:  # it is tuned on one fold, and then refitted
         rankers = [ranker.footprint(users, items, ratings) for ranker in shortlist.largest(ratings)]
@@ -57,6 +59,13 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
         remedy,
         in_other_processes=elsewhere,
     )
+
+
+def _rows_of_folds(plan: Plan, workers: Workers, ratings: int) -> int:
+    """Large folds have copies only while in use: by a worker or the driver. All their validation rows make one more."""
+    kept = min(ratings, MOST_KEPT) * plan.folds
+    in_use = ratings * min(plan.folds, workers.local + 2)
+    return max(kept, in_use) + ratings * plan.refits
 
 
 def _weightings_kept(plan: Plan) -> int:
