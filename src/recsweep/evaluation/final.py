@@ -21,6 +21,7 @@ from recsweep.tasks.ranking import Ranking
 
 HEAVY_FROM = 20
 _MOST_LISTED = 20_000
+_Scores = dict[str, int | float]  # so that a count of users is still whole when a study gives it back
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class TestScores:
     `resampled` is the search's metric in each bootstrap sample, by which models are compared once they are gone.
     """
 
-    baselines: dict[str, dict[str, float]]
-    test: dict[str, float] | None = None
+    baselines: dict[str, _Scores]
+    test: _Scores | None = None
     interval: Interval | None = None
     segments: dict[str, Segment] = field(default_factory=dict)
     resampled: list[float] = field(default_factory=list)
@@ -63,7 +64,7 @@ class TunedRanker:
     settings: dict[str, Any]
     epochs: int
     validation: dict[str, float]
-    test: dict[str, float] | None
+    test: _Scores | None
 
 
 def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task: Task, metric: Metric) -> TestScores:

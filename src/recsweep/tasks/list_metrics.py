@@ -55,11 +55,10 @@ class ListEvaluation(Evaluation):
         scores[top_share] = int(np.sort(times_listed)[-_MOST_RECOMMENDED:].sum()) / places
         if self.disliked is not None:
             scores[disliked] = np.count_nonzero(self.disliked) / places
-        scores[USERS] = len(self)
-        return {name: float(score) for name, score in scores.items()}
+        return {name: float(score) for name, score in scores.items()} | {USERS: len(self)}
 
     def reported(self) -> dict[str, float]:
-        return self.scores() if self.is_enough else {USERS: float(len(self))}
+        return self.scores() if self.is_enough else {USERS: len(self)}
 
 
 def list_metrics(cutoff: int) -> tuple[Mean, ...]:
