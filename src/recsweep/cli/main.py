@@ -62,7 +62,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _collect_rarely() -> None:
-    """Left alone, the garbage collector takes a fifth of the time of importing and compiling, and finds nothing."""
+    """Left alone, the garbage collector takes a fifth of the time of importing and compiling, and finds little."""
     gc.set_threshold(_OBJECTS_OF_LIBRARIES)
     gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
 

@@ -21,7 +21,6 @@ from recsweep.evaluation.stopping import Watch
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
 from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.tasks.rating import Error
 
 
 def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult:
@@ -107,8 +106,8 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
 
 
 def _score(found: Evaluation, metric: Metric, epoch: int) -> float:
-    """A finite sum of errors vouches for the answers, which saves a pass over them in every epoch."""
-    if isinstance(metric, Error) and math.isfinite(score := metric(found)):
+    """A score that vouches for the answers saves a pass over them in every epoch."""
+    if metric.vouches and math.isfinite(score := metric(found)):
         return score
     _require_finite(found.answers, epoch)
     return metric(found)

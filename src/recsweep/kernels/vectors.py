@@ -45,7 +45,7 @@ def as_rows(matrix: Floats) -> Floats:
 def if_wide(rows: Floats) -> int | None:
     """The width of rows that are not `NARROW`. Numba compiles a kernel anew where an argument is None.
 
-    There a loop runs to `NARROW` and breaks at the row's end. It is unrolled, and as fast as one for each width.
+    There a loop runs to `NARROW` and breaks at the row's end. Unrolled, it is nearly as fast as one for each width.
     """
     return rows.shape[1] if rows.shape[1] > NARROW else None
 

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
@@ -60,6 +60,8 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Metric(ABC):
+    vouches: ClassVar[bool] = False  # whether it takes any answers, and is finite only if they all are
+
     name: str
     label: str
     maximise: bool

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Error(Metric):
     """The mean absolute error, or if `squared` the root of the mean square."""
+
+    vouches: ClassVar[bool] = True
 
     squared: bool
 
