@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import sqlalchemy
 
 from recsweep.interrupts import uninterrupted
 from tests.helpers import FEW_FACTORS, SMALL, TINY, mlflow_runs, save, wait_until
@@ -86,6 +87,26 @@ def test_two_sweeps_at_once_in_a_fresh_folder():
     notes = log().partition("\ntrial ")[0]  # the results begin with the best trials
     steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
     assert [line for line in notes.splitlines() if line.strip() and not line.startswith(steps)] == []
+
+
+@pytest.mark.parametrize("insert", ["INSERT INTO experiments (name", "INSERT INTO datasets"])
+def test_another_sweep_may_add_a_shared_row_just_after_mlflow_looked_for_it(cli, insert):
+    rivals = []
+
+    def overtake(connection, cursor, statement, *_):
+        if statement.startswith(insert) and not rivals:
+            with forked("sweep", *TINY, "search.trials=1", "seed=1") as rival:
+                rivals.append(exit_code(rival))
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", overtake)
+    try:
+        notes = cli("sweep", *TINY, "search.trials=1").err
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "before_cursor_execute", overtake)
+    assert rivals == [0], log()
+    assert "MLflow is" not in notes
+    _, parents, children = mlflow_runs()
+    assert [(run.info.status, len(run.inputs.dataset_inputs)) for run in parents + children] == [("FINISHED", 1)] * 4
 
 
 def test_a_stream_without_greek_letters_takes_results_and_a_csv_stays_whole(project):

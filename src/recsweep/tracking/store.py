@@ -1,8 +1,10 @@
 """Connecting to MLflow, and finding the experiment to log to."""
 
 import shutil
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import mlflow
 import sqlalchemy
@@ -18,6 +20,8 @@ from recsweep.tracking.database import local_file, transaction
 from recsweep.tracking.moves import follow_move
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
+_OVERTAKEN = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # the second is its code for any broken constraint
+_Value = TypeVar("_Value")
 
 
 def connect(uri: str | None) -> MlflowClient:
@@ -36,14 +40,20 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     for number in count(1):
         candidate = name if number == 1 else f"{name}-{number}"
         if (found := client.get_experiment_by_name(candidate)) is None:
-            try:
-                return str(client.create_experiment(candidate, tags=_NOT_GENAI))
-            except MlflowException:
-                if (found := client.get_experiment_by_name(candidate)) is None:  # else another sweep was first
-                    raise
+            return str(client.create_experiment(candidate, tags=_NOT_GENAI))
         if found.lifecycle_stage == "active":
             break
     return str(found.experiment_id)
+
+
+def again_if_overtaken(find_or_add: Callable[[], _Value]) -> _Value:
+    """Sweeps share experiments and data sets. Another may add one between the look for it and the adding."""
+    try:
+        return find_or_add()
+    except MlflowException as error:
+        if error.error_code not in _OVERTAKEN:
+            raise
+    return find_or_add()
 
 
 def _address(path: Path) -> str:

@@ -16,7 +16,7 @@ from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
 from recsweep.tracking.database import Child, Data, add_children, known_file
 from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_text, as_texts, milliseconds
-from recsweep.tracking.store import connect, experiment_id
+from recsweep.tracking.store import again_if_overtaken, connect, experiment_id
 from recsweep.tracking.views import View, view_tag
 
 _MOST_AT_ONCE = 200
@@ -29,7 +29,7 @@ class StudyRuns:
 
     def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
         self.client = connect(settings.uri)
-        self.experiment = experiment_id(self.client, settings.experiment)
+        self.experiment = again_if_overtaken(lambda: experiment_id(self.client, settings.experiment))
         self._file = known_file(settings.uri)
         self._uid = uid
         self._tags = as_texts(settings.tags)
@@ -42,7 +42,7 @@ class StudyRuns:
         self.client.update_run(self.parent.info.run_id, status="RUNNING")
         new_tags = {key: value for key, value in entry.tags.items() if key not in self.parent.data.tags}
         self.write_parent(replace(entry, tags=new_tags))
-        self._log_data(self.parent)
+        again_if_overtaken(lambda: self._log_data(self.parent))
         with suppress(MlflowException):  # a server may let a user log runs, and not edit the experiment
             self.client.set_experiment_tag(self.experiment, view_tag(uid), (entry.view or View({STUDY: uid})).state())
 
