@@ -22,7 +22,7 @@ from recsweep.scorers import factors
 from recsweep.tracking import database
 from recsweep.tracking.store import connect
 from recsweep.workflows import head_start
-from tests.helpers import SMALL, TINY, essence, mlflow_runs, searched, setup, summary, validated
+from tests.helpers import ROOT, SMALL, TINY, essence, mlflow_runs, searched, setup, summary, validated
 
 SWEEP = ("sweep", *SMALL, "search.trials=3", "out=run")
 TABLES = ("runs", "tags", "params", "metrics", "latest_metrics", "inputs", "input_tags", "datasets")
@@ -161,6 +161,15 @@ def test_the_kernels_for_wide_rows_give_the_same(monkeypatch):
     for module in (sgd, state, factors):
         monkeypatch.setattr(module, "if_wide", lambda rows: rows.shape[1])
     assert validated(*TINY, "model.k=40").curve == pytest.approx(unrolled.curve, abs=1e-7)
+
+
+@pytest.mark.slow
+def test_the_kernels_for_a_cpu_with_few_registers_give_the_same():
+    script = "import sys; from tests.helpers import validated; print(*validated(*sys.argv[1:]).curve.values())"
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": os.path.abspath("kernels"), "PYTHONPATH": str(ROOT)}
+    curve = subprocess.check_output([sys.executable, "-c", script, *TINY, "model.k=40"], env=os.environ | plain)
+    expected = validated(*TINY, "model.k=40").curve.values()
+    assert list(map(float, curve.split())) == pytest.approx(list(expected), abs=1e-6)
 
 
 def test_a_head_start_is_a_process_only_while_the_cache_lacks_the_kernel(monkeypatch):

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, overload, register_model
+from numba.np.arrayobj import populate_array
 
 from recsweep.arrays import Floats
 
@@ -102,6 +103,34 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
         builder.call(function, [address, *(ir.Constant(_INDEX, flag) for flag in (0, 3, 1))])
 
     return types.void(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def has_many_registers(_: Any) -> Any:
+    """Whether the CPU has AVX-512, whose 32 registers each take a whole vector. It is known when compiling."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        *_, features = context.codegen().magic_tuple()
+        return context.get_constant(types.boolean, "+avx512f" in features)
+
+    return types.boolean(), generate
+
+
+@intrinsic
+def register_row(_: Any) -> Any:
+    """A matrix of one `NARROW` row, on the stack. Where only unrolled loops use it, LLVM keeps it in registers."""
+    kind = types.Array(types.float32, 2, "C")
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.ArrayType(_LLVM_VECTOR, NARROW // LANES), zfill=True)
+        row = context.make_array(kind)(context, builder)
+        size = context.get_abi_sizeof(ir.FloatType())
+        shape = [context.get_constant(types.intp, count) for count in (1, NARROW)]
+        strides = [context.get_constant(types.intp, step) for step in (NARROW * size, size)]
+        populate_array(row, builder.bitcast(room, row.data.type), shape, strides, size, meminfo=None)
+        return row._getvalue()
+
+    return kind(), generate
 
 
 @intrinsic

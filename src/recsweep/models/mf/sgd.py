@@ -8,7 +8,18 @@ import numpy as np
 from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import TrainingSet
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.vectors import LANES, NARROW, if_wide, load, prefetch, splat, store, total
+from recsweep.kernels.vectors import (
+    LANES,
+    NARROW,
+    has_many_registers,
+    if_wide,
+    load,
+    prefetch,
+    register_row,
+    splat,
+    store,
+    total,
+)
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
@@ -62,6 +73,7 @@ def train_epoch(
         q_i += η(e·p_u - λ1·q_i - λ2 Σ A(i,j)(q_i - q_j))
 
     The loop that updates one rating's rows also multiplies the next one's, which hides the wait for memory.
+    Those rows are then held for their own update if the registers have room; with fewer, that would be slower.
     Numba compiles a version without the branches for each argument that is None.
     """
     users, items, values = ratings
@@ -72,9 +84,17 @@ def train_epoch(
     squares = 0.0
     next_u = np.uint32(users[0])
     next_i = np.uint32(items[0])
+    holds = wide is None and has_many_registers()
+    held_p = register_row()
+    held_q = register_row()
     products = splat(0)
-    for f in range(0, q.shape[1], LANES):
+    for f in range(0, NARROW if wide is None else wide, LANES):
+        if f == q.shape[1]:
+            break
         products = products + load(p, next_u, f) * load(q, next_i, f)
+        if holds:
+            store(held_p, 0, f, load(p, next_u, f))
+            store(held_q, 0, f, load(q, next_i, f))
     for row in range(len(values)):
         u = next_u
         i = next_i
@@ -101,12 +121,15 @@ def train_epoch(
         for f in range(0, NARROW if wide is None else wide, LANES):
             if f == q.shape[1]:
                 break
-            p_u = load(p, u, f)
-            q_i = load(q, i, f)
+            p_u = load(held_p, 0, f) if holds else load(p, u, f)
+            q_i = load(held_q, 0, f) if holds else load(q, i, f)
             rest = keep_q * q_i if springs is None else keep_q * q_i + load(springs.anchor, i, f)
             store(p, u, f, step * q_i + keep_p * p_u)
             store(q, i, f, step * p_u + rest)
             products = products + load(p, next_u, f) * load(q, next_i, f)
+            if holds:
+                store(held_p, 0, f, load(p, next_u, f))
+                store(held_q, 0, f, load(q, next_i, f))
             prefetch(p, later_u, f)
             prefetch(q, later_i, f)
             if springs is not None:
