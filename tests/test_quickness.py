@@ -164,9 +164,9 @@ def test_the_kernels_for_wide_rows_give_the_same(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_kernels_for_a_cpu_with_few_registers_give_the_same():
+def test_the_kernels_for_a_cpu_with_few_registers_give_the_same(tmp_path):
     script = "import sys; from tests.helpers import validated; print(*validated(*sys.argv[1:]).curve.values())"
-    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": os.path.abspath("kernels"), "PYTHONPATH": str(ROOT)}
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "PYTHONPATH": str(ROOT)}
     curve = subprocess.check_output([sys.executable, "-c", script, *TINY, "model.k=40"], env=os.environ | plain)
     expected = validated(*TINY, "model.k=40").curve.values()
     assert list(map(float, curve.split())) == pytest.approx(list(expected), abs=1e-6)
