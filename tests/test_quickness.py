@@ -11,6 +11,7 @@ import weakref
 from contextlib import closing
 from pathlib import Path
 
+import numba
 import psutil
 import pytest
 
@@ -161,6 +162,14 @@ def test_the_kernels_for_wide_rows_give_the_same(monkeypatch):
     for module in (sgd, state, factors):
         monkeypatch.setattr(module, "if_wide", lambda rows: rows.shape[1])
     assert validated(*TINY, "model.k=40").curve == pytest.approx(unrolled.curve, abs=1e-7)
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_holding_rows_in_registers_or_not_gives_the_same_on_any_cpu(monkeypatch, holds):
+    usual = validated(*TINY, "model.k=40")
+    monkeypatch.setattr(sgd, "has_many_registers", numba.njit(lambda: holds))
+    monkeypatch.setattr(sgd, "train_epoch", numba.njit(sgd.train_epoch.py_func))
+    assert validated(*TINY, "model.k=40").curve == pytest.approx(usual.curve, abs=1e-6)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from recsweep.evaluation.final import TestScores as Tested
+from recsweep.evaluation.final import TestScores as Scores
 from recsweep.evaluation.results import FoldResult
 from recsweep.report.importance import shares
 from recsweep.report.ranges import in_words
@@ -83,7 +83,7 @@ def test_equal_scores_have_no_importance():
 )
 def test_the_answer_gives_the_best_baseline_the_gap_and_its_direction(task, own, sentence):
     metric = task_named(task).metrics[0]
-    tested = Tested({"mean": {metric.name: 0.8}, "biases": {metric.name: 0.5}}, {metric.name: own})
+    tested = Scores({"mean": {metric.name: 0.8}, "biases": {metric.name: 0.5}}, {metric.name: own})
     answer = against_baseline([Scored("M", task_named(task), metric, tested.test, tested, None, None, "")])
     assert answer.startswith(sentence)
 
