@@ -2,7 +2,8 @@
 name: recsweep
 
 x-recsweep: &recsweep
-  build: .
+  image: recsweep:local  # the mlflow service builds it for all
+  pull_policy: never
   init: true
 
 x-dask-health: &dask-health
@@ -29,6 +30,9 @@ services:
 
   mlflow:
     <<: *recsweep
+    build:
+      context: .
+      args: [PIP_EXTRA_INDEX_URL]
     command: >-
       mlflow server --host 0.0.0.0 --port 5000 --workers 1
       --backend-store-uri postgresql+psycopg://recsweep@postgres:5432/mlflow

@@ -116,6 +116,14 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
     assert summary("remote")["test"] == summary("local")["test"]
 
 
+def test_every_service_of_recsweep_runs_the_image_that_up_builds():
+    (built,) = (service for service in SERVICES.values() if "build" in service)
+    assert "profiles" not in built
+    assert "PIP_EXTRA_INDEX_URL" in built["build"]["args"]
+    ours = [service for name, service in SERVICES.items() if name != "postgres"]
+    assert {(service["image"], service["pull_policy"]) for service in ours} == {(built["image"], "never")}
+
+
 def test_only_mlflow_is_published_and_only_on_loopback():
     assert {name: service["ports"] for name, service in SERVICES.items() if "ports" in service} == {
         "mlflow": ["127.0.0.1:5000:5000"]

@@ -1,6 +1,7 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +18,7 @@ from recsweep.tasks import TASKS
 from recsweep.tasks.biases import ridge_biases
 from recsweep.tasks.lists import popularity
 from recsweep.tasks.metrics import Evaluation
-from tests.helpers import TINY, fitted, random_matrix, setup, task_named, training_set, validated
+from tests.helpers import TINY, fitted, random_matrix, save, setup, task_named, training_set, validated
 
 MAE = task_named("rating").metric("mae")
 METRICS = [metric for name in TASKS for metric in task_named(name).metrics]
@@ -143,7 +144,7 @@ def test_early_stopping_keeps_the_best_epoch_and_no_patience_the_last():
         "split.folds=1",
         "model=biasmf",
         "optimizer.lr=0.05",
-        "data.noise=1.5",
+        "data.noise=0.3",
     ]
     stopped, whole = validated(*overfits, "optimizer.patience=3"), validated(*overfits, "optimizer.patience=null")
     assert stopped.scores["mae"] == stopped.curve[stopped.epoch] == min(stopped.curve.values())
@@ -178,3 +179,37 @@ def test_divergence_is_reported(settings):
     recipe, inputs = setup(*TINY, *settings.split())
     with pytest.raises(Diverged, match="diverged in epoch"):
         validate(inputs.folds, threading.Event(), recipe, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "bias"), [("biasmf", 0), ("biasmf", 0.4), ("basicmf", 0), ("fm model.task=rating", 0)]
+)
+def test_patience_outlasts_the_opening_plateau(model, bias):
+    random = np.random.default_rng(1)
+    users, items = np.divmod(random.choice(200 * 150, 7000, replace=False), 150)
+    p, q = random.normal(size=(2, 200, 2))
+    values = 3 + 0.6 * (p[users] * q[items]).sum(axis=1) + bias * random.normal(size=150)[items]
+    pd.DataFrame({"user": users, "item": items, "rating": values.round().clip(1, 5)}).to_csv("ratings.csv")
+    overrides = ("data=file", "data.path=ratings.csv", "split.folds=1", *f"model={model}".split())
+    found, every_epoch = validated(*overrides), validated(*overrides, "optimizer.patience=100")
+    assert found.scores["mae"] < 0.8 * min(found.curve[epoch] for epoch in range(1, 8))
+    assert found.scores["mae"] == pytest.approx(every_epoch.scores["mae"], abs=0.005)
+
+
+def test_a_users_model_that_changes_its_data_spoils_no_other_trial():
+    save(
+        "careless.py",
+        """
+import itertools
+from recsweep import MatrixFactorisation
+
+class Careless(MatrixFactorisation):
+    def fit(self, data, run):
+        yield from itertools.islice(super().fit(data, run), 3)
+        data.ratings.values[:] -= 3
+""",
+    )
+    save("conf/model/careless.yaml", "# @package _global_\nmodel: {_target_: careless.Careless, name: careless}")
+    recipe, inputs = setup(*TINY, "model=careless")
+    first, second = (validate(inputs.folds, threading.Event(), recipe, 0) for _ in range(2))
+    assert first == second

@@ -55,7 +55,10 @@ def test_a_signal_stops_the_sweep_with_the_best_so_far(project, in_processes, nu
     assert len([run for run in children if run.info.status != "RUNNING"]) == stored_trials()
 
 
-def test_ctrl_c_waits_for_a_write_unless_it_is_pressed_twice():
+def test_ctrl_c_waits_for_a_write_unless_it_is_pressed_twice(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def write(presses, steps):
         with uninterrupted():
             for _ in range(presses):

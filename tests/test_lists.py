@@ -10,7 +10,7 @@ import pytest
 import recsweep
 from recsweep.models.ials import ImplicitAls
 from recsweep.models.mf import MatrixFactorisation
-from tests.helpers import FEW_FACTORS, planned, saved, shelves, summary
+from tests.helpers import FEW_FACTORS, fitted, planned, saved, setup, shelves, summary
 from tests.references import by_trec_eval
 
 FILE = ("data=file", "data.path=ratings.csv")
@@ -88,6 +88,22 @@ def test_the_test_ratings_do_not_choose_the_ranker(cli, ratings):
     assert first["settings"] == second["settings"]
     assert first["validation"]["ndcg_at_10"] == second["validation"]["ndcg_at_10"]
     assert first["test"]["ndcg_at_10"] > second["test"]["ndcg_at_10"] == 0
+
+
+@pytest.mark.parametrize("model", ["model=spectral model.rank=60", "model=spectral model.svd_rank=8 model.rank=8"])
+def test_ids_that_only_the_test_set_has_do_not_reach_the_filter(ratings, model):
+    is_tested = ratings.index >= 1280
+    ratings.assign(user=ratings["user"] + 999 * is_tested, item=ratings["item"] + 99 * is_tested).to_csv("b.csv")
+    found = []
+    for path in ("ratings.csv", "b.csv"):
+        recipe, inputs = setup(*FILE, f"data.path={path}", "split.shuffle=false", *model.split())
+        scorer = fitted(recipe, inputs, 1)
+        found.append((scorer.vectors[:60], scorer.scores(np.arange(200), None)[:, :60]))
+    (vectors, scores), (other_vectors, other_scores) = found
+    assert np.array_equal(vectors, other_vectors)
+    assert scores == pytest.approx(other_scores, abs=1e-6)
+    if "60" in model:
+        assert not scores[np.abs(scores) < 1e-6].any(), "rounding errors must not order a list"
 
 
 @pytest.mark.parametrize(("context", "has_ranker"), [([], True), (["data.context=hour"], False)])

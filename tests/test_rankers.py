@@ -79,7 +79,7 @@ def test_the_randomised_svd_finds_the_top_vectors_and_no_more_than_the_rank():
     left, right = (np.linalg.qr(random.normal(size=(size, 120)))[0] for size in (300, 200))
     for values, kept in ((0.95 ** np.arange(120), 20), (np.arange(120) < 7, 7)):
         matrix = sparse.csr_array((left * values @ right.T).astype(np.float32))
-        found = dense.singular_vectors(matrix, matrix.T.tocsr(), 20)
+        found = dense.singular_vectors(matrix, 20)
         assert found @ found.T == pytest.approx(right[:, :kept] @ right[:, :kept].T, abs=1e-3)
 
 

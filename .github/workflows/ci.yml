@@ -16,8 +16,8 @@ jobs:
     env:
       PIP_CACHE_DIR: /tmp/pip-cache  # in a container, pip turns off its cache in a home folder that root does not own
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v5
+      - uses: actions/cache@v5
         with:
           path: /tmp/pip-cache
           key: pip-${{ hashFiles('constraints.txt') }}

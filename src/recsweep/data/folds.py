@@ -1,5 +1,6 @@
 """The ratings that a search may see: what a model trains on, and the parts on which it is scored."""
 
+import copy
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -105,6 +106,11 @@ class TrainingSet:
     def events(self) -> Ratings:
         """The rows, each with the number of events that it stands for."""
         return replace(self.ratings, values=self.scale.counts(self.ratings.values))
+
+    def copy(self) -> Self:
+        """A copy with rows and attributes of its own. It shares the memo."""
+        users, items = (replace(side, attributes=copy.deepcopy(side.attributes)) for side in (self.users, self.items))
+        return replace(self, ratings=copy.deepcopy(self.ratings), liked=self.liked.copy(), users=users, items=items)
 
 
 @dataclass(frozen=True)

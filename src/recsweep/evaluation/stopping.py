@@ -1,6 +1,7 @@
 """When training ends, and which epoch counts. It sees only numbers, of which less is better."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -36,9 +37,10 @@ class Watch:
         self._best_loss = loss
         return True
 
-    def ends_after(self, epoch: int) -> bool:
+    def ends_after(self, epoch: int, is_on_plateau: Callable[[], bool] = lambda: False) -> bool:
+        """Whether training ends here. Patience does not run out while the best epoch is on the opening plateau."""
         patience = self._stopping.patience
-        if patience and self.best and epoch - self.best >= patience:
+        if patience and self.best and epoch - self.best >= patience and not is_on_plateau():
             return True
         return epoch >= max([self._stopping.epochs, *self._stopping.checkpoints])
 

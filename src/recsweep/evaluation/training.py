@@ -19,6 +19,7 @@ from recsweep.evaluation.intervals import without_each_group
 from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, average
 from recsweep.evaluation.stopping import Watch
 from recsweep.models.base import Epoch, Run
+from recsweep.models.plugin_source import is_ours
 from recsweep.scorers.base import Scorer
 from recsweep.tasks.metrics import Evaluation, Metric
 
@@ -54,6 +55,10 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
     losses: Curve = {}
     curve: Curve = {}
     kept: dict[int, Evaluation] = {}
+
+    def is_on_plateau() -> bool:
+        return recipe.model.learns_tastes and recipe.task.is_on_plateau(kept[CHOSEN], folds, fold)
+
     try:
         for number, epoch in _epochs(folds, stop, recipe, fold, repeat):
             losses[number] = epoch.loss
@@ -67,7 +72,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
                     kept[CHOSEN] = found
                 if has_score and number in recipe.stopping.checkpoints:
                     kept[number] = found
-            if watch.ends_after(number):
+            if watch.ends_after(number, is_on_plateau):
                 break
     except Diverged:
         if not watch.is_settled:
@@ -96,6 +101,8 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
     place = folds.count if fold is None else fold
     seed = int(np.random.SeedSequence([recipe.seed, place, repeat]).generate_state(1)[0])
     data = folds.training(fold)
+    if not all(is_ours(type(part).__module__) for part in recipe.model.parts):
+        data = data.copy()  # trials share the fold, and a user's model may change it
     run = Run(recipe.task.goal(data), recipe.optimizer, seed, recipe.device)
     for number, epoch in enumerate(recipe.model.fit(data, run), start=1):
         if stop.is_set():

@@ -1,6 +1,7 @@
-"""The decorator of every compiled loop, with a disk cache that survives upgrades, races and a read-only disk."""
+"""The decorator of every compiled loop. Its disk cache survives upgrades, races, crashes and a read-only disk."""
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,6 +14,7 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
 _LOCK_SECONDS = 10
+_DAMAGE = (OSError, EOFError, pickle.UnpicklingError)  # Numba does not sync its files, so a crash can cut them short
 _OPTIONS = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 _Value = TypeVar("_Value")
 
@@ -37,7 +39,7 @@ def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
 
 def is_uncached(compiled: Any) -> bool:
     """Whether a kernel could be in the cache on disk, and no version of it is."""
-    return isinstance(compiled._cache, _Cache) and not compiled._cache._cache_file._load_index()
+    return isinstance(compiled._cache, _Cache) and not compiled._cache.has_versions()
 
 
 class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
@@ -53,13 +55,20 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first sets up its whole compiler, for a third of a second. A kernel needs just the runtime."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        with suppress(*_DAMAGE):  # it is compiled anew
             return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Without a lock, two processes can give one file to two signatures."""
         with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=_LOCK_SECONDS):
+            if not self.has_versions():
+                self.flush()  # which replaces a damaged index
             super().save_overload(signature, compiled)
+
+    def has_versions(self) -> bool:
+        with suppress(*_DAMAGE):
+            return bool(self._cache_file._load_index())
+        return False
 
 
 @cache

@@ -65,8 +65,20 @@ def ridge_inverse(symmetric: Floats, penalty: float) -> Floats:
     return matrix
 
 
-def singular_vectors(matrix: sparse.csr_array, transposed: sparse.csr_array, count: int) -> Floats:
-    """The top right singular vectors as columns, by randomised subspace iteration. A low rank gives fewer."""
+def singular_vectors(matrix: sparse.csr_array, count: int) -> Floats:
+    """The top right singular vectors as columns, by randomised subspace iteration. A low rank gives fewer.
+
+    Empty rows and columns, such as the ids that only a test set has, change neither the random start nor the rounding.
+    """
+    columns = np.flatnonzero(np.bincount(matrix.indices))
+    filled = _singular_vectors(matrix[np.flatnonzero(np.diff(matrix.indptr))][:, columns], count)
+    vectors = np.zeros((matrix.shape[1], filled.shape[1]), np.float32)
+    vectors[columns] = filled
+    return vectors
+
+
+def _singular_vectors(matrix: sparse.csr_array, count: int) -> Floats:
+    transposed = matrix.T.tocsr()
     width = min(count + max(count // _SPARE_SHARE, LANES), *matrix.shape)
     basis = np.random.default_rng(0).standard_normal((matrix.shape[0], width), np.float32)
     basis = _orthonormal(times(transposed, as_strips(basis)))

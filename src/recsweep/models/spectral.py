@@ -38,7 +38,7 @@ class Spectral(Weighted):
         memo = self.memo(data)
         graph = memo("graph", lambda: Graph.of(profiles.matrix))
         count = self._vector_count
-        vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, graph.by_item, count))
+        vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, count))
         kept = np.ascontiguousarray(vectors[:, : self.rank])
         yield Epoch(0.0, GraphFilter(profiles, graph, kept, Shape(self.beta, self.c2, self.c3, self.alpha)))
 

@@ -72,8 +72,9 @@ def train(objective: Objective, ratings: Ratings, targets: Floats, run: Run) -> 
     if run.device == "cuda":
         require_gpu()
     objective.to(run.device)
+    fused = True if run.device == "cpu" else None  # False would also turn off a GPU's `foreach` path
     optimizer = _OPTIMIZERS[run.optimizer.name](
-        objective.parameters(), lr=run.optimizer.lr, weight_decay=run.optimizer.weight_decay, fused=run.device == "cpu"
+        objective.parameters(), lr=run.optimizer.lr, weight_decay=run.optimizer.weight_decay, fused=fused
     )
     size = run.optimizer.batch_size or _default_batch(len(targets))
     codes = np.empty((len(ratings), 0), np.int32) if ratings.context is None else ratings.context

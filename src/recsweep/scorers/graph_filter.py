@@ -11,6 +11,8 @@ from recsweep.kernels.dense import as_strips, times
 from recsweep.scorers.base import State
 from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
 
+_ROUNDING = 1e-5  # of a row's largest score
+
 
 class Graph(NamedTuple):
     """R = Du^-½·X·Di^-½, with Du and Di the sums of X's rows and columns. `degrees` is Di, with 1 for an empty one."""
@@ -66,7 +68,10 @@ class GraphFilter(ItemToItem):
         return self._filtered(chosen, -self.shape.beta)
 
     def _filtered(self, rows: sparse.csr_array, beta: float) -> Floats:
-        """rows·W, for a `rows` that may be overwritten."""
+        """rows·W, for a `rows` that may be overwritten.
+
+        Where V·Vᵀ cancels, only rounding errors are left. They become 0, so that popularity orders those items.
+        """
         _, c2, c3, alpha = self.shape
         scales = self.graph.degrees**beta
         rows.data /= scales[rows.indices]
@@ -79,6 +84,7 @@ class GraphFilter(ItemToItem):
             total += c3 * self.graph.spread(signals)
         scores = (alpha * (rows @ self.vectors)) @ self.vectors.T
         scores += total[:, : len(scores)].T
+        np.putmask(scores, np.abs(scores) < _ROUNDING * scores.max(axis=1, keepdims=True), 0)
         scores *= scales
         return scores
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
+import scipy.linalg  # noqa: F401 - `threadpool_limits` reaches SciPy's BLAS only once that is loaded
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 

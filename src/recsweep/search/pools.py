@@ -23,6 +23,11 @@ from recsweep.errors import UserError
 
 Submit = Callable[..., Future[Any]]
 _SWITCH_SECONDS = 1e-4  # an epoch can take less than Python's usual 5 ms wait for the GIL
+_OF_A_WORKER = {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # or loky takes a worker's growing memo for a leak, and restarts it
+    # `threadpool_limits` reaches only the libraries that are loaded already.
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")},
+}
 
 _process_folds: Folds
 
@@ -44,7 +49,8 @@ def thread_pool(folds: Folds, workers: int) -> Iterator[Submit]:
 
 @contextmanager
 def process_pool(folds: Folds, workers: int) -> Iterator[Submit]:
-    executor = loky.ProcessPoolExecutor(workers, initializer=_start_process, initargs=(folds, os.getpid()))
+    arguments = (folds, os.getpid())
+    executor = loky.ProcessPoolExecutor(workers, initializer=_start_process, initargs=arguments, env=_OF_A_WORKER)
     try:
         yield partial(executor.submit, _run_in_process)
     except loky.BrokenProcessPool as error:
@@ -58,7 +64,6 @@ def process_pool(folds: Folds, workers: int) -> Iterator[Submit]:
 def _start_process(folds: Folds, parent: int) -> None:
     global _process_folds
     _process_folds = folds
-    threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

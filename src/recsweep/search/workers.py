@@ -16,7 +16,8 @@ class Workers:
 
     def __init__(self, plan: Plan, wanted: int | None, scheduler: str | None) -> None:
         jobs = min(plan.search.parallel, plan.budget) * plan.folds
-        self.local = 0 if scheduler else min(wanted or loky.cpu_count(), jobs)
+        usual = 1 if plan.device == "cuda" else loky.cpu_count()  # each process would open a CUDA context of its own
+        self.local = 0 if scheduler else min(wanted or usual, jobs)
         self.use_torch = any(each.model.uses_torch(optimizer_in(each.optimizer)) for each in plan.every_learner)
         self.use_processes = self.use_torch and self.local > 1
         self._own_code = plan.own_code

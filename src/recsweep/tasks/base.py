@@ -57,6 +57,10 @@ class Task(ABC):
     def require_testable(self, test: "Part") -> None:  # noqa: B027 - most tasks withhold no score
         """Raise UserError if the test's scores would be withheld, or have no value."""
 
+    def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
+        """Whether a model with this evaluation on the fold has yet to learn anything of users' tastes."""
+        return False
+
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
         """The variance of errors on the 1-5 scale, if these scores of a model tell it."""
         return 0.0

@@ -12,8 +12,11 @@ from recsweep.tasks.metrics import Evaluation, Metric, Reweighted, reweighted_me
 from recsweep.tasks.pairs import PairTask
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import Part, TrainingSet
+    from recsweep.data.folds import Folds, Part, TrainingSet
     from recsweep.data.scale import Scale
+
+_PLATEAU_PENALTY = 10.0
+_PLATEAU_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,20 @@ class Rating(PairTask):
 
     def goal(self, data: "TrainingSet") -> Goal:
         return Goal(self.targets(data), "squared", data.mean)
+
+    def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
+        """Whether its MAE is less than 1% ahead of the mean's, or of the biases'.
+
+        Factors start small. Until they have grown, which can take dozens of epochs, the score stands still or worsens.
+        """
+        mae = self.metric("mae")
+        part = folds.validation(fold)
+
+        def best_baseline() -> float:
+            baselines = self._fit_baselines(_PLATEAU_PENALTY, folds.training(fold))
+            return min(mae(self.evaluate(each, part)) for each in baselines.values())
+
+        return mae(found) > (1 - _PLATEAU_MARGIN) * part.memo("plateau", best_baseline)
 
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
         return (scores["rmse"] / scale.line.stretch) ** 2
