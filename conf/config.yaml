@@ -25,7 +25,8 @@ workers: null         # null: every core
 device: cpu
 out: null             # null: outputs/STUDY
 study: null           # null: a name made from the data and the settings
-must_beat: null       # a baseline that the winner must beat, or the command fails
+must_beat: null       # a baseline or a run's folder that the winner must be ahead of, or the command fails
+must_match: null      # the same, but only a loss beyond noise fails
 lists: true           # a model of ratings or clicks also saves a ranker, which orders its lists
 
 storage: ${oc.env:RECSWEEP_STORAGE,null}      # null: optuna.db here

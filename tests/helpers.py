@@ -1,6 +1,7 @@
 """Small steps that many tests share."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -102,6 +103,11 @@ def random_matrix(seed, users=12, items=9, density=0.5):
     matrix = random.integers(1, 6, (users, items)) * (random.random((users, items)) < density)
     matrix[0, :2] = 5, 1
     return matrix
+
+
+def examples(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def save(name, text):

@@ -13,13 +13,9 @@ import pytest
 import recsweep
 from recsweep.data.settings import Synthetic
 from recsweep.data.synthetic import generate
-from tests.helpers import ROOT, TINY, answers, free_port, running, save, shop, summary, wait_until
+from tests.helpers import ROOT, TINY, answers, examples, free_port, running, save, shop, summary, wait_until
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.usefixtures("no_mlflow")

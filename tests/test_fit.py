@@ -111,7 +111,10 @@ def test_it_reads_as_the_run_did(cli, no_mlflow):
         ("data.path=absent.csv", "Cannot read"),
         ("model.penalty=3", "not a setting of fit"),
         ("from=mine", "holds no best.yaml"),
-        ("must_beat=popularity", "data.test_path"),
+        ("data.test_path=orders.csv", "only for must_beat"),
+        ("must_match=prdo", "neither a baseline nor"),
+        ("must_beat=", "is empty"),
+        ("force=yes", "not a choice"),
         ("must_beat=popularity data.test_path=orders.csv data.path=orders.csv", "every row"),
     ],
 )
@@ -127,6 +130,7 @@ def test_what_it_refuses_loses_nothing(cli, overrides, message):
 def test_a_log_without_times_is_taken_once_the_split_is_changed(cli):
     shop().drop(columns="time").to_parquet("tonight.parquet")
     assert "split=holdout" in cli(*FIT, fails=True).err
+    assert "data.test_path" in cli(*FIT, "split=holdout", "must_beat=popularity", fails=True).err
     cli(*FIT, "split=holdout")
     assert len(recsweep.load("prod").model.users) == 80
 
@@ -139,7 +143,8 @@ def test_a_gate_keeps_the_old_model(cli):
     cli(*FIT, "must_beat=popularity", "data.test_path=later.csv")
     orders[:1300].to_parquet("less.parquet")
     before = contents()
-    error = cli(*FIT, "data.path=less.parquet", "must_beat=history", "data.test_path=later.csv", fails=True).err
+    gate = ("must_beat=history", "data.test_path=later.csv")
+    error = cli(*FIT, "data.path=less.parquet", "force=true", *gate, fails=True).err
     assert "must_beat=history has" in error
     assert contents() == before
 

@@ -11,6 +11,7 @@ from tests.helpers import (
     planned,
     setup,
     shelves,
+    summary,
     validated,
 )
 
@@ -26,13 +27,32 @@ def log():
 
 @pytest.mark.parametrize("folds", [1, 3])
 def test_a_pair_of_a_log_is_on_one_side_of_a_shuffled_cut_unless_it_can_be_had_again(log, folds):
-    pd.concat([log] * 3).to_csv("log.csv", index=False)
+    pd.concat([log.assign(time=log["time"] + pd.Timedelta(minutes=n)) for n in range(3)]).to_csv("log.csv", index=False)
     for seen in ("exclude", "keep"):
         _, inputs = setup("model=ials", *FILE, f"split.folds={folds}", f"data.seen={seen}")
         parts = (inputs.folds.training(0), inputs.folds.validation(0), inputs.test)
         pairs = sum(len(set(part.ratings.pairs())) for part in parts)
         assert (pairs == len(log)) == (seen == "exclude")
         assert len(inputs.test.ratings) == pytest.approx(0.6 * len(log), abs=3)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+@pytest.mark.parametrize("split", ["split=holdout", "split=given data.test_path=test.csv"])
+def test_exact_duplicates_of_noise_give_nothing_away(cli, split):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame({"user": random.integers(200, size=2000), "item": random.integers(900, size=2000)})
+    noise["time"] = 1_700_000_000 + 600 * noise.index
+    pd.concat([noise, noise]).to_csv("log.csv", index=False)
+    noise[::4].to_csv("test.csv", index=False)
+    cli("train", "model=history", *FILE, "data.seen=keep", *split.split(), "out=run")
+    assert max(summary("run")[part]["ndcg_at_10"] for part in ("validation", "test")) < 0.02
+
+
+def test_only_a_log_with_exact_duplicates_gets_new_folds_and_so_a_new_study(log):
+    assert "split.duplicates" not in setup("model=ials", *FILE, "data.seen=keep")[1].identity
+    pd.concat([log, log[:1]]).to_csv("log.csv", index=False)
+    assert "split.duplicates" in setup("model=ials", *FILE, "data.seen=keep")[1].identity
+    assert "split.duplicates" not in setup("model=ials", *FILE, "data.seen=keep", "split=temporal")[1].identity
 
 
 @pytest.mark.parametrize("date", ["2021-04-01", "20210401", "2021-04-01T02:00+02:00", "'2021-04-01 00:00'"])

@@ -58,14 +58,15 @@ def test_a_csv_is_written_again_by_its_own_command_until_the_user_changes_it(cli
 
 @pytest.mark.usefixtures("model")
 @pytest.mark.parametrize("command", ["recommend", "similar item=4", "predict pairs=pairs.csv"])
-def test_a_csv_that_was_moved_and_an_empty_file_can_be_written(cli, command):
+def test_an_empty_file_can_be_written_and_an_edited_copy_of_our_own_cannot(cli, command):
     save("pairs.csv", "user,item\n5,4\n")
     cli(*command.split(), "from=m", "out=first.csv")
-    shutil.copy("first.csv", "moved.csv")
     Path("empty.csv").touch()
-    for out in ("moved.csv", "empty.csv"):
-        cli(*command.split(), "from=m", f"out={out}")
-        assert Path(out).read_text() == Path("first.csv").read_text()
+    cli(*command.split(), "from=m", "out=empty.csv")
+    assert Path("empty.csv").read_text() == Path("first.csv").read_text()
+    save("edited.csv", edited := Path("first.csv").read_text() + "my,own,row\n")
+    assert "did not write" in cli(*command.split(), "from=m", "out=edited.csv", fails=True).err
+    assert Path("edited.csv").read_text() == edited
 
 
 @pytest.mark.usefixtures("model")

@@ -168,7 +168,9 @@ def test_a_score_of_too_few_users_is_withheld(cli):
 @pytest.mark.usefixtures("no_mlflow")
 def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(cli):
     habits = shelves(each=2)
-    pd.concat([habits] * 6).to_csv("log.csv", index=False)
+    pd.concat([habits.assign(time=habits["time"] + pd.Timedelta(minutes=n)) for n in range(6)]).to_csv(
+        "log.csv", index=False
+    )
     command = ("train", "model=ease", "model.penalty=0.1", *FILE, "data.seen=keep", "out=run")
     assert "own history" in cli(*command, "must_beat=popularity").out
     assert summary("run")["baselines"]["history"]["recall_at_10"] > 0.99

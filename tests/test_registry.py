@@ -4,6 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from pathlib import Path
 
 import mlflow
@@ -61,6 +67,51 @@ def test_nor_on_a_real_server(cli, mlflow_at):
         assert_registered_models_stay(cli, mlflow_at(uri), f"tracking.uri={uri}")
 
 
+@contextmanager
+def unreliable(port, refused, slow):
+    """A proxy for a server on loopback. It answers 429 to the requests that `refused` picks, and delays `slow` ones."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, answer = 429, b"{}"
+            if not refused(self.path):
+                time.sleep(slow(self.path))
+                with closing(HTTPConnection("127.0.0.1", port)) as server:
+                    server.request(self.command, self.path, body, dict(self.headers))
+                    reply = server.getresponse()
+                    status, answer = reply.status, reply.read()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}"
+        finally:
+            proxy.shutdown()
+
+
+@pytest.mark.slow
+def test_a_busy_server_and_a_slow_upload_lose_nothing(cli, mlflow_at):
+    port, requests = free_port(), count(1)
+    server = [PROGRAMS / "mlflow", "server", f"--port={port}", "--workers=1", "--backend-store-uri=sqlite:///mlflow.db"]
+    with (
+        running(*server, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}),
+        unreliable(port, lambda _: next(requests) % 5 == 0, lambda path: 17 * path.endswith("arrays.npz")) as proxy,
+    ):
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
+        shown = cli(*GRID, f"tracking.uri={proxy}").err
+        assert "MLflow is behind" not in shown
+        assert "MLflow has" not in shown
+        mlflow_at(f"http://127.0.0.1:{port}")
+        assert served(summary("run")["model_uri"]) == saved("run")
+
+
 def test_a_model_that_cannot_be_packaged_fails_no_sweep_and_is_logged_later(cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(mlflow.pyfunc, "save_model", lambda *_, **__: 1 / 0)
@@ -87,13 +138,15 @@ def test_the_logged_model_runs_on_its_own_code_where_no_cache_can_be_written(cli
     cli("train", *TINY, "out=run")
     (logged,) = mlflow_runs()[0].search_logged_models(["1"])
     shutil.copytree(logged.artifact_location, "deployed")
+    assert len([path for path in Path("deployed").rglob("*") if path.is_file()]) < 70
     for package in Path("deployed/code").rglob("__init__.py"):
         package.with_name("__pycache__").touch()  # a file in its place stops root too
     script = (
         "import mlflow, pandas; model = mlflow.pyfunc.load_model('deployed'); import recsweep;"
         "assert 'deployed' in recsweep.__file__;"
-        f"print(model.predict(pandas.DataFrame({PAIRS.to_dict('list')}))['prediction'].tolist())"
+        f"print(model.predict(pandas.DataFrame({PAIRS.to_dict('list')}))['prediction'].tolist());"
+        "assert recsweep.load('run').recommend(items=['1'], exclude=['2']).size"
     )
     homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
     ran = subprocess.run([sys.executable, "-c", script], env=os.environ | homeless, capture_output=True, text=True)
-    assert ran.stdout == f"{saved('run')}\n", ran.stderr
+    assert (ran.returncode, ran.stdout) == (0, f"{saved('run')}\n"), ran.stderr

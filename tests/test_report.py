@@ -82,10 +82,34 @@ def test_equal_scores_have_no_importance():
     ],
 )
 def test_the_answer_gives_the_best_baseline_the_gap_and_its_direction(task, own, sentence):
+    assert answer_for(task, own, noise=0.01).startswith(sentence)
+
+
+def answer_for(task, own, noise):
     metric = task_named(task).metrics[0]
-    tested = Scores({"mean": {metric.name: 0.8}, "biases": {metric.name: 0.5}}, {metric.name: own})
-    answer = against_baseline([Scored("M", task_named(task), metric, tested.test, tested, None, None, "")])
-    assert answer.startswith(sentence)
+    baselines = {"mean": 0.8, "biases": 0.5}
+    tested = Scores(
+        {name: {metric.name: score} for name, score in baselines.items()},
+        {metric.name: own},
+        resampled=[own - noise, own, own + noise] if noise else [own] * 3,
+        baselines_resampled={name: [score] * 3 for name, score in baselines.items() if noise},
+    )
+    return against_baseline([Scored("M", task_named(task), metric, tested.test, tested, None, None, "")])
+
+
+@pytest.mark.parametrize(
+    ("own", "noise", "start", "end"),
+    [
+        (0.4, 0.05, "M beats the best", "+0.1000 [+0.0020, +0.1980] (95% interval, paired by user)."),
+        (0.4, 0.06, "M is not clearly ahead of the best", "[-0.0176, +0.2176] (95% interval, paired by user)."),
+        (0.6, 0.06, "M is not clearly behind the best", "[-0.2176, +0.0176] (95% interval, paired by user)."),
+        (0.4, 0, "M is ahead of the best", "so it may be noise."),
+    ],
+)
+def test_it_says_beats_only_where_the_paired_interval_excludes_zero(own, noise, start, end):
+    answer = answer_for("rating", own, noise)
+    assert answer.startswith(start)
+    assert answer.endswith(end)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Lists as a shop asks for them: with filters, and from the MLflow model."""
 
+import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -9,8 +11,10 @@ from hypothesis import strategies as st
 from mlflow.exceptions import MlflowException
 
 import recsweep
+from recsweep.data.ratings import Ratings
+from recsweep.scorers.ranker import Profiles
 from recsweep.serving.answers import answer
-from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
+from tests.helpers import everyones_lists, mlflow_model, save, shelves, shop, summary
 
 TRAIN = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "out=run")
 ITEMS = st.lists(st.sampled_from([f"p{item}" for item in range(80)]), min_size=1)
@@ -60,6 +64,118 @@ def test_a_filter_is_ids_or_a_file(cli):
     assert "knows none" in cli("recommend", "from=run", "only=a,b", fails=True).err
     with pytest.raises(recsweep.UserError, match="Cannot read"):
         model.recommend("c1", exclude="stok.csv")
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_no_filter_fails_open(cli):
+    cli(*TRAIN, "model=ease")
+    model = recsweep.load("run")
+    first, second, third, fourth = model.recommend("c1", 4)["item"]
+
+    def listed(*filters):
+        return [line.split(",")[2] for line in cli("recommend", "from=run", *filters).out.splitlines() if "c1," in line]
+
+    save("line.txt", f"{first},{second},{third}")
+    save("one.lst", first)
+    assert listed("exclude=line.txt")[0] == model.recommend("c1", exclude="line.txt")["item"][0] == fourth
+    assert listed("only=line.txt") == [first, second, third]
+    assert listed("exclude=one.lst", f"exclude={second},new", "exclude=[new]", "exclude=[]")[0] == third
+    assert listed("only=line.txt", f"only={third},{fourth}") == [third]
+    assert model.recommend("c1", exclude=f"{first},{second}")["item"][0] == third
+
+    save("spaces.txt", f"{first} {second} {third}")
+    save("skus.txt", "\n".join(f"sku{number}" for number in range(9)))
+    save(second, third)
+    for text, message in {
+        "sold-out.lst": "No such file",
+        "lists/today": "No such file",
+        "soldout": "neither a file nor an item",
+        "": "is empty",
+        "one.lst,line.txt": "takes no file",
+        f"{first},sold-out.lst": "No such file",
+        first.upper() + ",": f"the model's id is '{first}'",
+        "spaces.txt": "as one id",
+        "skus.txt": "new_ids=true",
+        second: "both an item and a file",
+    }.items():
+        assert message in cli("recommend", "from=run", f"exclude={text}", fails=True).err
+    with pytest.raises(recsweep.UserError, match="No such file"):
+        model.recommend("c1", exclude="sold-out.lst")
+    assert model.recommend("c1", exclude="new")["item"][0] == first
+
+
+@pytest.mark.usefixtures("no_mlflow")
+@pytest.mark.parametrize("model", ["ease model.count_weight=0", "ials model.count_weight=2", "spectral", "history"])
+def test_new_items_join_a_stored_history_that_keeps_its_ages(cli, orders, model):
+    cli(*TRAIN, "split=temporal", "data.seen=keep", "model.half_life=5", *f"model={model}".split())
+    saved = recsweep.load("run")
+    scorer = saved.model.scorer
+    mine = orders[orders["user"] == "c1"]
+    added = [mine["item"].iloc[0], "p2"]  # one that they have had, and one that they have not
+    now = pd.DataFrame({"item": added, "time": orders["time"].max()})
+    events = pd.concat([mine, now])
+    items = saved.item_ids.get_indexer(events["item"])
+    times = (events["time"] - orders["time"].min()).dt.total_seconds().to_numpy()
+    rows = Ratings(0 * items, items, np.ones(len(items), np.float32), times=times)
+    weighting = scorer.profiles.weighting
+    expected = scorer._for(Profiles(weighting.matrix(rows, rows.values > 0, (1, len(saved.item_ids))), weighting))
+    found = saved.recommend("c1", items=added, n=20)
+    scores = expected.scores(np.array([0]), None)[0]
+    assert found["score"].tolist() == pytest.approx(scores[saved.item_ids.get_indexer(found["item"])], abs=1e-4)
+    assert found["score"][0] == pytest.approx(scores.max(), abs=1e-4)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_plug_in_ranker_folds_a_new_user_in_from_their_items(cli):
+    save(
+        "svd.py",
+        """
+import numpy as np
+from recsweep import Epoch, Factors, Model
+
+class Svd(Model):
+    def fit(self, data, run):
+        had = data.ratings.matrix(data.shape).toarray()
+        q = np.linalg.svd(had)[2][:5].T
+        yield Epoch(0.0, Factors(0, np.zeros(len(had)), np.zeros(len(q)), had @ q, q))
+""",
+    )
+    save("conf/model/svd.yaml", "# @package _global_\nmodel: {_target_: svd.Svd, name: svd, task: ranking}")
+    log = shelves(users=300, each=5)
+    log.to_csv("orders.csv", index=False)
+    cli(*TRAIN, "model=svd")
+    model = recsweep.load("run")
+    for user in range(10):
+        items = log["item"][log["user"] == user].tolist()
+        stored = model.recommend(user, n=7)
+        assert set(model.recommend(items=items, n=7)["item"]) == set(stored["item"])
+        assert {int(item) % 5 for item in model.recommend(items=items[:1], n=7)["item"]} == {user % 5}
+        assert set(model.recommend(user, items=stored["item"][0], n=6)["item"]) == set(stored["item"][1:])
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_ids_that_look_like_formulas_are_guarded_in_csv_and_come_back_whole(cli, orders):
+    orders.assign(user="@" + orders["user"], item="-" + orders["item"]).to_csv("orders.csv", index=False)
+    cli(*TRAIN, "model=ease")
+    lists = everyones_lists("run")
+    assert "an apostrophe stands before" in cli("recommend", "from=run", "out=lists.csv").err
+    assert pd.read_csv("lists.csv")["item"].tolist() == ("'" + lists["item"]).tolist()
+    for out, read in {"lists.parquet": pd.read_parquet, "lists.JSONL": read_json_lines}.items():
+        assert "apostrophe" not in cli("recommend", "from=run", f"out={out}").err
+        assert read(out).to_dict("list") == lists.to_dict("list")
+    for pairs in ("lists.csv", "lists.parquet", "lists.JSONL"):
+        cli("predict", "from=run", f"pairs={pairs}", "out=predicted.parquet")
+        found = pd.read_parquet("predicted.parquet")
+        assert (set(found["status"]), found["item"].tolist()) == ({"ok"}, lists["item"].tolist())
+    cli("recommend", "from=run", "user=@c1", "n=2", "out=first.csv")
+    assert (
+        lists["item"][lists["user"] == "@c1"].iloc[2]
+        in cli("recommend", "from=run", "user=@c1", "n=1", "exclude=first.csv").out.split()
+    )
+
+
+def read_json_lines(name):
+    return pd.DataFrame(map(json.loads, Path(name).read_text().splitlines()))
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -81,6 +81,8 @@ def test_every_command_of_0_2_finds_its_work_done(cli, monkeypatch):
 def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeypatch):
     """Its saved models lack the test rows, so a second run trains those again, and a third trains nothing."""
     before, predictions = record(), pd.read_csv("predictions.csv")
+    for name in ("predictions.csv", "lists.csv"):  # 0.1.0 kept no record of them, so they are not replaced
+        Path(name).unlink()
     cli(*with_out(commands, "predictions.csv"))
     pd.testing.assert_frame_equal(pd.read_csv("predictions.csv").iloc[:, :4], predictions, atol=1e-6)
     monkeypatch.setattr(driver, "validate", None)

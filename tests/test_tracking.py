@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
 import mlflow
 import pandas as pd
@@ -20,25 +21,28 @@ from mlflow.utils.validation import _validate_param
 from sqlalchemy.exc import OperationalError
 
 from recsweep.search.study import Study
-from recsweep.tracking import database
+from recsweep.tracking import database, schema
 from recsweep.tracking.runs import as_key
 from tests.helpers import (
     PROGRAMS,
     SMALL,
     TINY,
     answers,
+    contents,
     essence,
     files_holding,
     free_port,
     mlflow_runs,
     running,
     save,
+    saved,
     searched,
     served,
     summary,
     trial_number,
     wait_until,
 )
+from tests.processes import exit_code, forked
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -328,3 +332,63 @@ def test_the_working_directory_may_have_any_name(project, name):
     assert len(searched(*SMALL, "search.trials=2")) == 2
     assert Path("mlflow.db").read_bytes() != before
     assert sorted(path.name for path in project.iterdir()) == sorted([name, "mlflow.db", "optuna.db"])
+
+
+def test_artifacts_stay_in_a_working_directory_whose_name_looks_encoded(cli, project, mlflow_at):
+    Path("a%20b").mkdir()
+    os.chdir("a%20b")
+    cli("train", *TINY, "out=run")
+    assert not (project / "a b").exists()
+    assert {"report.html", "arrays.npz"} <= {path.name for path in Path("mlruns").rglob("*")}
+    os.chdir(shutil.move(project / "a%20b", project / "c%20d"))
+    cli("train", *TINY, "seed=1")
+    mlflow_at("sqlite:///" + quote(str(Path("mlflow.db").absolute())))
+    assert served(summary("run")["model_uri"]) == saved("run")
+    assert [path.name for path in project.glob("[ac]?*[bd]")] == ["c%20d"]
+
+
+def test_a_copy_of_a_working_directory_leaves_the_originals_artifacts_alone(cli, project):
+    Path("original").mkdir()
+    os.chdir("original")
+    cli("sweep", *SMALL, "search.trials=1")
+    before = contents()
+    os.chdir(shutil.copytree(".", project / "copy"))
+    with forked("sweep", *SMALL, "search.trials=3") as process:
+        assert exit_code(process) == 0
+    assert all(run.info.artifact_uri.startswith(str(project / "copy")) for run in mlflow_runs()[1])
+    os.chdir(project / "original")
+    assert contents() == before
+
+
+def test_tracking_goes_on_in_one_process_after_its_database_is_deleted(cli):
+    for _ in range(2):
+        Path("mlflow.db").unlink()
+        assert "MLflow" not in cli("train", *TINY, "out=run").err.replace("Copying to MLflow", "")
+        with closing(sqlite3.connect("mlflow.db")) as connection:
+            assert connection.execute("SELECT status FROM runs").fetchall() == [("FINISHED",)] * 2
+            assert connection.execute("SELECT count(*) FROM logged_models").fetchone() == (1,)
+
+
+@pytest.mark.parametrize("installed", [database.RELEASE, "a release that recsweep does not know"])
+def test_a_database_of_another_mlflow_stops_the_command_and_stays_as_it_is(cli, monkeypatch, installed):
+    monkeypatch.setattr(schema, "RELEASE", installed)
+    monkeypatch.setattr(schema, "_installed_schema", schema._installed_schema.__wrapped__)
+    cli("train", *TINY, "out=run")
+    with closing(sqlite3.connect("mlflow.db")) as connection:
+        connection.executescript("UPDATE alembic_version SET version_num = 'bf29a5ff90ea'; DROP TABLE webhook_events")
+    shutil.copy("mlflow.db", "theirs.db")
+    before = Path("mlflow.db").read_bytes()
+    for command in (("train", *TINY, "seed=1"), ("fit", "from=run", "tracking.uri=sqlite:///theirs.db")):
+        error = cli(*command, "out=new", fails=True).err
+        assert "mlflow db upgrade sqlite:///" in error
+        assert "tracking.uri" in error
+    assert Path("mlflow.db").read_bytes() == Path("theirs.db").read_bytes() == before
+    assert not Path("new/model").exists()
+
+
+def test_nor_does_an_older_optunas_database_gain_tables(cli):
+    with closing(sqlite3.connect("optuna.db")) as connection:
+        connection.executescript("UPDATE alembic_version SET version_num = 'v2.4.0.a'; DROP TABLE trial_heartbeats")
+    before = Path("optuna.db").read_bytes()
+    assert "optuna storage upgrade" in cli("train", *TINY, fails=True).err
+    assert Path("optuna.db").read_bytes() == before

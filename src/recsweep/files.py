@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PRIVATE = ".recsweep"  # the folder of locks and records, beside the files that they are about
-_FORMULA = r"^(?![+-]?\d+\.?\d*$)(?=\s*[=+\-@]|[\t\r])"
+_FORMULA = r"^(?![+-]?\d+\.?\d*(?:e-\d+)?$)(?=\s*[=+\-@]|[\t\r])"
 
 
 @contextmanager
@@ -102,6 +102,10 @@ def write_json(path: Path, value: Any) -> None:
 
 def json_text(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def looks_like_a_formula(text: str) -> bool:
+    return re.match(_FORMULA, text) is not None
 
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:

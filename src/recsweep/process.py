@@ -23,7 +23,10 @@ _ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # a server that is away is caught up later, not waited for
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
 }
+_PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "120"}
 _TURN = threading.RLock()
+
+_borrowed: set[str] = set()  # the variables that the user has not set
 
 
 @contextmanager
@@ -36,8 +39,20 @@ def borrowed() -> Iterator[None]:
         for name in _ENVIRONMENT.keys() - os.environ.keys():
             os.environ[name] = _ENVIRONMENT[name]
             undo.callback(os.environ.pop, name, None)
+            _borrowed.add(name)
+            undo.callback(_borrowed.discard, name)
         undo.enter_context(local_imports())
         undo.enter_context(_scrubbed_logs())
+        yield
+
+
+@contextmanager
+def patient_requests() -> Iterator[None]:
+    """Give MLflow's requests retries and time, for the end of a job, where no trial waits for them."""
+    with ExitStack() as undo:
+        for name in _PATIENT.keys() & _borrowed:
+            os.environ[name] = _PATIENT[name]
+            undo.callback(os.environ.update, {name: _ENVIRONMENT[name]})
         yield
 
 

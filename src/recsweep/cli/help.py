@@ -19,9 +19,10 @@ _RUNNING = """
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
       search.metric=MODULE.FUNCTION search.direction=minimize|maximize
       workers=N  seed=N|0,1,2  device=cpu|cuda  out=DIR  study=NAME  lists=false  tracking.tags.NAME=TEXT
-      must_beat=mean|biases|popularity|history|DIR  storage=URL  tracking.uri=URL  scheduler=ADDRESS
+      must_beat=mean|biases|popularity|history|DIR  must_match=THE_SAME
+      storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
-      data.seen=exclude|keep  split.test_from=DATE
+      data.seen=exclude|keep  data.since=DATE  data.until=DATE  split.test_from=DATE
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.graph=none|likes|cosine|attributes|FILE  model.init_scale  model.embed_dim  model.task  model.attributes
@@ -98,7 +99,10 @@ COMMANDS = {
       from=DIR         the output folder of a run
       data.path=FILE   the rows to train on; they are read as the run's were, and any data.* setting changes that
       out=DIR          a new folder, or one that fit wrote, whose model is replaced atomically
-      must_beat=NAME|DIR data.test_path=FILE    replace it only if the new model is ahead on those newer rows
+      must_beat=X      replace it only if these settings are ahead of a baseline, or a run's folder, on the newest rows
+      must_match=X     the same, but only a loss beyond noise fails; it may name out= before that has a model
+      data.test_path=FILE    rows to judge those on, in place of the newest of data.path
+      force=true       replace it though the data lacks most of its user-item pairs, or ends earlier
       seed=, workers=, device=, scheduler=, tracking.*    as for a sweep
     """,
     ),
@@ -107,8 +111,9 @@ COMMANDS = {
         "score a saved model on newer rows, beside the baselines",
         """
       from=DIR         the output folder of a run, or of fit
-      data.path=FILE   the rows that the model was trained on are left out; any data.* setting can be given
+      data.path=FILE   only the rows that are new to the model are scored; any data.* setting can be given
       must_beat=X      fail unless it is ahead of popularity, history, mean, biases or another run's folder
+      must_match=X     the same, but only a loss beyond noise fails
       search.metric=, search.cutoff=    the defaults are the run's
       out=DIR          write summary.json here
     """,
@@ -122,13 +127,13 @@ COMMANDS = {
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
       items=...        what a new user has had or liked: a file, or ITEM,ITEM
       context.NAME=X   a value of a field of data.context; one that is left out stands at its average
-      exclude=...      items to leave out: a file, or ITEM,ITEM
+      exclude=...      items to leave out: a file, or ITEM,ITEM; it can be repeated
       only=...         the items that may be listed, in the same forms
       seen=keep        list items that the user has had, too; the default is the sweep's data.seen
       order=prediction order by the predicted rating or click, and not by the saved ranker
       n=10             the length of a list
       min_ratings=N    leave out items with fewer ratings (none; by prediction 20, or less on small data)
-      out=FILE         write CSV here
+      out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
     "predict": Command(
@@ -140,7 +145,7 @@ COMMANDS = {
       columns=[U,I]    their names or positions, if they are not recognised
       new_ids=true     score it though the model knows almost none of its users or items
       encoding=, separator=, header=, quotes=, layout=    as for `recsweep data`
-      out=FILE         write the CSV here, and not to standard output
+      out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
     "similar": Command(
@@ -151,7 +156,7 @@ COMMANDS = {
       item=ID
       n=10             the length of the list
       min_ratings=N    leave out items with fewer ratings (20, or less on small data)
-      out=FILE         write CSV here
+      out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
     "data": Command(
@@ -165,7 +170,7 @@ COMMANDS = {
     Where a file leaves a doubt, the error names the setting that settles it:
       data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists  data.missing
       data.scale=[LOW,HIGH]  data.encoding  data.separator  data.header  data.quotes  data.day_first
-      data.year_first  data.new_ids
+      data.year_first  data.new_ids  data.since  data.until
     """,
     ),
 }

@@ -13,13 +13,14 @@ from recsweep.report.blocks import as_text
 
 def fit(arguments: Sequence[str], command: str) -> None:
     arguments, only_shown = without_cfg(arguments)
-    source, config = fit_config(arguments)
+    fitting = fit_config(arguments)
+    source, config, _ = fitting
     if only_shown:
         print(config_text(config))
         return
     from recsweep.workflows.fit import run_fit
 
-    fitted = run_fit(source, config, command)
+    fitted = run_fit(fitting, command)
     data = fitted.data
     print(f"\n{fitted.label}, as tuned in {near(source)}, is trained on all {len(data.ratings):,} {data.noun}.\n")
     print_places({"Results": fitted.out}, config.tracking, fitted.model_uri, fitted.runs_page)
@@ -30,8 +31,10 @@ def evaluate(arguments: Sequence[str], _: str) -> None:
     from recsweep.report.scores import of_saved_model
     from recsweep.workflows.evaluate import run_evaluation
 
-    found = run_evaluation(source, settings)
-    rows = f"{counted(found.rows, 'row')} of {found.name}"
-    opening = f"{near(source)} is scored on {rows}, leaving out {found.left_out:,} that it has had already."
+    found, gates = run_evaluation(source, settings)
+    data = found.data
+    opening = f"{near(source)} is scored on {counted(data['ratings'], 'row')} of {data['name']}"
+    opening += f", from {data['first']} to {data['last']}." if data["first"] else "."
+    opening += f" It leaves out {data['left_out']:,} that are not new to the model."
     print(f"\n{as_text([opening, *of_saved_model(found.scored)])}")
-    found.require_gain()
+    found.require(gates)

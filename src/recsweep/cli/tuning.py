@@ -8,6 +8,7 @@ from recsweep.cli.places import print_places
 from recsweep.config.by_kind import FOR_LOGS, ByKind
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.config.dump import config_text
+from recsweep.config.gate import GATES
 from recsweep.config.hydra_habits import without_cfg
 from recsweep.config.jobs import compare_configs, reproduce_configs, with_enough_folds
 from recsweep.config.overrides import split_arguments
@@ -16,7 +17,7 @@ from recsweep.errors import UserError
 from recsweep.report.blocks import as_text
 
 if TYPE_CHECKING:
-    from recsweep.workflows.gates import Gate
+    from recsweep.workflows.gates import SweepGate
     from recsweep.workflows.job import JobResult
 
 
@@ -36,10 +37,10 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
     if only_shown:
         print(config_text(configs))
         return
-    from recsweep.workflows.gates import require_gain
+    from recsweep.workflows.gates import require_as_scored
     from recsweep.workflows.reproduce import run_reproduction
 
-    _finish(run_reproduction(configs, command), require_gain)
+    _finish(run_reproduction(configs, command), require_as_scored)
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
@@ -62,7 +63,7 @@ def compare(arguments: Sequence[str], command: str) -> None:
 
 
 def data(arguments: Sequence[str], _: str) -> None:
-    if refused := sorted(split_arguments(arguments).keys() & {"must_beat", "out"}):
+    if refused := sorted(split_arguments(arguments).keys() & {*GATES, "out"}):
         raise UserError(f"`recsweep data` trains nothing and writes nothing. Leave out {refused[0]}=.")
     config = sweep_config(arguments)
     from recsweep.data.describe import describe
@@ -117,8 +118,8 @@ def _is_path(argument: str) -> bool:
     return "=" not in argument and not argument.startswith("-") and not is_removal
 
 
-def _finish(job: "JobResult", gate: "Gate") -> None:
-    """Print the results and where they are. Only then may `must_beat` fail the command."""
+def _finish(job: "JobResult", gate: "SweepGate") -> None:
+    """Print the results and where they are. Only then may a gate fail the command."""
     print(f"\n{as_text(job.blocks)}\n")
     paths = {"Results": job.out, "Report": job.out / "report.html"}
     print_places(paths, job.results[0].config.tracking, job.model_uri, job.runs_page)

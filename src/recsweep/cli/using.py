@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 from pydantic import Field
 
 from recsweep.cli.destination import destination
+from recsweep.cli.formats import write_table
 from recsweep.config.interpolation import resolved_texts
-from recsweep.config.overrides import explained, split_arguments, unknown, unquote, value_of
+from recsweep.config.overrides import explained, pairs_of, unknown, unquote, value_of
 from recsweep.data.names import plain
 from recsweep.data.settings import Form, Location, with_columns
 from recsweep.errors import UserError
-from recsweep.files import csv_text
 from recsweep.labels import counted
 from recsweep.progress import bar, note
 from recsweep.report.blocks import Table
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from recsweep.serving.recommender import Recommender
 
 _ROWS_A_BLOCK = 100_000
+_REPEATABLE = ("ratings", "items", "exclude", "only")
 
 
 class _Use(Settings):
@@ -42,10 +43,10 @@ class _Recommend(_Listing, Form):
     command = "recommend"
 
     user: str | None = None
-    ratings: str | None = None
-    items: str | None = None
-    exclude: str | None = None
-    only: str | None = None
+    ratings: list[str] | None = None
+    items: list[str] | None = None
+    exclude: list[str] | None = None
+    only: list[str] | None = None
     context: dict[str, str] = Field(default_factory=dict)
     seen: Literal["exclude", "keep"] | None = None
     order: Literal["ranker", "prediction"] = "ranker"
@@ -73,11 +74,11 @@ def recommend(arguments: Sequence[str], _: str) -> None:
         overrides = " ".join(f"context.{plain(field.name)}=VALUE" for field in fields)
         note(f"These lists are for the average context. {overrides} gives one.")
     common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
-    common |= _read(options, "exclude", "only")
+    common |= _read(options, model, "exclude", "only")
     if options.user is None and options.ratings is None and options.items is None:
         _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
         return
-    table = model.recommend(options.user, **_read(options, "ratings", "items"), **common)
+    table = model.recommend(options.user, **_read(options, model, "ratings", "items"), **common)
     if len(table) < options.n:
         note(_why_short(len(table), model, options))
     if options.out is None and "because_titles" in table:
@@ -105,9 +106,8 @@ def similar(arguments: Sequence[str], _: str) -> None:
 
 def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
     known = [field.alias or name for name, field in kind.model_fields.items()]
-    given = split_arguments(arguments)
     values: dict[str, Any] = {}
-    for key, text in given.items():
+    for key, text in pairs_of(arguments):
         section, dot, name = key.partition(".")
         if section not in known or (dot and section not in ("columns", "context")):
             raise unknown(key, known)
@@ -117,9 +117,11 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
             values[section] = with_columns(values.get(section), name, value_of(f"data.{key}", text))
         elif section == "context":
             values.setdefault(section, {})[name] = unquote(text)
+        elif key in _REPEATABLE:
+            values.setdefault(key, []).append(unquote(text))
         else:
             values[key] = unquote(text)
-    if "from" not in given:
+    if "from" not in values:
         raise UserError("No model was named. Give the output folder of a run as from=DIR.")
     paths: dict[str, str] = {key: values[key] for key in ("from", "out", "pairs") if key in values}
     with explained(known):
@@ -133,14 +135,24 @@ def _load(options: _Use) -> "Recommender":
     return load(options.source)
 
 
-def _read(options: _Recommend, *names: str) -> dict[str, Any]:
-    """Those of these options that were given. Only they need the readers of tables, which are slow to import."""
-    found = {}
-    for name in names:
-        if (given := getattr(options, name)) is not None:
-            from recsweep.data.requests import read_items, read_own_ratings
+def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, Any]:
+    """Those of these options that were given. Only they need the readers of tables, which are slow to import.
 
-            found[name] = read_own_ratings(given, options) if name == "ratings" else read_items(given, options, name)
+    An option that is given twice adds up, and an item must be in every `only`.
+    """
+    found: dict[str, Any] = {}
+    for name in names:
+        for text in getattr(options, name) or ():
+            from recsweep.data.requests import read_own_ratings, read_typed_items
+
+            if name == "ratings":
+                found[name] = found.get(name, {}) | read_own_ratings(text, options)
+                continue
+            ids = read_typed_items(text, options, name, model.item_ids)
+            if name == "only" and name in found:
+                found[name] = sorted({*found[name]}.intersection(ids))
+            else:
+                found[name] = found.get(name, []) + ids
     return found
 
 
@@ -194,5 +206,4 @@ def _show(table: "pd.DataFrame", options: _Use) -> None:
 
 def _write(blocks: Iterable["pd.DataFrame"], options: _Use) -> None:
     with destination(options.out, options.command) as target:
-        for number, block in enumerate(blocks):
-            target.write(csv_text(block, header=not number))
+        write_table(blocks, target, options.out)

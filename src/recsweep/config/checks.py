@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
-from recsweep.config.gate import WEAKEST, rival_folder
+from recsweep.config.gate import conditions_of
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner, Search
@@ -53,10 +53,10 @@ def _check_task(config: Config) -> None:
     require_choice("model.task", config.model.task, TASKS)
     task = config.task
     check_metric(config.search, task, config.model.task)
-    is_of_the_task = config.must_beat in (None, WEAKEST, *task.baseline_labels)
-    rival_folder(config.must_beat, task)
-    if config.split.name == "kfold" and not is_of_the_task and not config.data.test_path:
-        raise UserError(f"must_beat={config.must_beat} is judged on test rows, and split=kfold has none. Use another.")
+    for condition in conditions_of(config, task):
+        folds_can_tell = condition.needs_a_lead and condition.target in task.baseline_labels
+        if config.split.name == "kfold" and not folds_can_tell and not config.data.test_path:
+            raise UserError(f"{condition} is judged on test rows, and split=kfold has none. Use another split.")
 
 
 def check_metric(search: Search, task: Task, name: str) -> None:

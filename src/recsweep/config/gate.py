@@ -1,24 +1,53 @@
-"""What `must_beat` can name: a baseline, or the folder of another run."""
+"""The gates `must_beat` and `must_match`, and what they can name: a baseline, or the folder of another run."""
 
 from pathlib import Path
+from typing import NamedTuple
 
+from recsweep.config.schema import Config, Judging
 from recsweep.errors import UserError, suggest
 from recsweep.files import expanded
 from recsweep.tasks.base import Task
 from recsweep.tasks.ranking import Ranking
 
-WEAKEST = "weakest"  # the first baseline of whatever the task is
+GATES = ("must_beat", "must_match")
+_WEAKEST = "weakest"  # the first baseline of whatever the task is
 
 
-def rival_folder(must_beat: str | None, task: Task) -> Path | None:
-    """None for a baseline. Lists are scored under every task, so theirs can always be named."""
-    baselines = {*task.baseline_labels, *Ranking(task.rules).baseline_labels, WEAKEST}
-    if must_beat is None or must_beat in baselines:
-        return None
-    if must_beat == "history":
-        raise UserError("must_beat=history is for items that can be had again. Add data.seen=keep.")
-    if not expanded(must_beat).is_dir():
-        raise UserError(
-            f"must_beat={must_beat} is neither a baseline nor a run's folder. {suggest(must_beat, baselines)}"
-        )
-    return expanded(must_beat)
+class Condition(NamedTuple):
+    """One gate as it was typed. `target` is a baseline's name unless there is a `folder`."""
+
+    setting: str
+    target: str
+    folder: Path | None = None
+
+    def __str__(self) -> str:
+        return f"{self.setting}={self.target}"
+
+    @property
+    def needs_a_lead(self) -> bool:
+        return self.setting == "must_beat"
+
+
+def conditions_of(settings: Config | Judging, task: Task) -> list[Condition]:
+    """The gates that are set. `must_match` may name a training command's own `out` before that exists."""
+    conditions = []
+    for setting in GATES:
+        if (target := getattr(settings, setting)) is not None:
+            own = settings.out if setting == "must_match" and isinstance(settings, Config) else None
+            conditions.append(_condition(setting, target, task, own))
+    return conditions
+
+
+def _condition(setting: str, target: str, task: Task, own: Path | None) -> Condition:
+    """Lists are scored under every task, so their baselines can always be named."""
+    if target == _WEAKEST:
+        return Condition(setting, next(iter(task.baseline_labels)))
+    baselines = {*task.baseline_labels, *Ranking(task.rules).baseline_labels, _WEAKEST}
+    if target in baselines:
+        return Condition(setting, target)
+    if target == "history":
+        raise UserError(f"{setting}=history is for items that can be had again. Add data.seen=keep.")
+    folder = expanded(target).resolve()
+    if not folder.is_dir() and not (own and own.resolve() == folder):
+        raise UserError(f"{setting}={target} is neither a baseline nor a run's folder. {suggest(target, baselines)}")
+    return Condition(setting, target, folder)

@@ -19,8 +19,9 @@ from recsweep.settings import ADDRESSES
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(
     r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler"
-    r"|tracking\.(uri|experiment|tags\..+)|split\.test_from|must_beat"
+    r"|tracking\.(uri|experiment|tags\..+)|split\.test_from"
 )
+_GUARDS = ("must_beat", "must_match", "data.since", "data.until")  # an unset shell variable must not turn one off
 _WORDS = re.compile(r"data\.(missing|fields|sources|columns|context|scale)|models")
 _TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # in the place of a fault, pydantic names a union's member too
 
@@ -33,8 +34,12 @@ class Swept:
 
 
 def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
-    """Keys and their text. A later key wins, and Hydra's `-m` and `+` change nothing."""
-    pairs = {}
+    """Keys and their text. A later key wins, as in Hydra."""
+    return dict(pairs_of(arguments))
+
+
+def pairs_of(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each argument's key and text. Hydra's `-m` and `+` change nothing."""
     for argument in arguments:
         key, equals, text = argument.partition("=")
         if argument in ("-m", "--multirun"):
@@ -47,8 +52,7 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
                 f"{public(argument)!r} is no override. Write key=value, as in model.k=32, "
                 "and quote a value with spaces."
             )
-        pairs[key.lstrip("+")] = text
-    return pairs
+        yield key.lstrip("+"), text
 
 
 def public_argument(argument: str) -> str:
@@ -67,8 +71,10 @@ def value_of(key: str, text: str) -> Any:
     """A plain value, or `Swept`."""
     if text == "null":
         return None
+    if key in _GUARDS and not unquote(text):
+        raise UserError(f"{key}= is empty. Give it a value, or turn it off with {key}=null.")
     is_a_graphs_file = key == "model.graph" and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
-    if _TEXT.fullmatch(key) or is_a_graphs_file:
+    if _TEXT.fullmatch(key) or key in _GUARDS or is_a_graphs_file:
         return unquote(text) or None
     if key.startswith("data.columns."):
         return _column(text)

@@ -2,37 +2,38 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from recsweep.config.best import BEST, read_best
+from recsweep.config.best import BEST, is_split_by_time, read_best
 from recsweep.config.compose import TAGS, data_keys, is_among, one_configuration, override, path_in
+from recsweep.config.gate import GATES
 from recsweep.config.interpolation import Tree, escaped, resolved
 from recsweep.config.overrides import explained, split_arguments, unknown, value_of
-from recsweep.config.schema import Config, Search
-from recsweep.data.settings import DataSettings, Location
-from recsweep.errors import UserError
-from recsweep.settings import Settings
+from recsweep.config.schema import Config, Judging
+from recsweep.data.settings import DataSettings
+from recsweep.errors import UserError, require_choice
 
-_OF_ONE_SOURCE = {"name", "path", "test_path", "archive", "sources"}
-_JUDGING = {"from", "out", "must_beat", "search.metric", "search.direction", "search.cutoff"}
-_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler"}
+_OF_ONE_SOURCE = {"name", "path", "test_path", "until", "archive", "sources"}
+_JUDGING = {"from", "out", *GATES, "search.metric", "search.direction", "search.cutoff"}
+_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler", "force"}
 _TRACKING = {"tracking.uri", "tracking.experiment", f"{TAGS}NAME"}
 
 
-class Judging(Settings):
-    """It names no model, so a user's own class need not be at hand."""
+class Fitting(NamedTuple):
+    """The run's folder, what to train, and whether to replace a model however much the data has changed."""
 
-    data: DataSettings
-    search: Search
-    must_beat: str | None = None
-    out: Location | None = None
+    source: Path
+    config: Config
+    force: bool
 
 
-def fit_config(arguments: Iterable[str]) -> tuple[Path, Config]:
-    """The run's folder, and what to train. Unless other data is named, it is the run's own, without any test file."""
+def fit_config(arguments: Iterable[str]) -> Fitting:
+    """Unless other data is named, it is the run's own, without any test file."""
     given = split_arguments(arguments)
     known = _JUDGING | _TRAINING | _TRACKING | data_keys()
     _refuse_others(given, known, "fit, which trains the tuned settings as they are")
+    force = given.pop("force", "false").lower()
+    require_choice("force", force, ("true", "false"))
     folder, saved = _saved(given)
     section = saved.pop("data")
     section.pop("test_path", None)
@@ -40,12 +41,12 @@ def fit_config(arguments: Iterable[str]) -> tuple[Path, Config]:
         config = one_configuration(saved, {"data": "file"} | given, data=_how_to_read(section))
     else:
         config = one_configuration(saved | {"data": section}, given)
-    if bool(config.must_beat) != bool(config.data.test_path):
+    if config.data.test_path and not (config.must_beat or config.must_match):
         raise UserError(
-            "fit trains on every row of data.path, so must_beat= needs newer rows as data.test_path=, and those are "
-            "for nothing else. Give both or neither; `recsweep evaluate` scores a saved model."
+            "fit takes data.test_path only for must_beat= or must_match=. Add one, or leave it out; "
+            "`recsweep evaluate` scores a saved model."
         )
-    return folder, config
+    return Fitting(folder, config, force == "true")
 
 
 def evaluate_config(arguments: Iterable[str]) -> tuple[Path, Judging]:
@@ -58,7 +59,7 @@ def evaluate_config(arguments: Iterable[str]) -> tuple[Path, Judging]:
     if "data.path" not in given:
         raise UserError("No rows were named. Give a file with newer ones as data.path=FILE.")
     tree = {"data": {"name": "file", **_how_to_read(saved["data"])}, "search": saved.get("search", {}) | {"space": {}}}
-    tree = escaped(tree)
+    tree = escaped(tree) | {"by_time": is_split_by_time(folder)}
     for key, text in given.items():
         override(tree, key, value_of(key, text))
     with explained(known):

@@ -125,6 +125,7 @@ class Config(Learner):
     out: Location | None = None
     study: str | None = Field(None, min_length=1, max_length=200)
     must_beat: str | None = None
+    must_match: str | None = None
     storage: Address | None = None
     scheduler: Address | None = None
     tracking: Tracking = Tracking()
@@ -142,6 +143,10 @@ class Config(Learner):
     def task(self) -> Task:
         return task_of(self.model.task, self.search, self.data)
 
+    @property
+    def by_time(self) -> bool:
+        return self.split.name == "temporal"
+
     def for_seed(self, seed: int) -> Self:
         return self.model_copy(update={"seed": seed, "seeds": ()})
 
@@ -150,3 +155,17 @@ class Config(Learner):
     def _by_name(cls, section: Any) -> Any:
         synthetic = isinstance(section, dict) and section.get("name") == "synthetic"
         return SyntheticSettings.model_validate(section) if synthetic else section
+
+
+class Judging(Settings):
+    """How to score a saved model. It names no model, so a user's own class need not be at hand.
+
+    `by_time` says that the model's run was split by time.
+    """
+
+    data: DataSettings
+    search: Search
+    by_time: bool = False
+    must_beat: str | None = None
+    must_match: str | None = None
+    out: Location | None = None

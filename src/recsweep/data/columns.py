@@ -3,7 +3,7 @@
 A role comes from the settings, or else from the header. Failing both it is guessed, where only one column can have it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from recsweep.data.names import hints_at, matching, named
 from recsweep.data.numbers import are_numbers
@@ -18,6 +18,7 @@ class Roles:
     """`columns` has the position of each role that was found, and `guessed` those for which there was no name.
 
     `order` is the roles to look for, as a table without a header has them. `context` is columns that have no role.
+    `earlier` has the names that an earlier file's roles had. Where this table has them too, they count first.
     """
 
     def __init__(
@@ -26,7 +27,9 @@ class Roles:
         form: Form,
         order: Sequence[str] = ("user", "item", "rating"),
         context: Sequence[Column] = (),
+        earlier: Mapping[str, str] | None = None,
     ) -> None:
+        self._earlier = earlier or {}
         self.table = table
         self.form = form
         self.context = list(dict.fromkeys(position(table, column, "data.context") for column in context))
@@ -92,7 +95,8 @@ class Roles:
     def _named(self, role: str) -> list[int]:
         """A time can be context too."""
         taken = {*self.columns.values(), *(() if role == "time" else self.context)}
-        return named(role, ["" if column in taken else name for column, name in enumerate(self._header or [])])
+        free = ["" if column in taken else name for column, name in enumerate(self._header or [])]
+        return (matching(self._earlier[role], free) if role in self._earlier else []) or named(role, free)
 
     def _by_position(self, role: str) -> list[int]:
         columns = self._in_order()

@@ -9,7 +9,7 @@ from recsweep.data.ratings import Dataset
 from recsweep.data.reader import Reading
 from recsweep.data.scale import Scale
 from recsweep.data.settings import DataSettings
-from recsweep.data.times import comparable, time_text
+from recsweep.data.times import comparable, period_text
 from recsweep.labels import excerpt
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
@@ -81,5 +81,5 @@ def _facts(data: Dataset) -> dict[str, str]:
         facts["total count"] = f"{total:,.10g}"
     if data.times is not None:
         times = comparable(data.times)
-        facts["times"] = f"{time_text(times.min())} to {time_text(times.max())}"
+        facts["times"] = period_text(times.min(), times.max())
     return facts | {"data hash": data.digest}

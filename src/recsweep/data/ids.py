@@ -1,5 +1,6 @@
 """How values become text, so that an id is the same in a file, in a DataFrame and in a call."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
-from recsweep.arrays import Ints
+from recsweep.arrays import Ints, Mask
 from recsweep.errors import UserError, first_line
 
 _NOT_ASCII = "[^ -~]"
@@ -44,6 +45,8 @@ def folded(words: pd.Index) -> pd.Index:
 def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     """One id or many as text, and their places among the known ids, with -1 for an unknown one."""
     given = _as_series(ids)
+    if (are_rounded := rounded(given)).any():
+        raise UserError(rounding_fault(given[are_rounded].iloc[0]))
     texts = _texts(given)
     places = known.get_indexer(texts).astype(np.int32)
     if len(unknown := np.flatnonzero(places < 0)):
@@ -52,6 +55,28 @@ def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
         found = unknown[places[unknown] >= 0]
         texts[found] = known[places[found]]
     return texts, places
+
+
+def rounded(ids: "pd.Series[Any]") -> Mask:
+    """The floats that are too large to have kept every digit of an id. One may now equal someone else's."""
+    if ids.dtype.kind == "f":
+        values = ids.to_numpy(getattr(ids.dtype, "numpy_dtype", ids.dtype), na_value=np.nan)
+        return np.spacing(np.abs(values)) > 1
+    if ids.dtype != object or pd.api.types.infer_dtype(ids) in ("string", "integer"):
+        return np.zeros(len(ids), bool)
+    return np.fromiter((isinstance(each, float | np.floating) and np.spacing(np.abs(each)) > 1 for each in ids), bool)
+
+
+def rounding_fault(number: float) -> str:
+    return f"The id {number} is a floating-point number that may have lost digits. Give ids as text."
+
+
+def ids_in_text(text: str, known: pd.Index) -> list[str]:
+    """One known id, whatever it holds, or else the ids of `ITEM,ITEM`, with or without brackets and quotes."""
+    if text in known:
+        return [text]
+    parts = (part.strip() for part in text.strip().strip("[]{}").split(","))
+    return [re.sub(r"^(['\"])(.*)\1$", r"\2", part) for part in parts if part]
 
 
 def indices_in(known: list[str], ids: Any) -> Ints:
@@ -72,9 +97,13 @@ def is_one(ids: Any) -> bool:
 
 
 def _other_spellings(given: "pd.Series[Any]", texts: pd.Index) -> Iterator[Any]:
-    """Such as "True" for True, and "196.0" for "196" or the reverse: pandas writes that once a column has had a gap."""
+    """Such as "True" for True, and "196.0" for "196" or the reverse: pandas writes that once a column has had a gap.
+
+    The apostrophe is the one that recsweep's CSV puts before an id that a spreadsheet would run as a formula.
+    """
     yield given.astype(str)
     yield (texts + ".0").str.replace(r"^(-?\d+)\.0+\.0$", r"\1", regex=True)
+    yield texts.str.replace(r"^'([=+\-@])", r"\1", regex=True)
     if texts.str.contains(_NOT_ASCII).any():
         yield folded(texts)
         yield texts.str.normalize("NFD")

@@ -12,12 +12,13 @@ from recsweep.data import context, overlap, synthetic
 from recsweep.data.describe import read_line
 from recsweep.data.download import fetch
 from recsweep.data.ids import indices_in
-from recsweep.data.ratings import Dataset, Ratings, Side
-from recsweep.data.reader import Reading, read_test, read_training
+from recsweep.data.ratings import Dataset, Ratings, Side, event_keys
+from recsweep.data.reader import Precedent, Reading, read_test, read_training
 from recsweep.data.settings import DataSettings, SyntheticSettings
 from recsweep.data.sides import check_fields, side_of
 from recsweep.data.sources import Source, companions, locate
 from recsweep.data.tables import Input, open_table
+from recsweep.data.times import comparable
 from recsweep.errors import UserError
 from recsweep.progress import note, step
 
@@ -45,20 +46,27 @@ class _Tables:
 
 
 def load(
-    settings: DataSettings, frames: Frames | None = None, timed: bool = False, with_attributes: bool = False
+    settings: DataSettings,
+    frames: Frames | None = None,
+    timed: bool = False,
+    with_attributes: bool = False,
+    precedent: Precedent | None = None,
 ) -> Dataset:
     tables = _tables(settings, frames or Frames())
     with step(f"Reading {tables.name}"):
         title = settings.columns.title if tables.items is None else None
-        reading = read_training(open_table(tables.ratings, settings), settings, timed, title)
+        reading = read_training(open_table(tables.ratings, settings), settings, timed, title, precedent)
         users = side_of("user", reading, tables.users, settings, with_attributes)
         items = side_of("item", reading, tables.items, settings, with_attributes)
         fields = _context_fields(reading)
         ratings = _in_context(reading, fields)
         data = Dataset(tables.name, ratings, users, items, reading.times, kind=reading.kind, context=fields)
+        data = replace(data, columns=reading.columns)
         dropped = dict(reading.dropped)
         if tables.test is not None:
-            test = read_test(open_table(tables.test, settings, "the test DataFrame"), settings, data.kind)
+            table = open_table(tables.test, settings, "the test DataFrame")
+            may_repeat = data.kind == "log" and settings.seen == "keep" and data.times is not None
+            test = read_test(table, settings, data.kind, data.columns, timed=may_repeat)
             _check_test(test, data, settings)
             data = _with_test(data, test)
             dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
@@ -74,7 +82,8 @@ def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
     """`data.path` as a test file for the data that it is `like`, with ids of its own, and if `timed` any times."""
     assert settings.path
     with step(f"Reading {settings.path.name}"):
-        reading = read_test(open_table(locate(settings.path, "data.path"), settings), settings, like.kind, timed)
+        table = open_table(locate(settings.path, "data.path"), settings)
+        reading = read_test(table, settings, like.kind, like.columns, timed)
         _check_test(reading, like, settings)
         users, items = (Side(ids.tolist()) for ids in (reading.users, reading.items))
         ratings = _in_context(reading, like.context)
@@ -140,12 +149,15 @@ def _check_test(test: Reading, data: Dataset, settings: DataSettings) -> None:
 
 
 def _with_test(data: Dataset, test: Reading) -> Dataset:
-    """Add a given test set. A pair that is in both files is not trained on, unless the data's pairs recur anyway."""
+    """Add a given test set. A pair that is in both files is not trained on, nor where pairs recur, an event."""
     ratings = _in_context(test, data.context)
     users = indices_in(data.users.ids, test.users)
     items = indices_in(data.items.ids, test.items)
     ratings = replace(ratings, users=users[ratings.users], items=items[ratings.items])
-    if data.kind == "log" or data.context or data.ratings.repeats():
+    if data.times is not None and test.times is not None:
+        keys = event_keys(data.ratings + ratings, np.concatenate([comparable(data.times), comparable(test.times)]))
+        shared = np.isin(keys[: len(data.ratings)], keys[len(data.ratings) :])
+    elif data.kind == "log" or data.context or data.ratings.repeats():
         is_a_copy = all(map(np.array_equal, data.ratings.arrays, ratings.arrays))
         shared = np.full(len(data.ratings), is_a_copy)
     else:

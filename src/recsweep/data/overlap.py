@@ -24,6 +24,12 @@ def check_ids(name: str, role: str, ids: pd.Index, known: pd.Index, remedy: str 
         )
 
 
+def check_any_known(name: str, items: pd.Index, known: pd.Index) -> None:
+    """A list of items may be mostly new ones. One without any known item has the wrong column, or other ids."""
+    if len(items) >= _FEWEST_JUDGED and not _known_count(items, known):
+        check_ids(name, "item", items, known, " If they really are new, add new_ids=true.")
+
+
 def check_pairs(name: str, ids: dict[str, pd.Index], known: dict[str, pd.Index], setting: str) -> None:
     """`setting` is the override that says that its ids really are new."""
     remedy = f" If they really are new, add {setting}=true."

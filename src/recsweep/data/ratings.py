@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints, Mask
@@ -87,6 +88,11 @@ class Ratings:
         return sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
 
 
+def event_keys(rows: Ratings, times: Floats) -> Ints:
+    """One integer for each user, item and time, which holds within these rows."""
+    return pair_keys(pd.factorize(rows.pairs())[0], pd.factorize(times)[0])
+
+
 @dataclass(frozen=True)
 class Side:
     """The users, or the items: ids in index order, and what their table says of them.
@@ -107,7 +113,8 @@ class Side:
 class Dataset:
     """A pair recurs only in clicks, in a log or with `context`.
 
-    A `stratified` data set is split so that each part has the same share of clicks.
+    A `stratified` data set is split so that each part has the same share of clicks. `columns` has the name of each
+    role's column in its file.
     """
 
     name: str
@@ -119,6 +126,7 @@ class Dataset:
     kind: Kind = "ratings"
     context: tuple["Field", ...] = ()
     stratified: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def noun(self) -> str:
@@ -132,7 +140,7 @@ class Dataset:
     @property
     def description(self) -> dict[str, Any]:
         """As `summary.json` has it."""
-        return {"name": self.name, **self.counts, "hash": self.digest}
+        return {"name": self.name, **self.counts, "hash": self.digest, "kind": self.kind, "columns": self.columns}
 
     @property
     def whole(self) -> Ratings:
@@ -171,6 +179,14 @@ class Dataset:
         if self.kind == "log" and (self.ratings.values != 1).any():
             return True
         return self.ratings.repeats() > 0
+
+    @cached_property
+    def events(self) -> Ints | None:
+        """A number for each distinct user, item and time, by row. None unless some rows are exact duplicates."""
+        if self.times is None:
+            return None
+        numbers, distinct = pd.factorize(event_keys(self.ratings, self.times))
+        return numbers.astype(np.int32) if len(distinct) < len(numbers) else None
 
     @property
     def is_ml100k(self) -> bool:

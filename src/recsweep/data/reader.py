@@ -1,6 +1,8 @@
 """Reading a table of users and items as ratings, as clicks or as a log."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,26 @@ from recsweep.data import doubts, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
 from recsweep.data.names import hints_at, named
+from recsweep.data.period import Timeline
 from recsweep.data.ratings import Kind, Ratings
-from recsweep.data.settings import Column, DataSettings
+from recsweep.data.settings import USUAL_ROLES, Column, DataSettings
 from recsweep.data.tables.table import NoRows, Table
 from recsweep.data.times import Clock
 from recsweep.errors import UserError
+
+_TIMED = (
+    "split=temporal and model.half_life need one. Add data.columns.time=POSITION, or use split=holdout without a "
+    "half-life"
+)
+_IN_A_PERIOD = "data.since and data.until need one. Add data.columns.time=POSITION, or leave them out"
+_KINDS = {"ratings": "ratings", "clicks": "clicks", "log": "a log"}
+
+
+class Precedent(NamedTuple):
+    """How a run read its data, so that a later file is read the same way: its kind, and each role's column."""
+
+    kind: Kind | None
+    columns: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,44 +54,61 @@ class Reading:
     unused: list[str]
     dropped: dict[str, int]
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """The names by which a later file's roles are looked for first."""
+        return {role: name for role, name in self.roles.items() if role in USUAL_ROLES and not name.startswith("#")}
 
-def read_training(table: Table, settings: DataSettings, timed: bool, title: Column | None) -> Reading:
-    """A log's times are always read, and those of ratings only if `timed`."""
-    reader = _Reader(table, settings, ("user", "item", "rating"))
+
+def read_training(
+    table: Table, settings: DataSettings, timed: bool, title: Column | None, precedent: Precedent | None = None
+) -> Reading:
+    """If `timed`, it must have times. Otherwise any times are read for a log, and for a file with a `precedent`."""
+    expected, columns = precedent or (None, {})
+    has_no_rating = expected == "log" and settings.columns.rating is None
+    reader = _Reader(table, settings, ("user", "item") if has_no_rating else ("user", "item", "rating"), columns)
     titles = reader.title_columns(title)
-    reader.read_values(titles, timed)
+    reader.read_values(titles, timed or precedent is not None)
     if table.header is None and settings.header is None and reader.roles.guessed:
         doubts.check_first_row(reader.roles)
     doubts.check_guessed_ids(reader.roles)
     kind = reader.kind()
+    if expected not in (None, kind):
+        raise table.question(
+            f"it reads as {_KINDS[kind]}, and the run was tuned on {_KINDS[expected or kind]}. Check the file, or if "
+            "that is meant, add data.columns.rating=POSITION, or data.columns.rating=false for a log."
+        )
     reader.keep_rows(kind)
-    times = reader.times(required=timed) if timed or kind == "log" else None
+    times = reader.times(_TIMED if timed else "") if timed or precedent or kind == "log" else None
     return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
 
 
-def read_test(table: Table, settings: DataSettings, kind: Kind, timed: bool = False) -> Reading:
-    """As the same kind as the training data, whatever its own values are. If `timed`, any times are read."""
+def read_test(table: Table, settings: DataSettings, kind: Kind, columns: Mapping[str, str], timed: bool) -> Reading:
+    """With the `kind` and `columns` of the training data, whatever its values are. If `timed`, any times are read."""
     roles = ("user", "item") if kind == "log" else ("user", "item", "rating")
-    reader = _Reader(table, settings, roles)
+    reader = _Reader(table, settings, roles, columns)
     reader.roles.require(*roles)
     reader.read_values([], timed)
     if kind != "log" and settings.scale:
         doubts.check_scale(reader.roles, reader.values, settings.scale)
     reader.keep_rows(kind)
-    return reader.reading(kind, reader.times(required=False) if timed else None, {})
+    return reader.reading(kind, reader.times() if timed else None, {})
 
 
 class _Reader:
-    """Each step drops rows from the table and from `values` alike."""
+    """Each step drops rows from the table, from `values` and from any times alike."""
 
-    def __init__(self, table: Table, settings: DataSettings, roles: tuple[str, ...]) -> None:
+    def __init__(
+        self, table: Table, settings: DataSettings, roles: tuple[str, ...], earlier: Mapping[str, str]
+    ) -> None:
         self.table = table
         self.settings = settings
-        self.roles = Roles(table, settings, roles, settings.context)
+        self.roles = Roles(table, settings, roles, settings.context, earlier)
         self.roles.require("user", "item")
         self.roles.find_rating()
         self.values: Floats = np.empty(0, np.float32)
         self.dropped: dict[str, int] = {}
+        self._times: Floats | None = None
 
     def title_columns(self, given: Column | None) -> list[int]:
         if given is not None:
@@ -97,6 +131,9 @@ class _Reader:
         if table.header:
             self._drop_headers_and_totals(table.header, essential)
         self._drop(values.holds(table, columns["user"], ""), "without a user")
+        if self.settings.since is not None or self.settings.until is not None:
+            self._read_times(_IN_A_PERIOD)
+            self._drop(self._timeline(self._times).outside(), "outside data.since and data.until")
         if "rating" in columns:
             self._read_ratings(columns["rating"])
             return
@@ -133,16 +170,12 @@ class _Reader:
             superseded[self._latest(ratings)] = False
             self._drop(superseded, "repeated (the latest is kept)")
 
-    def times(self, required: bool) -> Floats | None:
-        column = self.roles.find_time()
-        if column is not None and (required or (self.table.text(column).words != "").any()):
-            return Clock(self.table, column, self.settings, blanks=False).certain()
-        if required:
-            raise self.table.question(
-                "no column is named as the time, and split=temporal and model.half_life need one. "
-                "Add data.columns.time=POSITION, or use split=holdout without a half-life."
-            )
-        return None
+    def times(self, need: str = "") -> Floats | None:
+        """The rows' times, none of which is a stray. With a `need` for them, it is an error to have none."""
+        self._read_times(need)
+        if self._times is not None:
+            self._timeline(self._times).refuse_strays()
+        return self._times
 
     def titles(self, candidates: list[int], is_named: bool) -> dict[str, str]:
         """Unless it was named, a column counts only if it gives each item one title, which a review's does not."""
@@ -175,6 +208,17 @@ class _Reader:
             unused=[table.label(column) for column in range(table.width) if column not in used],
             dropped=self.dropped,
         )
+
+    def _read_times(self, need: str) -> None:
+        column = self.roles.find_time()
+        if column is None and need:
+            raise self.table.question(f"no column is named as the time, and {need}.")
+        if column is not None and self._times is None and (need or (self.table.text(column).words != "").any()):
+            self._times = Clock(self.table, column, self.settings, blanks=False).certain()
+
+    def _timeline(self, times: Floats | None) -> Timeline:
+        assert times is not None
+        return Timeline(self.table, self.roles.columns["time"], times, self.settings)
 
     def _log(self) -> Kind:
         for setting in ("context", "scale", "liked_above"):
@@ -218,10 +262,18 @@ class _Reader:
         column = self.roles.find_time()
         if column is None:
             return ratings.last_of_each_pair(np.zeros(len(ratings), bool))
-        clock = Clock(self.table, column, self.settings, blanks=True)
-        first, *others = map(ratings.last_of_each_pair, clock.readings.values())
-        for other in others:
-            clock.require_agreement(first[ratings.values[first] != ratings.values[other]])
+        times = self._times
+        if times is None:
+            clock = Clock(self.table, column, self.settings, blanks=True)
+            times = next(iter(clock.readings.values()))
+            first, *others = map(ratings.last_of_each_pair, clock.readings.values())
+            for other in others:
+                clock.require_agreement(first[ratings.values[first] != ratings.values[other]])
+        else:
+            first = ratings.last_of_each_pair(times)
+        if (has_time := np.isfinite(times)).any():
+            is_repeated = pd.Index(ratings.pairs()).duplicated(keep=False)
+            self._timeline(np.where(has_time, times, np.median(times[has_time]))).refuse_strays(among=is_repeated)
         return first
 
     def _drop(self, rows: Mask, reason: str) -> None:
@@ -231,3 +283,5 @@ class _Reader:
             self.dropped[reason] = count
             if len(self.values):
                 self.values = self.values[~rows]
+            if self._times is not None:
+                self._times = self._times[~rows]

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from recsweep.data import overlap, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
+from recsweep.data.ids import ids_in_text, look_up
 from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.sources import locate
@@ -18,7 +20,7 @@ from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
 
-_FILE_NAME = re.compile(r"\.(csv|tsv|txt|dat|parquet|jsonl?|xlsx|gz|zip)$", re.IGNORECASE)
+_PATH = re.compile(r"[/\\]|\.\w*[^\W\d]\w*$")  # it has a folder, or a suffix
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
 def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
     source: Input
-    if names_a_file(given) or (":" not in given and "," not in given):
+    if _exists(given) or (":" not in given and "," not in given):
         source = locate(expanded(given), "ratings")
     elif ":" not in given:
         raise UserError("ratings= takes a file, or ITEM:RATING,ITEM:RATING. Give items alone as items=.")
     else:
-        pairs = [pair.rpartition(":")[::2] for pair in _inline(given)]
+        pairs = [pair.rpartition(":")[::2] for pair in ids_in_text(given, pd.Index([]))]
         source = pd.DataFrame(pairs, columns=["item", "rating"])
     if form.columns.rating is False or form.columns.count is not None:
         raise UserError("ratings= needs a column of ratings. Name it with columns.rating, or use items=.")
@@ -71,26 +73,50 @@ def read_own_ratings(given: str, form: Form) -> dict[str, float]:
     return dict(zip(items.spelt(), ratings.tolist(), strict=True))
 
 
-def read_items(given: str | os.PathLike[str], form: Form, setting: str) -> list[str]:
-    """From a file, which may be empty, or from `ITEM,ITEM`."""
-    if isinstance(given, str) and not names_a_file(given):
-        return _inline(given)
+def read_items(given: str | os.PathLike[str], form: Form, setting: str, known: pd.Index) -> list[str]:
+    """The ids in a file, which may be empty, or in `ITEM,ITEM`. A file that is missing never passes for an id."""
+    if not isinstance(given, str) or (_exists(given) and given not in known):
+        return _items_in_file(expanded(given), form, setting, known)
+    if os.path.isfile(given):  # noqa: PTH113 - Path's may raise
+        raise UserError(f"{setting}={given} is both an item and a file. Write [{given}] or ./{given}.")
+    ids = ids_in_text(given, known)
+    for name in compress(ids, look_up(known, ids)[1] < 0):
+        if _PATH.search(name) or os.path.isfile(name):  # noqa: PTH113
+            reason = f"a list takes no file: give it a {setting}= of its own" if _exists(name) else "No such file"
+            raise UserError(f"Cannot read {name}: {reason}. It is no item that the model knows either.")
+    return ids
+
+
+def read_typed_items(text: str, form: Form, setting: str, known: pd.Index) -> list[str]:
+    """The same from a command line, in the model's spelling. There, any lone unknown word may be a missing file."""
+    if not text:
+        raise UserError(f"{setting}= is empty. Give items or a file, or {setting}=[] for none.")
+    ids, places = look_up(known, read_items(text, form, setting, known))
+    if list(ids) == [text] and places[0] < 0 and not _exists(text):
+        raise UserError(
+            f"{setting}={text} is neither a file nor an item that the model knows; its ids are text such as "
+            f"{known[0]!r}. Correct it, or if it is a new item, write {setting}=[{text}]."
+        )
+    return list(ids)
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 - Path's may raise
+
+
+def _items_in_file(path: Path, form: Form, setting: str, known: pd.Index) -> list[str]:
+    """A file of one line without a header is a list, as it would be on the command line."""
     try:
-        table = open_table(locate(expanded(given), setting), form, lone_role="item")
-        roles = _one_users_roles(table, form, ("item",))
+        table = open_table(locate(path, setting), form, lone_role="item")
+        if table.header is None and form.columns.item is None and sum(map(bool, table.sample(0))) == 1:
+            ids = [cell for column in range(table.width) for cell in table.sample(column) if cell]
+        else:
+            ids = values.ids(table, _one_users_roles(table, form, ("item",)).columns["item"], "item").words.tolist()
     except NoRows:
         return []
-    return values.ids(table, roles.columns["item"], "item").words.tolist()
-
-
-def names_a_file(given: str) -> bool:
-    """One that is missing must not pass for an id."""
-    exists = os.path.exists(os.path.expanduser(given))  # noqa: PTH110, PTH111 - Path's may raise
-    return exists or _FILE_NAME.search(given) is not None
-
-
-def _inline(given: str) -> list[str]:
-    return [part.strip() for part in given.strip("[]{}").split(",") if part.strip()]
+    if not form.new_ids:
+        overlap.check_any_known(table.name, pd.Index(ids, dtype=str), known)
+    return ids
 
 
 def _one_users_roles(table: Table, form: Form, wanted: tuple[str, ...]) -> Roles:

@@ -1,11 +1,12 @@
 """The `data` and `split` sections of the configuration."""
 
+import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationInfo, field_validator, model_validator
 
 from recsweep.addresses import public
 from recsweep.errors import UserError
@@ -17,6 +18,14 @@ def _no_address(value: Any) -> Any:
     if isinstance(value, str) and "://" in value:
         raise ValueError(f"{public(value)} is an address, where a path belongs. Give a file or folder on this machine")
     return value
+
+
+def _in_utc(given: Any, setting: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError(f"{setting}={given} is no date. Write it as 2021-04-12, or as 2021-04-12T18:30") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
 
 
 Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded)]
@@ -117,6 +126,8 @@ class DataSettings(Form):
     fields: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
     missing: Annotated[tuple[float | str, ...], BeforeValidator(as_list)] = ()
     scale: tuple[float, ...] | None = None
+    since: str | float | None = None
+    until: str | float | None = None
     day_first: bool | None = None
     year_first: bool | None = None
     liked_above: float | None = None
@@ -127,6 +138,19 @@ class DataSettings(Form):
     def for_side_table(self, columns: Columns) -> Self:
         """How to read a table beside the ratings. It shares their encoding, but not their separator or layout."""
         return self.model_copy(update={"columns": columns, "layout": "rows", "separator": None, "header": None})
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _is_a_time(cls, given: Any, field: ValidationInfo) -> str | float | None:
+        """A day, a moment in UTC, or a plain number for times that are no dates."""
+        if given is None:
+            return None
+        if re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(given)):
+            with suppress(ValueError):
+                return date.fromisoformat(str(given)).isoformat()
+        if re.fullmatch(r"-?\d+(\.\d+)?(e\+\d+)?", str(given)):
+            return float(given)
+        return _in_utc(given, f"data.{field.field_name}").isoformat()
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -171,15 +195,7 @@ class SplitSettings(Settings):
     @classmethod
     def _is_a_date(cls, given: Any) -> str | None:
         """In UTC and one spelling, so that the same moment is the same study."""
-        if given is None:
-            return None
-        try:
-            moment = datetime.fromisoformat(str(given))
-        except ValueError:
-            raise ValueError(
-                f"split.test_from={given} is no date. Write it as 2021-04-12, or as 2021-04-12T18:30"
-            ) from None
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
+        return None if given is None else _in_utc(given, "split.test_from").isoformat()
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:

@@ -8,10 +8,11 @@ import numpy as np
 
 from recsweep.arrays import Floats, Ints, Mask
 from recsweep.data.folds import Folds, Part
+from recsweep.data.period import end_of_activity
 from recsweep.data.ratings import Dataset, Ratings
 from recsweep.data.scale import LOG, Scale
 from recsweep.data.settings import DataSettings, SplitSettings
-from recsweep.data.times import as_dates, time_text
+from recsweep.data.times import as_dates, period_text
 from recsweep.errors import UserError
 
 _SMALLEST_PART = 2
@@ -47,6 +48,12 @@ def held_out(data: Dataset, settings: SplitSettings, seed: int, reading: DataSet
     return _cut(data, settings, reading, np.random.default_rng(seed)).tested
 
 
+def duplicates_to_join(data: Dataset, settings: SplitSettings, reading: DataSettings) -> Ints | None:
+    """The `events` of a log, if this split would otherwise part its exact duplicates."""
+    is_shuffled = settings.name != "temporal" and settings.shuffle is not False
+    return data.events if is_shuffled and data.kind == "log" and reading.seen == "keep" else None
+
+
 def _cut(data: Dataset, settings: SplitSettings, reading: DataSettings, random: np.random.Generator) -> _Cut:
     total = len(data.ratings)
     rows, groups = _in_order(data, settings, reading, random)
@@ -71,7 +78,9 @@ def _cut(data: Dataset, settings: SplitSettings, reading: DataSettings, random: 
 
 
 def _folds(data: Dataset, rows: Ints, assignment: Ints, count: int, reading: DataSettings) -> Folds:
-    ratings = replace(data.ratings, times=_dates(data))[rows]
+    """Ages count from the newest of their times, so no straggler is later than the end of the activity."""
+    dates = _dates(data)
+    ratings = replace(data.ratings, times=None if dates is None else np.minimum(dates, end_of_activity(dates)))[rows]
     scale = LOG if data.kind == "log" else _scale(data.name, ratings.values, reading)
     sizes = tuple(field.size for field in data.context)
     return Folds(ratings, assignment.astype(np.int8), count, scale, data.users, data.items, sizes)
@@ -87,6 +96,7 @@ def _in_order(
     """The rows in the order in which they are cut, and a rising key that rows share if they must stay together.
 
     Those are the rows of one moment, or of one pair of a log: a repeat on the other side would hide it from lists.
+    Where lists may repeat, they are a row and its exact duplicates, which would give it away.
     """
     shuffle = not data.is_ml100k if settings.shuffle is None else settings.shuffle
     keys: Floats | Ints
@@ -98,6 +108,8 @@ def _in_order(
     elif data.kind == "log" and reading.seen == "exclude":
         distinct, pair_of_row = np.unique(data.ratings.pairs(), return_inverse=True)
         keys = random.permutation(len(distinct))[pair_of_row]
+    elif (events := duplicates_to_join(data, settings, reading)) is not None:
+        keys = random.permutation(events.max() + 1)[events]
     else:
         rows = random.permutation(len(data.ratings))
         return rows[_evenly_spread(data.ratings.values[rows] == 1)] if data.stratified else rows, None
@@ -116,7 +128,7 @@ def _share_from(moment: str, dates: Floats | None, name: str) -> float:
     if share in (0, 1):
         raise UserError(
             f"split.test_from leaves {name} nothing to {'train on' if share else 'test on'}: its times run from "
-            f"{time_text(dates.min())} to {time_text(dates.max())}. Give a date between those."
+            f"{period_text(dates.min(), dates.max())}. Give a date between those."
         )
     return share
 

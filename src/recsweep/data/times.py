@@ -13,6 +13,7 @@ from recsweep.data.settings import DataSettings
 from recsweep.data.tables.table import Table
 from recsweep.errors import UserError
 
+DAY = 86_400
 EPOCH_SECONDS = (1e8, 4.2e9)  # from 1973 to 2103
 _MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
 _MOSTLY = 0.9
@@ -114,19 +115,20 @@ def look_like_times(sample: list[str]) -> bool:
 def as_dates(times: Floats) -> Floats | None:
     """A column's times as seconds since 1970, or None if they are plain numbers that give only an order.
 
-    A `Clock` leaves numbers as they are, since their order is all that a split needs.
+    A `Clock` leaves numbers as they are, since their order is all that a split needs. The median decides the unit, so
+    that no stray time can. Among dates such as 20210412, a number that is none lies far before or after them all.
     """
     low, high = EPOCH_SECONDS
-    newest = times.max()
+    usual = np.median(times)
     for form, stored in _RUN_TOGETHER.items():
-        if stored * 1900_00_00 < times.min() and newest < stored * 2100_00_00:
+        if stored * 1900_00_00 < usual < stored * 2100_00_00:
             distinct, rows = np.unique(times, return_inverse=True)
-            digits = np.rint(distinct if stored == 1 else distinct * 1000).astype(np.int64).astype(str)
-            seconds = _since_1970(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))
-            if not np.isnan(seconds).any():
-                return seconds[rows]
+            digits = np.char.mod("%.0f", distinct if stored == 1 else distinct * 1000)
+            seconds = _since_1970(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))[rows]
+            if np.mean(np.isfinite(seconds)) >= _MOSTLY:
+                return np.where(np.isnan(seconds), np.copysign(_MILLISECONDS_FROM, times - usual), seconds)
     for unit in (1, 1e3, 1e6):
-        if low * unit <= newest < high * unit:
+        if low * unit <= usual < high * unit:
             return times / unit
     return None
 
@@ -144,6 +146,10 @@ def is_date(seconds: float) -> bool:
 
 def time_text(seconds: float) -> str:
     return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if is_date(seconds) else f"{seconds:.16g}"
+
+
+def period_text(first: float, last: float) -> str:
+    return f"{time_text(first)} to {time_text(last)}"
 
 
 def _ruled_out(settings: DataSettings) -> set[str]:

@@ -38,6 +38,7 @@ class TestScores:
     """Without test ratings there are only `baselines`, and their scores are on the validation folds.
 
     `resampled` is the search's metric in each bootstrap sample, by which models are compared once they are gone.
+    `baselines_resampled` has the same for each baseline, from the same samples.
     """
 
     baselines: dict[str, _Scores]
@@ -45,6 +46,7 @@ class TestScores:
     interval: Interval | None = None
     segments: dict[str, Segment] = field(default_factory=dict)
     resampled: list[float] = field(default_factory=list)
+    baselines_resampled: dict[str, list[float]] = field(default_factory=dict)
 
     @property
     def cold_share(self) -> float:
@@ -83,8 +85,9 @@ def score_test(scorer: Scorer, data: TrainingSet, folds: Folds, test: Part, task
         raise UserError(f"The model's test {metric.label} is not finite. Check the metric, or give more test rows.")
     groups = _groups(found["model"], test.counts)
     segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
-    resampled = resample_users(found["model"], metric)
-    return TestScores(scores, own, bootstrap_interval(own[metric.name], resampled), segments, resampled)
+    others = {name: resample_users(evaluation, metric) for name, evaluation in found.items()}
+    resampled = others.pop("model")
+    return TestScores(scores, own, bootstrap_interval(own[metric.name], resampled), segments, resampled, others)
 
 
 def list_scores(scorer: Scorer, test: Part, rules: ListRules, floor: int) -> dict[str, float]:

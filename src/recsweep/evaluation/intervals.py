@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -24,6 +24,26 @@ class Interval:
     estimate: float
     low: float | None = None
     high: float | None = None
+
+
+class Lead(NamedTuple):
+    """A model's score beside another's on the same rows. `interval` is of their difference, and positive is ahead."""
+
+    metric: Metric
+    own: float
+    other: float
+    interval: Interval
+
+    @classmethod
+    def between(cls, own: Evaluation, other: Evaluation, metric: Metric) -> Self:
+        scores = np.array([[metric(own)], [metric(other)]])
+        return cls.over_seeds(scores, [[resample_users(each, metric)] for each in (own, other)], metric)
+
+    @classmethod
+    def over_seeds(cls, scores: Floats, resampled: Sequence[Sequence[Sequence[float]]], metric: Metric) -> Self:
+        """Both arguments have the model's first and then the other's, each by seed."""
+        own, other = scores.mean(axis=1).tolist()
+        return cls(metric, own, other, gaps_to_first(scores, resampled, metric)[1])
 
 
 class Variance(NamedTuple):

@@ -1,14 +1,17 @@
 """Everything that is known of a finished sweep."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.evaluation.final import TestScores, TunedRanker
+from recsweep.evaluation.intervals import Lead
 from recsweep.evaluation.verdicts import Verdict
 from recsweep.report.findings import Findings
 from recsweep.search.trials import Trial, tally
@@ -36,13 +39,29 @@ class Scored:
     def summary(self) -> dict[str, Any]:
         """Its part of `summary.json`."""
         found = asdict(self.tested)
+        leads = {name: lead_over([self], name) for name in self.task.baseline_labels}
         return {
             "test": found["test"],
             "test_interval": found["interval"],
             "lists": self.lists,
             "baselines": found["baselines"],
+            "leads": {name: asdict(lead.interval) for name, lead in leads.items() if lead},
             "segments": found["segments"],
         }
+
+
+def lead_over(runs: Sequence[Scored], baseline: str) -> Lead | None:
+    """A model's lead over one of its task's baselines, if both have a score. `runs` are its seeds.
+
+    It has no bounds without a test set, nor in a study whose test kept no resamples of the baselines.
+    """
+    metric = runs[0].metric
+    scores = [[run.own.get(metric.name), run.tested.baselines.get(baseline, {}).get(metric.name)] for run in runs]
+    if any(None in pair for pair in scores):
+        return None
+    others = [run.tested.baselines_resampled.get(baseline, []) for run in runs]
+    own = [run.tested.resampled if other else [] for run, other in zip(runs, others, strict=True)]
+    return Lead.over_seeds(np.array(scores).T, [own, others], metric)
 
 
 @dataclass(frozen=True, repr=False)

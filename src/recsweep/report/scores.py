@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from recsweep.evaluation.intervals import Interval
+from recsweep.evaluation.intervals import Interval, Lead
 from recsweep.evaluation.results import mean_scores
 from recsweep.labels import cell_name, counted
 from recsweep.report.blocks import Block, Table
-from recsweep.report.result import OPTIMISTIC, Scored, SweepResult
+from recsweep.report.result import OPTIMISTIC, Scored, SweepResult, lead_over
 from recsweep.report.tables import interval_text, score_text
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import FEWEST_USERS, USERS, descriptions
@@ -31,34 +31,38 @@ def of_sweep(result: SweepResult) -> list[Block]:
 def of_saved_model(scored: Scored) -> list[Block | None]:
     assert scored.tested.interval
     score = f"It has {_with_interval(scored, scored.tested.interval)}."
-    return [score, *_tables(scored, scored.ranker), cold_segments(scored)]
+    return [score, *_tables(scored, scored.ranker), cold_segments(scored), against_baseline([scored])]
 
 
 def against_baseline(runs: Sequence[Scored]) -> str:
-    """The answer in one sentence: by how much the model beats the best baseline, or loses. `runs` are its seeds."""
+    """The answer: how far the model is ahead of the best baseline, and how sure that is. `runs` are its seeds."""
     scored = runs[0]
     metric = scored.metric
     label = scored.label if all(run.label == scored.label for run in runs) else "The winner"
     own = mean_scores([run.own for run in runs]).get(metric.name)
     if own is None:
         return f"{label} has no test score: there are too few users to score."
-    rivals = {}
-    for name, baseline in scored.task.baseline_labels.items():
-        if (score := mean_scores([run.tested.baselines[name] for run in runs]).get(metric.name)) is not None:
-            rivals[baseline] = score
+    labels = scored.task.baseline_labels
+    leads = {baseline: lead for name, baseline in labels.items() if (lead := lead_over(runs, name))}
     has = f"{'mean ' if runs[1:] else ''}{'test' if scored.tested.test else 'validation'} {metric.label} is {own:.4f}"
-    if not rivals:
+    if not leads:
         return f"{label}'s {has}, and no baseline has one."
-    rival = min(rivals, key=lambda name: metric.sign * rivals[name])
-    gap = own - rivals[rival]
+    rival, lead = min(leads.items(), key=lambda each: each[1].interval.estimate)
+    gap = own - lead.other
     if not round(gap, 4):
         return f"{label} ties with the best baseline, {rival}: its {has}."
-    outcome = "beats" if metric.sign * gap < 0 else "lost to"
-    share = f" ({abs(gap / rivals[rival]):.1%})" if rivals[rival] else ""
+    share = f" ({abs(gap / lead.other):.1%})" if lead.other else ""
     return (
-        f"{label} {outcome} the best baseline, {rival}: its {has}, which is {abs(gap):.4f}{share} "
-        f"{'higher' if gap > 0 else 'lower'}, and {'higher' if metric.maximise else 'lower'} is better."
+        f"{label} {_outcome(lead.interval)} the best baseline, {rival}: its {has}, which is {abs(gap):.4f}{share} "
+        f"{'higher' if gap > 0 else 'lower'}, and {'higher' if metric.maximise else 'lower'} is better. "
+        f"{lead_sentence(lead)}"
     )
+
+
+def lead_sentence(lead: Lead) -> str:
+    if lead.interval.low is None:
+        return "There is no interval for that difference, so it may be noise."
+    return f"Its lead is {interval_text(lead.interval, '+')} (95% interval, paired by user)."
 
 
 def segments(scored: Scored) -> Table | None:
@@ -81,6 +85,16 @@ def segments(scored: Scored) -> Table | None:
 def cold_segments(scored: Scored) -> Table | None:
     """Cold and warm errors apart, where cold rows are enough to matter."""
     return segments(scored) if scored.tested.cold_share > _COLD_SHARE else None
+
+
+def _outcome(lead: Interval) -> str:
+    """It says "beats" or "lost to" only where the interval excludes zero."""
+    side = "ahead of" if lead.estimate > 0 else "behind"
+    if lead.low is None or lead.high is None:
+        return f"is {side}"
+    if lead.low <= 0 <= lead.high:
+        return f"is not clearly {side}"
+    return "beats" if lead.estimate > 0 else "lost to"
 
 
 def _how_tested(result: SweepResult) -> str:

@@ -15,11 +15,24 @@ from recsweep.data.scale import Scale
 
 @dataclass(frozen=True)
 class Training:
-    """What a scorer was trained on. `noise` is the variance of its validation errors, on the 1-5 scale."""
+    """What a scorer was trained on. `noise` is the variance of its validation errors, on the 1-5 scale.
+
+    `ranked_histories` has the users' rows if it was trained to rank them, so that its scores predict no values.
+    """
 
     scale: Scale
     counts: Counts
     noise: float
+    ranked_histories: sparse.csr_array | None = None
+
+
+class Update(NamedTuple):
+    """A stored user with new events. Each matrix is one row: the history `before`, what is `added`, and both."""
+
+    user: int
+    before: sparse.csr_array
+    added: sparse.csr_array
+    history: sparse.csr_array
 
 
 class State(NamedTuple):
@@ -68,6 +81,10 @@ class Scorer(ABC):
     @abstractmethod
     def restore(cls, state: State, shape: tuple[int, int]) -> Self:
         """Raise ValueError if the state is not of this many users and items."""
+
+    def updated(self, update: Update, training: Training) -> "Scorer":
+        """As `fold_in` for one stored user, keeping what only the scorer knows of them, such as their events' ages."""
+        return self.fold_in(update.history, training)
 
     def predict_rows(self, rows: Ratings, scale: Scale) -> Floats:
         """As `predict`, in each row's context if it has learnt any. It reads no row's value."""

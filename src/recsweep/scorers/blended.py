@@ -13,7 +13,7 @@ from recsweep.data.folds import Counts
 from recsweep.data.ratings import within
 from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import kernel
-from recsweep.scorers.base import Known, Scorer, State, Training, sparse_arrays, sparse_from
+from recsweep.scorers.base import Known, Scorer, State, Training, Update, sparse_arrays, sparse_from
 from recsweep.scorers.top import Shelf, best_of, pair_scores
 
 CANDIDATES = 300
@@ -47,10 +47,10 @@ class Blended(Scorer):
         return predictions
 
     def fold_in(self, histories: sparse.csr_array, training: Training) -> Self:
-        members = [member.fold_in(histories, training) for member in self.members]
-        folded = replace(self, members=members, histories=histories)
-        folded._shelf = self._shelf  # which takes a sort of all the items
-        return folded
+        return self._for([member.fold_in(histories, training) for member in self.members], histories)
+
+    def updated(self, update: Update, training: Training) -> Self:
+        return self._for([member.updated(update, training) for member in self.members], update.history)
 
     def similarities(self, item: int) -> Floats | None:
         """By the first member that can tell."""
@@ -84,6 +84,12 @@ class Blended(Scorer):
     @cached_property
     def _shelf(self) -> Shelf:
         return Shelf.of(self, self.counts, 0, self.keeps_seen)
+
+    def _for(self, members: Sequence[Scorer], histories: sparse.csr_array) -> Self:
+        """The same blend, for other users."""
+        folded = replace(self, members=members, histories=histories)
+        folded._shelf = self._shelf  # which takes a sort of all the items
+        return folded
 
     def _scores(self, users: Ints) -> Floats:
         histories = self.histories[users]

@@ -13,8 +13,8 @@ from recsweep.data.folds import Counts
 from recsweep.data.scale import SANE_SCORE, Line, Scale
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
-from recsweep.scorers.base import Known, Scorer, State, Training
-from recsweep.scorers.fold_in import UserPrior
+from recsweep.scorers.base import Known, Scorer, State, Training, Update
+from recsweep.scorers.fold_in import HistoryMap, UserPrior
 from recsweep.scorers.nearness import cosines_with, nearest_among, unit_rows
 
 
@@ -57,6 +57,7 @@ class Factors(Scorer):
     logistic: bool = False
     bias_free: bool = False
     _prior: UserPrior | None = field(default=None, init=False, repr=False)
+    _map: HistoryMap | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if len(self.user_bias) != len(self.p) or self.q.shape != (len(self.item_bias), self.p.shape[1]):
@@ -88,16 +89,25 @@ class Factors(Scorer):
         return scores
 
     def fold_in(self, histories: sparse.csr_array, training: Training) -> "Factors":
+        if training.ranked_histories is not None:
+            return self._with_users(self._history_map(training)(histories))
         if self._prior is None:
-            self._prior = UserPrior(np.column_stack([self.user_bias, self.p])[training.counts.users > 0])
+            self._prior = UserPrior(self._users[training.counts.users > 0])
         known_items = self.known(training.counts).items
         rows = []
         for user in range(histories.shape[0]):
             history = histories[[user]]
             usable = known_items[history.indices]
             rows.append(self._new_user(self._prior, history.indices[usable], history.data[usable], training))
-        users = np.array(rows)
-        return replace(self, user_bias=users[:, 0], p=users[:, 1:])
+        return self._with_users(np.array(rows))
+
+    def updated(self, update: Update, training: Training) -> "Factors":
+        """If it ranks, the user's trained weights move by as much as the new events move the map's."""
+        if training.ranked_histories is None:
+            return self.fold_in(update.history, training)
+        weights_of = self._history_map(training)
+        trained = np.append(self.user_bias[update.user], self.p[update.user])
+        return self._with_users(trained + weights_of(update.history) - weights_of(update.before))
 
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)
@@ -132,6 +142,19 @@ class Factors(Scorer):
     @cached_property
     def _unit(self) -> Floats:
         return unit_rows(self.q)
+
+    @property
+    def _users(self) -> Floats:
+        """Each user's weights: the bias, and then the factors."""
+        return np.column_stack([self.user_bias, self.p])
+
+    def _with_users(self, weights: Floats) -> "Factors":
+        return replace(self, user_bias=weights[:, 0], p=weights[:, 1:])
+
+    def _history_map(self, training: Training) -> HistoryMap:
+        if self._map is None:
+            self._map = HistoryMap(training.ranked_histories, self._users, self.q, training.scale)
+        return self._map
 
     def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:
         predictions = np.empty(len(users))

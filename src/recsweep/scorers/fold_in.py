@@ -1,17 +1,22 @@
-"""Fitting a new user's weights w to a few ratings, whose scores are `offsets` + `design`·w."""
+"""Finding a new user's weights w without training: from a few ratings, or for a model that ranks, from a history."""
 
 import numpy as np
+from scipy import sparse
 
 from recsweep.arrays import Floats, Mask
+from recsweep.data.scale import Scale
 
 _NEWTON_STEPS = 25
+_MOST_USERS = 20_000
+_RIDGE = 0.01  # of each feature's own sum of squares
 
 
 class UserPrior:
     """A normal prior with the mean and covariance of the trained users' weights.
 
     So it suits any model's scale of factors, and someone with one rating gets nearly the average user's list.
-    With w = mean + spread·shift, the shift has a standard normal prior, and a fit is a plain ridge regression.
+    The ratings' scores are `offsets` + `design`·w. With w = mean + spread·shift, the shift has a standard normal prior,
+    and a fit is a plain ridge regression.
     """
 
     def __init__(self, trained: Floats) -> None:
@@ -38,3 +43,29 @@ class UserPrior:
             errors = liked - special.expit(expected + slopes @ shift)
             shift += inverse @ (slopes.T @ errors - shift)
         return self._mean + self._spread @ shift
+
+
+class HistoryMap:
+    """A linear map from a history to a user's weights, fitted to the trained users. It suits any loss of ranking.
+
+    Its input is the sum and the mean of the factors of the liked items: most models' users lie between the two.
+    """
+
+    def __init__(self, histories: sparse.csr_array, trained: Floats, q: Floats, scale: Scale) -> None:
+        self._q = q.astype(np.float64)
+        self._scale = scale
+        users = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(histories.indptr)))[:_MOST_USERS]
+        features = self._features(histories[users])
+        gram = features.T @ features
+        gram[np.diag_indices(len(gram))] *= 1 + _RIDGE
+        self._slopes = np.linalg.lstsq(gram, features.T @ trained[users])[0]
+
+    def __call__(self, histories: sparse.csr_array) -> Floats:
+        return self._features(histories) @ self._slopes
+
+    def _features(self, histories: sparse.csr_array) -> Floats:
+        likes = histories.copy()
+        likes.data = self._scale.liked(likes.data) * np.log2(1 + self._scale.counts(likes.data))
+        sums = likes @ self._q
+        sizes = likes.sum(axis=1)[:, None]
+        return np.hstack([sums, sums / np.where(sizes > 0, sizes, 1), np.ones_like(sizes)])

@@ -8,7 +8,7 @@ from recsweep.arrays import Floats, Ints
 from recsweep.data.folds import Counts
 from recsweep.data.scale import Scale
 from recsweep.kernels.dense import paired_products
-from recsweep.scorers.base import Known, State
+from recsweep.scorers.base import Known, State, Training, Update
 from recsweep.scorers.nearness import cosines_with, of_length_one, unit_rows
 from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
 
@@ -33,6 +33,12 @@ class PooledFactors(ItemToItem):
         """An item's bias counts for an unknown user too."""
         is_item = (items >= 0) & (items < len(self.q))
         return super().predict(users, items, scale) + is_item * self.item_bias.take(items, mode="clip")
+
+    def updated(self, update: Update, training: Training) -> Self:
+        """The user keeps what their own attributes add."""
+        pooled_before = of_length_one(self.profiles.matrix[[update.user]]) @ self.y
+        updated = super().updated(update, training)
+        return replace(updated, p=updated.p - self.usual + self.p[update.user] - pooled_before)
 
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)

@@ -14,7 +14,7 @@ from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
-from recsweep.scorers.base import Scorer, State, Training, sparse_arrays, sparse_from
+from recsweep.scorers.base import Scorer, State, Training, Update, sparse_arrays, sparse_from
 from recsweep.scorers.top import by_blocks, pair_scores
 from recsweep.scorers.weighting import Weighting
 
@@ -63,6 +63,20 @@ class Ranker(Scorer):
         kept = np.isin(events.users, events.users[liked])
         weighting = self.profiles.weighting
         return self._for(Profiles(weighting.matrix(events[kept], liked[kept], histories.shape), weighting))
+
+    def updated(self, update: Update, training: Training) -> Self:
+        """The stored events keep their weights, and so their ages. The added ones are the newest."""
+        scale = training.scale
+        if not scale.liked(update.history.data).any():
+            return self.fold_in(update.history, training)
+        weighting = self.profiles.weighting
+        items, values = update.added.indices, update.added.data
+        profile = self.profiles.matrix[[update.user]].toarray()[0]
+        if scale.is_log:
+            profile[items] = weighting.after(profile[items], update.before.toarray()[0, items], values)
+        else:
+            profile[items] = np.where(scale.liked(values), np.maximum(profile[items], 1), weighting.dislike_weight)
+        return self._for(Profiles(sparse.csr_array(profile[None]), weighting))
 
     def state(self) -> State:
         values, arrays, _ = self._own_state()

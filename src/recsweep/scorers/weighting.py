@@ -36,6 +36,12 @@ class Weighting(NamedTuple):
         dislikes.data = self.dislike_weight * np.minimum(dislikes.data, 1)
         return likes.maximum(dislikes)
 
+    def after(self, entries: Floats, totals: Floats, added: Floats) -> Floats:
+        """X for liked pairs that had these `entries` and `totals`, once `added` new events have joined them."""
+        power = self.count_weight - 1
+        faded = np.exp2(entries / _doublings(np.where(totals > 0, totals, 1)) ** power) - 1
+        return _doublings(faded + added) * _doublings(totals + added) ** power
+
     def _strengths(self, events: Ratings, faded: Floats, shape: tuple[int, int]) -> sparse.csr_array:
         matrix = replace(events, values=faded).totals(shape)
         matrix.data = _doublings(matrix.data)

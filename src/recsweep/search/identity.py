@@ -15,6 +15,7 @@ from scipy import sparse
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner
 from recsweep.data.ratings import Dataset
+from recsweep.data.splits import duplicates_to_join
 from recsweep.files import slug
 from recsweep.models.plugin_source import is_ours
 from recsweep.models.plugins import MOVED, source_digest
@@ -58,6 +59,8 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         identity["data.seen"] = config.data.seen
     if data.stratified:
         identity[STRATIFIED] = True
+    if duplicates_to_join(data, config.split, config.data) is not None:
+        identity["split.duplicates"] = "together"
     if metric := plan.task.own_metric:
         identity[METRIC_SOURCE] = source_digest(metric.function)
     if config.seed in config.earlier:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy
 from optuna.exceptions import StorageInternalError
@@ -62,18 +63,25 @@ def _url(address: str | None) -> URL:
     )
 
 
+def _open(address: str, options: dict[str, Any], is_set_up: bool) -> RDBStorage:
+    """Optuna would add its newer tables to an older release's database before it refused it."""
+    try:
+        return RDBStorage(address, engine_kwargs=options, skip_table_creation=is_set_up)
+    except RuntimeError as error:
+        raise UserError(f"Cannot use the study's storage: {first_line(error)} Or give another storage=.") from None
+
+
 @contextmanager
 def _sqlite(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
-    def connect(path: Path) -> RDBStorage:
+    def connect(path: Path, is_set_up: bool = False) -> RDBStorage:
         address = url.set(database=str(path)).render_as_string()
-        return RDBStorage(address, engine_kwargs={"connect_args": {"timeout": 60}})
+        return _open(address, {"connect_args": {"timeout": 60}}, is_set_up)
 
     path = Path(url.database or "")
     lock = lock_file(path.parent, f"study-{fingerprint([path.name, study])}")
     with locked(lock, busy) if study else nullcontext():
         create_once(path, lambda draft: connect(draft).engine.dispose())
-        refuse_foreign(url, "studies", "storage")
-        yield connect(path)
+        yield connect(path, refuse_foreign(url, "studies", "storage"))
 
 
 @contextmanager
@@ -91,7 +99,7 @@ def _postgresql(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
         if study and not call("pg_try_advisory_lock", f"study {study}"):
             raise UserError(busy)
         call("pg_advisory_lock", "schema")
-        refuse_foreign(url, "studies", "storage")
-        storage = RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options | {"pool_pre_ping": True})
+        is_set_up = refuse_foreign(url, "studies", "storage")
+        storage = _open(url.render_as_string(hide_password=False), options | {"pool_pre_ping": True}, is_set_up)
         call("pg_advisory_unlock", "schema")
         yield storage

@@ -1,6 +1,6 @@
 """Answering a table of requests, as a served model gets it.
 
-A row with an `item` asks for a prediction, and any other for a list. No row's list can fail the others.
+A row with an `item` asks for a prediction, and any other for a list. A row that cannot be answered fails no other.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -10,30 +10,42 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsweep.data.ids import is_one
-from recsweep.errors import UserError
-from recsweep.serving.lists import Explained, Request, folded_in_lists, popular_list, stored_users_lists
+from recsweep.data.ids import ids_in_text, is_one
+from recsweep.errors import UserError, suggest
+from recsweep.serving.lists import Explained, Request, given_list, popular_list, stored_users_lists
 from recsweep.serving.recommender import Recommender
+from recsweep.serving.records import ASKING, FILTERS, NEEDS, as_table, faults_of
 
 Row = dict[str, Any]
-OPTIONS: Row = {"n": 10, "seen": "", "exclude": [], "only": []}  # as params, which cannot default to None
+# A param cannot default to None, and an empty `only` allows nothing. So each has a value that means "not given".
+OPTIONS: Row = {"n": 10, "seen": "", "exclude": [], "only": ["(any item)"]}
 _PLURALS = {"item": "items", "title": "titles", "score": "scores", "because": "because"}
 
 
-def answer(recommender: Recommender, requests: pd.DataFrame, params: Mapping[str, Any]) -> pd.DataFrame:
-    """`params` are the options of every row that has none of its own."""
-    if requests.columns.empty:
-        raise UserError("A request needs a user, or the items of a new one; with an item it asks for a prediction.")
-    requests = requests.reset_index(drop=True)
-    is_pair = requests["item"].notna().to_numpy() if "item" in requests else np.zeros(len(requests), bool)
-    if is_pair.all():
+def answer(recommender: Recommender, data: Any, params: Mapping[str, Any]) -> pd.DataFrame:
+    """`params` are the options of every row. A row's own `n` and `seen` replace them, and its filters add to them."""
+    requests = as_table(data)
+    fields = [*ASKING, *OPTIONS, *(field.name for field in recommender.model.context)]
+    if requests.columns.intersection(fields).empty:
+        raise UserError(NEEDS)
+    if strays := [name for name in params if name not in OPTIONS]:
+        raise UserError(f"{strays[0]} is not among the params. {suggest(str(strays[0]), OPTIONS)}")
+    answers = {place: _failure(fault) for place, fault in faults_of(requests, fields).items()}
+    sound = requests.drop(index=list(answers))
+    is_pair = sound["item"].notna().to_numpy() if "item" in sound else np.zeros(len(sound), bool)
+    if is_pair.all() and not answers:
         return _predictions(recommender, requests)
-    rows = {place: _filled(row) for place, row in requests[~is_pair].to_dict("index").items()}
-    answers = dict(_lists(recommender, rows, params))
+    rows = {place: _filled(recommender, row) for place, row in sound[~is_pair].to_dict("index").items()}
+    given = {name: value for name, value in _filled(recommender, params).items() if value != OPTIONS[name]}
+    answers |= _lists(recommender, rows, given)
     if is_pair.any():
-        answers |= _predictions(recommender, requests[is_pair]).to_dict("index")
+        answers |= _predictions(recommender, sound[is_pair]).to_dict("index")
     table = pd.DataFrame([answers[place] for place in requests.index], dtype=object)
     return table.where(table.notna(), None)
+
+
+def _failure(fault: str) -> Row:
+    return {"status": f"error: {fault}", "items": []}
 
 
 def _predictions(recommender: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -41,43 +53,42 @@ def _predictions(recommender: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
     return table[["prediction", "status"]].set_axis(pairs.index)
 
 
-def _filled(row: Row) -> Row:
-    return {name: value for name, value in row.items() if not is_one(value) or not pd.isna(value)}
+def _filled(recommender: Recommender, row: Mapping[str, Any]) -> Row:
+    """The fields that have a value. Items are always a list, so that no request can name a file of the server's."""
+    filled = {name: value if is_one(value) else list(value) for name, value in row.items()}
+    filled = {name: value for name, value in filled.items() if not is_one(value) or not pd.isna(value)}
+    for name in filled.keys() & {"items", *FILTERS}:
+        if is_one(value := filled[name]):
+            filled[name] = ids_in_text(value, recommender.item_ids) if isinstance(value, str) else [value]
+    return filled
 
 
-def _lists(recommender: Recommender, rows: dict[int, Row], params: Mapping[str, Any]) -> Iterator[tuple[int, Row]]:
+def _lists(recommender: Recommender, rows: dict[int, Row], params: Row) -> Iterator[tuple[int, Row]]:
     """Stored users with the same options are answered together."""
     fields = [field.name for field in recommender.model.context]
+    filters = {name: params[name] for name in FILTERS if name in params}
+    defaults = {name: value for name, value in params.items() if name not in FILTERS}
     groups: dict[Hashable, tuple[Row, dict[int, Row]]] = {}
     for place, row in rows.items():
         context = {name: row.pop(name) for name in fields if name in row}
-        options = _options(row, params) | {"context": context}
+        options = defaults | {name: row[name] for name in OPTIONS if name in row} | {"context": context}
         _, alike = groups.setdefault(place if "items" in row else repr(options), (options, {}))
         alike[place] = row
     for options, alike in groups.values():
         try:
-            answers = _alike(recommender, list(alike.values()), recommender.request(**options))
+            request = recommender.filtered(recommender.request(**options), **filters)
+            answers = _alike(recommender, list(alike.values()), request)
         except UserError as error:
-            answers = [{"status": f"error: {error.message}", "items": []}] * len(alike)
+            answers = [_failure(error.message)] * len(alike)
         yield from zip(alike, answers, strict=True)
-
-
-def _options(row: Row, params: Mapping[str, Any]) -> Row:
-    """A filter is always a list, so that no request can name a file of the server's."""
-    options = {name: params[name] for name in OPTIONS if name in params and params[name] not in ("", [])}
-    options |= {name: row[name] for name in OPTIONS if name in row}
-    for name in options.keys() & {"exclude", "only"}:
-        options[name] = [options[name]] if is_one(options[name]) else list(options[name])
-    return options
 
 
 def _alike(recommender: Recommender, rows: list[Row], request: Request) -> list[Row]:
     """A row with `items` comes alone."""
     model = recommender.model
     users = recommender.known_users([row.get("user", "") for row in rows])
-    history = recommender.history(users[0], None, rows[0]["items"]) if "items" in rows[0] else None
-    if history is not None:
-        return list(_as_rows(recommender, folded_in_lists(model, history, request), "ok"))
+    if "items" in rows[0] and (given := recommender.given(None, rows[0]["items"])):
+        return list(_as_rows(recommender, given_list(model, users[0], given, request), "ok"))
     stored = _as_rows(recommender, stored_users_lists(model, users[users >= 0], request), "ok")
     if (users >= 0).all():
         return list(stored)

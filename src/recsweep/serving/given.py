@@ -1,13 +1,11 @@
-"""What a request brings along: a user's own items or ratings, and the items that its lists may hold."""
+"""What a request brings along: a user's own items or ratings."""
 
-import os
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from recsweep.arrays import Mask
 from recsweep.data.ids import look_up
@@ -40,31 +38,6 @@ def given_values(
     if unknown:
         note(f"The model does not know {len(unknown):,} of the given items, such as {unknown[0]!r}.")
     return {row: value for _, row, value in given if row >= 0}
-
-
-def history_with(stored: sparse.csr_array, given: Mapping[int, float], scale: Scale) -> sparse.csr_array:
-    """A user's stored row, or no row, with these values: a rating replaces, and a count adds."""
-    merged = dict(zip(stored.indices, stored.data, strict=True))
-    for item, value in given.items():
-        merged[item] = value + merged.get(item, 0) if scale.is_log else value
-    values = np.array(list(merged.values()), np.float32)
-    return sparse.csr_array((values, list(merged), [0, len(merged)]), (1, stored.shape[1]))
-
-
-def chosen_items(setting: str, chosen: Any, ids: pd.Index) -> Mask:
-    """Those of `exclude` or `only`: one id, many, or a file of them."""
-    if isinstance(chosen, os.PathLike) or (isinstance(chosen, str) and chosen not in ids):
-        from recsweep.data.requests import names_a_file, read_items
-        from recsweep.data.settings import Form
-
-        if isinstance(chosen, os.PathLike) or names_a_file(chosen):
-            chosen = read_items(chosen, Form(), setting)
-    names, rows = look_up(ids, chosen)
-    if len(unknown := names[rows < 0]):
-        note(f"The model does not know {len(unknown):,} of the items of {setting}, such as {unknown[0]!r}.")
-    mask = np.zeros(len(ids), bool)
-    mask[rows[rows >= 0]] = True
-    return mask
 
 
 def _check_value(item: str, value: Any, scale: Scale) -> None:

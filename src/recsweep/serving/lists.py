@@ -1,12 +1,13 @@
 """Lists for a block of a saved model's users, with each place's score and reasons. Everything is by index."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
-from recsweep.scorers.base import Scorer
+from recsweep.scorers.base import Scorer, Update
 from recsweep.scorers.top import Shelf, top_lists
 from recsweep.serving.saved import SavedModel
 
@@ -37,15 +38,26 @@ def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Expl
     lists = _lists(model, users, histories, request)
     late = np.flatnonzero((model.training.counts.users[users] == 0) & (np.diff(histories.indptr) > 0))
     if len(late):
-        for whole, part in zip(lists, folded_in_lists(model, histories[late], request), strict=True):
+        folded = _folded(
+            model, histories[late], request, lambda scorer: scorer.fold_in(histories[late], model.training)
+        )
+        for whole, part in zip(lists, folded, strict=True):
             whole[late] = part
     return lists
 
 
-def folded_in_lists(model: SavedModel, histories: sparse.csr_array, request: Request) -> Explained:
-    scorer = model.scorer.fold_in(histories, model.training).in_context(request.context)
-    ranker = request.ranker.fold_in(histories, model.training) if request.ranker else None
-    return _lists(model, np.arange(histories.shape[0]), histories, request._replace(scorer=scorer, ranker=ranker))
+def given_list(model: SavedModel, user: int, given: Mapping[int, float], request: Request) -> Explained:
+    """For a stored user, or with -1 a new one, who has these values by item: a rating replaces, a count adds."""
+    training = model.training
+    stored = model.rated[[user] if user >= 0 else []]
+    merged = dict(zip(stored.indices, stored.data, strict=True))
+    for item, value in given.items():
+        merged[item] = value + merged.get(item, 0) if training.scale.is_log else value
+    history = _as_row(merged, len(model.items))
+    if user < 0:
+        return _folded(model, history, request, lambda scorer: scorer.fold_in(history, training))
+    update = Update(user, stored, _as_row(given, len(model.items)), history)
+    return _folded(model, history, request, lambda scorer: scorer.updated(update, training))
 
 
 def popular_list(model: SavedModel, request: Request) -> Explained:
@@ -54,6 +66,19 @@ def popular_list(model: SavedModel, request: Request) -> Explained:
     items = shelf.by_popularity[shelf.eligible[shelf.by_popularity]][: request.n]
     scores = request.scorer.predict(np.full_like(items, -1), items, model.scale_of_scores)
     return Explained(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
+
+
+def _as_row(values: Mapping[int, float], items: int) -> sparse.csr_array:
+    return sparse.csr_array((np.array(list(values.values()), np.float32), list(values), [0, len(values)]), (1, items))
+
+
+def _folded(
+    model: SavedModel, histories: sparse.csr_array, request: Request, fold: Callable[[Scorer], Scorer]
+) -> Explained:
+    """`fold` turns a scorer into one for the users who have these histories."""
+    scorer = fold(model.scorer).in_context(request.context)
+    ranker = fold(request.ranker) if request.ranker else None
+    return _lists(model, np.arange(histories.shape[0]), histories, request._replace(scorer=scorer, ranker=ranker))
 
 
 def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:

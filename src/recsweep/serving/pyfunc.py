@@ -5,23 +5,43 @@ from typing import Any
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
+from mlflow.pyfunc import PyFuncModel
 
 from recsweep.errors import UserError
 from recsweep.serving.answers import answer
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved import SavedModel
 
+_enforcing_predict = PyFuncModel.predict
+
 
 class _Served:
     def __init__(self, recommender: Recommender) -> None:
         self._recommender = recommender
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+    def get_raw_model(self) -> "_Served":
+        return self
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
+            if not isinstance(params, dict | None):
+                raise UserError("params must map each option to its value.")
             return answer(self._recommender, model_input, params or {})
         except UserError as error:  # the server passes on the message of its own errors alone
             raise MlflowException.invalid_parameter_value(error.message) from error
 
 
+def _predict(model: PyFuncModel, data: Any, params: dict[str, Any] | None = None) -> Any:
+    """Give recsweep's models each request as it came. Any other model is left to MLflow.
+
+    The signature must call ids text, or the server reads a CSV body's 0002 as 2. But MLflow would then refuse integer
+    ids, and it drops a misspelt filter without a word. It has no setting for either.
+    """
+    if model.loader_module == __name__:
+        return model.get_raw_model().predict(data, params)
+    return _enforcing_predict(model, data, params)
+
+
 def _load_pyfunc(path: str) -> _Served:
+    PyFuncModel.predict = _predict
     return _Served(Recommender(SavedModel.load(Path(path))))

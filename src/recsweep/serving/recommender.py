@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from recsweep.arrays import Ints
 from recsweep.data.context import Context, encode, one_context
@@ -19,8 +18,9 @@ from recsweep.errors import UserError, require_choice
 from recsweep.kernels.selection import best_in_rows
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top import Shelf, usual_floor
-from recsweep.serving.given import chosen_items, given_values, history_with
-from recsweep.serving.lists import Explained, Request, folded_in_lists, stored_users_lists
+from recsweep.serving.filters import Filters
+from recsweep.serving.given import given_values
+from recsweep.serving.lists import Explained, Request, given_list, stored_users_lists
 from recsweep.serving.saved import SavedModel
 
 _ROWS_A_BLOCK = 50_000
@@ -40,7 +40,8 @@ class Recommender:
         self._usual_floor = usual_floor(self._counts)
         self._memo = Memo()
         self._users = pd.Index(model.users)
-        self._items = pd.Index(model.items)
+        self.item_ids = pd.Index(model.items)
+        self._filters = Filters(self.item_ids)
         self._item_names = pa.array(model.items, pa.large_string())
         self._titles = pa.array(model.titles or [], pa.large_string())
         self._labels = pc.if_else(pc.equal(self._titles, ""), self._item_names, self._titles) if model.titles else None
@@ -52,7 +53,7 @@ class Recommender:
         context needs each field in `context`, as one value or a value for each pair.
         """
         user_texts, u = look_up(self._users, users)
-        item_texts, i = look_up(self._items, items)
+        item_texts, i = look_up(self.item_ids, items)
         if len(u) != len(i) and not is_one(users) and not is_one(items):
             raise UserError(f"predict got {len(u):,} users and {len(i):,} items. Give one of each for every pair.")
         user_rows, item_rows = np.broadcast_arrays(np.arange(len(u)), np.arange(len(i)))
@@ -92,10 +93,9 @@ class Recommender:
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
         if ratings is not None or items is not None:
-            history = self.history(row, ratings, items)
-            if history is None:
+            if not (given := self.given(ratings, items)):
                 raise UserError(f"The model knows none of the given items. {self._item_hint}")
-            return self._table([name], folded_in_lists(self.model, history, request))
+            return self._table([name], given_list(self.model, row, given, request))
         if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
@@ -120,11 +120,11 @@ class Recommender:
         return (self._stored_users_table(users[start : start + step], request) for start in users[::step])
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
-        name, row = _look_up_one(self._items, item)
+        name, row = _look_up_one(self.item_ids, item)
         cosines = self.model.scorer.similarities(row) if row >= 0 else None
         if cosines is None:
             raise UserError(
-                f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self._items[0]!r}."
+                f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
             )
         shelf = self._shelf(self.model.scorer, min_ratings, self._usual_floor, keeps_seen=True)
         cosines = np.where(shelf.eligible, cosines, -np.inf)
@@ -151,26 +151,24 @@ class Recommender:
         keeps_seen = self.model.keeps_seen if seen is None else seen == "keep"
         ranker = self.model.ranker if order == "ranker" else None
         shelf = self._shelf(ranker or self.model.scorer, min_ratings, self._floors[order], keeps_seen)
-        if only is not None:
-            chosen = chosen_items("only", only, self._items)
-            if not chosen.any():
-                raise UserError(f"The model knows none of the items of only. {self._item_hint}")
-            shelf = shelf.only(chosen)
-        if exclude is not None:
-            shelf = shelf.only(~chosen_items("exclude", exclude, self._items))
-        n = min(_count("n", n), len(self._items))
+        n = min(_count("n", n), len(self.item_ids))
         codes = one_context(self.model.context, context)
-        return Request(n, shelf, codes, self.model.scorer.in_context(codes), ranker)
+        return self.filtered(Request(n, shelf, codes, self.model.scorer.in_context(codes), ranker), exclude, only)
+
+    def filtered(self, request: Request, exclude: Any = None, only: Any = None) -> Request:
+        """The request with these filters, on top of any that it has."""
+        if exclude is None and only is None:
+            return request
+        return request._replace(shelf=request.shelf.only(self._filters.allowed(exclude, only)))
 
     def known_users(self, users: Any) -> Ints:
         """Their indices, and -1 for each that `predict` calls unknown."""
         _, rows = look_up(self._users, users)
         return np.where(self._known.users[rows], rows, -1)
 
-    def history(self, user: int, ratings: Mapping[Any, float] | None, items: Any) -> sparse.csr_array | None:
-        """The user's stored row, if any, with these ratings and items. None if the model knows none of those."""
-        given = given_values(ratings, items, self._items, self._known.items, self._scale)
-        return history_with(self.model.rated[[user] if user >= 0 else []], given, self._scale) if given else None
+    def given(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
+        """A value for the index of each of these items. It is empty if the model knows none of them."""
+        return given_values(ratings, items, self.item_ids, self._known.items, self._scale)
 
     def columns(self, lists: Explained) -> dict[str, Any]:
         """The filled places by id, one list after another."""
@@ -184,7 +182,7 @@ class Recommender:
 
     @property
     def _item_hint(self) -> str:
-        return f"Its ids are text such as {self._items[0]!r}."
+        return f"Its ids are text such as {self.item_ids[0]!r}."
 
     def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Shelf:
         """It takes a sort of all the items, so the last one is kept for the next request."""

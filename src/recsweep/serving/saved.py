@@ -38,7 +38,8 @@ class SavedModel:
     """A scorer with its ids, and the rows that it was trained on.
 
     `rated` has a value for each pair: a log's total, or else the highest, whose other rows are in `repeats`. `newest`
-    is the time of the last row. A scorer that `ranks` orders its own lists, and any other may have a `ranker`.
+    is the time of the last row, and `period` runs from the first to the last but for any stragglers. A scorer that
+    `ranks` orders its own lists, and any other may have a `ranker`.
     """
 
     scorer: Scorer
@@ -55,6 +56,7 @@ class SavedModel:
     keeps_seen: bool = False
     repeats: Ratings | None = None
     newest: float | None = None
+    period: list[float] | None = None
 
     @property
     def scale_of_scores(self) -> Scale:
@@ -95,6 +97,7 @@ class SavedModel:
             ranker=ranker.values or None,
             keeps_seen=self.keeps_seen,
             newest=self.newest,
+            period=self.period,
         )
         text = json.dumps(header).encode()
         header_name, arrays_name = FILES
@@ -137,13 +140,15 @@ class SavedModel:
         counts = Counts(arrays["user_counts"], arrays["item_counts"])
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
+        scorer = unpacked(header, arrays, shape)
+        rated = sparse_from("rated", arrays, shape)
         return cls(
-            scorer=unpacked(header, arrays, shape),
-            training=Training(Scale(**header["scale"]), counts, header["noise"]),
+            scorer=scorer,
+            training=Training(Scale(**header["scale"]), counts, header["noise"], rated if header["ranks"] else None),
             users=header["users"],
             items=header["items"],
             titles=header["titles"],
-            rated=sparse_from("rated", arrays, shape),
+            rated=rated,
             origin=header["origin"],
             context=tuple(Field(**field) for field in header["context"]),
             task=header["task"],
@@ -152,7 +157,12 @@ class SavedModel:
             keeps_seen=header["keeps_seen"],
             repeats=Ratings(*(arrays[name] for name in _REPEATS)) if _REPEATS[0] in arrays else None,
             newest=header["newest"],
+            period=header.get("period"),
         )
+
+
+def holds_a_model(out: Path) -> bool:
+    return (out / FILES[0]).is_file()
 
 
 def _model_folder(path: Path) -> Path:

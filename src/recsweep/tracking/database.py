@@ -17,7 +17,8 @@ from recsweep.config.schema import Tracking
 from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_texts, milliseconds
 from recsweep.tracking.views import view_tag
 
-SCHEMA = "a8f7c2d654e9"  # of MLflow 3.19
+RELEASE = "3.19.0"  # of MLflow
+SCHEMA = "a8f7c2d654e9"  # of that release
 _READY = 2  # a logged model's status
 
 _NEW_RUN = """

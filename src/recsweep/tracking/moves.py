@@ -1,8 +1,12 @@
-"""MLflow stores artifact folders as absolute paths, which break when the working directory is moved."""
+"""MLflow stores artifact folders as absolute paths, which break when the working directory is moved or copied."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
+from recsweep.data.download import cache_folder
+from recsweep.search.identity import fingerprint
 from recsweep.tracking.database import transaction
 from recsweep.tracking.runs import STUDY
 
@@ -16,16 +20,43 @@ _PLACES = (  # table, column, and the column that names the run
 
 
 def follow_move(path: Path) -> None:
-    """Repair recsweep's own runs in this database, where their folder is gone and their files lie beside it."""
+    """Repair recsweep's own runs in this database, where their folder is left behind and their files lie beside it."""
     with transaction(path) as database:
         for experiment, old in database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
             new = path.parent / "mlruns" / str(experiment)
-            if _is_gone(old) and _holds_our_files(database, experiment, new):
-                _repoint(database, experiment, old, str(new))
+            if old and _is_left_behind(Path(unquote(old)), path) and _holds_our_files(database, experiment, new):
+                _repoint(database, experiment, old, str(_as_mlflow_finds(new)))
 
 
-def _is_gone(location: str | None) -> bool:
-    return location is not None and Path(location).is_absolute() and not Path(location).exists()
+def keep_artifacts_here(path: Path, experiment: str) -> None:
+    """MLflow's default folder is in the working directory, but under `a%20b` it would write to `a b`."""
+    folder = Path.cwd() / "mlruns" / experiment
+    if (place := _as_mlflow_finds(folder)) != folder:
+        with transaction(path) as database:
+            database.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ? AND artifact_location = ?",
+                (str(place), experiment, str(folder)),
+            )
+
+
+def _as_mlflow_finds(folder: Path) -> Path:
+    """An experiment's folder, by way of a link in the cache if MLflow would decode its path.
+
+    A `file:` address would do for writing. But loading a model decodes the path once more.
+    """
+    if unquote(str(folder)) == str(folder):
+        return folder
+    link = cache_folder() / f"mlruns-{fingerprint(str(folder.parent))}"
+    folder.parent.mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(folder.parent, target_is_directory=True)
+    return link / folder.name
+
+
+def _is_left_behind(folder: Path, database: Path) -> bool:
+    """Whether it is gone, or is in the working directory that this one is a copy of."""
+    original = folder.resolve().parent.parent / database.name
+    return folder.is_absolute() and (not folder.exists() or (original.exists() and not original.samefile(database)))
 
 
 def _holds_our_files(database: sqlite3.Connection, experiment: int, folder: Path) -> bool:

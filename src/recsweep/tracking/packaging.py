@@ -1,5 +1,6 @@
 """A saved model as an MLflow pyfunc model, with no pickle in it."""
 
+import ast
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -12,9 +13,12 @@ from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType, Array
 
 from recsweep.serving.answers import OPTIONS
+from recsweep.serving.records import ASKING, FILTERS
 from recsweep.serving.saved import FILES, SavedModel
 
-# The model carries recsweep's source, so serving needs these alone.
+_PACKAGE = Path(__file__).parents[1]
+_ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api")
+# The model carries its own part of recsweep's source, so serving needs these alone.
 _REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
 
 
@@ -33,7 +37,7 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
         uv_project_path=scratch,  # or it takes the working directory's pyproject.toml and uv.lock, with any passwords
         loader_module="recsweep.serving.pyfunc",
         data_path=str(model),
-        code_paths=[str(Path(__file__).parents[1])],
+        code_paths=[str(_copy_code(scratch))],
         pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
         input_example=pd.DataFrame([example]),
         signature=_signature([field.name for field in context]),
@@ -41,14 +45,34 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
     return target
 
 
+def _copy_code(scratch: Path) -> Path:
+    """Copy the modules that loading a model imports. An upload takes a request for each file."""
+    files = {_PACKAGE / "__init__.pyi"}
+    waiting = list(_ENTRY_POINTS)
+    while waiting:
+        module = waiting.pop()
+        place = _PACKAGE.parent.joinpath(*module.split("."))
+        file = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
+        if module.startswith("recsweep") and file.is_file() and file not in files:
+            files.add(file)
+            waiting.append(module.rpartition(".")[0])
+            imports = (node for node in ast.parse(file.read_bytes()).body if isinstance(node, ast.ImportFrom))
+            waiting += [f"{node.module}{end}" for node in imports for end in ("", *(f".{a.name}" for a in node.names))]
+    for file in files:
+        copy = scratch / file.relative_to(_PACKAGE.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    return scratch / _PACKAGE.name
+
+
 def _signature(context: list[str]) -> ModelSignature:
-    """A request's columns say what it asks for, so none is required. Whatever is a list may also be one value."""
-    kinds = {"user": "string", "item": "string"} | dict.fromkeys(["items", *OPTIONS, *context], AnyType())
+    """A request's columns say what it asks for, so none is required. Ids are text, alone or in a list."""
+    kinds = dict.fromkeys([*ASKING, *OPTIONS, *context], AnyType()) | dict.fromkeys([*ASKING, *FILTERS], "string")
     texts = Array(DataType.string)
     answers = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
     answers |= {"scores": Array(DataType.double), "because": texts}
     params = [
-        ParamSpec(name, "long" if name == "n" else "string", default, (-1,) if default == [] else None)
+        ParamSpec(name, "long" if name == "n" else "string", default, (-1,) if name in FILTERS else None)
         for name, default in OPTIONS.items()
     ]
     return ModelSignature(

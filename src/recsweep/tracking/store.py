@@ -18,6 +18,7 @@ from recsweep.errors import UserError
 from recsweep.files import create_once
 from recsweep.tracking.database import local_file, transaction
 from recsweep.tracking.moves import follow_move
+from recsweep.tracking.schema import require_same_schema
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 _OVERTAKEN = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # the second is its code for any broken constraint
@@ -25,10 +26,12 @@ _Value = TypeVar("_Value")
 
 
 def connect(uri: str | None) -> MlflowClient:
+    require_same_schema(uri)
     if not (path := local_file(uri)):
         return MlflowClient(uri)
     create_once(path, _create)
     refuse_foreign(sqlalchemy.make_url(_address(path)), "experiments", "tracking.uri")
+    _reopen(path)
     client = MlflowClient(_address(path))
     if not uri:
         follow_move(path)
@@ -58,6 +61,11 @@ def again_if_overtaken(find_or_add: Callable[[], _Value]) -> _Value:
 
 def _address(path: Path) -> str:
     return sqlalchemy.URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def _reopen(path: Path) -> None:
+    """MLflow keeps its connections to an address for good, and they would go on using a file that was deleted."""
+    SqlAlchemyStore(_address(path), "./mlruns").engine.dispose()
 
 
 def _create(draft: Path) -> None:

@@ -14,7 +14,8 @@ from mlflow.exceptions import MlflowException
 
 from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
-from recsweep.tracking.database import Child, Data, add_children, known_file
+from recsweep.tracking.database import Child, Data, add_children, known_file, local_file
+from recsweep.tracking.moves import keep_artifacts_here
 from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_text, as_texts, milliseconds
 from recsweep.tracking.store import again_if_overtaken, connect, experiment_id
 from recsweep.tracking.views import View, view_tag
@@ -30,6 +31,8 @@ class StudyRuns:
     def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
         self.client = connect(settings.uri)
         self.experiment = again_if_overtaken(lambda: experiment_id(self.client, settings.experiment))
+        if path := local_file(settings.uri):
+            keep_artifacts_here(path, self.experiment)
         self._file = known_file(settings.uri)
         self._uid = uid
         self._tags = as_texts(settings.tags)

@@ -6,18 +6,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recsweep.config.schema import Tracking
 from recsweep.errors import first_line
 from recsweep.interrupts import uninterrupted
-from recsweep.process import quiet, show_traceback
+from recsweep.process import patient_requests, quiet, show_traceback
 from recsweep.progress import note, step
 from recsweep.search.trials import Trial
 from recsweep.tracking.receipt import Receipt, Results
 from recsweep.tracking.runs import Entry
+from recsweep.tracking.schema import require_usable
 from recsweep.tracking.views import view_page
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def tracked(
     describe: Callable[[Trial], Entry] = lambda _: Entry(),
 ) -> Iterator["Tracker"]:
     """However the block ends, MLflow is left with no run that claims to be going on. `trials` may grow meanwhile."""
+    require_usable(settings)
     with ExitStack() as ending, ThreadPoolExecutor(1) as thread:
 
         def connect() -> "StudyRuns":
@@ -77,6 +79,7 @@ class Tracker:
         self._runs: StudyRuns | None = None
         self._fault = ""
         self._stalled = False
+        self._answers = True
         self._retry_at = time.monotonic() + _FIRST_TRIAL_SECONDS
         self._trials_before = len(trials)
         self._copied_at = 0.0
@@ -170,17 +173,21 @@ class Tracker:
                     self._runs.client.log_artifact(self._runs.parent.info.run_id, str(path))
 
     def _insist(self, write: Callable[["StudyRuns"], None] = lambda _: None) -> "StudyRuns | None":
-        """Copy every trial and then `write`, with a second try after a quick failure. None if MLflow is behind."""
+        """Copy every trial and then `write`, with a second try after a quick failure. None if MLflow is behind.
+
+        A server that answers, if only that it is busy, gets retries in that second try.
+        """
         self._receipt.void()
         with step("Copying to MLflow"):
             self._wait()
-            for _ in range(2):
-                if self._runs or not self._is_stalled():
-                    self._copy()
-                if runs := self._runs:
-                    with self._call():
-                        write(runs)
-                        return runs
+            for is_second in (False, True):
+                with patient_requests() if is_second and self._answers else nullcontext():
+                    if self._runs or not self._is_stalled():
+                        self._copy()
+                    if runs := self._runs:
+                        with self._call():
+                            write(runs)
+                            return runs
         return None
 
     def _wait(self) -> None:
@@ -214,7 +221,7 @@ class Tracker:
     def _upload(self, name: str) -> Iterator[None]:
         started = time.monotonic()
         try:
-            with uninterrupted():
+            with uninterrupted(), patient_requests():
                 yield
         except Exception as error:
             self._not_uploaded[name] = self._failed(error, started)
@@ -223,17 +230,22 @@ class Tracker:
         show_traceback(error)
         self._stalled = time.monotonic() - started > _STALL_SECONDS
         self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._answers = not _network_fault(error)
         return _reason(error)
 
 
 def _reason(error: BaseException) -> str:
-    """A network's fault comes wrapped in three libraries' messages, and is cut off at the end of them."""
+    if fault := _network_fault(error):
+        return f"its server does not answer ({first_line(fault)})"
+    return first_line(error).rstrip(".")
+
+
+def _network_fault(error: BaseException) -> BaseException | None:
+    """It comes wrapped in three libraries' messages, and is cut off at the end of them."""
     root = error
     while cause := root.__cause__ or root.__context__:
         root = cause
-    if isinstance(root, TimeoutError | ConnectionError | socket.gaierror):
-        return f"its server does not answer ({first_line(root)})"
-    return first_line(error).rstrip(".")
+    return root if isinstance(root, TimeoutError | ConnectionError | socket.gaierror) else None
 
 
 def _upload_note(faults: dict[str, str]) -> str:

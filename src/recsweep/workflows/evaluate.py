@@ -1,18 +1,19 @@
 """Scoring a saved model on newer rows, beside baselines that get the rows that it had."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from recsweep.arrays import Mask
 from recsweep.config.checks import check_metric
-from recsweep.config.gate import rival_folder
-from recsweep.config.reuse import Judging
-from recsweep.config.schema import task_of
+from recsweep.config.schema import Judging, task_of
 from recsweep.data.folds import Part
 from recsweep.data.load import load_rows
-from recsweep.data.splits import unsplit
+from recsweep.data.ratings import Dataset
+from recsweep.data.times import comparable, time_text
 from recsweep.errors import UserError
 from recsweep.evaluation.final import list_scores, score_test
 from recsweep.files import json_text
@@ -21,69 +22,95 @@ from recsweep.report.result import Scored
 from recsweep.serving.saved import SavedModel
 from recsweep.tasks.list_metrics import ListRules, of_lists
 from recsweep.workflows.folder import claim_folder
-from recsweep.workflows.gates import require_ahead
+from recsweep.workflows.gates import Gate, gates_of
 from recsweep.workflows.outputs import SUMMARY
 from recsweep.workflows.owner import Owner
-from recsweep.workflows.rival import Rival
-from recsweep.workflows.unseen import part_for, renumbered, repeats_count, trained_on
+from recsweep.workflows.precedent import precedent_of
+from recsweep.workflows.unseen import folds_of, is_old, part_for, renumbered, times_beside
 
 
 @dataclass(frozen=True)
 class Evaluated:
-    """`left_out` counts the file's rows that the model was trained on. `require_gain` is the check of `must_beat`."""
+    """A model's scores on those of a file's `rows` that are new to it."""
 
-    name: str
-    rows: int
-    left_out: int
+    model: SavedModel
+    rows: Dataset
+    is_new: Mask
     scored: Scored
-    require_gain: Callable[[], None]
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """How many rows were scored and left out, and the first and the last time that was scored."""
+        count = int(np.count_nonzero(self.is_new))
+        first = last = None
+        if self.rows.times is not None:
+            times = comparable(self.rows.times)[self.is_new]
+            first, last = time_text(times.min()), time_text(times.max())
+        left_out = len(self.is_new) - count
+        return {"name": self.rows.name, "ratings": count, "left_out": left_out, "first": first, "last": last}
 
     @property
     def summary(self) -> dict[str, Any]:
-        data = {"name": self.name, "ratings": self.rows, "left_out": self.left_out}
-        return {"metric": self.scored.metric.name, "data": data, **self.scored.summary}
+        return {"metric": self.scored.metric.name, "data": self.data, **self.scored.summary}
+
+    def require(self, gates: Sequence[Gate]) -> None:
+        for gate in gates:
+            if not gate.is_met_by(self.scored):
+                gate.require(self.model, self.rows, self.is_new)
 
 
-def run_evaluation(source: Path, settings: Judging) -> Evaluated:
+def run_evaluation(source: Path, settings: Judging) -> tuple[Evaluated, list[Gate]]:
+    """The scores, and the gates for the caller to check once it has shown them."""
     model = SavedModel.load(source)
-    if not settings.out:
-        return evaluate(model, settings)
-    owner = Owner("evaluate", {})
-    with claim_folder(settings.out, owner, [SUMMARY], storage=None) as files:
-        evaluated = evaluate(model, settings)
-        owner.write(settings.out)
-        files.write(SUMMARY, json_text(evaluated.summary))
-    return evaluated
-
-
-def evaluate(model: SavedModel, settings: Judging) -> Evaluated:
     task = task_of(model.task, settings.search, settings.data)
     check_metric(settings.search, task, model.task)
+    gates = gates_of(settings, task)
+    columns = precedent_of(source).columns
+    if not settings.out:
+        return evaluate(model, settings, columns), gates
+    owner = Owner("evaluate", {})
+    with claim_folder(settings.out, owner, [SUMMARY], storage=None) as files:
+        evaluated = evaluate(model, settings, columns)
+        owner.write(settings.out)
+        files.write(SUMMARY, json_text(evaluated.summary))
+    return evaluated, gates
+
+
+def evaluate(model: SavedModel, settings: Judging, columns: Mapping[str, str]) -> Evaluated:
+    """Score the model on `data.path`. `columns` has the names that the roles had in its own data."""
+    task = task_of(model.task, settings.search, settings.data)
     metric = task.metric(settings.search.metric)
-    folder = rival_folder(settings.must_beat, task)
-    rival = Rival(folder, task, metric) if folder else None
     if (liked_above := settings.data.liked_above) is not None:
         scale = model.training.scale._replace(liked_above=liked_above)
         model = replace(model, training=replace(model.training, scale=scale))
-    trained = model.data
-    rows = load_rows(settings.data, like=trained, timed=repeats_count(trained, task.rules.keeps_seen))
-    is_new = ~trained_on(model, rows, task.rules.keeps_seen)
-    if not is_new.any():
-        raise UserError(f"The model was trained on every row of {rows.name}. Give a file with newer rows.")
+    rows = load_rows(settings.data, like=replace(model.data, columns=dict(columns)), timed=model.newest is not None)
+    is_new = _new_rows(model, rows, settings)
     part = part_for(model, renumbered(rows, model)[is_new])
     task.require_testable(part)
     with step("Scoring the model"):
-        folds = replace(unsplit(trained, 0, settings.data), scale=part.scale)
+        folds = folds_of(model, settings.data)
         tested = score_test(model.scorer, folds.training(None), folds, part, task, metric)
         assert tested.test
         lists = _lists(model, part, tested.test, task.rules)
     ranker = "its ranker" if model.ranker else None
-    scored = Scored("the model", task, metric, tested.test, tested, lists, ranker, rows.noun)
-    if rival:
-        require_gain = partial(rival.require_behind, model, rows, is_new)
-    else:
-        require_gain = partial(require_ahead, scored, settings.must_beat, "Tune it again, or drop")
-    return Evaluated(rows.name, len(part.ratings), len(is_new) - len(part.ratings), scored, require_gain)
+    return Evaluated(
+        model, rows, is_new, Scored("The model", task, metric, tested.test, tested, lists, ranker, rows.noun)
+    )
+
+
+def _new_rows(model: SavedModel, rows: Dataset, settings: Judging) -> Mask:
+    cutoff = "" if model.newest is None else time_text(model.newest)
+    has_times = times_beside(model, rows) is not None
+    if cutoff and settings.by_time and not has_times and settings.data.columns.time is not False:
+        raise UserError(
+            f"The model is scored only on rows after its cutoff, {cutoff}, and {rows.name} has no such times. Name "
+            "them with data.columns.time=POSITION, or if all its rows are newer, add data.columns.time=false."
+        )
+    is_new = ~is_old(model, rows, settings.data.seen == "keep", settings.by_time)
+    if not is_new.any():
+        later = f", or on later ones: its cutoff is {cutoff}" if has_times else ""
+        raise UserError(f"The model was trained on every row of {rows.name}{later}. Give a file with newer rows.")
+    return is_new
 
 
 def _lists(model: SavedModel, part: Part, own: dict[str, float], rules: ListRules) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Training a run's tuned settings on other data, with no search and no test."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +9,34 @@ from pydantic import TypeAdapter, ValidationError
 
 from recsweep.config.best import BEST, best_text
 from recsweep.config.plan import Plan
-from recsweep.config.reuse import Judging
-from recsweep.config.schema import Config
+from recsweep.config.reuse import Fitting
+from recsweep.config.schema import Config, Judging
 from recsweep.data.ratings import Dataset
+from recsweep.data.reader import Precedent
 from recsweep.data.splits import unsplit
 from recsweep.errors import UserError, first_line
 from recsweep.evaluation.final import TunedRanker
 from recsweep.evaluation.results import Diverged
-from recsweep.files import PRIVATE, json_text
+from recsweep.files import PRIVATE, json_text, near
 from recsweep.models.ranking import HALF_LIFE
 from recsweep.ownership import OwnFiles
 from recsweep.progress import note, step
 from recsweep.search.identity import fingerprint
 from recsweep.search.workers import Workers
-from recsweep.serving.saved import FILES, SavedModel
+from recsweep.serving.saved import FILES, SavedModel, holds_a_model
 from recsweep.tracking.runs import Entry
+from recsweep.tracking.schema import require_usable
 from recsweep.tracking.tracker import tracked
+from recsweep.workflows.change import DataChange
 from recsweep.workflows.estimate import require_memory
 from recsweep.workflows.evaluate import evaluate
 from recsweep.workflows.folder import claim_folder, default_folder
+from recsweep.workflows.gates import gates_of
+from recsweep.workflows.holdout import require_on_newest
 from recsweep.workflows.inputs import check_kind, check_weights, read_data, require_device
 from recsweep.workflows.outputs import SUMMARY
 from recsweep.workflows.owner import Owner
+from recsweep.workflows.precedent import precedent_of
 from recsweep.workflows.trained import Tuned, train
 
 _OWNER = Owner("fit", {})
@@ -53,28 +60,52 @@ class _Decided:
     ranker: TunedRanker | None = None
 
 
-def run_fit(source: Path, config: Config, command: str) -> Fitted:
-    """Until the new model is whole, and has passed any `must_beat`, the old one stays."""
+def run_fit(fitting: Fitting, command: str) -> Fitted:
+    """Until the new model is whole, and its data and its scores have passed their checks, the old one stays."""
+    source, config, _ = fitting
     out = config.out or default_folder(f"fit-{source.name}")
     _require_ours(out)
+    require_usable(config.tracking)
     decided = _read_decided(source)
-    judging = Judging(
-        data=config.data.model_copy(update={"path": config.data.test_path}),
-        search=config.search,
-        must_beat=config.must_beat,
-    )
+    test_path = config.data.test_path
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
     require_device(config)
-    data = read_data(config)
+    data = read_data(config, precedent=_precedent(source, config))
     plan = _plan(config, data)
+    if plan.adds_ranker and not decided.ranker:
+        note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
+    recipe = fingerprint([plan.settings({}), plan.seed, config.data.seen, config.data.liked_above, asdict(decided)])
     with claim_folder(out, _OWNER, [BEST, SUMMARY, *FILES], storage=None) as files:
-        model = _trained(config, plan, data, decided)
-        if config.must_beat:
-            evaluate(model, judging).require_gain()
+        _check_change(fitting, out, data)
+        gates = gates_of(config, plan.task)
+        train_on = partial(_trained, config, plan, decided)
+        if not test_path:
+            require_on_newest(gates, config, data, train_on, recipe)
+        model = replace(train_on(data), origin={"data": data.digest, "recipe": recipe})
+        if test_path:
+            reading = config.data.model_copy(update={"path": test_path})
+            judging = Judging(data=reading, search=config.search, by_time=config.by_time)
+            evaluate(model, judging, data.columns).require(gates)
         _OWNER.write(out)
         model.save(files)
         files.write(BEST, best_text(plan, {}, config))
         return _logged(files, config, plan, data, decided, {"command": command, "tuned_in": str(source)})
+
+
+def _precedent(source: Path, config: Config) -> Precedent:
+    """A command that says itself which column holds ratings may change the kind of data."""
+    precedent = precedent_of(source)
+    is_overridden = (config.arguments or {}).keys() & {"data.columns", "data.columns.rating", "data.columns.count"}
+    return precedent._replace(kind=None) if is_overridden else precedent
+
+
+def _check_change(fitting: Fitting, out: Path, data: Dataset) -> None:
+    """Say how the data has changed since the model in `out`, or on the first night, since the run's."""
+    if folder := next(filter(holds_a_model, (out, fitting.source)), None):
+        change = DataChange.since(SavedModel.load(folder), near(folder), data)
+        note(change.text)
+        if folder == out and not fitting.force:
+            change.require_sound(near(out), data)
 
 
 def _require_ours(out: Path) -> None:
@@ -100,16 +131,14 @@ def _plan(config: Config, data: Dataset) -> Plan:
     return plan
 
 
-def _trained(config: Config, plan: Plan, data: Dataset, decided: _Decided) -> SavedModel:
+def _trained(config: Config, plan: Plan, decided: _Decided, data: Dataset) -> SavedModel:
     workers = Workers(plan, config.workers, config.scheduler)
     require_memory(plan, workers, data)
-    if plan.adds_ranker and not decided.ranker:
-        note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
     tuned = Tuned(plan.recipe({}), decided.epochs, decided.validation, decided.ranker)
     folds = unsplit(data, config.seed, config.data)
     with step(f"Training {plan.model.display_name}"), workers.start(folds, f"fit-{data.digest}") as submit:
         try:
-            return replace(train(tuned, submit, data, folds), origin={"data": data.digest})
+            return train(tuned, submit, data, folds)
         except Diverged as error:
             raise UserError(f"On {data.name}, the tuned model {error}. Tune it again on this data.") from error
 

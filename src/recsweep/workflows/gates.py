@@ -1,71 +1,119 @@
-"""`must_beat`: failing a command unless its model is ahead of a baseline, or of another run's."""
+"""Gates: `must_beat` fails a command unless its model is ahead, and `must_match` if it is behind beyond noise."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from recsweep.arrays import Mask
-from recsweep.config.gate import WEAKEST, rival_folder
-from recsweep.config.schema import Config
+from recsweep.config.gate import Condition, conditions_of
+from recsweep.config.schema import Config, Judging
 from recsweep.data.ratings import Dataset
 from recsweep.data.splits import held_out
 from recsweep.errors import UserError
-from recsweep.progress import step
-from recsweep.report.result import Scored, SweepResult
-from recsweep.tasks.list_metrics import list_metrics
+from recsweep.evaluation.intervals import Lead
+from recsweep.labels import counted
+from recsweep.progress import note, step
+from recsweep.report.result import Scored, SweepResult, lead_over
+from recsweep.report.scores import lead_sentence
+from recsweep.serving.saved import SavedModel, holds_a_model
+from recsweep.tasks.base import Task
+from recsweep.tasks.list_metrics import FEWEST_USERS
 from recsweep.workflows.inputs import prepare
-from recsweep.workflows.rival import Rival
+from recsweep.workflows.rival import Baseline, Opponent, Rival, TooFewRows
 from recsweep.workflows.trained import Tuned, train
 
-Gate = Callable[[SweepResult], None]
+SweepGate = Callable[[SweepResult], None]
+_ROUNDING = 1e-9  # of a score: the same terms, summed in another order, are a tie
 
 
-def gate_of(config: Config, data: Dataset) -> Gate:
-    """Call it before the search, as it refuses a rival that cannot be judged."""
-    task = config.task
-    if not (folder := rival_folder(config.must_beat, task)):
-        return require_gain
-    rival = Rival(folder, task, task.metric(config.search.metric))
-    rows = data.with_test_rows()
-    rival.fresh(rows, _is_tested(config, data))
+class Gate:
+    """One condition, with the baseline or the saved model that it names."""
+
+    def __init__(self, condition: Condition, opponent: Opponent) -> None:
+        self.condition = condition
+        self.opponent = opponent
+
+    def require(self, model: SavedModel, rows: Dataset, chosen: Mask) -> None:
+        """Judge the model on the `chosen` rows, which it did not train on."""
+        with step(f"Scoring {self.condition}"):
+            fresh = self.opponent.fresh(rows, chosen)
+            own, other, metric = self.opponent.meet(model, rows, fresh)
+            users = len(np.unique(own.users))
+            if not own.is_enough or (users < FEWEST_USERS and not self.condition.needs_a_lead):
+                raise TooFewRows(
+                    f"{self.condition} cannot be judged: the rows that neither trained on can score "
+                    f"{counted(users, 'user')}, and it takes {FEWEST_USERS}. Give more rows that are newer than both."
+                )
+            lead = Lead.between(own, other, metric)
+        basis = f"{counted(users, 'user')}' rows" if own.items is None else counted(len(own), "row")
+        self._judge(lead, f"On {basis} that neither trained on, the")
+
+    def is_met_by(self, scored: Scored) -> bool:
+        """Judge by the scores at hand, or return False if they cannot tell."""
+        is_scored = not self.condition.folder and self.condition.target in scored.task.baseline_labels
+        lead = lead_over([scored], self.condition.target) if is_scored else None
+        if not lead or (lead.interval.low is None and not self.condition.needs_a_lead):
+            return False
+        self._judge(lead, "The")
+        return True
+
+    def _judge(self, lead: Lead, opening: str) -> None:
+        """Each test is written so that a score that is NaN fails it."""
+        verdict = (
+            f"{opening} model's {lead.metric.label} is {lead.own:.4f}, and {self.condition} has {lead.other:.4f}. "
+            f"{lead_sentence(lead)}"
+        )
+        tie = _ROUNDING * abs(lead.other)
+        high = lead.interval.high
+        if not (lead.interval.estimate > tie if self.condition.needs_a_lead else high is not None and high >= -tie):
+            remedy = "Keep that one" if self.condition.folder else "Check the data or tune again"
+            raise UserError(f"{verdict} {remedy}, or drop the check with {self.condition.setting}=null.")
+        note(verdict)
+
+
+def gates_of(settings: Config | Judging, task: Task) -> list[Gate]:
+    """The gates that are set, but for a `must_match` on the command's own folder before that has a model."""
+    own = settings.out.resolve() if isinstance(settings, Config) and settings.out else None
+    gates = []
+    for condition in conditions_of(settings, task):
+        if own and condition.folder == own and not condition.needs_a_lead and not holds_a_model(own):
+            note(f"{condition} passes, as that folder has no model yet.")
+        else:
+            gates.append(Gate(condition, (Rival if condition.folder else Baseline)(condition, settings, task)))
+    return gates
+
+
+def gate_of(config: Config, data: Dataset) -> SweepGate:
+    """The check of a sweep's winner. Make it before the search, as it refuses a rival that cannot be judged."""
+    gates = gates_of(config, config.task)
+    for gate in gates:
+        if gate.condition.folder:
+            gate.opponent.fresh(data.with_test_rows(), _is_tested(config, data))
 
     def require(result: SweepResult) -> None:
-        """The saved winner has had the test rows, so the one that was tested is trained again."""
-        inputs = prepare(result.config, data)
-        winner = result.winner
-        tuned = Tuned(result.plan.recipe(winner.params), result.epochs, winner.scores, result.ranker)
-        with step("Refitting the tested model"), inputs.workers.start(inputs.folds, result.uid) as submit:
-            model = train(tuned, submit, data, inputs.folds, result.config.split.tested_fold)
-        rival.require_behind(model, rows, _is_tested(result.config, data))
+        tested_model = cache(lambda: _tested_model(result, data))
+        for gate in gates:
+            if not gate.is_met_by(result.scored):
+                gate.require(tested_model(), data.with_test_rows(), _is_tested(result.config, data))
 
     return require
 
 
-def require_gain(result: SweepResult) -> None:
-    """Over the baseline that its `must_beat` names, if any."""
-    require_ahead(result.scored, result.config.must_beat, f"See {result.out / 'report.html'}, or drop")
+def require_as_scored(result: SweepResult) -> None:
+    """The check of a sweep that may have no test rows, and so can only be judged by the scores that it has."""
+    for gate in gates_of(result.config, result.plan.task):
+        if not gate.is_met_by(result.scored):
+            raise UserError(f"{gate.condition} cannot be judged on {result.title}. Give more data, or leave it out.")
 
 
-def require_ahead(scored: Scored, baseline: str | None, advice: str) -> None:
-    """A model that predicts meets the baselines of lists with its lists."""
-    if baseline is None:
-        return
-    task = scored.task
-    if baseline == WEAKEST:
-        baseline = next(iter(task.baseline_labels))
-    metric = scored.metric
-    own = scored.own
-    if baseline not in task.baseline_labels:
-        metric = list_metrics(task.rules.cutoff)[0]
-        own = scored.lists or {}
-    other = scored.tested.baselines.get(baseline, {})
-    if metric.name not in own or metric.name not in other:
-        raise UserError(f"must_beat={baseline} cannot be judged on so few users. Give more data, or must_beat=null.")
-    if not metric.sign * own[metric.name] < metric.sign * other[metric.name]:
-        raise UserError(
-            f"The model's {metric.label} is {own[metric.name]:.4f}, and must_beat={baseline} has "
-            f"{other[metric.name]:.4f}. {advice} the check with must_beat=null."
-        )
+def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
+    """The saved winner has had the test rows, so the one that was tested is trained again."""
+    inputs = prepare(result.config, data)
+    winner = result.winner
+    tuned = Tuned(result.plan.recipe(winner.params), result.epochs, winner.scores, result.ranker)
+    with step("Refitting the tested model"), inputs.workers.start(inputs.folds, result.uid) as submit:
+        return train(tuned, submit, data, inputs.folds, result.config.split.tested_fold)
 
 
 def _is_tested(config: Config, data: Dataset) -> Mask:

@@ -9,6 +9,7 @@ from recsweep.data.folds import Folds, Part
 from recsweep.data.links import read_links
 from recsweep.data.load import Frames, load
 from recsweep.data.ratings import Dataset
+from recsweep.data.reader import Precedent
 from recsweep.data.splits import split
 from recsweep.data.traits import unweighable
 from recsweep.errors import UserError
@@ -60,11 +61,12 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
     return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
 
 
-def read_data(*configs: Config, frames: Frames | None = None) -> Dataset:
+def read_data(*configs: Config, frames: Frames | None = None, precedent: Precedent | None = None) -> Dataset:
     """The same without the checks, for settings that a run has passed: a comparison's leader may not use them all."""
     config = configs[0]
     models = _models_of(configs)
-    data = load(config.data, frames, any(map(_needs_times, configs)), any(model.uses_attributes for model in models))
+    with_attributes = any(model.uses_attributes for model in models)
+    data = load(config.data, frames, any(map(_needs_times, configs)), with_attributes, precedent)
     files = dict.fromkeys(file for model in models for file in model.link_tables)
     links = {file: read_links(file, data.items.ids, config.data) for file in files}
     return replace(data, items=replace(data.items, links=links))

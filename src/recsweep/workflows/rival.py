@@ -1,81 +1,115 @@
-"""Another run's saved model, which `must_beat` names: both are scored on the rows that neither trained on."""
+"""What a gate sets a model against: a baseline, or another run's saved model. Both are scored on the same rows."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from recsweep.arrays import Mask
+from recsweep.config.best import is_split_by_time
+from recsweep.config.gate import Condition
+from recsweep.config.schema import Config, Judging
 from recsweep.data.folds import count_of
 from recsweep.data.ratings import Dataset
 from recsweep.errors import UserError
-from recsweep.labels import counted
-from recsweep.progress import note, step
 from recsweep.serving.saved import SavedModel
 from recsweep.tasks.base import Task
-from recsweep.tasks.list_metrics import FEWEST_USERS, list_metrics
+from recsweep.tasks.list_metrics import list_metrics
 from recsweep.tasks.lists import evaluate_lists
 from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.workflows.unseen import has_pair, part_for, renumbered, trained_on
+from recsweep.tasks.ranking import Ranking
+from recsweep.workflows.unseen import folds_of, has_pair, is_old, part_for, renumbered
 
-_NEWER_ROWS = "Give rows that are newer than both models."
+
+class TooFewRows(UserError):
+    """A gate cannot be judged."""
 
 
-class Rival:
-    """Models of one task meet on its metric. Any two others meet on their lists."""
+class Paired(NamedTuple):
+    """The answers of the model and of its opponent, for the same users."""
 
-    def __init__(self, folder: Path, task: Task, metric: Metric) -> None:
-        self._name = f"must_beat={folder}"
-        self._model = SavedModel.load(folder)
+    own: Evaluation
+    other: Evaluation
+    metric: Metric
+
+
+class Opponent(ABC):
+    def __init__(self, condition: Condition, settings: Config | Judging, task: Task) -> None:
+        self._condition = condition
+        self._settings = settings
         self._task = task
-        self._metric = metric
+        self._metric = task.metric(settings.search.metric)
+        self._list_metric = self._metric if task.ranks else list_metrics(task.rules.cutoff)[0]
 
     def fresh(self, rows: Dataset, chosen: Mask) -> Mask:
-        """Those of the `chosen` rows that it did not train on. There must be some."""
-        fresh = chosen & ~trained_on(self._model, rows, self._task.rules.keeps_seen)
+        """Those of the `chosen` rows that it can be scored on. There must be some."""
+        return chosen
+
+    @abstractmethod
+    def meet(self, model: SavedModel, rows: Dataset, fresh: Mask) -> Paired:
+        """Score both on these rows, which neither trained on."""
+
+
+class Baseline(Opponent):
+    """It trains on the model's rows. A model that predicts meets the baselines of lists with its lists."""
+
+    def meet(self, model: SavedModel, rows: Dataset, fresh: Mask) -> Paired:
+        name = self._condition.target
+        part = part_for(model, renumbered(rows, model)[fresh])
+        folds = folds_of(model, self._settings.data)
+        task = self._task if name in self._task.baseline_labels else Ranking(self._task.rules)
+        other = task.evaluate(task.baselines(folds, self._metric)(folds.training(None))[name], part)
+        if not task.ranks:
+            return Paired(task.evaluate(model.scorer, part), other, self._metric)
+        own = evaluate_lists(model.ranker or model.scorer, part, task.rules, model.floor(), None)
+        return Paired(own, other, self._list_metric)
+
+
+class Rival(Opponent):
+    """Models of one task meet on its metric. Any two others meet on their lists."""
+
+    def __init__(self, condition: Condition, settings: Config | Judging, task: Task) -> None:
+        super().__init__(condition, settings, task)
+        assert condition.folder
+        self.model = SavedModel.load(condition.folder)
+        self._by_time = settings.by_time or is_split_by_time(condition.folder)
+
+    def fresh(self, rows: Dataset, chosen: Mask) -> Mask:
+        fresh = chosen & ~is_old(self.model, rows, self._task.rules.keeps_seen, self._by_time)
         if not fresh.any():
-            raise UserError(f"{self._name} was trained on every test row of {rows.name}. {_NEWER_ROWS}")
+            raise TooFewRows(
+                f"{self._condition} was trained on every test row of {rows.name}, or on later ones. "
+                "Give rows that are newer than both models."
+            )
         return fresh
 
-    def require_behind(self, model: SavedModel, rows: Dataset, chosen: Mask) -> None:
-        """`chosen` marks rows that `model` did not train on."""
-        fresh = self.fresh(rows, chosen)
-        metric = self._metric
-        with step(f"Scoring {self._name}"):
-            if not model.ranks and model.task == self._model.task:
-                own, other = (self._predictions(each, model, rows, fresh) for each in (model, self._model))
-                basis = counted(len(own), "row")
-            else:
-                own, other = self._lists(model, rows, fresh)
-                metric = metric if model.ranks else list_metrics(self._task.rules.cutoff)[0]
-                basis = f"{counted(len(own), 'user')}' rows"
-        verdict = (
-            f"On {basis} that neither trained on, the model's {metric.label} is {metric(own):.4f}, "
-            f"and {self._name} has {metric(other):.4f}."
-        )
-        if not metric.sign * metric(own) < metric.sign * metric(other):
-            raise UserError(f"{verdict} Keep that one, or drop the check with must_beat=null.")
-        note(verdict)
+    def meet(self, model: SavedModel, rows: Dataset, fresh: Mask) -> Paired:
+        if model.ranks or model.task != self.model.task:
+            own, other = self._lists(model, rows, fresh)
+            return Paired(own, other, self._list_metric)
+        own, other = (self._predictions(each, model, rows, fresh) for each in (model, self.model))
+        return Paired(own, other, self._metric)
 
     def _predictions(self, model: SavedModel, judge: SavedModel, rows: Dataset, fresh: Mask) -> Evaluation:
-        """A like is what it is to the `judge`."""
+        """A like is what it is to the `judge`. The users are numbered as in `rows`, so that resamples pair them."""
         part = part_for(model, renumbered(rows, model)[fresh])
         scale = part.scale._replace(liked_above=judge.training.scale.liked_above)
-        return self._task.evaluate(model.scorer, replace(part, scale=scale))
+        return replace(self._task.evaluate(model.scorer, replace(part, scale=scale)), users=rows.ratings.users[fresh])
 
-    def _lists(self, model: SavedModel, rows: Dataset, fresh: Mask) -> tuple[Evaluation, Evaluation]:
-        """For the users that both know. What either has seen is seen for both."""
-        models = (model, self._model)
+    def _lists(self, model: SavedModel, rows: Dataset, fresh: Mask) -> list[Evaluation]:
+        """For the users that both know, numbered as in `rows`. What either has seen is seen for both."""
+        models = (model, self.model)
         ratings = [renumbered(rows, each) for each in models]
         for each, own in zip(models, ratings, strict=True):
             fresh = fresh & (count_of(own.users, each.training.counts.users) > 0)
             if not self._task.rules.keeps_seen:
                 fresh &= ~has_pair(each, own)
-        found = []
+        found: list[Evaluation] = []
         for each, own, other in zip(models, ratings, models[::-1], strict=True):
             part = replace(part_for(each, own[fresh], [other]), scale=model.training.scale)
-            found.append(evaluate_lists(each.ranker or each.scorer, part, self._task.rules, each.floor(), None))
-        if not found[0].is_enough:
-            raise UserError(
-                f"{self._name} cannot be judged: the rows that neither trained on have something to find for "
-                f"{counted(len(found[0]), 'user')} whom both know, and it takes {FEWEST_USERS}. {_NEWER_ROWS}"
-            )
-        return found[0], found[1]
+            lists = evaluate_lists(each.ranker or each.scorer, part, self._task.rules, each.floor(), None)
+            in_rows = np.zeros(len(each.users), np.int32)
+            in_rows[own.users[fresh]] = rows.ratings.users[fresh]
+            found.append(replace(lists, users=in_rows[lists.users]))
+        return found

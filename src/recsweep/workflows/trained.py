@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.data.folds import Counts, Folds
+from recsweep.data.period import period_of
 from recsweep.data.ratings import Dataset, Ratings
 from recsweep.data.times import comparable
 from recsweep.evaluation.final import TunedRanker
@@ -55,7 +56,7 @@ def as_saved(
     rated, repeats = _by_pair(rows, folds.shape, data)
     return SavedModel(
         scorer=scorer,
-        training=Training(folds.scale, Counts.of(rows, folds.shape), noise),
+        training=Training(folds.scale, Counts.of(rows, folds.shape), noise, rated if task.ranks else None),
         users=data.users.ids,
         items=data.items.ids,
         titles=data.items.titles,
@@ -67,6 +68,7 @@ def as_saved(
         keeps_seen=task.rules.keeps_seen,
         repeats=repeats,
         newest=None if data.times is None else float(comparable(data.times).max()),
+        period=None if data.times is None else period_of(data.times),
     )
 
 

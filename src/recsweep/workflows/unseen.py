@@ -1,16 +1,19 @@
 """Rows that a saved model did not train on, as a part to score it on. They come with ids of their own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from recsweep.arrays import Mask
+from recsweep.arrays import Floats, Mask
 from recsweep.data.context import recoded
-from recsweep.data.folds import Part
+from recsweep.data.folds import Folds, Part
 from recsweep.data.ids import indices_in
 from recsweep.data.ratings import Dataset, Ratings, within
-from recsweep.data.times import comparable, is_date
+from recsweep.data.settings import DataSettings
+from recsweep.data.splits import unsplit
+from recsweep.data.times import DAY, comparable, is_date
 from recsweep.errors import UserError
 from recsweep.serving.saved import SavedModel
 
@@ -30,22 +33,35 @@ def has_pair(model: SavedModel, rows: Ratings) -> Mask:
     return pd.Index(rows.pairs()).isin(model.data.ratings.pairs())
 
 
+def times_beside(model: SavedModel, rows: Dataset) -> Floats | None:
+    """The rows' times, if they can be compared with the model's cutoff."""
+    if model.newest is None or rows.times is None:
+        return None
+    times = comparable(rows.times)
+    return times if is_date(times.max()) == is_date(model.newest) else None
+
+
 def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
     """Whether a new row of an old pair is something to score."""
     return keeps_seen if data.kind == "log" else data.pairs_recur
 
 
-def trained_on(model: SavedModel, rows: Dataset, keeps_seen: bool) -> Mask:
-    """A row is known by its pair. An event that can come again is new if it is later than all of the model's."""
+def is_old(model: SavedModel, rows: Dataset, keeps_seen: bool, by_time: bool) -> Mask:
+    """The rows that a model must not be scored on: those that it may have trained on, and those from its past.
+
+    If it is judged `by_time`, or events can recur, that is all up to its cutoff: to leave out only the repeats there
+    would leave the history baseline nothing to find. Otherwise a row is known by its pair.
+    """
     ratings = renumbered(rows, model)
     is_known = has_pair(model, ratings)
-    if not repeats_count(rows, keeps_seen) or not is_known.any():
-        return is_known
-    if model.newest is not None and rows.times is not None:
-        times = comparable(rows.times)
-        if is_date(times.max()) == is_date(model.newest):
-            return is_known & (times <= model.newest)
-    return _first_of_each_pair(model, ratings, is_known, rows.name) if rows.kind == "log" else is_known
+    can_recur = repeats_count(rows, keeps_seen)
+    times = times_beside(model, rows)
+    if times is None or model.newest is None:
+        is_counted = can_recur and rows.kind == "log" and is_known.any()
+        return _first_of_each_pair(model, ratings, is_known, rows.name) if is_counted else is_known
+    if by_time or can_recur:
+        return (times <= model.newest) | (is_known & (not can_recur))
+    return is_known | (times < model.period[0] - DAY) if model.period else is_known
 
 
 def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = ()) -> Part:
@@ -62,6 +78,11 @@ def part_for(model: SavedModel, rows: Ratings, seen_by: Sequence[SavedModel] = (
     return Part(rows, model.training.scale, shape, before, lambda: model.training.counts, is_test=True)
 
 
+def folds_of(model: SavedModel, reading: DataSettings) -> Folds:
+    """The rows that the model had, as folds for the baselines to train on."""
+    return replace(unsplit(model.data, 0, reading), scale=model.training.scale)
+
+
 def _first_of_each_pair(model: SavedModel, rows: Ratings, is_known: Mask, name: str) -> Mask:
     """Without times, only a log that has all of the model's events tells which are new: those past its counts."""
     known = rows[is_known]
@@ -72,6 +93,6 @@ def _first_of_each_pair(model: SavedModel, rows: Ratings, is_known: Mask, name: 
             "Give times in both files, or give the whole log: the model's rows, and then the newer ones."
         )
     so_far = pd.Series(known.values, dtype=float).groupby(known.pairs()).cumsum().to_numpy()
-    is_old = is_known.copy()
-    is_old[is_known] = so_far - known.values / 2 < had
-    return is_old
+    is_first = is_known.copy()
+    is_first[is_known] = so_far - known.values / 2 < had
+    return is_first

@@ -71,7 +71,8 @@ def _first_test(noted: Final | None, found: Final) -> Final:
     """The scores that were first reported stand. 0.1.0 stored no resamples with them."""
     if not noted or noted.winner != found.winner:
         return found
-    return noted._replace(tested=replace(noted.tested, resampled=found.tested.resampled))
+    resampled = {name: getattr(found.tested, name) for name in ("resampled", "baselines_resampled")}
+    return noted._replace(tested=replace(noted.tested, **resampled))
 
 
 def _stored_model(files: OwnFiles, origin: dict[str, Any]) -> SavedModel | None:

@@ -1,0 +1,57 @@
+"""The records of a served request: from whatever form they came in to a table, and the fault of each bad one."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsweep.data.ids import is_one, rounded, rounding_fault
+from recsweep.data.names import plain
+from recsweep.errors import UserError
+
+ASKING = ("user", "item", "items")
+FILTERS = ("exclude", "only")
+NEEDS = "A request needs a user, or the items of a new one; with an item it asks for a prediction."
+_BEGINNINGS = {"user": "user", "item": "item", "exclude": "exclu", "only": "only", "seen": "seen"}
+
+
+def as_table(data: Any) -> pd.DataFrame:
+    """A DataFrame, a list of records, one record, or columns as arrays, as `instances` and `inputs` arrive."""
+    if isinstance(data, pd.DataFrame):
+        return data.reset_index(drop=True)
+    if isinstance(data, Mapping):
+        arrays = {name: value for name, value in data.items() if isinstance(value, np.ndarray | pd.Series)}
+        columns = {name: list(value) for name, value in arrays.items() if value.ndim}
+        if not any(name in ("user", "item") or arrays[name].ndim > 1 for name in columns):
+            data = [{name: value.tolist() if name in arrays else value for name, value in data.items()}]
+        elif len({*map(len, columns.values())}) > 1:
+            raise UserError("The fields differ in length. Send records with different fields as dataframe_records.")
+        else:
+            return pd.DataFrame({**data, **columns}, dtype=object)
+    if not isinstance(data, list) or not all(isinstance(record, Mapping) for record in data):
+        raise UserError(f"Send a DataFrame, or a list of records. {NEEDS}")
+    return pd.DataFrame(data, dtype=object)
+
+
+def faults_of(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
+    """What is wrong with each record that cannot be answered, by its place. `fields` are those that the model takes."""
+    filled = records.notna()
+    has = filled.reindex(columns=list(dict.fromkeys([*ASKING, *_BEGINNINGS])), fill_value=False)
+    others = [name for name in records if name not in fields]
+    is_lost = ~has[list(ASKING)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
+    faults = dict.fromkeys(np.flatnonzero(is_lost).tolist(), NEEDS)
+    for name in others:
+        for field, beginning in _BEGINNINGS.items():
+            if plain(str(name)).startswith(beginning):
+                is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
+                faults |= dict.fromkeys(
+                    np.flatnonzero(is_misnamed).tolist(), f"{name} is no field. Did you mean {field}?"
+                )
+    for role in records.columns.intersection(["user", "item"]):
+        ids = records[role]
+        faults |= {int(place): rounding_fault(ids[place]) for place in np.flatnonzero(rounded(ids))}
+        if ids.dtype == object and pd.api.types.infer_dtype(ids) != "string":
+            lists = [place for place, value in enumerate(ids) if not is_one(value)]
+            faults |= dict.fromkeys(lists, f"{role} takes one id, and this is a list. Send a record for each.")
+    return faults
