@@ -107,6 +107,13 @@ def test_a_log_that_gains_a_rating_column_is_still_a_log(cli, release):
     assert summary("prod")["data"]["kind"] == "ratings"
 
 
+def test_a_log_of_clicks_that_gains_its_zeros_is_not_read_as_all_clicks(cli):
+    until(70).assign(click=1).to_csv("orders.csv", index=False)
+    cli(*TUNE, "model=ease")
+    export(until(75).assign(click=lambda rows: rows.index % 2))
+    assert "reads as clicks, and the run was tuned on a log" in cli(*FIT, fails=True).err
+
+
 def test_a_new_column_with_a_likelier_name_does_not_become_the_user(cli):
     orders = ORDERS.rename(columns={"user": "household"})
     until(70, orders).to_csv("orders.csv", index=False)

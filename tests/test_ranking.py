@@ -249,7 +249,7 @@ def test_compare_takes_the_ranking_models_on_a_log_and_a_model_of_clicks_goes_al
 
 
 @pytest.mark.usefixtures("no_mlflow")
-def test_a_plug_in_ranks_with_plain_factors(cli):
+def test_a_plug_in_ranks_with_plain_factors_and_folds_users_in(cli):
     save(
         "svd.py",
         """
@@ -270,6 +270,14 @@ class Svd(Model):
     table = model.recommend(7, n=4)
     assert table["score"].tolist() == pytest.approx(model.predict(7, table["item"])["prediction"].tolist(), abs=1e-6)
     assert {int(item) % 5 for item in [*table["item"], *model.recommend(items=[7, 12], n=4)["item"]]} == {2}
+    log = pd.read_csv("log.csv")
+    for user in range(10):
+        items = log["item"][log["user"] == user].tolist()
+        stored = model.recommend(user, n=4)
+        folded = model.recommend(items=items, n=4).set_index("item")["score"]
+        assert folded[stored["item"]].tolist() == pytest.approx(stored["score"].tolist(), rel=0.1)
+        assert {int(item) % 5 for item in model.recommend(items=items[:1], n=7)["item"]} == {user % 5}
+        assert set(model.recommend(user, items=stored["item"][0], n=3)["item"]) == set(stored["item"][1:])
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -14,7 +14,7 @@ import recsweep
 from recsweep.data.ratings import Ratings
 from recsweep.scorers.ranker import Profiles
 from recsweep.serving.answers import answer
-from tests.helpers import everyones_lists, mlflow_model, save, shelves, shop, summary
+from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
 
 TRAIN = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "out=run")
 ITEMS = st.lists(st.sampled_from([f"p{item}" for item in range(80)]), min_size=1)
@@ -84,6 +84,7 @@ def test_no_filter_fails_open(cli):
     assert model.recommend("c1", exclude=f"{first},{second}")["item"][0] == third
 
     save("spaces.txt", f"{first} {second} {third}")
+    save("counts.txt", f"{first} 0\n{second} 0")
     save("skus.txt", "\n".join(f"sku{number}" for number in range(9)))
     save(second, third)
     for text, message in {
@@ -95,6 +96,7 @@ def test_no_filter_fails_open(cli):
         f"{first},sold-out.lst": "No such file",
         first.upper() + ",": f"the model's id is '{first}'",
         "spaces.txt": "as one id",
+        "counts.txt": "as one id",
         "skus.txt": "new_ids=true",
         second: "both an item and a file",
     }.items():
@@ -123,34 +125,6 @@ def test_new_items_join_a_stored_history_that_keeps_its_ages(cli, orders, model)
     scores = expected.scores(np.array([0]), None)[0]
     assert found["score"].tolist() == pytest.approx(scores[saved.item_ids.get_indexer(found["item"])], abs=1e-4)
     assert found["score"][0] == pytest.approx(scores.max(), abs=1e-4)
-
-
-@pytest.mark.usefixtures("no_mlflow")
-def test_a_plug_in_ranker_folds_a_new_user_in_from_their_items(cli):
-    save(
-        "svd.py",
-        """
-import numpy as np
-from recsweep import Epoch, Factors, Model
-
-class Svd(Model):
-    def fit(self, data, run):
-        had = data.ratings.matrix(data.shape).toarray()
-        q = np.linalg.svd(had)[2][:5].T
-        yield Epoch(0.0, Factors(0, np.zeros(len(had)), np.zeros(len(q)), had @ q, q))
-""",
-    )
-    save("conf/model/svd.yaml", "# @package _global_\nmodel: {_target_: svd.Svd, name: svd, task: ranking}")
-    log = shelves(users=300, each=5)
-    log.to_csv("orders.csv", index=False)
-    cli(*TRAIN, "model=svd")
-    model = recsweep.load("run")
-    for user in range(10):
-        items = log["item"][log["user"] == user].tolist()
-        stored = model.recommend(user, n=7)
-        assert set(model.recommend(items=items, n=7)["item"]) == set(stored["item"])
-        assert {int(item) % 5 for item in model.recommend(items=items[:1], n=7)["item"]} == {user % 5}
-        assert set(model.recommend(user, items=stored["item"][0], n=6)["item"]) == set(stored["item"][1:])
 
 
 @pytest.mark.usefixtures("no_mlflow")

@@ -38,7 +38,8 @@ class Precedent(NamedTuple):
 class Reading:
     """A table's rows, with ids indexed in order of first appearance, and what there is to say of how it was read.
 
-    `roles` has the name of each role's column, and `dropped` the number of rows for each reason.
+    `roles` has the name of each role's column, and `dropped` the number of rows for each reason. `columns` has the
+    names by which a later file's roles are looked for first. A log's has any rating column that held only ones.
     """
 
     name: str
@@ -53,11 +54,7 @@ class Reading:
     roles: dict[str, str]
     unused: list[str]
     dropped: dict[str, int]
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """The names by which a later file's roles are looked for first."""
-        return {role: name for role, name in self.roles.items() if role in USUAL_ROLES and not name.startswith("#")}
+    columns: dict[str, str]
 
 
 def read_training(
@@ -65,7 +62,7 @@ def read_training(
 ) -> Reading:
     """If `timed`, it must have times. Otherwise any times are read for a log, and for a file with a `precedent`."""
     expected, columns = precedent or (None, {})
-    has_no_rating = expected == "log" and settings.columns.rating is None
+    has_no_rating = expected == "log" and settings.columns.rating is None and "rating" not in columns
     reader = _Reader(table, settings, ("user", "item") if has_no_rating else ("user", "item", "rating"), columns)
     titles = reader.title_columns(title)
     reader.read_values(titles, timed or precedent is not None)
@@ -109,6 +106,7 @@ class _Reader:
         self.values: Floats = np.empty(0, np.float32)
         self.dropped: dict[str, int] = {}
         self._times: Floats | None = None
+        self._ones: dict[str, int] = {}
 
     def title_columns(self, given: Column | None) -> list[int]:
         if given is not None:
@@ -149,7 +147,7 @@ class _Reader:
         low = self.values.min()
         high = self.values.max()
         if low == high == 1:
-            del self.roles.columns["rating"]
+            self._ones["rating"] = self.roles.columns.pop("rating")
             return self._log()
         if low == high:
             raise UserError(
@@ -194,6 +192,7 @@ class _Reader:
         table = self.table
         columns = self.roles.columns
         used = {*columns.values(), *self.roles.context}
+        names = {role: table.label(column) for role, column in (columns | self._ones).items() if role in USUAL_ROLES}
         return Reading(
             name=table.name,
             form=table.form,
@@ -207,6 +206,7 @@ class _Reader:
             roles={role: table.label(columns[role]) for role, _ in self.settings.columns if role in columns},
             unused=[table.label(column) for column in range(table.width) if column not in used],
             dropped=self.dropped,
+            columns={role: name for role, name in names.items() if not name.startswith("#")},
         )
 
     def _read_times(self, need: str) -> None:

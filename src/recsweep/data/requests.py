@@ -20,7 +20,7 @@ from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
 
-_PATH = re.compile(r"[/\\]|\.\w*[^\W\d]\w*$")  # it has a folder, or a suffix
+_PATH = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,8 @@ def _one_users_roles(table: Table, form: Form, wanted: tuple[str, ...]) -> Roles
     roles.require(*order)
     values.drop_blank(table, roles.columns.values())
     if has_users and len(table.text(roles.columns["user"]).words) > 1:
-        raise UserError(f"{table.name} has rows of several users. Give one user's at a time.")
+        remedy = "" if table.header else ", or if it has no users, add a header that names its item column"
+        raise UserError(f"{table.name} has rows of several users. Give one user's at a time{remedy}.")
     return roles
 
 

@@ -62,10 +62,15 @@ class Filters:
             raise UserError(f"exclude has {name!r}, a number that has lost digits. Give ids as text.")
         for name in unknown[unknown.str.contains(_BETWEEN_IDS.pattern)]:
             pieces = [piece in self._items for piece in _BETWEEN_IDS.split(name) if piece]
-            if 2 * sum(pieces) > len(pieces):
+            if sum(pieces) > (len(pieces) / 2 if self._are_phrases else 0):
                 raise UserError(
                     f"exclude has {name[:60]!r} as one id. Give a list of ids, or a file with one on each line."
                 )
+
+    @cached_property
+    def _are_phrases(self) -> bool:
+        """Whether known ids have several words, so that one known word in an unknown id means little."""
+        return bool(self._items.str.contains(_BETWEEN_IDS.pattern).any())
 
     @cached_property
     def _loose(self) -> pd.Index:
