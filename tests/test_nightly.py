@@ -81,7 +81,7 @@ def test_a_rolling_window_replaces_the_model_and_one_row_does_only_by_force(cli)
     assert summary("prod")["data"]["ratings"] == len(until(81, window=2))
 
 
-def test_a_cut_file_of_ratings_is_refused_though_its_run_read_no_times(cli):
+def test_cut_or_changed_ratings_are_refused_though_its_run_read_no_times(cli):
     ratings = ORDERS.drop_duplicates(["user", "item"]).assign(rating=lambda rows: rows.index % 5 + 1)
     ratings.to_csv("orders.csv", index=False)
     cli(*TUNE[:3], "model=biasmf", "optimizer.epochs=2", "lists=false", "out=tuned")
@@ -89,6 +89,11 @@ def test_a_cut_file_of_ratings_is_refused_though_its_run_read_no_times(cli):
     cli(*FIT)
     export(ratings[:-200])
     assert "ends earlier" in cli(*FIT, fails=True).err
+    export(ratings.assign(rating=6 - ratings["rating"]))
+    assert "rates them otherwise" in cli(*FIT, fails=True).err
+    later = ratings[-300:].assign(user="new" + ratings["user"], time=ratings["time"].max() + pd.Timedelta(hours=9))
+    export(pd.concat([ratings, later.assign(rating=2 * later["rating"])]))
+    assert "300 new rows on another scale" in cli(*FIT, fails=True).err
     export(ratings.assign(rating=1))
     assert "reads as a log, and the run was tuned on ratings" in cli(*FIT, "force=true", fails=True).err
 
@@ -105,6 +110,17 @@ def test_a_log_that_gains_a_rating_column_is_still_a_log(cli, release):
     assert (summary("prod")["data"]["kind"], summary("prod")["data"]["ratings"]) == ("log", len(until(75)))
     cli(*FIT, "data.columns.rating=rating")
     assert summary("prod")["data"]["kind"] == "ratings"
+
+
+@pytest.mark.usefixtures("tuned")
+def test_a_fault_that_is_only_in_the_new_rows_is_found(cli):
+    export(until(72))
+    cli(*FIT)
+    new = until(75, window=3)
+    export(pd.concat([until(72), new.assign(item="SKU-" + new["item"])]))
+    assert "almost no known item" in cli(*FIT, fails=True).err
+    assert "is 0 for the model" in cli("evaluate", "from=prod", FIT[2], "must_match=tuned", fails=True).err
+    cli(*FIT, "data.new_ids=true")
 
 
 def test_a_log_of_clicks_that_gains_its_zeros_is_not_read_as_all_clicks(cli):
@@ -133,6 +149,7 @@ def test_a_gate_holds_out_the_newest_rows_and_the_model_then_trains_on_all(cli):
     assert f"is {summary('same')['test']['ndcg_at_10']:.4f}, and must_beat=popularity" in shown
     assert f"[{summary('same')['leads']['popularity']['low']:+.4f}, " in shown
     assert summary("prod")["data"]["ratings"] == len(until(80))
+    assert "holding out 2,000 rows" in cli(*FIT, "must_beat=popularity", "split.test=0.5").err
 
 
 @pytest.mark.usefixtures("tuned")

@@ -78,6 +78,7 @@ def test_no_filter_fails_open(cli):
     save("line.txt", f"{first},{second},{third}")
     save("one.lst", first)
     assert listed("exclude=line.txt")[0] == model.recommend("c1", exclude="line.txt")["item"][0] == fourth
+    assert listed("exclude=one.lst", "layout=lists")[0] == second
     assert listed("only=line.txt") == [first, second, third]
     assert listed("exclude=one.lst", f"exclude={second},new", "exclude=[new]", "exclude=[]")[0] == third
     assert listed("only=line.txt", f"only={third},{fourth}") == [third]
@@ -86,6 +87,7 @@ def test_no_filter_fails_open(cli):
     save("spaces.txt", f"{first} {second} {third}")
     save("counts.txt", f"{first} 0\n{second} 0")
     save("skus.txt", "\n".join(f"sku{number}" for number in range(9)))
+    save("wrong.csv", f"product_id,code\n77,{first}")
     save(second, third)
     for text, message in {
         "sold-out.lst": "No such file",
@@ -96,6 +98,7 @@ def test_no_filter_fails_open(cli):
         f"{first},sold-out.lst": "No such file",
         first.upper() + ",": f"the model's id is '{first}'",
         "spaces.txt": "as one id",
+        "wrong.csv": "new_ids=true",
         "counts.txt": "as one id",
         "skus.txt": "new_ids=true",
         second: "both an item and a file",

@@ -80,7 +80,9 @@ def check_records(ask, model):
     assert "one id" in faults([{"user": [USER, "79"]}, {"user": USER, "item": ["1"]}])
     assert "needs a user" in faults([{"customer": USER}, {"customer": USER, "n": 3}, {}])
     assert "Did you mean user?" in faults([{"user_id": USER}, {"user_id": USER, "items": ["1"]}])
-    assert "Did you mean exclude?" in faults([small | {"excluded": [a]}])
+    assert "Did you mean exclude?" in faults([small | {name: [a]} for name in ("excluded", "exlude", "onyl", "params")])
+    assert "looks like a file" in faults([small | {"exclude": "sold-out.csv"}])
+    assert "one is a dict" in faults([small | {"exclude": [{"id": a}]}, small | {"exclude": {"id": a}}])
     assert items([small | {"request_id": 7, "user_agent": "x"}]) == [own]
     assert {answer["status"] for answer in ask([{"items": []}, {"user": ""}], {})} == {"unknown user"}
     with pytest.raises((MlflowException, HTTPError)):

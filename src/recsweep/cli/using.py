@@ -150,7 +150,9 @@ def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, A
                 continue
             ids = read_typed_items(text, options, name, model.item_ids)
             if name == "only" and name in found:
-                found[name] = sorted({*found[name]}.intersection(ids))
+                if not (shared := {*found[name]}.intersection(ids)):
+                    raise UserError("An item must be in every only=, and none is. Give them as one list or one file.")
+                found[name] = sorted(shared)
             else:
                 found[name] = found.get(name, []) + ids
     return found
@@ -159,7 +161,7 @@ def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, A
 def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:
     floor = model.model.floor(options.order) if options.min_ratings is None else options.min_ratings
     keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
-    sentences = [f"Only {counted(length, 'item')} can be listed."]
+    sentences = [f"Only {counted(length, 'item')} can be listed." if length else "No item can be listed."]
     if options.only is not None or options.exclude is not None:
         sentences.append("The filters leave no more.")
     if floor > 1:

@@ -15,7 +15,7 @@ from recsweep.errors import UserError, require_choice
 
 _OF_ONE_SOURCE = {"name", "path", "test_path", "until", "archive", "sources"}
 _JUDGING = {"from", "out", *GATES, "search.metric", "search.direction", "search.cutoff"}
-_TRAINING = {"data", "split", "seed", "workers", "device", "scheduler", "force"}
+_TRAINING = {"data", "split", "split.test", "seed", "workers", "device", "scheduler", "force"}
 _TRACKING = {"tracking.uri", "tracking.experiment", f"{TAGS}NAME"}
 
 

@@ -13,6 +13,7 @@ from pandas.api.extensions import ExtensionArray
 from recsweep.arrays import Ints, Mask
 from recsweep.errors import UserError, first_line
 
+LIKE_A_PATH = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
 _NOT_ASCII = "[^ -~]"
 _LOOK_ALIKES = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x202F: 32, 0x3000: 32, 0: None}
 
@@ -123,7 +124,9 @@ def _texts(given: "pd.Series[Any]") -> ExtensionArray:
     """In a mixed list, each value is written as it would be in a column of its own type."""
     if given.dtype != object:
         return _column_texts(given)
-    kinds, _ = pd.factorize(np.fromiter(map(type, given), object))
+    kinds, types = pd.factorize(np.fromiter(map(type, given), object))
+    for nested in (each for each in types if issubclass(each, Iterable) and not issubclass(each, str | bytes)):
+        raise UserError(f"Ids must be text or plain numbers, and one is a {nested.__name__}.")
     texts = pd.array(pa.nulls(len(given), pa.string()), dtype="str")
     for kind in np.unique(kinds):
         texts[kinds == kind] = _column_texts(pd.Series(given.to_numpy()[kinds == kind]).infer_objects())

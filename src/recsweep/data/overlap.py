@@ -24,9 +24,9 @@ def check_ids(name: str, role: str, ids: pd.Index, known: pd.Index, remedy: str 
         )
 
 
-def check_any_known(name: str, items: pd.Index, known: pd.Index) -> None:
+def check_any_known(name: str, items: pd.Index, known: pd.Index, has_other_columns: bool) -> None:
     """A list of items may be mostly new ones. One without any known item has the wrong column, or other ids."""
-    if len(items) >= _FEWEST_JUDGED and not _known_count(items, known):
+    if (has_other_columns or len(items) >= _FEWEST_JUDGED) and not _known_count(items, known):
         check_ids(name, "item", items, known, " If they really are new, add new_ids=true.")
 
 
@@ -48,12 +48,16 @@ def check_pairs(name: str, ids: dict[str, pd.Index], known: dict[str, pd.Index],
             check_ids(name, role, ids[role], known[role], remedy)
 
 
-def check_same_scale(name: str, test: Floats, training: Floats) -> None:
+def is_on_another_scale(test: Floats, training: Floats) -> bool:
     """A test of likes alone lacks the low ratings, so only its top counts against it."""
     outside = np.mean((test < training.min()) | (test > training.max()))
     above = np.mean(training > test.max())
     stretch = max(test.max() - training.max(), training.min() - test.min()) / np.ptp(training)
-    if outside > _ALMOST_NONE or stretch > 0.5 or (above > _ALMOST_NONE and (1 - above) ** len(test) < _CHANCE):
+    return outside > _ALMOST_NONE or stretch > 0.5 or (above > _ALMOST_NONE and (1 - above) ** len(test) < _CHANCE)
+
+
+def check_same_scale(name: str, test: Floats, training: Floats) -> None:
+    if is_on_another_scale(test, training):
         raise UserError(
             f"{name} is on another scale: its ratings run from {test.min():g} to {test.max():g}, and the training "
             f"data's from {training.min():g} to {training.max():g}. Put both on one scale, or if they are, name it "

@@ -1,7 +1,6 @@
 """Reading what a saved model is asked about: pairs to score, and a new user's ratings."""
 
 import os
-import re
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 from recsweep.data import overlap, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
-from recsweep.data.ids import ids_in_text, look_up
+from recsweep.data.ids import LIKE_A_PATH, ids_in_text, look_up
 from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.sources import locate
@@ -19,8 +18,6 @@ from recsweep.data.tables import Input, open_table
 from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
-
-_PATH = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,8 @@ def read_items(given: str | os.PathLike[str], form: Form, setting: str, known: p
         raise UserError(f"{setting}={given} is both an item and a file. Write [{given}] or ./{given}.")
     ids = ids_in_text(given, known)
     for name in compress(ids, look_up(known, ids)[1] < 0):
-        if _PATH.search(name) or os.path.isfile(name):  # noqa: PTH113
-            reason = f"a list takes no file: give it a {setting}= of its own" if _exists(name) else "No such file"
+        if LIKE_A_PATH.search(name) or os.path.isfile(name):  # noqa: PTH113
+            reason = f"a list takes no file: repeat {setting}= for each" if _exists(name) else "No such file"
             raise UserError(f"Cannot read {name}: {reason}. It is no item that the model knows either.")
     return ids
 
@@ -106,6 +103,8 @@ def _exists(path: str) -> bool:
 
 def _items_in_file(path: Path, form: Form, setting: str, known: pd.Index) -> list[str]:
     """A file of one line without a header is a list, as it would be on the command line."""
+    if setting != "items":  # a filter has no users, so `layout=lists` would drop each line's first id
+        form = form.model_copy(update={"layout": "rows"})
     try:
         table = open_table(locate(path, setting), form, lone_role="item")
         if table.header is None and form.columns.item is None and sum(map(bool, table.sample(0))) == 1:
@@ -115,7 +114,7 @@ def _items_in_file(path: Path, form: Form, setting: str, known: pd.Index) -> lis
     except NoRows:
         return []
     if not form.new_ids:
-        overlap.check_any_known(table.name, pd.Index(ids, dtype=str), known)
+        overlap.check_any_known(table.name, pd.Index(ids, dtype=str), known, bool(table.header and table.header[1:]))
     return ids
 
 

@@ -1,6 +1,7 @@
 """A model's test scores beside the baselines: of its predictions, of its lists, and by kind of user."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from recsweep.evaluation.intervals import Interval, Lead
 from recsweep.evaluation.results import mean_scores
@@ -31,7 +32,8 @@ def of_sweep(result: SweepResult) -> list[Block]:
 def of_saved_model(scored: Scored) -> list[Block | None]:
     assert scored.tested.interval
     score = f"It has {_with_interval(scored, scored.tested.interval)}."
-    return [score, *_tables(scored, scored.ranker), cold_segments(scored), against_baseline([scored])]
+    answer = against_baseline([replace(scored, label=scored.label.capitalize())])
+    return [score, *_tables(scored, scored.ranker), cold_segments(scored), answer]
 
 
 def against_baseline(runs: Sequence[Scored]) -> str:

@@ -55,12 +55,19 @@ def _predictions(recommender: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _filled(recommender: Recommender, row: Mapping[str, Any]) -> Row:
     """The fields that have a value. Items are always a list, so that no request can name a file of the server's."""
-    filled = {name: value if is_one(value) else list(value) for name, value in row.items()}
+    filled = {name: _plain(value) for name, value in row.items()}
     filled = {name: value for name, value in filled.items() if not is_one(value) or not pd.isna(value)}
     for name in filled.keys() & {"items", *FILTERS}:
         if is_one(value := filled[name]):
             filled[name] = ids_in_text(value, recommender.item_ids) if isinstance(value, str) else [value]
     return filled
+
+
+def _plain(value: Any) -> Any:
+    """One value, or a list. A table or a mapping is not taken for its keys."""
+    if is_one(value):
+        return value
+    return [value] if isinstance(value, Mapping | pd.DataFrame) else list(value)
 
 
 def _lists(recommender: Recommender, rows: dict[int, Row], params: Row) -> Iterator[tuple[int, Row]]:

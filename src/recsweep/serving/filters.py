@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recsweep.arrays import Mask
-from recsweep.data.ids import look_up
+from recsweep.data.ids import LIKE_A_PATH, look_up
 from recsweep.errors import UserError
 from recsweep.progress import note
 
@@ -58,14 +58,21 @@ class Filters:
             raise UserError(
                 f"exclude has {unknown[is_near][0]!r}, and the model's id is {meant!r}. Write it so, as text."
             )
+        for name in filter(LIKE_A_PATH.search, unknown):
+            if not self._are_like_paths:
+                raise UserError(
+                    f"exclude has {name[:60]!r} as an id, and it looks like a file. Give the ids that it holds."
+                )
         for name in unknown[unknown.str.fullmatch(_ROUNDED)][:1]:
             raise UserError(f"exclude has {name!r}, a number that has lost digits. Give ids as text.")
         for name in unknown[unknown.str.contains(_BETWEEN_IDS.pattern)]:
             pieces = [piece in self._items for piece in _BETWEEN_IDS.split(name) if piece]
             if sum(pieces) > (len(pieces) / 2 if self._are_phrases else 0):
-                raise UserError(
-                    f"exclude has {name[:60]!r} as one id. Give a list of ids, or a file with one on each line."
-                )
+                raise UserError(f"exclude has {name[:60]!r} as one id. Give each id by itself.")
+
+    @cached_property
+    def _are_like_paths(self) -> bool:
+        return any(map(LIKE_A_PATH.search, self._items))
 
     @cached_property
     def _are_phrases(self) -> bool:

@@ -1,6 +1,7 @@
 """The records of a served request: from whatever form they came in to a table, and the fault of each bad one."""
 
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,17 @@ def faults_of(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
     is_lost = ~has[list(ASKING)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
     faults = dict.fromkeys(np.flatnonzero(is_lost).tolist(), NEEDS)
     for name in others:
+        typos = get_close_matches(plain(str(name)), FILTERS, cutoff=0.75)
         for field, beginning in _BEGINNINGS.items():
-            if plain(str(name)).startswith(beginning):
+            if field in typos or plain(str(name)).startswith(beginning):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
                 faults |= dict.fromkeys(
                     np.flatnonzero(is_misnamed).tolist(), f"{name} is no field. Did you mean {field}?"
                 )
+    if "params" in others:
+        faults |= dict.fromkeys(
+            np.flatnonzero(filled["params"]).tolist(), "params belongs beside the records, not in one."
+        )
     for role in records.columns.intersection(["user", "item"]):
         ids = records[role]
         faults |= {int(place): rounding_fault(ids[place]) for place in np.flatnonzero(rounded(ids))}

@@ -6,31 +6,44 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from recsweep.data.ratings import Dataset, pair_keys
+from recsweep.arrays import Mask
+from recsweep.data.overlap import is_on_another_scale
+from recsweep.data.ratings import Dataset, Ratings, pair_keys
+from recsweep.data.settings import DataSettings
 from recsweep.data.times import comparable, period_text, time_text
 from recsweep.errors import UserError
 from recsweep.serving.saved import SavedModel
 from recsweep.workflows.unseen import renumbered, times_beside
 
 _LEAST_KEPT = 0.5
+_LEAST_KNOWN = 0.1
+_FEWEST_JUDGED = 20  # new rows
 
 
 @dataclass(frozen=True)
 class DataChange:
-    """`kept` is the share of the model's user-item pairs that the data has. `fault` says why it looks broken, if so."""
+    """`kept` is the share of the model's user-item pairs that the data has, each with the same rating if it has one.
+
+    `fault` says why the data looks broken, if it does.
+    """
 
     text: str
     kept: float
     fault: str
 
     @classmethod
-    def since(cls, model: SavedModel, name: str, data: Dataset) -> Self:
+    def since(cls, model: SavedModel, name: str, data: Dataset, reading: DataSettings) -> Self:
         """`name` is the model's folder."""
-        new_pairs = pd.unique(renumbered(data, model).pairs())
-        kept = float(pd.Index(pair_keys(*model.rated.tocoo().coords)).isin(new_pairs).mean())
+        rows = renumbered(data, model)
+        old = model.rated.tocoo()
+        places = pd.Index(pair_keys(*old.coords)).get_indexer(rows.pairs())
+        is_same = places >= 0
+        if not data.pairs_recur and model.data.kind == data.kind:
+            is_same &= old.data[places] == rows.values
+        kept = np.count_nonzero(np.bincount(places[is_same])) / old.nnz
         users, items = map(np.count_nonzero, model.training.counts)
         counts = {
-            "user-item pairs": (len(new_pairs), model.rated.nnz),
+            "user-item pairs": (len(rows) - rows.repeats(), old.nnz),
             "users": (data.counts["users"], users),
             "items": (data.counts["items"], items),
         }
@@ -41,8 +54,13 @@ class DataChange:
             text += f" It runs from {period_text(times.min(), times.max())}."
         if model.newest is not None:
             text += f" That model's cutoff is {time_text(model.newest)}."
-        lack = f"lacks {1 - kept:.1%} of its user-item pairs" if kept < _LEAST_KEPT else ""
-        return cls(text, kept, " and ".join(filter(None, [lack, _fault_of_times(model, data)])))
+        if kept < _LEAST_KEPT:
+            fault = (
+                f"lacks {1 - kept:.1%} of its user-item pairs{'' if data.pairs_recur else ', or rates them otherwise'}"
+            )
+        else:
+            fault = _fault_of_times(model, data) or _fault_of_new_rows(model, data, rows, places < 0, reading)
+        return cls(text, kept, fault)
 
     def require_sound(self, name: str, data: Dataset) -> None:
         if self.fault:
@@ -61,3 +79,22 @@ def _fault_of_times(model: SavedModel, data: Dataset) -> str:
         return "has no times to compare with its cutoff"
     end = model.period[1] if model.period else model.newest
     return f"ends earlier, at {time_text(times.max())} against {time_text(end)}" if times.max() < end else ""
+
+
+def _fault_of_new_rows(
+    model: SavedModel, data: Dataset, rows: Ratings, is_new_pair: Mask, reading: DataSettings
+) -> str:
+    """A fault that begins today leaves the old rows whole, and a gate scores both models on the same broken ones."""
+    times = times_beside(model, data)
+    new = rows[is_new_pair if times is None or model.newest is None else times > model.newest]
+    if len(new) < _FEWEST_JUDGED:
+        return ""
+    if not reading.new_ids and np.mean(new.items < len(model.items)) < _LEAST_KNOWN:
+        return f"has {len(new):,} new rows with almost no known item (data.new_ids=true allows that)"
+    if (
+        data.kind == model.data.kind != "log"
+        and not reading.scale
+        and is_on_another_scale(new.values, model.rated.data)
+    ):
+        return f"has {len(new):,} new rows on another scale, from {new.values.min():g} to {new.values.max():g}"
+    return ""

@@ -94,7 +94,7 @@ def evaluate(model: SavedModel, settings: Judging, columns: Mapping[str, str]) -
         lists = _lists(model, part, tested.test, task.rules)
     ranker = "its ranker" if model.ranker else None
     return Evaluated(
-        model, rows, is_new, Scored("The model", task, metric, tested.test, tested, lists, ranker, rows.noun)
+        model, rows, is_new, Scored("the model", task, metric, tested.test, tested, lists, ranker, rows.noun)
     )
 
 

@@ -102,7 +102,7 @@ def _precedent(source: Path, config: Config) -> Precedent:
 def _check_change(fitting: Fitting, out: Path, data: Dataset) -> None:
     """Say how the data has changed since the model in `out`, or on the first night, since the run's."""
     if folder := next(filter(holds_a_model, (out, fitting.source)), None):
-        change = DataChange.since(SavedModel.load(folder), near(folder), data)
+        change = DataChange.since(SavedModel.load(folder), near(folder), data, fitting.config.data)
         note(change.text)
         if folder == out and not fitting.force:
             change.require_sound(near(out), data)

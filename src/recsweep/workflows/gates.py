@@ -1,5 +1,6 @@
 """Gates: `must_beat` fails a command unless its model is ahead, and `must_match` if it is behind beyond noise."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -43,7 +44,7 @@ class Gate:
             if not own.is_enough or (users < FEWEST_USERS and not self.condition.needs_a_lead):
                 raise TooFewRows(
                     f"{self.condition} cannot be judged: the rows that neither trained on can score "
-                    f"{counted(users, 'user')}, and it takes {FEWEST_USERS}. Give more rows that are newer than both."
+                    f"{counted(users, 'user')}, and it takes {FEWEST_USERS}. Give more such rows."
                 )
             lead = Lead.between(own, other, metric)
         basis = f"{counted(users, 'user')}' rows" if own.items is None else counted(len(own), "row")
@@ -59,7 +60,11 @@ class Gate:
         return True
 
     def _judge(self, lead: Lead, opening: str) -> None:
-        """Each test is written so that a score that is NaN fails it."""
+        if math.isnan(lead.own + lead.other) or (lead.metric.maximise and lead.own == lead.other == 0):
+            raise UserError(
+                f"{self.condition} cannot be judged: {lead.metric.label} is {lead.own:g} for the model and "
+                f"{lead.other:g} for the other. Check that the rows have known ids, and any clicks or likes."
+            )
         verdict = (
             f"{opening} model's {lead.metric.label} is {lead.own:.4f}, and {self.condition} has {lead.other:.4f}. "
             f"{lead_sentence(lead)}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from recsweep.config.schema import Config
 from recsweep.data.ratings import Dataset
-from recsweep.data.settings import SplitSettings
+from recsweep.data.settings import DataSettings, SplitSettings
 from recsweep.data.splits import held_out
 from recsweep.data.times import comparable, period_text
 from recsweep.errors import UserError
@@ -29,11 +29,11 @@ def require_on_newest(
         try:
             _require(gate, config, data, train)
         except TooFewRows:
-            if gate.condition.needs_a_lead or not _is_nearly_the_same(gate, data, recipe):
+            if gate.condition.needs_a_lead or not _is_nearly_the_same(gate, data, config.data, recipe):
                 raise
             note(
-                f"{gate.condition} passes: too few rows are new to compare the two, and that model has the same "
-                "settings and nearly the same data."
+                f"{gate.condition} passes: too few of that model's users have newer rows to compare the two, "
+                "and it has the same settings and nearly the same data."
             )
 
 
@@ -57,9 +57,9 @@ def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset
     gate.require(train(older), data, is_held_out)
 
 
-def _is_nearly_the_same(gate: Gate, data: Dataset, recipe: str) -> bool:
+def _is_nearly_the_same(gate: Gate, data: Dataset, reading: DataSettings, recipe: str) -> bool:
     """Whether the rival is this model but for a few rows, as on a quiet night or when a night's job is run again."""
     if not isinstance(gate.opponent, Rival) or gate.opponent.model.origin.get("recipe") != recipe:
         return False
-    change = DataChange.since(gate.opponent.model, gate.condition.target, data)
+    change = DataChange.since(gate.opponent.model, gate.condition.target, data, reading)
     return change.kept >= _NEARLY_ALL and not change.fault

@@ -13,7 +13,7 @@ from recsweep.data.ids import indices_in
 from recsweep.data.ratings import Dataset, Ratings, within
 from recsweep.data.settings import DataSettings
 from recsweep.data.splits import unsplit
-from recsweep.data.times import DAY, comparable, is_date
+from recsweep.data.times import DAY, as_dates, is_date
 from recsweep.errors import UserError
 from recsweep.serving.saved import SavedModel
 
@@ -37,8 +37,10 @@ def times_beside(model: SavedModel, rows: Dataset) -> Floats | None:
     """The rows' times, if they can be compared with the model's cutoff."""
     if model.newest is None or rows.times is None:
         return None
-    times = comparable(rows.times)
-    return times if is_date(times.max()) == is_date(model.newest) else None
+    dates = as_dates(rows.times)
+    if (dates is not None) != is_date(model.period[1] if model.period else model.newest):
+        return None
+    return rows.times if dates is None else dates
 
 
 def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
