@@ -98,9 +98,8 @@ def test_the_shops_path_from_a_log_to_a_request(cli):
     orders[:4000].to_csv("orders.csv", index=False)
     orders.to_parquet("tonight.parquet")
     *steps, serve, request = examples("production.md", "sh")
-    for line in "".join(steps).splitlines():
-        shown = cli(*line.split()[1:]).out
-    printed = re.search(r"^Serve: +(.*)", shown, re.MULTILINE)[1]
+    shown = "".join(cli(*line.split()[1:]).out for line in "".join(steps).splitlines())
+    printed = re.findall(r"^Serve: +(.*)", shown, re.MULTILINE)[-1]
     assert printed.endswith(serve.strip().replace("models:/MODEL_ID", summary("prod")["model_uri"]))
     port = str(free_port())
     _, address, _, header, _, body = shlex.split(request.replace("5001", port))

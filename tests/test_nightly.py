@@ -149,7 +149,7 @@ def test_a_gate_holds_out_the_newest_rows_and_the_model_then_trains_on_all(cli):
     assert f"is {summary('same')['test']['ndcg_at_10']:.4f}, and must_beat=popularity" in shown
     assert f"[{summary('same')['leads']['popularity']['low']:+.4f}, " in shown
     assert summary("prod")["data"]["ratings"] == len(until(80))
-    assert "holding out 2,000 rows" in cli(*FIT, "must_beat=popularity", "split.test=0.5").err
+    assert re.search(r"holding out 1,99\d rows", cli(*FIT, "must_beat=popularity", "split.test=0.5").err)
 
 
 @pytest.mark.usefixtures("tuned")

@@ -91,10 +91,7 @@ def _fault_of_new_rows(
         return ""
     if not reading.new_ids and np.mean(new.items < len(model.items)) < _LEAST_KNOWN:
         return f"has {len(new):,} new rows with almost no known item (data.new_ids=true allows that)"
-    if (
-        data.kind == model.data.kind != "log"
-        and not reading.scale
-        and is_on_another_scale(new.values, model.rated.data)
-    ):
+    has_a_scale = data.kind == model.data.kind != "log" and not reading.scale
+    if has_a_scale and is_on_another_scale(new.values, model.data.ratings.values):
         return f"has {len(new):,} new rows on another scale, from {new.values.min():g} to {new.values.max():g}"
     return ""
