@@ -14,7 +14,7 @@ from recsweep.errors import UserError
 from recsweep.progress import note
 
 _BETWEEN_IDS = re.compile(r"""[\s,;|\[\]'"]+""")
-_ROUNDED = r"\d(\.\d+)?[eE]\+\d+"
+_ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+\d+")
 
 
 class Filters:
@@ -58,14 +58,13 @@ class Filters:
             raise UserError(
                 f"exclude has {unknown[is_near][0]!r}, and the model's id is {meant!r}. Write it so, as text."
             )
-        for name in filter(LIKE_A_PATH.search, unknown):
-            if not self._are_like_paths:
-                raise UserError(
-                    f"exclude has {name[:60]!r} as an id, and it looks like a file. Give the ids that it holds."
-                )
-        for name in unknown[unknown.str.fullmatch(_ROUNDED)][:1]:
-            raise UserError(f"exclude has {name!r}, a number that has lost digits. Give ids as text.")
-        for name in unknown[unknown.str.contains(_BETWEEN_IDS.pattern)]:
+        if (path := next(filter(LIKE_A_PATH.search, unknown), None)) and not self._are_like_paths:
+            raise UserError(
+                f"exclude has {path[:60]!r} as an id, and it looks like a file. Give the ids that it holds."
+            )
+        if number := next(filter(_ROUNDED.fullmatch, unknown), None):
+            raise UserError(f"exclude has {number!r}, a number that has lost digits. Give ids as text.")
+        for name in filter(_BETWEEN_IDS.search, unknown):
             pieces = [piece in self._items for piece in _BETWEEN_IDS.split(name) if piece]
             if sum(pieces) > (len(pieces) / 2 if self._are_phrases else 0):
                 raise UserError(f"exclude has {name[:60]!r} as one id. Give each id by itself.")

@@ -37,27 +37,36 @@ def as_table(data: Any) -> pd.DataFrame:
 
 def faults_of(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
     """What is wrong with each record that cannot be answered, by its place. `fields` are those that the model takes."""
-    filled = records.notna()
+    return _faults_of_fields(records.notna(), fields) | _faults_of_ids(records)
+
+
+def _faults_of_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
     has = filled.reindex(columns=list(dict.fromkeys([*ASKING, *_BEGINNINGS])), fill_value=False)
-    others = [name for name in records if name not in fields]
+    others = [name for name in filled if name not in fields]
     is_lost = ~has[list(ASKING)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
-    faults = dict.fromkeys(np.flatnonzero(is_lost).tolist(), NEEDS)
+    faults = _each(is_lost, NEEDS)
     for name in others:
         typos = get_close_matches(plain(str(name)), FILTERS, cutoff=0.75)
         for field, beginning in _BEGINNINGS.items():
             if field in typos or plain(str(name)).startswith(beginning):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
-                faults |= dict.fromkeys(
-                    np.flatnonzero(is_misnamed).tolist(), f"{name} is no field. Did you mean {field}?"
-                )
+                faults |= _each(is_misnamed, f"{name} is no field. Did you mean {field}?")
     if "params" in others:
-        faults |= dict.fromkeys(
-            np.flatnonzero(filled["params"]).tolist(), "params belongs beside the records, not in one."
-        )
+        faults |= _each(filled["params"], "params belongs beside the records, not in one.")
+    return faults
+
+
+def _faults_of_ids(records: pd.DataFrame) -> dict[int, str]:
+    faults: dict[int, str] = {}
     for role in records.columns.intersection(["user", "item"]):
         ids = records[role]
         faults |= {int(place): rounding_fault(ids[place]) for place in np.flatnonzero(rounded(ids))}
         if ids.dtype == object and pd.api.types.infer_dtype(ids) != "string":
-            lists = [place for place, value in enumerate(ids) if not is_one(value)]
-            faults |= dict.fromkeys(lists, f"{role} takes one id, and this is a list. Send a record for each.")
+            faults |= _each(
+                ~ids.map(is_one).astype(bool), f"{role} takes one id, and this is a list. Send a record for each."
+            )
     return faults
+
+
+def _each(is_faulty: pd.Series, fault: str) -> dict[int, str]:
+    return dict.fromkeys(np.flatnonzero(is_faulty).tolist(), fault)
