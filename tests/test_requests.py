@@ -60,6 +60,8 @@ def test_a_filter_is_ids_or_a_file(cli):
     for nothing in ("", "item\n", "item,left\n"):
         save("none.csv", nothing)
         assert first in cli("recommend", "from=run", "user=c1", "n=1", "exclude=none.csv").out.split()
+    save("empty.txt", "")
+    assert "empty.txt has no ids" in cli("recommend", "from=run", "user=c1", "exclude=empty.txt").err
     assert "Cannot read" in cli("recommend", "from=run", "exclude=stok.csv", fails=True).err
     assert "knows none" in cli("recommend", "from=run", "only=a,b", fails=True).err
     with pytest.raises(recsweep.UserError, match="Cannot read"):

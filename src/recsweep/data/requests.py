@@ -18,6 +18,7 @@ from recsweep.data.tables import Input, open_table
 from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
+from recsweep.progress import note
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ def _items_in_file(path: Path, form: Form, setting: str, known: pd.Index) -> lis
         else:
             ids = values.ids(table, _one_users_roles(table, form, ("item",)).columns["item"], "item").words.tolist()
     except NoRows:
+        note(f"{path.name} has no ids, so {setting} names no item.")
         return []
     if not form.new_ids:
         overlap.check_any_known(table.name, pd.Index(ids, dtype=str), known, bool(table.header and table.header[1:]))
