@@ -99,7 +99,8 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(cli, sweep):
 @pytest.mark.slow
 def test_kills_at_random_moments_of_a_fit_leave_one_whole_model(cli):
     def fit(night, out="prod"):
-        return "fit", "from=run", f"data.path={night}.csv", "workers=2", f"out={out}"
+        """The two nights are unrelated data, so only `force` lets one replace the other."""
+        return "fit", "from=run", f"data.path={night}.csv", "workers=2", f"out={out}", "force=true"
 
     shop().to_csv("orders.csv", index=False)
     cli(*RANKING, "search.trials=2")
