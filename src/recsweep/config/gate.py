@@ -14,11 +14,15 @@ _WEAKEST = "weakest"  # the first baseline of whatever the task is
 
 
 class Condition(NamedTuple):
-    """One gate as it was typed. `target` is a baseline's name unless there is a `folder`."""
+    """One gate as it was typed. `target` is a baseline's name unless there is a `folder`.
+
+    The folder `may_be_empty` if `must_match` names a training command's own `out`, as on the first night.
+    """
 
     setting: str
     target: str
     folder: Path | None = None
+    may_be_empty: bool = False
 
     def __str__(self) -> str:
         return f"{self.setting}={self.target}"
@@ -29,7 +33,7 @@ class Condition(NamedTuple):
 
 
 def conditions_of(settings: Config | Judging, task: Task) -> list[Condition]:
-    """The gates that are set. `must_match` may name a training command's own `out` before that exists."""
+    """The gates that are set."""
     conditions = []
     for setting in GATES:
         if (target := getattr(settings, setting)) is not None:
@@ -48,6 +52,7 @@ def _condition(setting: str, target: str, task: Task, own: Path | None) -> Condi
     if target == "history":
         raise UserError(f"{setting}=history is for items that can be had again. Add data.seen=keep.")
     folder = expanded(target).resolve()
-    if not folder.is_dir() and not (own and own.resolve() == folder):
+    may_be_empty = own is not None and own.resolve() == folder
+    if not folder.is_dir() and not may_be_empty:
         raise UserError(f"{setting}={target} is neither a baseline nor a run's folder. {suggest(target, baselines)}")
-    return Condition(setting, target, folder)
+    return Condition(setting, target, folder, may_be_empty)

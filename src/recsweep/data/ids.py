@@ -125,8 +125,8 @@ def _texts(given: "pd.Series[Any]") -> ExtensionArray:
     if given.dtype != object:
         return _column_texts(given)
     kinds, types = pd.factorize(np.fromiter(map(type, given), object))
-    for nested in (each for each in types if issubclass(each, Iterable) and not issubclass(each, str | bytes)):
-        raise UserError(f"Ids must be text or plain numbers, and one is a {nested.__name__}.")
+    if nested := [each for each in types if issubclass(each, Iterable) and not issubclass(each, str | bytes)]:
+        raise UserError(f"Ids must be text or plain numbers, and one is a {nested[0].__name__}.")
     texts = pd.array(pa.nulls(len(given), pa.string()), dtype="str")
     for kind in np.unique(kinds):
         texts[kinds == kind] = _column_texts(pd.Series(given.to_numpy()[kinds == kind]).infer_objects())

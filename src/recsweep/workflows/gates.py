@@ -79,10 +79,9 @@ class Gate:
 
 def gates_of(settings: Config | Judging, task: Task) -> list[Gate]:
     """The gates that are set, but for a `must_match` on the command's own folder before that has a model."""
-    own = settings.out.resolve() if isinstance(settings, Config) and settings.out else None
     gates = []
     for condition in conditions_of(settings, task):
-        if own and condition.folder == own and not condition.needs_a_lead and not holds_a_model(own):
+        if condition.folder and condition.may_be_empty and not holds_a_model(condition.folder):
             note(f"{condition} passes, as that folder has no model yet.")
         else:
             gates.append(Gate(condition, (Rival if condition.folder else Baseline)(condition, settings, task)))
