@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 import mlflow
+import pandas as pd
 import pytest
 
 from tests.helpers import (
@@ -21,10 +22,12 @@ from tests.helpers import (
     TINY,
     answers,
     free_port,
+    mlflow_model,
     mlflow_runs,
     running,
     saved,
     served,
+    shop,
     summary,
     wait_until,
 )
@@ -150,3 +153,21 @@ def test_the_logged_model_runs_on_its_own_code_where_no_cache_can_be_written(cli
     homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
     ran = subprocess.run([sys.executable, "-c", script], env=os.environ | homeless, capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (0, f"{saved('run')}\n"), ran.stderr
+
+
+@pytest.mark.slow
+def test_loading_a_logged_model_first_hides_nothing_of_the_installed_package(cli):
+    cli("train", *TINY, "out=run")
+    (logged,) = mlflow_runs()[0].search_logged_models(["1"])
+    Path("stock.txt").write_text("2\n")
+    shop().to_csv("orders.csv", index=False)
+    script = (
+        f"import mlflow, pandas; mlflow.pyfunc.load_model({logged.artifact_location!r}); import recsweep;"
+        "assert 'mlruns' in recsweep.__file__;"
+        "assert recsweep.load('run').recommend(items=['1'], only='stock.txt', min_ratings=0)['item'].tolist() == ['2'];"
+        "recsweep.sweep(pandas.read_csv('orders.csv'), 'model=ease', 'search.trials=2', 'out=after')"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    with mlflow_model(summary("after")["model_uri"]) as model:
+        assert model.predict(pd.DataFrame({"user": ["c1"]}))["status"].tolist() == ["ok"]

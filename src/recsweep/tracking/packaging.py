@@ -15,11 +15,20 @@ from mlflow.types.schema import AnyType, Array
 from recsweep.serving.answers import OPTIONS
 from recsweep.serving.records import ASKING, FILTERS
 from recsweep.serving.saved import FILES, SavedModel
+from recsweep.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]
 _ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api")
 # The model carries its own part of recsweep's source, so serving needs these alone.
 _REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
+# Loading a model puts its copy first on `sys.path`, where it would hide the rest of an installed recsweep.
+_FIND_THE_REST = f"""
+import importlib.metadata
+import pkgutil
+
+if any(each.version == {__version__!r} for each in importlib.metadata.distributions(name="recsweep")):
+    __path__ = pkgutil.extend_path(__path__, __name__)
+"""
 
 
 def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
@@ -61,7 +70,7 @@ def _copy_code(scratch: Path) -> Path:
     for file in files:
         copy = scratch / file.relative_to(_PACKAGE.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+        copy.write_bytes(file.read_bytes() + (_FIND_THE_REST.encode() if file.name == "__init__.py" else b""))
     return scratch / _PACKAGE.name
 
 
