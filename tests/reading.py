@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import xlwt
 
 from recsweep.config.compose import sweep_config
 from recsweep.data.load import load
@@ -81,4 +82,24 @@ def workbook(**sheets):
     with pd.ExcelWriter(buffer) as writer:
         for name, rows in sheets.items():
             pd.DataFrame(rows).to_excel(writer, sheet_name=name, index=False, header=False)
+    return buffer.getvalue()
+
+
+def strict(content):
+    """The same workbook in the namespaces of Strict Open XML."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    pattern = rb"schemas\.openxmlformats\.org/(spreadsheetml|officeDocument)/2006"
+    return zipped(
+        {name: re.sub(pattern, rb"purl.oclc.org/ooxml/\1", archive.read(name)) for name in archive.namelist()}
+    )
+
+
+def xls(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("orders")
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    buffer = io.BytesIO()
+    book.save(buffer)
     return buffer.getvalue()

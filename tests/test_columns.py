@@ -72,6 +72,25 @@ LOGS = {
     "milliseconds without a header": (table(None, lambda n, u, i, r: (u, i, (EPOCH + n) * 1000)), True),
     "played_at": (table("user,item,played_at", lambda n, u, i, r: (u, i, EPOCH + n)), True),
     "times without a usual name": (table("user,item,when", lambda n, u, i, r: (u, i, EPOCH + n)), True),
+    "the only dates among others": (
+        table("t_dat,user,item,price,ean", lambda n, u, i, r: (pd.Timestamp(EPOCH + n, unit="s"), u, i, r, EPOCH + r)),
+        True,
+    ),
+    "epochs under a name that hints at them": (
+        table("user,item,t_epoch,price", lambda n, u, i, r: (u, i, EPOCH + n, r)),
+        True,
+    ),
+    "a date for each user": (table("user,item,since,price", lambda n, u, i, r: (u, i, f"2020-01-{u}", r)), False),
+    "a date for each item": (
+        table("user,item,since,price", lambda n, u, i, r: (u, i, f"{int(i) + 1900}-01-01", r)),
+        False,
+    ),
+    "names that pass for dates": (
+        table("user,item,shop,price", lambda n, u, i, r: (u, i, f"Supermarket {1000 + n}", r)),
+        False,
+    ),
+    "sessions": (table("SessionId,ItemId,Time,Device", lambda n, u, i, r: (u, i, EPOCH + n, "phone")), True),
+    "sessions beside users": (table("session_id,user,item", lambda n, u, i, r: (n // 3, u, i)), False),
     "purchases": (
         table("household_id,product_id,quantity,sales,transaction_timestamp", lambda n, *row: (*row, n, EPOCH + n)),
         True,
@@ -89,6 +108,8 @@ def test_logs_that_leave_no_doubt(case):
 
 ITEM_FIRST = [(f"SKU{n % 4}", f"SHOPPER{n}", 1 + n % 5, EPOCH + n) for n in range(200)]
 WORDS = [(user.translate({48 + n: 97 + n for n in range(10)}), chr(int(item)), 1) for user, item, _ in CLEAN]
+
+UNRATED = [(str(n % 20), str(200 + n // 20), 0) for n in range(300)]
 
 # The file, a part of the question, which of its answers is right, and the rows.
 DOUBTS = {
@@ -109,6 +130,9 @@ DOUBTS = {
     "baskets without a header": (table(None, lambda n, u, i, r: (u, i, 5000 + n)), "no usual scale", 2, LOG),
     "quantities without a header": (table(None, lambda n, u, i, r: (u, i, 1 if n % 3 else r)), "its lowest", 2, LOG),
     "times as a score": (table("user,item,score", lambda n, u, i, r: (u, i, EPOCH + n)), "no usual scale", 2, LOG),
+    "zeros for not rated": (text(rows=CLEAN + UNRATED), "300 of its 500 ratings are 0", 0, CLEAN),
+    "fewer such zeros": (text(rows=CLEAN + UNRATED[:150]), "ratings are 0", 0, CLEAN),
+    "zeros as ratings": (text(rows=CLEAN + UNRATED), "ratings are 0", 1, CLEAN + UNRATED),
     "numbers as a header": (pd.DataFrame(CLEAN).to_csv(index=False), "line 1: 0,1,2 may be", 1, CLEAN),
 }
 
@@ -122,7 +146,14 @@ def test_a_doubt_is_asked_and_its_answer_reads_the_file(case):
 
 
 @pytest.mark.parametrize(
-    "header", ["nick,book_id,rating,author", "user,order_id,rating,dish", "user,price,rating,date", "wer,was,wie,wann"]
+    "header",
+    [
+        "nick,book_id,rating,author",
+        "user,order_id,rating,dish",
+        "user,price,rating,date",
+        "wer,was,wie,wann",
+        "session_id,item,rating,account",
+    ],
 )
 def test_a_column_that_is_not_named_as_an_id_is_not_taken_for_one(header):
     assert "no column is named as the" in question(table(header, lambda n, *row: (*row, n % 7)))
@@ -183,6 +214,36 @@ def test_a_log_keeps_its_repeats_and_their_times_but_not_returns(capsys):
     data = dataset(text(",", ("user", "item", "hours", "time"), rows=rows), "data.columns.count=hours")
     assert (rows_of(data), data.times.tolist()) == ([("a", "x", 2), ("a", "x", 1.5)], [50, 40])
     assert "1 without an item, 2 with no count or a count of 0, 1 with a negative count" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["stars", "book"])
+def test_a_wide_matrix_is_known_though_an_item_has_the_name_of_a_role(name):
+    rows = [(user, *((user * item) % 3 // 2 for item in range(8))) for user in range(30)]
+    assert "wide users x items matrix" in question(text(header=("user", *"abc", name, *"defg"), rows=rows))
+
+
+@pytest.mark.parametrize("blank", ["", "NULL", "0000-00-00 00:00:00"])
+def test_a_few_rows_without_a_time_are_dropped_and_many_are_an_error(blank, capsys):
+    def content(every):
+        return table("user,item,date", lambda n, u, i, r: (u, i, f"2021-03-0{r}" if n % every else blank))
+
+    assert read(content(100)) == LOG[1:100] + LOG[101:]
+    assert "dropped 2 without a time" in capsys.readouterr().err
+    assert "line 2: the time is missing, as in 25% of the rows" in question(content(4))
+    assert read(content(1)) == LOG
+
+
+def test_the_read_line_counts_repeats_and_returns(capsys):
+    def line(repeats, *overrides):
+        rows = [(*row[:2], 1, "shop") for row in LOG] + [(*row[:2], -1, "shop") for row in LOG[:repeats]]
+        dataset(text(",", ("user", "item", "Quantity", "channel"), rows=rows), *overrides)
+        return capsys.readouterr().err
+
+    assert line(0).endswith("nothing dropped.\n")
+    assert "In 2 rows (1%), a user-item pair repeats. Quantity is negative in 2 rows, so returns are" in line(2)
+    assert offered(line(50)) == ["data.seen=keep", "data.columns.count=Quantity"]
+    assert "data.seen" not in line(50, "data.seen=keep")
+    assert line(50, "data.columns.count=Quantity").endswith("dropped 50 with a negative count.\n")
 
 
 @pytest.mark.parametrize("mark", [",", "."])

@@ -20,7 +20,7 @@ from recsweep.errors import UserError
 from recsweep.models.mf.state import Pull
 from recsweep.workflows.inputs import prepare
 from tests.helpers import ROOT, random_matrix, training_set
-from tests.reading import ROWS, dataset, frame, question, read, text, write
+from tests.reading import HEADER, ROWS, dataset, frame, question, read, text, workbook, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and limits on address space")
 
@@ -98,6 +98,8 @@ FILES = {
     "reviews": lambda: ratings(100_000).assign(review="é😀 two\nlines " * 20).to_csv(),
     "one long review": lambda: ratings(9).assign(review=["😀, very good " * 700_000, *["short"] * 8]).to_csv(),
     "JSON Lines": lambda: ratings(200_000).assign(review="word " * 20).to_json(orient="records", lines=True),
+    "a JSON array": lambda: ratings(200_000).assign(review="word 😀" * 20).to_json(orient="records", force_ascii=False),
+    "xlsx": lambda: workbook(ratings=[HEADER, *ratings(100_000).to_numpy().tolist()]),
     "Parquet": lambda: ratings(3 * ROWS_OF_A_FILE).to_parquet(),
 }
 

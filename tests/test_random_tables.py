@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from recsweep.errors import UserError
-from tests.reading import CLEAN, dataset, frame, read, table, write
+from tests.reading import CLEAN, dataset, frame, read, table, write, xls
 
 LETTERS = list("ab01 ,;|:\t\n\"'é東=-.\\#")
 NAMES = {"user": ["user", "User ID", "customer_id"], "item": ["item", "movieId", "SKU"], "rating": ["rating", "Stars"]}
@@ -71,6 +71,8 @@ def test_so_are_the_other_forms(seed, is_log):
     rows, cells = random_table(random, is_log)
     cells = with_usual_names(random, cells)
     assert read(cells.to_parquet()) == read(cells.to_json(orient="records", lines=True)) == rows
+    assert read(cells.to_json(orient="records", indent=int(random.integers(3)))) == rows
+    assert read(xls([cells.columns.tolist(), *cells.astype(str).to_numpy().tolist()])) == rows
     book = io.BytesIO()
     cells.replace("^=", "x", regex=True).to_excel(book)  # which would be a formula
     assert read(book.getvalue()) == read(cells.replace("^=", "x", regex=True).to_parquet())
@@ -85,6 +87,20 @@ def test_any_other_text_is_read_exactly_or_refused(seed, has_header):
     cells = cells if has_header else cells[["user", "item", "rating"]]
     with suppress(UserError):
         assert read(as_csv(random, cells, ",;\t| ^~:", index=False, header=has_header)) == rows
+
+
+@settings(CHECKS, max_examples=40)
+@given(SEEDS)
+def test_baskets_are_read_exactly_or_refused(seed):
+    random = np.random.default_rng(seed)
+    names = [f"good{''.join(random.choice(LETTERS, 2))}{n}" for n in range(12)]
+    baskets = [random.choice(names, random.integers(1, 7), replace=False).tolist() for _ in range(40)]
+    separator = str(random.choice(list(",;\t|")))
+    content = pd.DataFrame(map(pd.Series, baskets)).to_csv(sep=separator, index=False, header=False)
+    rows = [(str(number), item, 1) for number, items in enumerate(baskets, start=1) for item in items]
+    assert read(content, "data.layout=baskets", f"data.separator={separator}") == rows
+    with suppress(UserError):
+        assert read(content, "data.layout=baskets") == rows
 
 
 def dated(form):

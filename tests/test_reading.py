@@ -21,10 +21,12 @@ from tests.reading import (
     offered,
     question,
     read,
+    strict,
     table,
     text,
     workbook,
     write,
+    xls,
     zipped,
 )
 
@@ -61,6 +63,10 @@ FORMS = {
     "letters that look the same": text().replace("Zoë,0043,4.5", "Zoe\u0308,００43,４.5"),
     "two files joined": text(rows=[*ROWS[:2], HEADER, *ROWS[2:]]),
     "JSON Lines": frame(ROWS).assign(more=[{"a": [1]}] * 5).to_json(orient="records", lines=True) + " \n",
+    "a JSON array": frame(ROWS).to_json(orient="records"),
+    "an indented JSON array": frame(ROWS).assign(more=[["}", {"a": "]"}]] * 5).to_json(orient="records", indent=2),
+    "xls": xls([HEADER, *ROWS]),
+    "Strict Open XML": strict(workbook(ratings=[HEADER, *ROWS])),
     "xlsx": workbook(ratings=[HEADER, *ROWS]),
     "xlsx without a header": workbook(ratings=ROWS),
     "xlsx with a margin, a title and notes": workbook(
@@ -123,8 +129,53 @@ def test_parquet_parts_are_one_table_and_nothing_else_is():
 def test_a_partition_is_a_column():
     frame().to_parquet("lake", partition_cols=["user"])
     assert sorted(read(None, name="lake")) == sorted(CLEAN)
-    write("lake/_delta_log/0.json", "{}")
-    assert "Delta table" in question(None, name="lake")
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"),
+    [("_delta_log/0.json", "Delta"), (".hoodie/hoodie.properties", "Hudi"), ("metadata/v2.metadata.json", "Iceberg")],
+)
+@pytest.mark.parametrize("path", ["lake", "lake/data", "lake/data/day=1", "lake/data/*.parquet"])
+def test_a_table_format_that_keeps_superseded_files_is_refused(marker, name, path):
+    write("lake/data/day=1/part-0.parquet", frame().to_parquet())
+    write(f"lake/{marker}", "{}")
+    assert f"{name} table" in question(None, name=path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("000000_0", "000001_0"),
+        ("20240101_101500_00012_xkcdq_9f1c", "20240102_101500_00013_mnprs_77ab"),
+        ("a=1/b=1/c=1/d=1/e=1/f=1/part.parquet", "a=1/b=1/c=1/d=1/e=1/f=2/part.parquet"),
+    ],
+)
+def test_parts_without_a_suffix_or_deep_in_partitions(names):
+    write(f"lake/{names[0]}", frame()[:120].to_parquet())
+    write(f"lake/{names[1]}", frame()[120:].to_parquet())
+    assert read(None, name="lake") == CLEAN
+
+
+@pytest.mark.parametrize("path", ["lake", "lake/date=2024-01-01", "lake/date=2024-01-01/part-0.parquet"])
+def test_a_single_partition_keeps_its_column_and_a_stored_time_comes_first(path):
+    log = frame()[["user", "item"]]
+    write("lake/date=2024-01-01/part-0.parquet", log.to_parquet())
+    assert set(dataset(None, name=path).times) == {1704067200}
+    write("lake/date=2024-01-01/part-0.parquet", log.assign(timestamp=range(200)).to_parquet())
+    assert dataset(None, name=path).times.tolist() == list(range(200))
+
+
+@pytest.mark.parametrize("name", ["ratings.csv", "ratings.parquet", "ratings.csv.gz", "ratings.zip", "ratings.xlsx"])
+def test_a_git_lfs_pointer_is_named_as_one(name):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'ab' * 32}\nsize 1234\n"
+    assert "Git LFS pointer" in question(pointer, name=name)
+
+
+def test_json_objects_may_span_the_blocks_that_are_decoded(monkeypatch):
+    monkeypatch.setattr("recsweep.data.tables.json_objects._BLOCK", 7)
+    content = frame([*CLEAN, ("a", "b", "good")]).to_json(orient="records", indent=1)
+    assert "line 1002: 'good' is not a number" in question(content)
+    assert read(content, "data.missing=good") == CLEAN
 
 
 @pytest.mark.parametrize("separator", [" ", "\t", ",", ", "])
@@ -134,6 +185,49 @@ def test_adjacency_lists(separator):
     assert "data.layout=lists" in question(content)
     pairs = [(user, item, 1) for user, items in lists.items() for item in items[: 3 + int(user) % 6]]
     assert read(content + "lonely\n", "data.layout=lists") == pairs
+
+
+BASKETS = [[f"good {(n * n + 5 * k) % 23}" for k in range(1 + n % 6)] for n in range(60)]
+BASKET_ROWS = [(str(n + 1), item, 1) for n, items in enumerate(BASKETS) for item in items]
+PADDED = [[*items, *[""] * (6 - len(items))] for items in BASKETS]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(",", None, rows=BASKETS),
+        text(";", None, '"{}"', BASKETS).replace("\n", "\n\n"),
+        text("\t", None, rows=PADDED),
+        workbook(baskets=PADDED),
+    ],
+    ids=["ragged", "quoted, with empty lines", "padded", "workbook"],
+)
+def test_baskets_are_offered_their_layout_and_not_that_of_lists(content):
+    answers = offered(question(content))
+    assert "data.layout=baskets" in answers
+    assert "data.layout=lists" not in answers
+    assert read(content, "data.layout=baskets") == BASKET_ROWS
+
+
+def test_lists_whose_users_are_items_by_name_are_asked_about():
+    content = text(",", None, rows=BASKETS).replace(" ", "")
+    assert offered(question(content, "data.layout=lists")) == ["data.layout=baskets", "data.columns.user=0"]
+    assert read(content, "data.layout=lists", "data.columns.user=0")[0] == ("good1", "good6", 1)
+    assert read(content.replace("good", ""), "data.layout=lists")[0] == ("1", "6", 1)
+
+
+@pytest.mark.parametrize("top", ["Groceries, March\n\n", "Item 1,Item 2,Item 3\n", "Export\n0,1,2,3,4,5\n"])
+def test_a_title_or_a_header_above_baskets_is_asked_about(top):
+    content = top + text(",", None, rows=BASKETS)
+    assert offered(question(content, "data.layout=baskets")) == ["data.header=true", "data.header=false"]
+    assert read(content, "data.layout=baskets", "data.header=true") == BASKET_ROWS
+    assert read(content, "data.layout=baskets", "data.header=false")[0][1] in top
+
+
+def test_the_size_of_a_basket_is_no_item_and_a_second_file_of_baskets_is_refused():
+    content = text(",", None, rows=[[len(items), *items] for items in BASKETS])
+    assert read(content, "data.layout=baskets") == BASKET_ROWS
+    assert "baskets have no ids" in question(content, "data.layout=baskets", "data.test_path=ratings.txt")
 
 
 def test_lists_of_one_length_are_offered_too_and_two_separators_are_asked_about():
@@ -274,9 +368,15 @@ def test_of_a_repeated_pair_the_latest_is_kept(capsys):
         ("one\ncolumn\n", "no separator gives"),
         ('{"user": 1, "item": 2}\n\n{"user": 1,\n', "line 3: .* no whole JSON object"),
         ('// ours\n{"user": 1, "item": 2}\n', "line 1: .* no whole JSON object"),
-        ('[{"user": 1, "item": 2}]', "one JSON array"),
+        ('[{"user": 1, "item": 2},', "array is not closed"),
+        ('[\n{"user": 1, "item": 2},\n{"user": 1, "it', "line 3: .* no whole JSON object"),
+        ("[[1, 2], [3, 4]]", "line 1: .* no whole JSON object"),
+        ("[]", "is empty"),
+        (frame().to_json(), "a single JSON object"),
+        (frame().to_json(orient="table", indent=2), "a single JSON object"),
         (workbook(a=[HEADER, *ROWS, ("a", "b", "#N/A")]), "row 7: '#N/A' is not a number"),
-        (workbook(a=[HEADER, *ROWS])[:-200], "no whole xlsx"),
+        (workbook(a=[HEADER, *ROWS])[:-200], "cannot be read as a workbook"),
+        (xls([HEADER, *ROWS])[:-3000], "cannot be read as a workbook"),
         (frame()[:0].to_parquet(), "is empty"),
         (text().encode("utf-16-le"), "is not text"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "is not text"),

@@ -10,7 +10,7 @@ from recsweep.cli.formats import write_table
 from recsweep.config.interpolation import resolved_texts
 from recsweep.config.overrides import explained, pairs_of, unknown, unquote, value_of
 from recsweep.data.names import plain
-from recsweep.data.settings import Form, Location, with_columns
+from recsweep.data.settings import Codes, Form, Location, with_columns
 from recsweep.errors import UserError
 from recsweep.labels import counted
 from recsweep.progress import bar, note
@@ -44,6 +44,7 @@ class _Recommend(_Listing, Form):
 
     user: str | None = None
     ratings: list[str] | None = None
+    missing: Codes = ()
     items: list[str] | None = None
     exclude: list[str] | None = None
     only: list[str] | None = None
@@ -117,6 +118,8 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
             values[section] = with_columns(values.get(section), name, value_of(f"data.{key}", text))
         elif section == "context":
             values.setdefault(section, {})[name] = unquote(text)
+        elif key in ("missing", "missing_ids"):
+            values[key] = value_of(f"data.{key}", text)
         elif key in _REPEATABLE:
             values.setdefault(key, []).append(unquote(text))
         else:
@@ -146,7 +149,7 @@ def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, A
             from recsweep.data.requests import read_own_ratings, read_typed_items
 
             if name == "ratings":
-                found[name] = found.get(name, {}) | read_own_ratings(text, options)
+                found[name] = found.get(name, {}) | read_own_ratings(text, options, options.missing)
                 continue
             ids = read_typed_items(text, options, name, model.item_ids)
             if name == "only" and name in found:

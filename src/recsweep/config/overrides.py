@@ -18,11 +18,11 @@ from recsweep.settings import ADDRESSES
 
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(
-    r"data\.(\w*path|separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler"
+    r"data\.(\w*path|\w*separator|encoding)|data\.archive\.\w+|out|from|study|storage|scheduler"
     r"|tracking\.(uri|experiment|tags\..+)|split\.test_from"
 )
 _GUARDS = ("must_beat", "must_match", "data.since", "data.until")  # an unset shell variable must not turn one off
-_WORDS = re.compile(r"data\.(missing|fields|sources|columns|context|scale)|models")
+_WORDS = re.compile(r"data\.(missing|missing_ids|fields|sources|columns|context|scale)|models")
 _TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # in the place of a fault, pydantic names a union's member too
 
 
@@ -76,11 +76,12 @@ def value_of(key: str, text: str) -> Any:
     is_a_graphs_file = key == "model.graph" and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
     if _TEXT.fullmatch(key) or key in _GUARDS or is_a_graphs_file:
         return unquote(text) or None
-    if key.startswith("data.columns."):
+    is_a_role = key.startswith("data.columns.")
+    if is_a_role and not re.fullmatch(r"\[.*,.*\]", text):
         return _column(text)
-    if _WORDS.fullmatch(key) and not text.startswith("{"):
+    if is_a_role or (_WORDS.fullmatch(key) and not text.startswith("{")):
         words = [] if text == "[]" else text.removeprefix("[").removesuffix("]").split(",")
-        read = _column if key in ("data.columns", "data.context") else unquote
+        read = _column if key.startswith(("data.columns", "data.context")) else unquote
         return [read(word.strip()) for word in words]
     from recsweep.config.space import parse  # and Hydra and Optuna with it, which a saved model's commands spare
 

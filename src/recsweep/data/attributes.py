@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from recsweep import memory
-from recsweep.data import movielens, values
+from recsweep.data import id_columns, movielens, values
 from recsweep.data.columns import position
 from recsweep.data.names import matching, named, untyped
 from recsweep.data.numbers import BINS, is_quantity, numbers_of
@@ -38,7 +38,7 @@ def read_description(source: Input, role: str, key_name: str, settings: DataSett
     table.header = table.header or movielens.HEADERS.get(file, [])
     if len(table.header) != table.width:
         raise table.question(f"it needs a header that names its fields, and its id column as {role}. Add one.")
-    key = _key(table.header, role, key_name)
+    key = table.combine(_key(table.header, role, key_name))
     title_column = None if form.columns.title is None else position(table, form.columns.title, "data.columns.title")
 
     def is_wanted(name: str) -> bool:
@@ -78,20 +78,23 @@ def _form(source: Input, role: str, key_name: str, settings: DataSettings) -> Fo
     """Its header leaves no doubt about its separator, which need not be that of the ratings."""
     known = {} if isinstance(source, pd.DataFrame) else movielens.known_form(source)
     title = settings.columns.title if role == "item" else None
-    columns = Columns.model_validate({role: key_name, "title": title})
+    columns = Columns.model_validate({role: key_name.split("+"), "title": title})
     return settings.for_side_table(columns).model_copy(update=known)
 
 
-def _key(header: list[str], role: str, key_name: str) -> int:
-    """The column named as in the ratings, or as an id, or else the first after any index of pandas."""
+def _key(header: list[str], role: str, key_name: str) -> list[int]:
+    """The columns named as in the ratings, or one named as an id, or else the first after any index of pandas."""
+    parts = [matching(name, header)[:1] for name in key_name.split("+")]
+    if all(parts):
+        return [column for (column,) in parts]
     first = int(header[0] in ("", "Unnamed: 0") and len(header) > 2)
-    return [*matching(key_name, header), *named(role, header), *matching("id", header), first][0]
+    return [*matching(key_name, header), *named(role, header), *matching("id", header), first][:1]
 
 
 def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFrame:
     table.load([key, *columns])
     values.drop_blank(table, [key, *columns])
-    ids = pd.Index(values.ids(table, key, role).spelt())
+    ids = pd.Index(id_columns.ids(table, key, role).spelt())
     if (twice := ids.duplicated()).any():
         row = int(twice.argmax())
         raise UserError(

@@ -12,6 +12,7 @@ from recsweep.data.settings import USUAL_ROLES, Column, Form
 from recsweep.data.tables.table import Table
 from recsweep.data.times import look_like_times
 from recsweep.errors import UserError
+from recsweep.settings import as_list
 
 
 class Roles:
@@ -35,6 +36,7 @@ class Roles:
         self.context = list(dict.fromkeys(position(table, column, "data.context") for column in context))
         self.columns: dict[str, int] = {}
         self.guessed: set[str] = set()
+        self._looked_for_time = False
         self._header = _names_of(table)
         self.ask = Questions(table, form, self._header)
         has_no_rating = form.columns.rating is False or form.columns.count is not None
@@ -51,6 +53,8 @@ class Roles:
                 self._take_the_only(role, self._named(role))
 
     def require(self, *roles: str) -> None:
+        if "user" in roles and "user" not in self.columns and self._header and not self._by_elimination("user"):
+            self._take_the_only("user", self._sessions())
         missing = [role for role in roles if role not in self.columns]
         for role in missing:
             guesses = self._by_position(role) if self._header is None else self._by_elimination(role)
@@ -71,7 +75,7 @@ class Roles:
             self.require("rating")
             column = self.columns["rating"]
             if not are_numbers(self.table.sample(column)):
-                raise self.ask.order(f"column {column} holds words, so it is no rating")
+                raise self.ask.order(f"column {column} holds words, so it is no rating. {self.ask.layouts()}")
         elif len(spare) == 1 and likely:
             self._take("rating", likely[0])
             self.guessed.add("rating")
@@ -83,18 +87,28 @@ class Roles:
 
     def find_time(self) -> int | None:
         """It is looked for apart, as most runs on ratings do not need it."""
-        if "time" not in self.columns and self.form.columns.time is not False:
+        if not self._looked_for_time and self.form.columns.time is not False:
+            self._looked_for_time = True
             given = self._given("time")
-            self._take_the_only("time", [given] if given is not None else self._named("time") or self._unnamed_times())
+            found = [given] if given is not None else self._named("time") or self._unnamed_times()
+            stored = [column for column in found if column not in self.table.partitions]
+            self._take_the_only("time", stored or found)
         return self.columns.get("time")
 
+    @property
+    def used(self) -> set[int]:
+        """The table's own columns that have a role, or are part of one."""
+        return {part for column in self.columns.values() for part in self.table.parts(column)}
+
     def _given(self, role: str) -> int | None:
-        column = getattr(self.form.columns, role)
-        return None if column is None or column is False else position(self.table, column, f"{self.ask.setting}.{role}")
+        given = getattr(self.form.columns, role)
+        if given is None or given is False:
+            return None
+        return self.table.combine([position(self.table, each, f"{self.ask.setting}.{role}") for each in as_list(given)])
 
     def _named(self, role: str) -> list[int]:
         """A time can be context too."""
-        taken = {*self.columns.values(), *(() if role == "time" else self.context)}
+        taken = {*self.used, *(() if role == "time" else self.context)}
         free = ["" if column in taken else name for column, name in enumerate(self._header or [])]
         return (matching(self._earlier[role], free) if role in self._earlier else []) or named(role, free)
 
@@ -121,9 +135,36 @@ class Roles:
         spare = self._spare()
         if self._header is None and "rating" in self.columns and len(self._in_order()) == len(USUAL_ROLES):
             return spare
-        if self._header and (len(spare) != 1 or any(self._sounds_like(each, spare[0]) for each in ("id", "no role"))):
-            return []
-        return [column for column in spare if look_like_times(self.table.sample(column))]
+        if self._header is None or (len(spare) == 1 and not self._sounds_like_any(("id", "no role"), spare[0])):
+            return [column for column in spare if look_like_times(self.table.sample(column))]
+        dated = [column for column in spare if self._holds_dates(column) and not self._describes_an_id(column)]
+        return dated if len(dated) == 1 else []
+
+    def _holds_dates(self, column: int) -> bool:
+        """Among other columns, numbers pass for times only under a name that hints at it, as ids look the same."""
+        if self._sounds_like_any(("id", "other date"), column):
+            return False
+        return look_like_times(self.table.sample(column), numbers=self._sounds_like("time", column))
+
+    def _describes_an_id(self, column: int) -> bool:
+        """Whether each item, or each user, has one value of it, such as a date of release or of signing up.
+
+        A session has one date, too, but that is the date of its rows.
+        """
+        user = self.columns["user"]
+        ids = [self.columns["item"], *([] if self._sounds_like_any(("session", "no role"), user) else [user])]
+        self.table.load([column, *ids])
+        dates = self.table.text(column)
+        return len(dates.words) > 1 and any(
+            len(cells.words) < len(cells) and cells.determine(dates) for cells in map(self.table.text, ids)
+        )
+
+    def _sessions(self) -> list[int]:
+        """A session stands in for the user, unless another column could be the user."""
+        spare = self._spare()
+        sessions = [column for column in spare if self._sounds_like("session", column)]
+        others = [column for column in spare if not self._sounds_like("no role", column)]
+        return [] if any(self._sounds_like("user", column) for column in others) else sessions
 
     def _take_the_only(self, role: str, candidates: list[int]) -> None:
         if len(candidates) > 1:
@@ -132,7 +173,7 @@ class Roles:
             self._take(role, candidates[0])
 
     def _take(self, role: str, column: int) -> None:
-        if column in self.columns.values() or (column in self.context and role != "time"):
+        if self.used.intersection(self.table.parts(column)) or (column in self.context and role != "time"):
             raise self.table.question(f"column {column} cannot be the {role}, as it has another use. Give it one.")
         self.columns[role] = column
 
@@ -142,11 +183,14 @@ class Roles:
         return list(range(has_index, self.table.width))
 
     def _spare(self) -> list[int]:
-        taken = {*self.columns.values(), *self.context, self._given("time"), *named("time", self._header or [])}
+        taken = {*self.used, *self.context, self._given("time"), *named("time", self._header or [])}
         return [column for column in self._in_order() if column not in taken]
 
     def _sounds_like(self, meaning: str, column: int) -> bool:
-        return self._header is not None and hints_at(meaning, self._header[column])
+        return self._header is not None and hints_at(meaning, self.table.heading(column))
+
+    def _sounds_like_any(self, meanings: Sequence[str], column: int) -> bool:
+        return any(self._sounds_like(meaning, column) for meaning in meanings)
 
 
 def position(table: Table, column: Column, setting: str) -> int:

@@ -1,5 +1,7 @@
 """What recsweep says of a data set: the line on how it was read, and its figures, with the paper's table 1."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,11 @@ from recsweep.data.reader import Reading
 from recsweep.data.scale import Scale
 from recsweep.data.settings import DataSettings
 from recsweep.data.times import comparable, period_text
-from recsweep.labels import excerpt
+from recsweep.labels import counted, excerpt, printable
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
 _MOST_NAMED = 20
+_MANY_REPEATS = 0.1
 
 
 def read_line(data: Dataset, reading: Reading, settings: DataSettings, inside: Path | None) -> str:
@@ -32,7 +35,24 @@ def read_line(data: Dataset, reading: Reading, settings: DataSettings, inside: P
     parts += [f"{title} {_listed(names)}" for title, names in lists.items() if names]
     dropped = [f"{count:,} {reason}" for reason, count in reading.dropped.items() if count]
     parts.append(f"dropped {', '.join(dropped)}" if dropped else "nothing dropped")
-    return "; ".join(parts) + "."
+    return " ".join(["; ".join(parts) + ".", *_remarks(data, reading, settings)])
+
+
+def _remarks(data: Dataset, reading: Reading, settings: DataSettings) -> Iterator[str]:
+    """Sentences on repeated pairs and on returns."""
+    if data.pairs_recur and data.repeats:
+        share = data.repeats / len(data.ratings)
+        repeats = f"In {counted(data.repeats, 'row')} ({share:.0%}), a user-item pair repeats"
+        if data.kind == "log" and share >= _MANY_REPEATS and settings.seen == "exclude":
+            repeats += ": data.seen=keep also recommends items that a user has interacted with before"
+        yield f"{repeats}."
+    for name, count in reading.returns.items():
+        if count:
+            remedy = shlex.quote(f"data.columns.count={printable(name)}")
+            yield (
+                f"{excerpt(name, 40)} is negative in {counted(count, 'row')}, so returns are being counted as "
+                f"purchases: {remedy} drops them."
+            )
 
 
 def describe(data: Dataset) -> str:

@@ -4,11 +4,13 @@ import numpy as np
 
 from recsweep.arrays import Floats
 from recsweep.data.columns import Roles
+from recsweep.data.questions import RESHAPE
 from recsweep.data.times import look_like_times
 from recsweep.errors import UserError
 
 _ENOUGH_ROWS = 20
 _WIDEST_USUAL_SCALE = 100
+_MOST_GRADES = 11
 _FEW = 0.05
 
 
@@ -31,12 +33,26 @@ def check_guessed_ids(roles: Roles) -> None:
         shifted = roles.ask.answer(*range(item, min(item + 3, table.width)))
         raise table.question(
             f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm} "
-            "If each line is a user and then their items, add data.layout=lists."
+            f"{roles.ask.layouts()}."
         )
     if len(items) > max(rows / 2, 2 * len(users)):
         raise table.question(
             f"as read, {len(users):,} users have {len(items):,} items, of which most occur once. "
             f"If the two are the other way round, add {roles.ask.answer(item, user, *rating)}. {confirm}"
+        )
+
+
+def check_not_wide(roles: Roles) -> None:
+    """In a users x items matrix, an item that is called `book` or `game` passes for the column of items."""
+    table = roles.table
+    users, items = (table.text(roles.columns[role]) for role in ("user", "item"))
+    if len(users.words) < len(users) or len(items.words) > min(_MOST_GRADES, len(users) / 2):
+        return
+    if roles.form.columns.item is None and roles.ask.could_be_a_matrix():
+        column = roles.columns["item"]
+        raise table.question(
+            f"each user has one row, and the other columns hold numbers. {RESHAPE}. If column {column} does hold the "
+            f"items, add {roles.ask.setting}.item={column}."
         )
 
 
@@ -64,6 +80,22 @@ def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
         raise roles.ask.what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
     if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
         raise roles.ask.what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")
+
+
+def check_zeros(roles: Roles, ratings: Floats) -> None:
+    """Many sites write 0 for "not rated". That shows where most ratings are 0, or many are and few are just above."""
+    grades, counts = np.unique(ratings, return_counts=True)
+    if len(ratings) < _ENOUGH_ROWS or len(grades) <= 2 or grades[0] != 0:
+        return
+    zeros = counts[0]
+    is_a_spike = zeros > len(ratings) / 4 and zeros > 3 * counts[1]
+    if zeros > len(ratings) / 2 or is_a_spike:
+        column = roles.columns["rating"]
+        raise UserError(
+            f"{roles.table.name}: {zeros:,} of its {len(ratings):,} ratings are 0. Add data.missing=0 if that means "
+            f'"not rated"; data.scale=[0,{grades[-1]:g}] if it is the lowest rating; or data.columns.count={column} if '
+            "these are counts, such as plays."
+        )
 
 
 def check_scale(roles: Roles, ratings: Floats, given: tuple[float, ...] | None) -> None:

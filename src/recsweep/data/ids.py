@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from recsweep.arrays import Ints, Mask
 from recsweep.errors import UserError, first_line
 
 LIKE_A_PATH = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
+_WITH_DECIMALS = r"^(-?\d+)\.0+$"
 _NOT_ASCII = "[^ -~]"
 _LOOK_ALIKES = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x202F: 32, 0x3000: 32, 0: None}
 
@@ -25,10 +27,14 @@ def as_column(cells: "pd.Series[Any]") -> Any:
 
 
 def as_text(column: Any) -> Any:
-    """An Arrow array as trimmed text. 196.0 is "196", and a null or NaN is empty."""
+    """An Arrow array as trimmed text. 196.0 is "196", 16 bytes are a UUID, and a null or NaN is empty."""
+    if column.type in (pa.binary(16), pa.binary(), pa.large_binary()):
+        column = pa.array([_uuid_or_text(value) for value in column.to_pylist()], pa.binary())
     if pa.types.is_boolean(column.type):
         column = column.cast(pa.int8())
     text = column.cast(pa.large_string())
+    if pa.types.is_decimal(column.type):  # Arrow writes 0 as 0E-9
+        text = pc.replace_substring_regex(text, r"^(?:(-?\d+)\.0+|(0)E-\d+)$", r"\1\2")
     if pa.types.is_floating(column.type):
         is_whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**63))
         text = pc.if_else(is_whole, column.cast(pa.int64(), safe=False).cast(pa.large_string()), text)
@@ -43,6 +49,18 @@ def folded(words: pd.Index) -> pd.Index:
     return words.str.normalize("NFC").str.translate(_LOOK_ALIKES)
 
 
+def canonical(words: pd.Index) -> pd.Index:
+    """One spelling for each id: look-alikes are folded, and whole numbers have no decimals."""
+    return without_decimals(folded(words))
+
+
+def without_decimals(words: pd.Index) -> pd.Index:
+    """7 for 7.0, which pandas writes once a column has had a gap."""
+    if not words.str.contains(".0", regex=False).any():
+        return words
+    return words.str.replace(_WITH_DECIMALS, r"\1", regex=True)
+
+
 def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     """One id or many as text, and their places among the known ids, with -1 for an unknown one."""
     given = _as_series(ids)
@@ -51,7 +69,7 @@ def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     texts = _texts(given)
     places = known.get_indexer(texts).astype(np.int32)
     if len(unknown := np.flatnonzero(places < 0)):
-        for respelt in _other_spellings(given.iloc[unknown], pd.Index(texts[unknown])):
+        for respelt in _other_spellings(given.iloc[unknown], pd.Index(texts[unknown]), known):
             places[unknown] = np.where(places[unknown] < 0, known.get_indexer(respelt), places[unknown])
         found = unknown[places[unknown] >= 0]
         texts[found] = known[places[found]]
@@ -97,17 +115,26 @@ def is_one(ids: Any) -> bool:
     return isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
 
 
-def _other_spellings(given: "pd.Series[Any]", texts: pd.Index) -> Iterator[Any]:
-    """Such as "True" for True, and "196.0" for "196" or the reverse: pandas writes that once a column has had a gap.
+def _other_spellings(given: "pd.Series[Any]", texts: pd.Index, known: pd.Index) -> Iterator[Any]:
+    """Such as "True" for True, and "196" for "196.0" or the reverse, with as many zeros as the known ids have.
 
     The apostrophe is the one that recsweep's CSV puts before an id that a spreadsheet would run as a formula.
     """
     yield given.astype(str)
-    yield (texts + ".0").str.replace(r"^(-?\d+)\.0+\.0$", r"\1", regex=True)
+    plain = canonical(texts)
+    yield plain
+    for zeros in {".0", *re.findall(r"\.0+$", "".join(map(str, known[:1])))}:
+        yield plain + zeros
     yield texts.str.replace(r"^'([=+\-@])", r"\1", regex=True)
     if texts.str.contains(_NOT_ASCII).any():
-        yield folded(texts)
         yield texts.str.normalize("NFD")
+
+
+def _uuid_or_text(value: bytes | None) -> bytes | None:
+    if value is None or len(value) != 16:
+        return value
+    text = value.decode(errors="surrogateescape")
+    return value if text.isprintable() else str(UUID(bytes=value)).encode()
 
 
 def _as_series(ids: Any) -> "pd.Series[Any]":

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from recsweep.arrays import Floats, Ints
-from recsweep.data import overlap, values
+from recsweep.data import id_columns, overlap, values
 from recsweep.data.ids import look_up
 from recsweep.data.names import hints_at, plain
 from recsweep.data.ratings import pair_keys
@@ -66,8 +66,7 @@ def _columns(table: Table) -> tuple[list[int], int | None]:
 
 
 def _places(table: Table, column: int, items: pd.Index) -> Ints:
-    table.merge_look_alikes(column)
-    cells = values.ids(table, column, "item")
+    cells = id_columns.ids(table, column, "item").as_ids()
     overlap.check_ids(table.name, "item", cells.words, items)
     return look_up(items, cells.words)[1][cells.codes]
 

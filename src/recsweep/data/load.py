@@ -66,7 +66,7 @@ def load(
         if tables.test is not None:
             table = open_table(tables.test, settings, "the test DataFrame")
             may_repeat = data.kind == "log" and settings.seen == "keep" and data.times is not None
-            test = read_test(table, settings, data.kind, data.columns, timed=may_repeat)
+            test = read_test(table, settings, data, timed=may_repeat)
             _check_test(test, data, settings)
             data = _with_test(data, test)
             dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
@@ -83,7 +83,7 @@ def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
     assert settings.path
     with step(f"Reading {settings.path.name}"):
         table = open_table(locate(settings.path, "data.path"), settings)
-        reading = read_test(table, settings, like.kind, like.columns, timed)
+        reading = read_test(table, settings, like, timed)
         _check_test(reading, like, settings)
         users, items = (Side(ids.tolist()) for ids in (reading.users, reading.items))
         ratings = _in_context(reading, like.context)
@@ -157,7 +157,7 @@ def _with_test(data: Dataset, test: Reading) -> Dataset:
     if data.times is not None and test.times is not None:
         keys = event_keys(data.ratings + ratings, np.concatenate([comparable(data.times), comparable(test.times)]))
         shared = np.isin(keys[: len(data.ratings)], keys[len(data.ratings) :])
-    elif data.kind == "log" or data.context or data.ratings.repeats():
+    elif data.kind == "log" or data.context or data.repeats:
         is_a_copy = all(map(np.array_equal, data.ratings.arrays, ratings.arrays))
         shared = np.full(len(data.ratings), is_a_copy)
     else:

@@ -58,6 +58,12 @@ _HINTS = {
     "index": r"(unnamed0|index|indexlevel0|row)?",
     "id": rf"id|.+{_ANY_ID}s?",
     "rating": r"(?!avg|average|mean|num|total).*(ratings?|stars|score|grade)|vote|rate|liked?|preference",
+    "time": r".*(time|date|epoch|unix).*|(event|t)?(ts|dt|dat|day)|when",
+    "other date": r".*(releas|publi|launch|birth|dob|signup|regist|join|expir|ship|deliver|due|export|load).*",
+    "session": rf"(session|visit){_ID}?",
+    "user": rf".*({_OTHER_USERS}|cust|usr|account|acct|person|login|nick|email|cookie)({_ANY_ID}|name|hash|uuid)?",
+    "quantity": r"(order|item|line)?(quantity|qty|units)(ordered|sold)?|"
+    + _any_of("menge anzahl cantidad quantité 数量"),
     "total": _any_of("total totals grandtotal sum summe gesamt totale totaal итого 合计 合計 总计 합계"),
     "no role": r"(order|basket|cart|session|invoice|transaction|review|event|store|category|price|release|birth).*",
 }
@@ -76,7 +82,7 @@ def has_a_role(name: str) -> bool:
 
 
 def hints_at(meaning: str, name: str) -> bool:
-    """Whether a name sounds like an `index`, an `id`, a `rating`, a `total` or `no role`."""
+    """Whether a name sounds like a meaning such as `index`, `id`, `rating` or `no role`."""
     return re.fullmatch(_HINTS[meaning], plain(name)) is not None
 
 

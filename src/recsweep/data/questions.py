@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from recsweep.data.numbers import are_numbers
 from recsweep.data.settings import USUAL_ROLES, Form
+from recsweep.data.tables.layouts import layout_advice
 from recsweep.data.tables.table import Table
 from recsweep.errors import UserError
+
+RESHAPE = "If it is a wide users x items matrix, reshape it first (pandas.melt does)"
 
 
 class Questions:
@@ -39,6 +42,10 @@ class Questions:
             f"or for a log in {self.answer('USER', 'ITEM')}."
         )
 
+    def layouts(self) -> str:
+        """A sentence that names the layouts for lines that are no table."""
+        return layout_advice(list(zip(*self._samples(), strict=True)), self._form)
+
     def where(self, missing: Sequence[str], found: Mapping[str, int], listed: Sequence[str]) -> UserError:
         """`listed` is the roles that a list of columns would give."""
         wanted = " or the ".join(missing)
@@ -52,14 +59,16 @@ class Questions:
             sentences.append(
                 f"For a log, add {self.answer(*places[:2])}, and {self.setting}.count=COUNT if it has counts"
             )
-        if self._header is None and self._table.width > len(USUAL_ROLES):
-            sentences.append(f"If each line is a user and then their items, add {self._form.prefix}layout=lists")
-        if not found.keys() & {"item", "rating"} and self._could_be_a_matrix():
-            sentences.append("If it is a wide users x items matrix, reshape it first (pandas.melt does)")
+        if self._table.width > len(USUAL_ROLES) and not found:
+            sentences.append(self.layouts())
+        if "item" not in found and self.could_be_a_matrix():
+            sentences.append(RESHAPE)
         return self._table.question(". ".join(sentences) + ".")
 
-    def _could_be_a_matrix(self) -> bool:
+    def could_be_a_matrix(self) -> bool:
         if self._table.width <= len(USUAL_ROLES) and not any(name.isdecimal() for name in self._header or []):
             return False
-        samples = map(self._table.sample, range(1, min(self._table.width, 10)))
-        return all(are_numbers(sample) for sample in samples if any(sample))
+        return all(are_numbers(sample) for sample in self._samples()[1:] if any(sample))
+
+    def _samples(self) -> list[list[str]]:
+        return [self._table.sample(column) for column in range(min(self._table.width, 10))]

@@ -178,7 +178,12 @@ class Dataset:
         """Whether any pair stands for more or less than one event."""
         if self.kind == "log" and (self.ratings.values != 1).any():
             return True
-        return self.ratings.repeats() > 0
+        return self.repeats > 0
+
+    @cached_property
+    def repeats(self) -> int:
+        """How many rows have the pair of an earlier one, outside any test file."""
+        return self.ratings.repeats()
 
     @cached_property
     def events(self) -> Ints | None:

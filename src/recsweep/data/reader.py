@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from recsweep.arrays import Floats, Ints, Mask
-from recsweep.data import doubts, values
+from recsweep.data import doubts, id_columns, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
 from recsweep.data.names import hints_at, named
+from recsweep.data.numbers import numbers_of
 from recsweep.data.period import Timeline
-from recsweep.data.ratings import Kind, Ratings
+from recsweep.data.ratings import Dataset, Kind, Ratings
 from recsweep.data.settings import USUAL_ROLES, Column, DataSettings
 from recsweep.data.tables.table import NoRows, Table
-from recsweep.data.times import Clock
+from recsweep.data.times import Clock, are_blank
 from recsweep.errors import UserError
 
 _TIMED = (
@@ -24,6 +25,7 @@ _TIMED = (
     "half-life"
 )
 _IN_A_PERIOD = "data.since and data.until need one. Add data.columns.time=POSITION, or leave them out"
+_FEW_BLANKS = 0.05
 _KINDS = {"ratings": "ratings", "clicks": "clicks", "log": "a log"}
 
 
@@ -40,6 +42,7 @@ class Reading:
 
     `roles` has the name of each role's column, and `dropped` the number of rows for each reason. `columns` has the
     names by which a later file's roles are looked for first. A log's has any rating column that held only ones.
+    `returns` has the number of negative values in each column of quantities that is not the count.
     """
 
     name: str
@@ -55,6 +58,7 @@ class Reading:
     unused: list[str]
     dropped: dict[str, int]
     columns: dict[str, str]
+    returns: dict[str, int]
 
 
 def read_training(
@@ -69,6 +73,7 @@ def read_training(
     if table.header is None and settings.header is None and reader.roles.guessed:
         doubts.check_first_row(reader.roles)
     doubts.check_guessed_ids(reader.roles)
+    id_columns.check_placeholders(table, reader.roles.columns, settings, known={})
     kind = reader.kind()
     if expected not in (None, kind):
         raise table.question(
@@ -80,12 +85,20 @@ def read_training(
     return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
 
 
-def read_test(table: Table, settings: DataSettings, kind: Kind, columns: Mapping[str, str], timed: bool) -> Reading:
-    """With the `kind` and `columns` of the training data, whatever its values are. If `timed`, any times are read."""
+def read_test(table: Table, settings: DataSettings, training: Dataset, timed: bool) -> Reading:
+    """With the kind and the columns of the training data, whatever its values are. If `timed`, any times are read."""
+    if settings.layout == "baskets":
+        raise UserError(
+            f"{table.name}: baskets have no ids, so those of a second file cannot be matched with the model's users. "
+            "Put all baskets in data.path, and let split=holdout hold some of their items out."
+        )
+    kind = training.kind
     roles = ("user", "item") if kind == "log" else ("user", "item", "rating")
-    reader = _Reader(table, settings, roles, columns)
+    reader = _Reader(table, settings, roles, training.columns)
     reader.roles.require(*roles)
     reader.read_values([], timed)
+    known = {"user": training.users.ids, "item": training.items.ids}
+    id_columns.check_placeholders(table, reader.roles.columns, settings, known)
     if kind != "log" and settings.scale:
         doubts.check_scale(reader.roles, reader.values, settings.scale)
     reader.keep_rows(kind)
@@ -119,16 +132,15 @@ class _Reader:
         essential = list(columns.values())
         if timed or "rating" not in columns:
             self.roles.find_time()
-        table.load([*columns.values(), *self.roles.context, *also])
+        table.load([*columns.values(), *self.roles.context, *also, *self._quantities()])
 
         values.drop_blank(table, essential)
         if not len(table.text(columns["user"])):
             raise NoRows(table.name)
-        for role in ("user", "item"):
-            table.merge_look_alikes(columns[role])
+        doubts.check_not_wide(self.roles)
         if table.header:
-            self._drop_headers_and_totals(table.header, essential)
-        self._drop(values.holds(table, columns["user"], ""), "without a user")
+            self._drop_headers_and_totals(table.header, [part for each in essential for part in table.parts(each)])
+        self._read_ids()
         if self.settings.since is not None or self.settings.until is not None:
             self._read_times(_IN_A_PERIOD)
             self._drop(self._timeline(self._times).outside(), "outside data.since and data.until")
@@ -155,6 +167,8 @@ class _Reader:
                 "Check data.columns.rating, or read the table as a log with data.columns.rating=false."
             )
         doubts.check_guessed_ratings(self.roles, self.values)
+        if not self.settings.scale:
+            doubts.check_zeros(self.roles, self.values)
         doubts.check_scale(self.roles, self.values, self.settings.scale)
         return "clicks" if np.isin(self.values, (0, 1)).all() else "ratings"
 
@@ -180,18 +194,16 @@ class _Reader:
         items = self.table.text(self.roles.columns["item"])
         for column in candidates:
             titles = self.table.text(column)
-            last = np.empty(len(items.words), np.int32)
-            last[items.codes] = titles.codes
-            if is_named or (last[items.codes] == titles.codes).all():
+            if is_named or items.determine(titles):
                 self.roles.columns["title"] = column
                 words = titles.words.tolist()
-                return {item: words[code] for item, code in zip(items.words, last, strict=True)}
+                return {item: words[code] for item, code in zip(items.words, items.last_of(titles), strict=True)}
         return {}
 
     def reading(self, kind: Kind, times: Floats | None, titles: dict[str, str]) -> Reading:
         table = self.table
         columns = self.roles.columns
-        used = {*columns.values(), *self.roles.context}
+        used = {*self.roles.used, *self.roles.context}
         names = {role: table.label(column) for role, column in (columns | self._ones).items() if role in USUAL_ROLES}
         return Reading(
             name=table.name,
@@ -207,14 +219,46 @@ class _Reader:
             unused=[table.label(column) for column in range(table.width) if column not in used],
             dropped=self.dropped,
             columns={role: name for role, name in names.items() if not name.startswith("#")},
+            returns={table.label(column): self._negatives(column) for column in self._quantities()},
         )
+
+    def _read_ids(self) -> None:
+        table = self.table
+        columns = self.roles.columns
+        for role, reason in (("user", "without a user"), ("item", "without an item")):
+            id_columns.prepare(table, columns[role], role, self.settings)
+            self._drop(id_columns.missing_rows(table, columns[role], role, self.settings), reason)
+        self._drop(values.holds(table, columns["user"], ""), "without a user")
+        id_columns.check_single_items(table, columns["item"], self.settings)
+
+    def _quantities(self) -> list[int]:
+        """A log's columns of quantities, unless it has a count."""
+        if self.roles.columns.keys() & {"rating", "count"}:
+            return []
+        return [column for column, name in enumerate(self.table.header or []) if hints_at("quantity", name)]
+
+    def _negatives(self, column: int) -> int:
+        cells = self.table.text(column)
+        return int(np.count_nonzero((numbers_of(cells.words) < 0)[cells.codes]))
 
     def _read_times(self, need: str) -> None:
         column = self.roles.find_time()
         if column is None and need:
             raise self.table.question(f"no column is named as the time, and {need}.")
-        if column is not None and self._times is None and (need or (self.table.text(column).words != "").any()):
-            self._times = Clock(self.table, column, self.settings, blanks=False).certain()
+        if column is None or self._times is not None:
+            return
+        cells = self.table.text(column)
+        blank = are_blank(cells.words)[cells.codes]
+        if blank.sum() <= _FEW_BLANKS * len(blank):
+            self._drop(blank, "without a time")
+        elif need or not blank.all():
+            raise UserError(
+                f"{self.table.where(int(blank.argmax()))}: the time is missing, as in {blank.mean():.0%} of the rows. "
+                "Fill them in, remove those rows, or ignore every time with data.columns.time=false."
+            )
+        else:
+            return
+        self._times = Clock(self.table, column, self.settings).certain()
 
     def _timeline(self, times: Floats | None) -> Timeline:
         assert times is not None
@@ -245,6 +289,7 @@ class _Reader:
             "data.missing=VALUE; if the table has no ratings, add data.columns.rating=false."
         )
         self.values = values.numbers(self.table, column, complaint)
+        id_columns.refuse_empty(self.table, self.roles.columns["item"], "item")
 
     def _read_counts(self, column: int) -> None:
         none = "with no count or a count of 0"
@@ -254,7 +299,7 @@ class _Reader:
         self._drop(self.values < 0, "with a negative count")
 
     def _ratings(self) -> Ratings:
-        users, items = (values.ids(self.table, self.roles.columns[role], role) for role in ("user", "item"))
+        users, items = (self.table.text(self.roles.columns[role]) for role in ("user", "item"))
         return Ratings(users.codes, items.codes, self.values)
 
     def _latest(self, ratings: Ratings) -> Ints:
@@ -264,7 +309,7 @@ class _Reader:
             return ratings.last_of_each_pair(np.zeros(len(ratings), bool))
         times = self._times
         if times is None:
-            clock = Clock(self.table, column, self.settings, blanks=True)
+            clock = Clock(self.table, column, self.settings)
             times = next(iter(clock.readings.values()))
             first, *others = map(ratings.last_of_each_pair, clock.readings.values())
             for other in others:
@@ -280,7 +325,7 @@ class _Reader:
         if rows.all():
             raise self.table.question(f"every row would be dropped, as {reason}. Check data.columns and data.missing.")
         if count := self.table.drop(rows):
-            self.dropped[reason] = count
+            self.dropped[reason] = self.dropped.get(reason, 0) + count
             if len(self.values):
                 self.values = self.values[~rows]
             if self._times is not None:

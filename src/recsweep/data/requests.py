@@ -7,17 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from recsweep.data import overlap, values
+from recsweep.data import id_columns, overlap, values
 from recsweep.data.cells import Cells
 from recsweep.data.columns import Roles, position
 from recsweep.data.ids import LIKE_A_PATH, ids_in_text, look_up
 from recsweep.data.names import named
-from recsweep.data.settings import Form
+from recsweep.data.settings import Codes, Form
 from recsweep.data.sources import locate
 from recsweep.data.tables import Input, open_table
 from recsweep.data.tables.table import NoRows, Table
 from recsweep.errors import UserError
 from recsweep.files import expanded
+from recsweep.labels import counted
 from recsweep.progress import note
 
 
@@ -40,6 +41,8 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
     every = range(table.width)
     table.load(every)
     values.drop_blank(table, every)
+    for role in known:
+        _prepare(roles, role)
     ids = {role: table.text(roles.columns[role]) for role in known}
     if not form.new_ids:
         distinct = {role: cells.words for role, cells in ids.items()}
@@ -52,8 +55,11 @@ def read_pairs(path: Path, form: Form, known: dict[str, list[str]], context: lis
     )
 
 
-def read_own_ratings(given: str, form: Form) -> dict[str, float]:
-    """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts."""
+def read_own_ratings(given: str, form: Form, missing: Codes) -> dict[str, float]:
+    """One user's ratings, from a file or from `ITEM:RATING,ITEM:RATING`. Of two for one item, the later counts.
+
+    `missing` has the values that mean "not rated".
+    """
     source: Input
     if _exists(given) or (":" not in given and "," not in given):
         source = locate(expanded(given), "ratings")
@@ -66,8 +72,14 @@ def read_own_ratings(given: str, form: Form) -> dict[str, float]:
         raise UserError("ratings= needs a column of ratings. Name it with columns.rating, or use items=.")
     table = open_table(source, form, "ratings=")
     roles = _one_users_roles(table, form, ("item", "rating"))
-    items = values.ids(table, roles.columns["item"], "item")
-    ratings = values.numbers(table, roles.columns["rating"], "is not a number, so it is no rating. Correct it.")
+    column = roles.columns["rating"]
+    if unrated := table.drop(values.among(table, column, missing)):
+        note(f"Left out {counted(unrated, 'row')} of {table.name} as not rated.")
+    if not len(table.text(column)):
+        raise UserError(f"{table.name} has no rating but those of missing=. Give its items as items= instead.")
+    items = id_columns.ids(table, roles.columns["item"], "item")
+    complaint = 'is not a number, so it is no rating. Correct it, or if it means "not rated", add missing=VALUE.'
+    ratings = values.numbers(table, column, complaint)
     return dict(zip(items.spelt(), ratings.tolist(), strict=True))
 
 
@@ -111,7 +123,8 @@ def _items_in_file(path: Path, form: Form, setting: str, known: pd.Index) -> lis
         if table.header is None and form.columns.item is None and sum(map(bool, table.sample(0))) == 1:
             ids = [cell for column in range(table.width) for cell in table.sample(column) if cell]
         else:
-            ids = values.ids(table, _one_users_roles(table, form, ("item",)).columns["item"], "item").words.tolist()
+            column = _one_users_roles(table, form, ("item",)).columns["item"]
+            ids = id_columns.ids(table, column, "item").words.tolist()
     except NoRows:
         note(f"{path.name} has no ids, so {setting} names no item.")
         return []
@@ -126,10 +139,17 @@ def _one_users_roles(table: Table, form: Form, wanted: tuple[str, ...]) -> Roles
     roles = Roles(table, form, order)
     roles.require(*order)
     values.drop_blank(table, roles.columns.values())
+    _prepare(roles, "item")
     if has_users and len(table.text(roles.columns["user"]).words) > 1:
         remedy = "" if table.header else ", or if it has no users, add a header that names its item column"
         raise UserError(f"{table.name} has rows of several users. Give one user's at a time{remedy}.")
     return roles
+
+
+def _prepare(roles: Roles, role: str) -> None:
+    column = roles.columns[role]
+    id_columns.prepare(roles.table, column, role, roles.form)
+    roles.table.drop(id_columns.missing_rows(roles.table, column, role, roles.form))
 
 
 def _as_given(label: str) -> str | int:

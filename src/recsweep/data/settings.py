@@ -30,16 +30,22 @@ def _in_utc(given: Any, setting: str) -> datetime:
 
 Location = Annotated[Path, BeforeValidator(_no_address), AfterValidator(expanded)]
 Column = Annotated[StrictInt, Field(ge=0)] | str
+Codes = Annotated[tuple[float | str, ...], BeforeValidator(as_list)]
+_Several = Annotated[tuple[Column, ...], Field(min_length=1)]
+_Words = Annotated[tuple[str, ...], BeforeValidator(lambda words: list(map(str, as_list(words))))]
 SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 USUAL_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and in a table without a header
 _USUAL_TEST = 0.2
 
 
 class Columns(Settings):
-    """Each role's column, by name or by position from 0. `false` says that there is none."""
+    """Each role's column, by name or by position from 0. `false` says that there is none.
 
-    user: Column | None = None
-    item: Column | None = None
+    An id can be made of several columns.
+    """
+
+    user: Column | _Several | None = None
+    item: Column | _Several | None = None
     rating: Column | Literal[False] | None = None
     time: Column | Literal[False] | None = None
     count: Column | None = None
@@ -49,6 +55,11 @@ class Columns(Settings):
     @classmethod
     def _from_list(cls, value: Any) -> Any:
         return by_role(value)
+
+
+def separator_name(separator: str) -> str:
+    """A separator as its setting takes it."""
+    return next((name for name, each in SEPARATORS.items() if each == separator), separator)
 
 
 def by_role(columns: Any) -> Any:
@@ -73,17 +84,19 @@ class Form(Settings):
     prefix: ClassVar[str] = ""
 
     columns: Columns = Columns()
-    layout: Literal["rows", "lists"] = "rows"
+    layout: Literal["rows", "lists", "baskets"] = "rows"
     separator: str | None = Field(None, pattern=r'^[^"\r\n]+$')
+    item_separator: Annotated[str, Field(min_length=1)] | Literal[False] | None = None
+    missing_ids: _Words | None = None
     header: bool | None = None
     quotes: bool | None = None
     encoding: str | None = None
     new_ids: bool = False
 
-    @field_validator("separator")
+    @field_validator("separator", "item_separator", mode="before")
     @classmethod
-    def _by_its_name(cls, separator: str | None) -> str | None:
-        return {**SEPARATORS, r"\t": "\t"}.get(separator or "", separator)
+    def _by_its_name(cls, separator: Any) -> Any:
+        return {**SEPARATORS, r"\t": "\t", "false": False}.get(str(separator), separator)
 
     @field_validator("encoding")
     @classmethod
@@ -97,7 +110,7 @@ class Form(Settings):
     @property
     def names(self) -> list[str]:
         """The columns that were given by name."""
-        return [column for _, column in self.columns if isinstance(column, str)]
+        return [column for _, given in self.columns for column in as_list(given) if isinstance(column, str)]
 
 
 class Archive(Settings):
@@ -124,7 +137,7 @@ class DataSettings(Form):
     item_path: Location | None = None
     context: Annotated[tuple[Column, ...], BeforeValidator(as_list)] = ()
     fields: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
-    missing: Annotated[tuple[float | str, ...], BeforeValidator(as_list)] = ()
+    missing: Codes = ()
     scale: tuple[float, ...] | None = None
     since: str | float | None = None
     until: str | float | None = None

@@ -5,6 +5,7 @@ import re
 import shlex
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -15,12 +16,17 @@ from recsweep.errors import UserError
 File = Path | zipfile.Path
 
 _ZIPS = (".zip", ".whl")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TABLE = r".*\.(csv|tsv|dat|parquet|jsonl|ndjson|xlsx)(\.(gz|bz2|xz))?"
+_LFS_POINTER = b"version https://git-lfs"
+# What differs between the parts of one table: Trino's query id, a partition's value, numbers and hashes.
+_VARYING = r"\d{8}_\d{6}_\d{5}_\w{5}|=[^/\\]*|[\da-f]"
 _LIKELIEST_FIRST = (
     r"u\.data",
     r"ratings\..*",
     r"ml-100k\.inter",
     r".*\.inter",
-    r".*\.(csv|tsv|dat|parquet|jsonl|ndjson|xlsx)(\.(gz|bz2|xz))?",
+    _TABLE,
     r"(?!readme|licen[cs]e).*",
 )
 _MOST_OFFERED = 30
@@ -49,7 +55,7 @@ class Source:
 
 def locate(path: Path, setting: str) -> Source:
     outer = next((parent for parent in path.parents if parent.is_file()), path)
-    if outer.suffix.lower() == ".xlsx" and outer != path:
+    if outer.suffix.lower() in _WORKBOOKS and outer != path:
         return Source(setting, outer, (outer,), sheet=path.name)
     entry: File = path
     if outer.suffix.lower() in _ZIPS and outer.is_file():
@@ -75,21 +81,46 @@ def companions(ratings: Source) -> tuple[Source | None, Source | None]:
     return users, items
 
 
+def refuse_pointer(start: bytes, name: str) -> None:
+    """Stop at a file that begins as the placeholder which Git LFS leaves in a clone."""
+    if start.startswith(_LFS_POINTER):
+        raise UserError(f"{name} is a Git LFS pointer, and not the data itself. Run `git lfs pull` in its repository.")
+
+
+def _start_of(file: File) -> bytes:
+    with suppress(OSError, RuntimeError, zipfile.BadZipFile), file.open("rb") as stream:
+        return stream.read(len(_LFS_POINTER))
+    return b""  # the error is reported if this file is chosen
+
+
+def _is_parquet(file: File) -> bool:
+    """Hive and Athena write their parts without a suffix."""
+    if re.fullmatch(_TABLE, file.name.lower()):
+        return file.suffix.lower() == ".parquet"
+    return file.is_file() and _start_of(file).startswith(b"PAR1")
+
+
 def _in_zip(archive: Path, inner: Path) -> zipfile.Path:
     try:
         return zipfile.Path(archive).joinpath(*inner.parts)
     except zipfile.BadZipFile as error:
+        refuse_pointer(_start_of(archive), str(archive))
         raise UserError(f"{archive} is not a whole zip archive. Download or create it again.") from error
 
 
 def _tables_in(folder: File, path: Path, setting: str, pattern: str = "*") -> list[Source]:
     """Parquet files are parts of one table if their paths differ only in numbers, hashes and partitions' values."""
     groups: dict[str, dict[Path, File]] = {}
+    if isinstance(folder, Path):  # it may be one partition of such a table
+        inner = folder.resolve()
+        while "=" in inner.name or inner.name == "data":
+            inner = inner.parent
+            _refuse_versioned(inner, inner)
     for place, file in _walk(folder, path, depth=4):
         if fnmatch(file.name, pattern):
             key = str(place.relative_to(path))
-            if place.suffix.lower() == ".parquet":
-                key = re.sub(r"=[^/\\]*|[\da-f]", "", key)
+            if _is_parquet(file):
+                key = re.sub(_VARYING, "", key)
             groups.setdefault(key, {})[place] = file
     return [Source(setting, _path_of(list(group)), tuple(group.values())) for group in groups.values()]
 
@@ -103,8 +134,9 @@ def _path_of(parts: list[Path]) -> Path:
 
 
 def _likeliest(found: list[Source], path: Path) -> Source:
+    names = [source.file.name.lower() + ".parquet" * _is_parquet(source.file) for source in found]
     for pattern in _LIKELIEST_FIRST:
-        if matches := [source for source in found if re.fullmatch(pattern, source.file.name.lower())]:
+        if matches := [source for source, name in zip(found, names, strict=True) if re.fullmatch(pattern, name)]:
             return _the_one(matches, path)
     return _the_one([], path)
 
@@ -119,16 +151,31 @@ def _the_one(found: list[Source], path: Path) -> Source:
 
 
 def _walk(folder: File, path: Path, depth: int) -> Iterator[tuple[Path, File]]:
-    """Without hidden files, and the markers that Spark and macOS leave."""
+    """Without hidden files, and the markers that Spark and macOS leave. Partitions do not count as depth."""
     if not folder.is_dir():
         return
-    if (folder / "_delta_log").exists():
-        raise UserError(f"{path} is a Delta table, whose files hold deleted rows too. Export it as Parquet.")
+    _refuse_versioned(folder, path)
     entries: list[File] = list(folder.iterdir())
     for entry in sorted(entries, key=lambda entry: entry.name):
         if entry.name.startswith((".", "_", "~$")):
             continue
         if not entry.is_dir():
             yield path / entry.name, entry
+        elif "=" in entry.name:
+            yield from _walk(entry, path / entry.name, depth)
         elif depth:
             yield from _walk(entry, path / entry.name, depth - 1)
+
+
+def _refuse_versioned(folder: File, path: Path) -> None:
+    metadata = folder / "metadata"
+    formats = {
+        "a Delta": (folder / "_delta_log").exists(),
+        "a Hudi": (folder / ".hoodie").exists(),
+        "an Iceberg": metadata.is_dir() and any(".metadata.json" in file.name for file in metadata.iterdir()),
+    }
+    for name in filter(formats.get, formats):
+        raise UserError(
+            f"{path} is {name} table, whose files hold deleted and superseded rows too. Export its current rows as "
+            "Parquet."
+        )

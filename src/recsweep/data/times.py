@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from recsweep.arrays import Floats, Ints
+from recsweep.arrays import Floats, Ints, Mask
+from recsweep.data.id_columns import NULL_WORDS
 from recsweep.data.numbers import numbers_of
 from recsweep.data.settings import DataSettings
 from recsweep.data.tables.table import Table
@@ -58,17 +59,17 @@ _LAYOUTS = (
 class Clock:
     """Each reading of a time column that fits every row, by what its dates begin with.
 
-    With `blanks`, an empty time is allowed, and is earlier than any other.
+    A missing time is earlier than any other.
     """
 
-    def __init__(self, table: Table, column: int, settings: DataSettings, blanks: bool) -> None:
+    def __init__(self, table: Table, column: int, settings: DataSettings) -> None:
         self._table = table
         self._column = column
         cells = table.text(column)
-        filled = cells.words != ""
+        filled = ~are_blank(cells.words)
         found: dict[str, Floats] = {}
         for order, seconds in _readings(cells.words[filled], _ruled_out(settings)):
-            every = np.full(len(filled), -np.inf if blanks else np.nan)
+            every = np.full(len(filled), -np.inf)
             every[filled] = seconds
             if order not in found or np.isnan(every).sum() < np.isnan(found[order]).sum():
                 found[order] = every
@@ -102,14 +103,20 @@ class Clock:
         raise UserError(f"{self._table.where(row)}: the date {date!r} is ambiguous. Add {choices}.")
 
 
-def look_like_times(sample: list[str]) -> bool:
-    """Whether values are dates, or epoch times in seconds or in thousandths, millionths or billionths of one."""
-    words = pd.Index([word for word in sample if word], dtype=str)
-    numbers = numbers_of(words)
-    if not len(words) or np.isnan(numbers).all():
-        return any(_fits(words, layout) == 1 for layout in _LAYOUTS)
+def look_like_times(sample: list[str], numbers: bool = True) -> bool:
+    """Whether values are dates, or with `numbers`, epoch times in seconds, milliseconds or a smaller unit."""
+    words = pd.Index(sample, dtype=str)
+    words = words[~are_blank(words)]
+    parsed = numbers_of(words)
+    if np.isnan(parsed).all():
+        return any(_fits(words, layout) == 1 and np.isfinite(_seconds(words, layout)).any() for layout in _LAYOUTS)
     low, high = EPOCH_SECONDS
-    return any(((low * unit <= numbers) & (numbers < high * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
+    return numbers and any(((low * unit <= parsed) & (parsed < high * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
+
+
+def are_blank(words: pd.Index) -> Mask:
+    """The words that say that there is no time: nothing, NULL and the like, or MySQL's zero date."""
+    return np.asarray(words.str.fullmatch(f"({NULL_WORDS}|0000-00-00.*)?"))
 
 
 def as_dates(times: Floats) -> Floats | None:

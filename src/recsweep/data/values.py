@@ -1,4 +1,4 @@
-"""A table's column as ids, ratings or counts. Each distinct value is parsed once."""
+"""A table's column as ratings or counts. Each distinct value is parsed once."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from recsweep.arrays import Floats, Mask
-from recsweep.data.cells import Cells
 from recsweep.data.numbers import FLAGS, doubtful_marks, numbers_of
 from recsweep.data.ratings import LARGEST
 from recsweep.data.tables.table import Table
@@ -20,16 +19,6 @@ def holds(table: Table, column: int, word: str) -> Mask:
 def drop_blank(table: Table, columns: Iterable[int]) -> None:
     """Leave out the rows that have nothing in any of these columns."""
     table.drop(np.logical_and.reduce([holds(table, column, "") for column in columns]))
-
-
-def ids(table: Table, column: int, role: str) -> Cells:
-    cells = table.text(column)
-    words = cells.words
-    table.refuse(column, words == "", f"is no {role} id. Fill it in, or remove the row.")
-    if words[:100].str.fullmatch(r"\[.*\]").all():
-        lists = words.str.contains("[ ,]")
-        table.refuse(column, lists, f"is a list. Give a row for each {role} (DataFrame.explode makes them).")
-    return cells
 
 
 def among(table: Table, column: int, codes: Sequence[float | str]) -> Mask:

@@ -47,4 +47,7 @@ def _check_value(item: str, value: Any, scale: Scale) -> None:
     if is_log and not 0 < float(value) < LARGEST:
         raise UserError(f"Item {item!r} has {value:g}, and this model of a log takes counts. Give one above 0.")
     if not is_log and not np.float32(low) <= np.float32(value) <= np.float32(high):
-        raise UserError(f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}.")
+        raise UserError(
+            f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}. If {value:g} means "
+            f'"not rated", leave such items out, as missing={value:g} does on the command line.'
+        )

@@ -1,6 +1,7 @@
 """Any file or DataFrame as a Table: a header if it has one, and columns of text that are read on demand."""
 
 import re
+from functools import partial
 from typing import TypeAlias
 
 import pandas as pd
@@ -11,14 +12,15 @@ from recsweep.data.sources import Source
 from recsweep.data.tables.content import Text, is_packed, opened, read_bytes, read_text, require_room
 from recsweep.data.tables.delimited import Delimited
 from recsweep.data.tables.frame import Frame
-from recsweep.data.tables.json_lines import JsonLines, is_json
-from recsweep.data.tables.lists import Lists
+from recsweep.data.tables.json_objects import JsonObjects, is_json
+from recsweep.data.tables.lists import Baskets, Lists, lines_of
 from recsweep.data.tables.parquet import Parquet
 from recsweep.data.tables.table import Table
-from recsweep.data.tables.workbook import sheet_of
+from recsweep.data.tables.workbook import SIGNATURES, Sheet, rows_of, sheet_of
 from recsweep.errors import UserError
 
 Input: TypeAlias = Source | pd.DataFrame
+_LAYOUTS = {"lists": Lists, "baskets": Baskets}
 
 
 def open_table(source: Input, form: Form, frame_name: str = "the DataFrame", lone_role: str = "") -> Table:
@@ -27,8 +29,11 @@ def open_table(source: Input, form: Form, frame_name: str = "the DataFrame", lon
         table: Table = Frame(frame_name, source)
     else:
         table = _open_file(source, form, lone_role)
-    if form.layout == "lists" and not isinstance(table, Lists):
-        raise UserError(f"{table.name} is {table.form}, and {form.prefix}layout=lists is for text. Leave it out.")
+    if form.layout in _LAYOUTS and not isinstance(table, Lists | Baskets):
+        raise UserError(
+            f"{table.name} is {table.form}, and {form.prefix}layout={form.layout} is for text and workbooks. "
+            "Leave it out."
+        )
     return table
 
 
@@ -42,13 +47,16 @@ def _open_file(source: Source, form: Form, lone_role: str) -> Table:
         require_room(source.file, name)
         if start.startswith(b"PAR1"):
             return Parquet(source, read_bytes(stream, name))
-        if start.startswith(b"PK\x03\x04"):
-            return sheet_of(source, read_bytes(stream, name), form)
+        if start.startswith(SIGNATURES):
+            sheet = sheet_of(source, read_bytes(stream, name), form)
+            if form.layout in _LAYOUTS:
+                return _LAYOUTS[form.layout](name, f"in sheet {sheet.name}", partial(rows_of, sheet), form)
+            return Sheet(name, sheet, form)
         text = read_text(stream, name, form)
-    if form.layout == "lists":
-        return Lists(text, form)
     if is_json(text):
-        return JsonLines(text)
+        return JsonObjects(text)
+    if form.layout in _LAYOUTS:
+        return _LAYOUTS[form.layout](name, *lines_of(text, form), form)
     if lone_role and not form.separator and not re.search(rb"[\t,;|]|::", text.content):
         return _lone_column(text, lone_role)
     return Delimited(text, form)

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import webencodings
 
 from recsweep import memory
 from recsweep.data.settings import Form
-from recsweep.data.sources import File
+from recsweep.data.sources import File, refuse_pointer
 from recsweep.errors import UserError, first_line
 
 LESS_DATA = "Give fewer rows, or save it as Parquet, of which only the columns in use are read."
@@ -49,6 +49,7 @@ def opened(file: File, name: str) -> Iterator[Any]:
     unpack = _UNPACKERS.get(file.suffix.lower())
     try:
         with file.open("rb") as raw, unpack(raw) if unpack else raw as stream:
+            refuse_pointer(cast(io.BufferedReader, raw).peek(100), name)
             yield stream
     except _DAMAGE as error:
         reason = "No such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None)

@@ -1,39 +1,103 @@
-"""Adjacency lists: on each line, a user and then their items."""
+"""Lines of any length: a user and then their items, or a basket of items with no id."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from recsweep.data.names import named
 from recsweep.data.settings import Form
 from recsweep.data.tables.content import Text
-from recsweep.data.tables.records import Record, RecordTable
+from recsweep.data.tables.heading import LONGEST_TITLE
+from recsweep.data.tables.layouts import begin_with_items
+from recsweep.data.tables.records import Record, RecordTable, top_of
 from recsweep.data.tables.separators import first_lines, only
 from recsweep.data.tables.splitting import Dialect, split
+from recsweep.errors import UserError
+
+Lines = Callable[[], Iterator[Record]]  # each call starts again at the top
 
 
 class Lists(RecordTable):
-    """As a table of two columns. Under `separator=space`, a tab counts as a space."""
+    """Lines of a user and then their items, as a table of two columns."""
 
-    def __init__(self, text: Text, form: Form) -> None:
-        self._form = form
-        self._dialect = Dialect.of(form.separator, form) if form.separator else _dialect_of(text, form)
-        if self._dialect.separator == " ":
-            text = Text(text.name, text.content.replace(b"\t", b" "), text.encoding)
-        self._text = self._dialect.prepared(text)
-        super().__init__(text.name, f"lists with {self._dialect.plural}, {text.encoding}", ["user", "item"], 2)
+    def __init__(self, name: str, how: str, lines: Lines, form: Form) -> None:
+        super().__init__(name, f"lists {how}", ["user", "item"], 2)
+        self._lines = lines
+        self._has_header = form.header
+        if form.columns.user is None and begin_with_items([cells for _, cells in top_of(lines())]):
+            raise UserError(
+                f"{name}: the first values of its lines are among its items, so they seem to be no users. If each line "
+                f"is a basket of items, add {form.prefix}layout=baskets. If they are users, as in a list of friends, "
+                f"add {form.prefix}columns.user=0."
+            )
 
     def _records(self) -> Iterator[Record]:
-        for number, (line, (user, *items)) in enumerate(split(self._text, self._dialect, self._form)):
-            is_header = number == 0 and (self._form.header or named("user", [user]))
+        for number, (line, (user, *items)) in enumerate(self._lines()):
+            is_header = number == 0 and (self._has_header or named("user", [user]))
             if not is_header:
                 yield from (Record(line, [user, item]) for item in items if item.strip())
 
 
+class Baskets(RecordTable):
+    """Lines of items, as a table of two columns. Each basket is a user, and they are numbered from 1."""
+
+    def __init__(self, name: str, how: str, lines: Lines, form: Form) -> None:
+        super().__init__(name, f"baskets {how}", ["user", "item"], 2)
+        self._lines = lines
+        top = list(islice(self._filled(), 2 * LONGEST_TITLE))
+        self._skipped = 0 if form.header is False else self._heading_length(top, form)
+        body = top[self._skipped :]
+        self._has_sizes = len(body) > 2 and all(cells[0] == str(len(cells) - 1) for _, cells in body)
+
+    def _records(self) -> Iterator[Record]:
+        for number, (line, cells) in enumerate(islice(self._filled(), self._skipped, None), start=1):
+            yield from (Record(line, [str(number), item]) for item in cells[self._has_sizes :])
+
+    def _filled(self) -> Iterator[Record]:
+        for line, cells in self._lines():
+            if items := [item for cell in cells if (item := cell.strip())]:
+                yield Record(line, items)
+
+    def _heading_length(self, top: list[Record], form: Form) -> int:
+        """The number of lines of a title or a header, which show by having values that no other line has."""
+        candidates = top[:LONGEST_TITLE]
+        places = {cell: place for place, (_, cells) in reversed(list(enumerate(candidates))) for cell in cells}
+        length = len(candidates)
+        for place, (_, cells) in enumerate(self._filled()):
+            length = min([length, *(places[cell] for cell in cells if places.get(cell, place) != place)])
+            if length == 0:
+                break
+        if length == len(candidates):  # no item recurs, so nothing sets a heading apart
+            length = 0
+        if form.header is None and length and len(top) > LONGEST_TITLE:
+            raise UserError(
+                f"{self.name}, line {top[length - 1].line}: the values up to here, such as {top[0].cells[0][:60]!r}, "
+                f"seem to be a title or a header. Add {form.prefix}header=true to skip them, or "
+                f"{form.prefix}header=false if they are items."
+            )
+        return max(length, 1) if form.header else 0
+
+
+def lines_of(text: Text, form: Form) -> tuple[str, Lines]:
+    """How the text is split, in words, and its lines. Under `separator=space`, a tab counts as a space."""
+    dialect = Dialect.of(form.separator, form) if form.separator else _dialect_of(text, form)
+    if dialect.separator == " ":
+        text = Text(text.name, text.content.replace(b"\t", b" "), text.encoding)
+    prepared = dialect.prepared(text)
+    return f"with {dialect.plural}, {text.encoding}", lambda: split(prepared, dialect, form)
+
+
 def _dialect_of(text: Text, form: Form) -> Dialect:
-    """Rows of any length can show only which separators occur. A space beside another is padding."""
-    sample = "".join(line.strip() for line in first_lines(text))
+    """Lines of any length can show only which separators occur outside quotes.
+
+    A space beside another separator is padding. In a basket it may be part of a name too, while a user's list may
+    have a tab after the user and then spaces.
+    """
+    lines = [re.sub(r'"[^"]*"', "x", line.strip()) for line in first_lines(text)]
+    sample = "".join(lines[len(lines) // 5 :])  # below any title
     found = [separator for separator in "\t,;|" if separator in sample]
     for separator in found:
         sample = sample.replace(f"{separator} ", "")
-    if " " in sample or not found:
+    if not found or (" " in sample and form.layout == "lists"):
         found.append(" ")
     return only([Dialect.of(separator, form) for separator in found], text, form)

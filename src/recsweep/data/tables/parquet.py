@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
@@ -26,8 +27,10 @@ class Parquet(Table):
     def __init__(self, source: Source, unpacked: bytes | None = None) -> None:
         self._source = source
         self._unpacked = unpacked
-        headers, lengths = zip(*map(self._outline, source.files), strict=True)
+        stored, lengths = zip(*map(self._outline, source.files), strict=True)
+        self._stored = dict(zip(map(str, source.files), stored, strict=True))
         self._rows = sum(lengths)
+        headers = [[*self._stored[str(file)], *self._partitions(file)] for file in source.files]
         for file, header in zip(source.files, headers, strict=True):
             if sorted(header) != sorted(headers[0]):
                 raise UserError(
@@ -36,6 +39,7 @@ class Parquet(Table):
                 )
         form = "Parquet" if len(headers) == 1 else f"Parquet in {len(headers):,} parts"
         super().__init__(str(source.path), form, headers[0], len(headers[0]))
+        self.partitions = range(len(stored[0]), self.width)
 
     def sample(self, column: int) -> list[str]:
         with closing(self._batches([column], SAMPLE_ROWS)) as batches:
@@ -71,15 +75,19 @@ class Parquet(Table):
             yield from file.iter_batches(size, [number], names, use_threads=False)
 
     def _outline(self, file: File) -> tuple[list[str], int]:
-        """Its columns, and how many rows it has."""
+        """The columns that it stores, and how many rows it has."""
         with self._reading(file) as content:
             stored = pq.ParquetFile(content)
-            return list(dict.fromkeys([*stored.schema_arrow.names, *self._partitions(file)])), stored.metadata.num_rows
+            return list(dict.fromkeys(stored.schema_arrow.names)), stored.metadata.num_rows
 
     def _partitions(self, file: File) -> dict[str, str]:
-        folders = PurePath(str(file)).relative_to(self._source.path.parent).parent.parts
+        """The columns that its folders give it: those among the parts, and those directly above them all."""
+        top = self._source.path.parent
+        above = list(takewhile(lambda folder: "=" in folder, reversed(top.parts)))[::-1]
+        folders = [*above, *PurePath(str(file)).relative_to(top).parent.parts]
         pairs = (unquote(folder).partition("=") for folder in folders if "=" in folder)
-        return {key: "" if value == _NO_PARTITION else value for key, _, value in pairs}
+        stored = self._stored[str(file)]
+        return {key: "" if value == _NO_PARTITION else value for key, _, value in pairs if key not in stored}
 
     @contextmanager
     def _reading(self, file: File) -> Iterator[Any]:

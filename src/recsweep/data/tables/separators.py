@@ -8,6 +8,7 @@ from itertools import islice
 from recsweep.data.settings import SEPARATORS, Form
 from recsweep.data.tables.content import Text
 from recsweep.data.tables.heading import LONGEST_TITLE, names_columns
+from recsweep.data.tables.layouts import layout_advice
 from recsweep.data.tables.splitting import Dialect
 from recsweep.data.tables.table import LONGEST_SAMPLED, SAMPLE_ROWS
 from recsweep.errors import UserError
@@ -56,11 +57,10 @@ def first_lines(text: Text, count: int = SAMPLE_ROWS) -> list[str]:
 
 def unsupported(text: Text, form: Form, fault: str) -> UserError:
     """An error that shows the first lines, and the layouts that can be read."""
-    return UserError(
-        f"{fault} recsweep reads a table with a row for each user and item, or, with {form.prefix}layout=lists, "
-        "lines of a user and then their items.",
-        _beginning(text),
-    )
+    lines = first_lines(text)
+    separator = next((each for each in "\t,;|" if each in "".join(lines)), " ")
+    advice = layout_advice([line.split(separator) for line in lines], form)
+    return UserError(f"{fault} recsweep reads a table with a row for each user and item. {advice}.", _beginning(text))
 
 
 def _beginning(text: Text) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import dropwhile
 from typing import Any
 
-from recsweep.data.settings import SEPARATORS, Form
+from recsweep.data.settings import Form, separator_name
 from recsweep.data.tables.content import Text
 from recsweep.data.tables.records import Record
 from recsweep.errors import UserError
@@ -28,8 +28,7 @@ class Dialect:
 
     @property
     def name(self) -> str:
-        """As the separator setting takes it."""
-        return next((name for name, separator in SEPARATORS.items() if separator == self.separator), self.separator)
+        return separator_name(self.separator)
 
     @property
     def plural(self) -> str:

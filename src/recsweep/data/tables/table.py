@@ -13,7 +13,7 @@ from tabulate import tabulate
 from recsweep import memory
 from recsweep.arrays import Ints, Mask
 from recsweep.data.cells import Cells
-from recsweep.data.ids import as_text, folded
+from recsweep.data.ids import as_text
 from recsweep.errors import UserError, first_line
 from recsweep.labels import excerpt
 
@@ -38,15 +38,22 @@ class Piece(NamedTuple):
 
 
 class Table(ABC):
-    """`form` says how it was read, and `header` is None where it has none. Rows that were dropped are not counted."""
+    """`form` says how it was read, and `header` is None where it has none. Rows that were dropped are not counted.
+
+    `partitions` is the columns that the names of folders give. `exact_below` has, for each column that was stored as
+    floats, the size from which a whole number may have been rounded.
+    """
 
     def __init__(self, name: str, form: str, header: list[str] | None, width: int) -> None:
         self.name = name
         self.form = form
         self.header = header
         self.width = width
+        self.partitions = range(0)
+        self.exact_below: dict[int, int] = {}
         self._columns: dict[int, Cells] = {}
-        self._kept: Mask | None = None
+        self._combined: dict[int, tuple[int, ...]] = {}
+        self._rows_kept: Ints | None = None  # each row's place in the file, once that may differ from its own
 
     @abstractmethod
     def sample(self, column: int) -> list[str]:
@@ -61,6 +68,8 @@ class Table(ABC):
 
     def heading(self, column: int) -> str:
         """Its name, or else its position, such as #2."""
+        if column in self._combined:
+            return "+".join(map(self.heading, self._combined[column]))
         return (self.header and self.header[column]) or f"#{column}"
 
     def label(self, column: int) -> str:
@@ -70,7 +79,7 @@ class Table(ABC):
 
     def where(self, row: int) -> str:
         """The file and the line of a row, for errors."""
-        return f"{self.name}, {self._place(row if self._kept is None else int(np.flatnonzero(self._kept)[row]))}"
+        return f"{self.name}, {self._place(row if self._rows_kept is None else int(self._rows_kept[row]))}"
 
     def text(self, column: int) -> Cells:
         """Trimmed text. A null is empty."""
@@ -79,29 +88,38 @@ class Table(ABC):
 
     def load(self, columns: Iterable[int]) -> None:
         """Read several columns in one pass."""
-        wanted = sorted(set(columns) - self._columns.keys())
-        if not wanted:
-            return
-        read = self._read(wanted)
-        if not read[0]:
-            raise NoRows(self.name)
-        joined = [_joined(read.pop(0)) for _ in wanted]
-        self._require(len(joined[0].codes), len(wanted), [piece.words for piece in joined], _BYTES_A_VALUE)
-        for column, (words, codes) in zip(wanted, joined, strict=True):
-            cells = Cells(pd.Index(pd.array(words, dtype="str")), codes)
-            self._columns[column] = cells if self._kept is None else cells.only(self._kept)
+        missing = set(columns) - self._columns.keys()
+        if stored := {part for column in missing for part in self.parts(column)} - self._columns.keys():
+            self._load_stored(sorted(stored))
+        for column in missing & self._combined.keys():
+            self._columns[column] = Cells.joined([self._columns[part].as_ids() for part in self._combined[column]])
 
-    def merge_look_alikes(self, column: int) -> None:
-        cells = self.text(column)
-        self._columns[column] = cells.merged(folded(cells.words))
+    def combine(self, columns: Sequence[int]) -> int:
+        """A column whose values are those of several, joined by `|`. It is numbered on from the table's own."""
+        if len(columns) == 1:
+            return columns[0]
+        number = self.width + len(self._combined)
+        self._combined[number] = tuple(columns)
+        return number
+
+    def parts(self, column: int) -> tuple[int, ...]:
+        """The table's own columns that a column is made of."""
+        return self._combined.get(column, (column,))
+
+    def put(self, column: int, cells: Cells) -> None:
+        """Replace the values of a column."""
+        self._columns[column] = cells
+
+    def keep(self, rows: Ints) -> None:
+        """Keep just these rows in every column. A row may be given several times."""
+        self._require(len(rows), len(self._columns))
+        self._columns = {column: cells.only(rows) for column, cells in self._columns.items()}
+        self._rows_kept = rows.astype(np.int32) if self._rows_kept is None else self._rows_kept[rows]
 
     def drop(self, rows: Mask) -> int:
         """Leave these rows out of every column, and count them."""
         if count := int(np.count_nonzero(rows)):
-            self._columns = {column: cells.only(~rows) for column, cells in self._columns.items()}
-            if self._kept is None:
-                self._kept = np.ones(len(rows), bool)
-            self._kept[self._kept] = ~rows
+            self.keep(np.flatnonzero(~rows))
         return count
 
     def refuse(self, column: int, bad: Mask, complaint: str) -> None:
@@ -123,6 +141,16 @@ class Table(ABC):
         columns = tabulate(rows, ["position", "name", "first values"], tablefmt="plain", disable_numparse=True)
         return UserError(f"{self.name}: {doubt}", columns)
 
+    def _load_stored(self, wanted: list[int]) -> None:
+        read = self._read(wanted)
+        if not read[0]:
+            raise NoRows(self.name)
+        joined = [_joined(read.pop(0)) for _ in wanted]
+        self._require(len(joined[0].codes), len(wanted), [piece.words for piece in joined], _BYTES_A_VALUE)
+        for column, (words, codes) in zip(wanted, joined, strict=True):
+            cells = Cells(pd.Index(pd.array(words, dtype="str")), codes)
+            self._columns[column] = cells if self._rows_kept is None else cells.only(self._rows_kept)
+
     def _read(self, columns: list[int]) -> list[list[Piece]]:
         return self._gathered(columns, self._batches(columns))
 
@@ -142,9 +170,13 @@ class Table(ABC):
         try:
             if pa.types.is_nested(cells.type):
                 cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+            if isinstance(cells.type, pa.BaseExtensionType):
+                cells = cells.storage
             is_coded = pa.types.is_dictionary(cells.type)
             coded = pc.dictionary_encode(cells.indices if is_coded else cells, null_encoding="encode")
             values = cells.dictionary.take(coded.dictionary) if is_coded else coded.dictionary
+            if pa.types.is_floating(values.type):
+                self.exact_below[column] = 2 << np.finfo(values.type.to_pandas_dtype()).nmant
             return Piece(as_text(values), coded.indices.to_numpy())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise self._not_plain(column, error) from error

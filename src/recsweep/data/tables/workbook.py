@@ -1,11 +1,13 @@
-"""A sheet of an xlsx workbook."""
+"""The rows of a sheet in a workbook: xlsx, xlsb, xls or ods."""
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, datetime
 from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CellError, SheetTypeEnum, load_workbook
 
 from recsweep import memory
 from recsweep.data.settings import Form
@@ -15,38 +17,41 @@ from recsweep.data.tables.records import Record, RecordTable, padded, top_of
 from recsweep.data.tables.table import NoRows
 from recsweep.errors import UserError, first_line
 
-_BYTES_A_BYTE = 8  # of the parts that openpyxl holds: shared text, styles, and a stub for each row
-_DAMAGE = (OSError, EOFError, KeyError, IndexError, TypeError, ValueError, SyntaxError, zipfile.BadZipFile, zlib.error)
+ZIP = b"PK\x03\x04"
+SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
+_BYTES_A_BYTE = 12  # unpacked; a whole sheet is held at once
+_EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits of a number
 
 
 class Sheet(RecordTable):
     unit = "row"
 
-    def __init__(self, name: str, sheet: Any, top: list[Record], form: Form) -> None:
+    def __init__(self, name: str, sheet: CalamineSheet, form: Form) -> None:
         self._sheet = sheet
+        top = top_of(rows_of(sheet))
         self._margin = min(next(n for n, cell in enumerate(cells) if cell) for _, cells in top)
-        widest = max(len(cells) for _, cells in top)
-        top = [Record(line, padded(cells, widest)[self._margin :]) for line, cells in top]
+        top = [Record(line, cells[self._margin :]) for line, cells in top]
         header, width, self._start = heading_of(name, top, form)
-        super().__init__(name, f"sheet {sheet.title}{'' if header else ', no header'}", header, width)
+        super().__init__(name, f"sheet {sheet.name}{'' if header else ', no header'}", header, width)
 
     def _records(self) -> Iterator[Record]:
-        for line, cells in _rows(self.name, self._sheet):
+        for line, cells in rows_of(self._sheet):
             if line >= self._start:
                 yield Record(line, padded(cells[self._margin :], self.width))
 
 
-def sheet_of(source: Source, content: bytes, form: Form) -> Sheet:
+def sheet_of(source: Source, content: bytes, form: Form) -> CalamineSheet:
     """The sheet that was named, or the only one with a table, or the only one whose header is known."""
-    import openpyxl
-
     name = str(source.path)
     with _explained(name):
-        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        held = sum(part.file_size // (8 if "worksheets/" in part.filename else 1) for part in parts)
-        memory.require(held * _BYTES_A_BYTE, f"Reading {name}", "Save the sheet as CSV.")
-        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-    tops = {sheet.title: top_of(_rows(name, sheet)) for sheet in workbook.worksheets}
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(ZIP) else []
+        size = max(len(content), sum(part.file_size for part in parts))
+        memory.require(size * _BYTES_A_BYTE, f"Reading {name}", "Save the sheet as CSV.")
+        workbook = load_workbook(io.BytesIO(content))
+        titles = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        wanted = [source.sheet] if source.sheet in titles else titles
+        sheets = {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in wanted if title}
+    tops = {title: top_of(rows_of(sheet)) for title, sheet in sheets.items()}
     tables = [title for title, top in tops.items() if sum(any(cells[1:]) for _, cells in top) > 1]
     if not tables:
         raise NoRows(name)
@@ -56,29 +61,36 @@ def sheet_of(source: Source, content: bytes, form: Form) -> Sheet:
         offers = [source.override(source.path / title) for title in tables]
         doubt = f"has no table in a sheet {source.sheet!r}" if source.sheet else f"has {len(tables)} sheets with tables"
         raise UserError(f"{name} {doubt}. Give one of the paths listed.", "\n".join(offers))
-    return Sheet(name, workbook[chosen[0]], tops[chosen[0]], form)
+    return sheets[chosen[0]]
 
 
-def _rows(name: str, sheet: Any) -> Iterator[Record]:
-    sheet.reset_dimensions()  # what a file says of its size is often wrong
-    with _explained(name):
-        for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            if values:
-                yield Record(line, list(map(_as_text, values)))
+def rows_of(sheet: CalamineSheet) -> Iterator[Record]:
+    """The rows that are not empty, as text."""
+    if sheet.start is None:
+        return
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for line, values in enumerate(rows, start=1):
+        if values.count("") < len(values):
+            yield Record(line, list(map(_as_text, values)))
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
-    return "" if value is None else str(value)
+    """A number that has lost digits gets an exponent, by which the checks on ids know it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | int) and value % 1 == 0:
+        return str(int(value)) if abs(value) < _EXACT_BELOW else f"{value:.16e}"
+    if type(value) is date:
+        return str(datetime(value.year, value.month, value.day))
+    return value.value if isinstance(value, CellError) else str(value)
 
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise UserError(
-            f"{name} is no whole xlsx workbook ({first_line(error)}). Save it again as xlsx or CSV; if it is a zip "
-            "archive, end its name in .zip."
+            f"{name} cannot be read as a workbook ({first_line(error)}). Save it again as xlsx or CSV, without a "
+            "password or stray cells far from its table. If it is a zip archive, end its name in .zip."
         ) from error
