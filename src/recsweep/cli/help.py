@@ -127,6 +127,7 @@ COMMANDS = {
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
       items=...        what a new user has had or liked: a file, or ITEM,ITEM
       context.NAME=X   a value of a field of data.context; one that is left out stands at its average
+      missing=0        the values in ratings= that mean "not rated"
       exclude=...      items to leave out: a file, or ITEM,ITEM; it can be repeated
       only=...         the items that may be listed, in the same forms
       seen=keep        list items that the user has had, too; the default is the sweep's data.seen
@@ -144,7 +145,7 @@ COMMANDS = {
       pairs=FILE       a table with a user, an item and any context; its other columns are carried through
       columns=[U,I]    their names or positions, if they are not recognised
       new_ids=true     score it though the model knows almost none of its users or items
-      encoding=, separator=, header=, quotes=, layout=    as for `recsweep data`
+      encoding=, separator=, header=, quotes=, layout=, item_separator=, missing_ids=    as for `recsweep data`
       out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
@@ -168,9 +169,9 @@ COMMANDS = {
       recsweep data data=file data.path=orders.parquet data.columns.count=quantity
 
     Where a file leaves a doubt, the error names the setting that settles it:
-      data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists  data.missing
-      data.scale=[LOW,HIGH]  data.encoding  data.separator  data.header  data.quotes  data.day_first
-      data.year_first  data.new_ids  data.since  data.until
+      data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists|baskets
+      data.item_separator  data.missing_ids=[NA]  data.missing  data.scale=[LOW,HIGH]  data.encoding  data.separator
+      data.header  data.quotes  data.day_first  data.year_first  data.new_ids  data.since  data.until
     """,
     ),
 }

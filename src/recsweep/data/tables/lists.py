@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from recsweep.data.names import named
 from recsweep.data.settings import Form
@@ -13,6 +13,7 @@ from recsweep.data.tables.records import Record, RecordTable, top_of
 from recsweep.data.tables.separators import first_lines, only
 from recsweep.data.tables.splitting import Dialect, split
 from recsweep.errors import UserError
+from recsweep.labels import counted
 
 Lines = Callable[[], Iterator[Record]]  # each call starts again at the top
 
@@ -45,12 +46,20 @@ class Baskets(RecordTable):
         super().__init__(name, f"baskets {how}", ["user", "item"], 2)
         self._lines = lines
         top = list(islice(self._filled(), 2 * LONGEST_TITLE))
-        self._skipped = 0 if form.header is False else self._heading_length(top, form)
-        body = top[self._skipped :]
-        self._has_sizes = len(body) > 2 and all(cells[0] == str(len(cells) - 1) for _, cells in body)
+        heading = self._heading(top) if form.header is not False and len(top) > LONGEST_TITLE else []
+        if heading and form.header is None:
+            raise UserError(
+                f"{name}, line {heading[0].line}: no other line has {heading[0].cells[0][:60]!r}, so it may begin a "
+                f"title or a header. Add {form.prefix}header=true to skip {counted(len(heading), 'line')}, or "
+                f"{form.prefix}header=false if that is a basket."
+            )
+        self._skipped = {line for line, _ in heading or top[: bool(form.header)]}
+        body = [cells for line, cells in top if line not in self._skipped]
+        self._has_sizes = len(body) > 2 and all(cells[0] == str(len(cells) - 1) for cells in body)
 
     def _records(self) -> Iterator[Record]:
-        for number, (line, cells) in enumerate(islice(self._filled(), self._skipped, None), start=1):
+        baskets = (record for record in self._filled() if record.line not in self._skipped)
+        for number, (line, cells) in enumerate(baskets, start=1):
             yield from (Record(line, [str(number), item]) for item in cells[self._has_sizes :])
 
     def _filled(self) -> Iterator[Record]:
@@ -58,24 +67,18 @@ class Baskets(RecordTable):
             if items := [item for cell in cells if (item := cell.strip())]:
                 yield Record(line, items)
 
-    def _heading_length(self, top: list[Record], form: Form) -> int:
-        """The number of lines of a title or a header, which show by having values that no other line has."""
-        candidates = top[:LONGEST_TITLE]
-        places = {cell: place for place, (_, cells) in reversed(list(enumerate(candidates))) for cell in cells}
-        length = len(candidates)
-        for place, (_, cells) in enumerate(self._filled()):
-            length = min([length, *(places[cell] for cell in cells if places.get(cell, place) != place)])
-            if length == 0:
+    def _heading(self, top: list[Record]) -> list[Record]:
+        """Any title and header: a run of lines from the first or the second, whose values no other line has."""
+        homes = {cell: line for line, cells in top for cell in cells}
+        ordinary: set[int] = set()
+        for line, cells in self._filled():
+            for cell in homes.keys() & cells:
+                if homes[cell] != line:
+                    ordinary |= {homes[cell], min(line, top[-1].line)}
+            if {top[0].line, top[1].line} <= ordinary:
                 break
-        if length == len(candidates):  # no item recurs, so nothing sets a heading apart
-            length = 0
-        if form.header is None and length and len(top) > LONGEST_TITLE:
-            raise UserError(
-                f"{self.name}, line {top[length - 1].line}: the values up to here, such as {top[0].cells[0][:60]!r}, "
-                f"seem to be a title or a header. Add {form.prefix}header=true to skip them, or "
-                f"{form.prefix}header=false if they are items."
-            )
-        return max(length, 1) if form.header else 0
+        heading = list(takewhile(lambda record: record.line not in ordinary, top[top[0].line in ordinary :]))
+        return heading if len(heading) <= LONGEST_TITLE else []  # or else hardly any item recurs
 
 
 def lines_of(text: Text, form: Form) -> tuple[str, Lines]:
