@@ -193,5 +193,8 @@ def test_a_users_own_files_are_read_with_the_same_answers(cli):
     write("pairs.csv", "user,item\n1,101|102\nNA,103\n")
     scored = cli("predict", "from=run", "pairs=pairs.csv", "item_separator=|", "missing_ids=NA").out
     assert [line[:5] for line in scored.splitlines()[1:]] == ["1,101", "1,102"]
+    write("sale.json", '[\n"101", 102,\n"103"]')
+    new_user = ("recommend", "from=run", "items=110")
+    assert cli(*new_user, "only=sale.json").out == cli(*new_user, "only=101,102,103").out
     write("sold.csv", "item\n101\n9.78E+12\n")
     assert "has lost digits" in cli("recommend", "from=run", "user=1", "exclude=sold.csv", fails=True).err

@@ -316,6 +316,7 @@ def test_a_named_encoding_is_used_for_the_ratings_and_the_titles(encoding, name)
         ("data.encoding=ascii", "line 2: this is not text in ascii"),
         ("data.scale=[5,1]", "the lowest and the highest"),
         ("data.scale=[low,high]", "the lowest and the highest"),
+        ("data.item_separator=true", "takes the separator itself"),
         ("data.separator=;", "no column is named as the user"),
         ("data.columns=[0,1,7]", "no single column 7"),
         ("data.columns=[0,0,2]", "cannot be the item"),

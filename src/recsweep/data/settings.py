@@ -95,8 +95,10 @@ class Form(Settings):
 
     @field_validator("separator", "item_separator", mode="before")
     @classmethod
-    def _by_its_name(cls, separator: Any) -> Any:
-        return {**SEPARATORS, r"\t": "\t", "false": False}.get(str(separator), separator)
+    def _by_its_name(cls, separator: Any, field: ValidationInfo) -> Any:
+        if str(separator).lower() == "true":
+            raise ValueError(f"{cls.prefix}{field.field_name} takes the separator itself, such as pipe or comma")
+        return {**SEPARATORS, r"\t": "\t", "false": False}.get(str(separator).lower(), separator)
 
     @field_validator("encoding")
     @classmethod

@@ -12,7 +12,7 @@ from recsweep.data.sources import Source
 from recsweep.data.tables.content import Text, is_packed, opened, read_bytes, read_text, require_room
 from recsweep.data.tables.delimited import Delimited
 from recsweep.data.tables.frame import Frame
-from recsweep.data.tables.json_objects import JsonObjects, is_json
+from recsweep.data.tables.json_objects import JsonObjects, array_of_values, is_json
 from recsweep.data.tables.lists import Baskets, Lists, lines_of
 from recsweep.data.tables.parquet import Parquet
 from recsweep.data.tables.table import Table
@@ -53,6 +53,8 @@ def _open_file(source: Source, form: Form, lone_role: str) -> Table:
                 return _LAYOUTS[form.layout](name, f"in sheet {sheet.name}", partial(rows_of, sheet), form)
             return Sheet(name, sheet, form)
         text = read_text(stream, name, form)
+    if lone_role and (values := array_of_values(text)):
+        return Frame(name, pd.DataFrame({lone_role: values}))
     if is_json(text):
         return JsonObjects(text)
     if form.layout in _LAYOUTS:

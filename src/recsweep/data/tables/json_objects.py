@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -23,6 +24,14 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 def is_json(text: Text) -> bool:
     """Or meant to be: a comment first, arrays as rows or Python's own quotes get a message about JSON."""
     return re.match(rb"""\s*((//|#|```).*\n)*((\[\s*)?\{\s*["']|\[\s*[\[\]])""", text.content) is not None
+
+
+def array_of_values(text: Text) -> list[str] | None:
+    """The values, if the text is one JSON array of words or numbers."""
+    if re.match(rb"\s*\[\s*[^\s{\[]", text.content):
+        with suppress(ValueError, RecursionError):
+            return list(map(_as_text, _DECODER.decode(text.content.decode())))
+    return None
 
 
 class JsonObjects(RecordTable):
