@@ -2,6 +2,7 @@
 
 import uuid
 from decimal import Decimal
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,11 @@ def test_several_items_in_a_cell_are_asked_about_and_the_answer_splits_them(seed
     assert read(content, whole) == [(user, separator.join(items), 1) for user, items in lists]
 
 
+def test_lists_of_a_few_names_are_asked_about_though_each_recurs():
+    cells = ["|".join(items) for size in (1, 2, 3) for items in permutations(["Tea", "Hot milk", "Cake", "Pie"], size)]
+    assert "several items" in question(log([(f"u{n}", cell) for n in range(9) for cell in cells]))
+
+
 def test_each_item_of_a_cell_has_the_rows_time_and_count_and_errors_keep_their_line():
     content = "user,item,plays,time\na,x | y|,2,10\nb,,1,20\nb,y||NONE|x,3,30\n"
     answers = ("data.item_separator=|", "data.columns.count=plays", "data.missing_ids=NONE")
@@ -62,6 +68,7 @@ ONE_ITEM = {
     "thousands": lambda n: f"{n * 67:,}",
     "hexadecimal": lambda n: f"{n + 10}e45678",
     "as R writes a round number": lambda n: str(99_980 + n).replace("100000", "1e+05"),
+    "and the largest": lambda n: str(n) if n else "2e+05",
     "as Java writes a double": lambda n: f"1.23456{n:02}E7",
     "long decimals": lambda n: f"{1205640308657491001 + n}.000",
 }

@@ -31,7 +31,7 @@ _FEWEST_PLACEHOLDER_ROWS = 10
 _EXPONENT = r"-?\d([.,]\d+)?[eE]\+\d+|-?\d\.\d+E\d+"  # and not a hexadecimal id such as 12e45678
 _ITEM_SEPARATORS = "|,; "
 _CELLS_SAMPLED = 5000
-_FEWEST_LISTS = 5
+_FEWEST_LISTS = 3
 
 
 def ids(table: Table, column: int, role: str) -> Cells:
@@ -91,8 +91,8 @@ def _are_rounded(words: pd.Index, exact_below: int | None) -> Mask:
     if has_exponent.any():
         sizes = np.abs(numbers_of(words))
         digits = words[has_exponent].str.replace(r"[eE].*|\D", "", regex=True).str.len().max()
-        # R writes exactly 100000 as 1e+05, among its neighbours in full. A spreadsheet shortens every id from 1e11.
-        largest_in_full = np.fmax.reduce(sizes[~has_exponent], initial=0)
+        # R writes a round number exactly, as 1e+05, and others in full. A spreadsheet shortens every id from 1e11.
+        largest_in_full = np.fmax.reduce(sizes[~has_exponent], initial=0) if digits > 2 else np.inf
         is_short = (sizes >= 10.0 ** min(digits, 15)) & (sizes >= min(largest_in_full + 2, 1e11))
         rounded |= has_exponent & is_short
     return rounded
@@ -134,8 +134,12 @@ def _are_lists(cells: Cells, are_joined: Mask, separator: str) -> bool:
     if parts.words.str.fullmatch(r"\S*\d\S*")[parts.codes].mean() >= 0.9:  # codes, and no titles
         is_a_key = lengths.max() == 2 and not stand_alone.any()  # such as shop|product
         return bool((are_interchangeable and not is_a_key) or (are_unique and len(set(lengths)) > 2))
-    have_few_words = separator != " " or len(parts.words) < len(joined) / 4
-    return bool(are_interchangeable and are_unique and have_few_words and rows.sum() >= len(cells) / 10)
+    have_few_words = len(parts.words) < len(joined) / 4
+    if separator == " ":  # most titles have spaces, so this takes more evidence
+        are_no_titles = are_unique and have_few_words
+    else:
+        are_no_titles = are_unique or (have_few_words and stand_alone.all())
+    return bool(are_interchangeable and are_no_titles and rows.sum() >= len(cells) / 10)
 
 
 def check_placeholders(table: Table, columns: Mapping[str, int], form: Form, known: Mapping[str, list[str]]) -> None:
