@@ -84,12 +84,11 @@ def check_guessed_ratings(roles: Roles, ratings: Floats) -> None:
 
 def check_zeros(roles: Roles, ratings: Floats) -> None:
     """Many sites write 0 for "not rated". That shows where most ratings are 0, or many are and few are just above."""
-    grades, counts = np.unique(ratings, return_counts=True)
-    if len(ratings) < _ENOUGH_ROWS or len(grades) <= 2 or grades[0] != 0:
+    zeros = np.count_nonzero(ratings == 0)
+    if len(ratings) < _ENOUGH_ROWS or zeros <= len(ratings) / 4:
         return
-    zeros = counts[0]
-    is_a_spike = zeros > len(ratings) / 4 and zeros > 3 * counts[1]
-    if zeros > len(ratings) / 2 or is_a_spike:
+    grades, counts = np.unique(ratings, return_counts=True)
+    if len(grades) > 2 and grades[0] == 0 and (zeros > len(ratings) / 2 or zeros > 3 * counts[1]):
         column = roles.columns["rating"]
         raise UserError(
             f"{roles.table.name}: {zeros:,} of its {len(ratings):,} ratings are 0. Add data.missing=0 if that means "

@@ -249,15 +249,14 @@ class _Reader:
             return
         cells = self.table.text(column)
         blank = are_blank(cells.words)[cells.codes]
-        if blank.sum() <= _FEW_BLANKS * len(blank):
-            self._drop(blank, "without a time")
-        elif need or not blank.all():
+        if blank.all() and not need:
+            return
+        if blank.sum() > _FEW_BLANKS * len(blank):
             raise UserError(
                 f"{self.table.where(int(blank.argmax()))}: the time is missing, as in {blank.mean():.0%} of the rows. "
                 "Fill them in, remove those rows, or ignore every time with data.columns.time=false."
             )
-        else:
-            return
+        self._drop(blank, "without a time")
         self._times = Clock(self.table, column, self.settings).certain()
 
     def _timeline(self, times: Floats | None) -> Timeline:
