@@ -19,12 +19,13 @@ import psutil
 
 from recsweep.config.compose import train_config
 from recsweep.config.plan import Plan
-from recsweep.data.folds import Folds, TrainingSet
-from recsweep.data.load import load
-from recsweep.data.splits import split
+from recsweep.data.training_set import TrainingSet
 from recsweep.errors import UserError
+from recsweep.ingest.load import load
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
+from recsweep.splitting.base import split
+from recsweep.splitting.folds import Folds
 
 ROOT = Path(__file__).parents[1]
 RELEASE = "0.1.0"

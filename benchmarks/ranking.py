@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import LOG, Row, beside, child, race
 from recsweep.config.compose import train_config
 from recsweep.evaluation.training import validate
-from recsweep.tasks.lists import wanted_in
+from recsweep.tasks.list_evaluation import relevant_items
 from recsweep.tasks.ranking import VALIDATION_USERS
-from recsweep.workflows.inputs import Inputs, load_data, prepare
+from recsweep.workflows.steps.inputs import Inputs, load_data, prepare
 
 _ONE_SET = ("split=kfold", "split.folds=1")
 _TRIALS = 34
@@ -68,7 +68,7 @@ def _peer_trial(kind: type[irspack.BaseRecommender], inputs: Inputs) -> tuple[fl
     """On two threads, with the same training rows and the same sample of users, in a study in memory."""
     data = inputs.folds.training(0)
     part = inputs.folds.validation(0)
-    scored = wanted_in(part, keeps_seen=False, most_users=VALIDATION_USERS).users
+    scored = relevant_items(part, keeps_seen=False, max_users=VALIDATION_USERS).users
     order = np.concatenate([scored, np.setdiff1d(np.arange(data.shape[0]), scored)])
     matrix = sparse.csr_matrix(data.ratings.matrix(data.shape)[order])
     evaluator = irspack.Evaluator(sparse.csr_matrix(part.ratings.matrix(data.shape)[scored]), cutoff=10, n_threads=2)

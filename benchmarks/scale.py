@@ -10,10 +10,10 @@ from pathlib import Path
 
 from benchmarks.common import RELEASE, ROOT, Row, beside, child, released
 from recsweep.config.compose import train_config
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
 from recsweep.evaluation.training import validate
-from recsweep.workflows.inputs import load_data, prepare
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
+from recsweep.workflows.steps.inputs import load_data, prepare
 
 _TRIAL = ("model=immf", "model.k=32", "split=kfold", "optimizer.epochs=40", "optimizer.patience=null", "workers=2")
 

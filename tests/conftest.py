@@ -11,7 +11,7 @@ import pytest
 
 from recsweep.cli.main import main
 from recsweep.config.compose import sweep_config
-from recsweep.data.download import fetch
+from recsweep.ingest.download import fetch
 from recsweep.tracking.store import connect
 from tests import shortcuts
 

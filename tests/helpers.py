@@ -17,18 +17,19 @@ import psutil
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.config.plan import Plan
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Ratings, Side
+from recsweep.data.entities import Entities
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
+from recsweep.data.training_set import TrainingSet
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
+from recsweep.migrations.studies import stored_name
 from recsweep.models.base import Run
 from recsweep.tasks import TASKS
-from recsweep.tasks.list_metrics import ListRules
-from recsweep.workflows.inputs import load_data, prepare
-from recsweep.workflows.session import open_session
-from recsweep.workflows.trained import Tuned, as_saved
-from recsweep.workflows.upgrade import stored_name
+from recsweep.tasks.list_metrics import ListOptions
+from recsweep.workflows.steps.final_model import Tuned, as_saved
+from recsweep.workflows.steps.inputs import load_data, prepare
+from recsweep.workflows.steps.session import open_session
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -50,7 +51,7 @@ def planned(*overrides, ratings=100_000):
 
 
 def task_named(name, **rules):
-    return TASKS[name](ListRules(**rules))
+    return TASKS[name](ListOptions(**rules))
 
 
 def run_on(data, optimizer=None, seed=0, task="rating"):
@@ -90,9 +91,9 @@ def training_set(matrix, users=None, items=None):
     matrix = np.asarray(matrix, np.float32)
     rows, columns = np.nonzero(matrix)
     order = np.random.default_rng(0).permutation(len(rows))
-    ratings = Ratings(rows.astype(np.int32), columns.astype(np.int32), matrix[rows, columns])[order]
+    ratings = Interactions(rows.astype(np.int32), columns.astype(np.int32), matrix[rows, columns])[order]
     sides = (
-        Side([str(n) for n in range(size)], fields or {})
+        Entities([str(n) for n in range(size)], fields or {})
         for size, fields in zip(matrix.shape, (users, items), strict=True)
     )
     return TrainingSet(ratings, ratings.values > 3, *sides, Scale(1, 5, 3))

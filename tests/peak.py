@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from recsweep import memory
 from recsweep.cli.main import main
+from recsweep.util import memory
 
 
 def peak():
@@ -16,7 +16,7 @@ def peak():
 
 
 def measure(arguments):
-    import_module("recsweep.data.load")
+    import_module("recsweep.ingest.load")
     process = psutil.Process()
     start = process.memory_info().rss
     allowed = [start]

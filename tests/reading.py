@@ -11,8 +11,8 @@ import pytest
 import xlwt
 
 from recsweep.config.compose import sweep_config
-from recsweep.data.load import load
 from recsweep.errors import UserError
+from recsweep.ingest.load import load
 
 ROWS = [("Zoë", "0043", 4.5), ("43", "12345678X", 0.0), ("NA", "43", 3.0), ("Zoë", "café", 2.5), ("null", "0043", 5.0)]
 HEADER = ("user", "item", "rating")

@@ -8,7 +8,8 @@ from unittest.mock import Mock
 from recsweep.config import groups
 from recsweep.config.groups import compose_groups
 from recsweep.report import plots
-from recsweep.workflows import fit, job, session
+from recsweep.workflows import fit
+from recsweep.workflows.steps import job, session
 
 SETTINGS = ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "RECSWEEP_STORAGE", "RECSWEEP_SCHEDULER")
 _composed = {}

@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
-from recsweep import memory
-from recsweep.data.folds import Counts
-from recsweep.data.scale import LOG
+from recsweep.data.scale import IMPLICIT
+from recsweep.data.training_set import Counts
 from recsweep.models.ease import Ease
 from recsweep.models.ials import ImplicitAls
 from recsweep.models.spectral import Spectral
 from recsweep.scorers import blended
 from recsweep.scorers.blended import Blended
 from recsweep.scorers.factors import Factors
-from recsweep.scorers.top import Shelf, top_lists
+from recsweep.scorers.top_n import Candidates, top_n
+from recsweep.util import memory
 from tests.helpers import everyones_lists, save, shop, summary
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
@@ -53,9 +53,9 @@ def test_scores_are_standardised_over_the_first_members_best_and_added(seed, kee
     blend = random_blend(seed, keeps_seen=keeps_seen)
     users = np.arange(6)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blended, "CANDIDATES", most)
-        lists = top_lists(blend, users, blend.histories, Shelf.of(blend, blend.counts, 0, keeps_seen), 20)
-        predicted = blend.predict(users, lists.items[:, 0], LOG)
+        patch.setattr(blended, "BLEND_CANDIDATES", most)
+        lists = top_n(blend, users, blend.histories, Candidates.of(blend, blend.counts, 0, keeps_seen), 20)
+        predicted = blend.predict(users, lists.items[:, 0], IMPLICIT)
     assert predicted == pytest.approx(lists.scores[:, 0], abs=1e-5)
     for user in users:
         scores = np.array([member.scores([user], None)[0] for member in blend.members])
@@ -70,12 +70,12 @@ def test_scores_are_standardised_over_the_first_members_best_and_added(seed, kee
 
 def test_its_memory_does_not_grow_with_the_users_asked_for():
     blend = random_blend(0, users=4000, items=20_000)
-    shelf = Shelf.of(blend, blend.counts, 0, False)
+    shelf = Candidates.of(blend, blend.counts, 0, False)
 
     def peak(count):
         tracemalloc.start()
         try:
-            top_lists(blend, np.arange(count), blend.histories[:count], shelf, 10)
+            top_n(blend, np.arange(count), blend.histories[:count], shelf, 10)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
@@ -139,14 +139,14 @@ def test_a_larger_budget_blends_the_new_winners_and_the_blend_can_be_trained_aga
 
 
 def test_ease_is_left_out_where_it_does_not_fit(cli, monkeypatch):
-    monkeypatch.setattr(Ease, "most_items", 50)
+    monkeypatch.setattr(Ease, "max_items", 50)
     assert "EASE is left out: 80 items" in cli(*COMPARE, "search.trials=1").out
     assert "ease" not in board().index
     assert "EASE is left out" in Path("board/report.html").read_text()
     named = (*COMPARE, "search.trials=1", "models=[ials,ease,spectral]")
     cli(*named)
     assert "ease" in board().index
-    monkeypatch.setattr(Ease, "footprint", lambda *_: recsweep.models.base.Footprint(2 * memory.available()))
+    monkeypatch.setattr(Ease, "footprint", lambda *_: recsweep.models.base.MemoryFootprint(2 * memory.available()))
     assert "GB of memory" in cli(*named).out
     assert list(summary("board")["left_out"]) == ["ease"]
     assert "GB of memory" in cli(*COMPARE, "models=[ials,ease]", fails=True).err

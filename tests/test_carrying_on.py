@@ -10,9 +10,9 @@ import pytest
 
 import recsweep
 from recsweep.config.space import Space
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
 from recsweep.evaluation.results import FoldResult
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.report.ranges import edges
 from recsweep.search import driver
 from recsweep.search.study import Study

@@ -9,7 +9,7 @@ import pytest
 
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
-from recsweep.report.blocks import Table
+from recsweep.rendering.blocks import Table
 from tests.helpers import TINY, mlflow_runs, save
 
 
@@ -94,7 +94,7 @@ def test_reproduce_draws_everything_and_then_trains_nothing(cli, monkeypatch):
 
     for model in (MatrixFactorisation, FactorisationMachine):
         monkeypatch.setattr(model, "fit", None)
-    monkeypatch.setattr("recsweep.report.figures.rendered", lambda *_, **__: b"drawn again")
+    monkeypatch.setattr("recsweep.paper.figures.rendered", lambda *_, **__: b"drawn again")
     Path("run/fig5.png").unlink()
     again = cli("reproduce", *small, "out=run", "must_beat=biases", fails=True)
     assert again.out == first

@@ -13,14 +13,16 @@ from scipy import sparse
 
 import recsweep
 from recsweep.config.compose import sweep_config
-from recsweep.data.cells import Cells
-from recsweep.data.context import Field
-from recsweep.data.ratings import Dataset, Ratings, Side
+from recsweep.data.context import ContextField
+from recsweep.data.dataset import Dataset
+from recsweep.data.entities import Entities
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
-from recsweep.data.settings import DataSettings, SplitSettings
-from recsweep.data.splits import split
+from recsweep.ingest.settings import DataSettings
 from recsweep.models.fm.machine import MachineObjective
-from recsweep.workflows import inputs as workflow
+from recsweep.splitting.base import split
+from recsweep.splitting.settings import SplitSettings
+from recsweep.workflows.steps import inputs as workflow
 from tests.helpers import random_matrix, run_on, searched, setup, summary, training_set, validated
 from tests.reading import dataset, table, write
 from tests.test_fm import FM, randomised
@@ -108,7 +110,7 @@ def test_the_scorer_predicts_what_the_module_does_and_an_unknown_value_is_the_av
 def test_fractions_are_binned_and_whole_numbers_are_categories_however_spelt():
     def field(values):
         codes, words = pd.factorize(pd.Series(values).astype(str))
-        return Field.of("x", Cells(words, codes))
+        return ContextField.of("x", words, codes)
 
     assert field(range(200)).size == 200
     assert field(["Phone", "phone.", "13.0", "True"]).codes(["PHONE", 13, True, "tv"]).tolist() == [0, 1, 2, -1]
@@ -167,8 +169,10 @@ def test_context_goes_through_predict_serving_and_recommend(impressions, cli, ml
 @given(st.integers(0, 1000), st.integers(7, 150), st.integers(2, 5))
 def test_every_part_has_the_same_click_rate_to_within_one_click(seed, clicks, count):
     rows = np.arange(300, dtype=np.int32)
-    side = Side(list(map(str, rows)))
-    data = Dataset("log", Ratings(rows, rows, np.float32(rows < clicks)), side, side, kind="clicks", stratified=True)
+    side = Entities(list(map(str, rows)))
+    data = Dataset(
+        "log", Interactions(rows, rows, np.float32(rows < clicks)), side, side, kind="clicks", stratified=True
+    )
     folds, test = split(data, SplitSettings(name="holdout", folds=count), seed, DataSettings(name="file"))
     for part in (test, *map(folds.validation, range(count))):
         assert abs(part.liked.sum() - clicks * len(part.liked) / 300) <= 1

@@ -10,13 +10,13 @@ import pytest
 
 from recsweep.config.compose import model_of, settings_of, train_config
 from recsweep.config.groups import choices
-from recsweep.evaluation.final import validate_baselines
+from recsweep.evaluation.test_scores import validate_baselines
 from recsweep.evaluation.training import validate
 from recsweep.models.plugins import model_class
-from recsweep.ownership import OwnFiles
 from recsweep.serving.recommender import Recommender
-from recsweep.serving.saved import SavedModel
+from recsweep.serving.saved_model import SavedModel
 from recsweep.tasks import TASKS
+from recsweep.util.ownership import OwnedFiles
 from tests.helpers import as_model, run_on, setup, shop
 
 PLANTED = "data=synthetic data.ratings=16000 data.users=200 data.items=150 data.noise=0.3 split.folds=1"
@@ -82,7 +82,7 @@ def test_it_learns_planted_structure_with_its_defaults(case):
     baselines = validate_baselines(inputs.folds, recipe.task, metric).baselines
     names = [name for name in recipe.task.baseline_labels if name != recipe.model.name]
     gains = [metric.sign * (baselines[name][metric.name] - own[metric.name]) for name in names]
-    if recipe.model.learns_tastes:
+    if recipe.model.is_personalised:
         assert gains[-1] > 0.05
     else:
         assert gains[0] > (-0.02 if ranks else 0.05), "without tastes, popularity is the best that a list can be"
@@ -122,7 +122,7 @@ def test_it_gives_the_same_lists_once_it_is_saved_and_loaded(case):
     data = inputs.folds.training(None)
     scorer = first_scorer(recipe, data)
     model = as_model(scorer, recipe, inputs, recipe.task.evaluate(scorer, inputs.test).scores())
-    model.save(OwnFiles(Path("run"), "sweep"))
+    model.save(OwnedFiles(Path("run"), "sweep"))
     loaded = SavedModel.load(Path("run"))
     for asked in ({"user": model.users[0]}, {"ratings": {model.items[0]: 5}}):
         assert Recommender(loaded).recommend(**asked).equals(Recommender(model).recommend(**asked))

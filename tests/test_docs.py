@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import recsweep
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from tests.helpers import ROOT, TINY, answers, examples, free_port, running, save, shop, summary, wait_until
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

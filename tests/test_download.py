@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from recsweep.data import download
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest import download
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from tests.helpers import TINY, files_holding
 from tests.reading import text, zipped
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from tests.helpers import contents, shop, summary
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")

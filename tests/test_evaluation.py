@@ -6,17 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsweep.data.folds import Folds
-from recsweep.data.ratings import Ratings, Side
+from recsweep.data.entities import Entities
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
-from recsweep.evaluation.intervals import bootstrap_interval, gaps_to_first, resample_users
+from recsweep.evaluation.intervals import bootstrap_interval, bootstrap_users, differences_from_first
 from recsweep.evaluation.results import Diverged
-from recsweep.evaluation.stopping import Stopping, Watch
+from recsweep.evaluation.stopping import EarlyStopper, Stopping
 from recsweep.evaluation.training import validate
 from recsweep.scorers.factors import Factors
+from recsweep.splitting.folds import Folds
 from recsweep.tasks import TASKS
 from recsweep.tasks.biases import ridge_biases
-from recsweep.tasks.lists import popularity
+from recsweep.tasks.list_evaluation import popularity_baseline
 from recsweep.tasks.metrics import Evaluation
 from tests.helpers import TINY, fitted, random_matrix, save, setup, task_named, training_set, validated
 
@@ -63,7 +64,7 @@ def test_the_bootstrap_covers_the_truth_when_users_errors_go_together():
     for _ in range(100):
         errors = 3 + 0.5 * random.normal(size=50)[users] + 0.1 * random.normal(size=1000)
         scored = evaluation("rating", errors, np.zeros(1000), users)
-        found = bootstrap_interval(MAE(scored), resample_users(scored, MAE))
+        found = bootstrap_interval(MAE(scored), bootstrap_users(scored, MAE))
         covered.append(found.low < 3 < found.high)
     assert 0.88 <= np.mean(covered) < 1
 
@@ -71,13 +72,15 @@ def test_the_bootstrap_covers_the_truth_when_users_errors_go_together():
 def test_a_gap_is_paired_by_user():
     errors = np.random.default_rng(0).uniform(0, 4, 200)
     scored = [evaluation("rating", errors + extra, np.zeros(200)) for extra in (0, 0.01)]
-    _, gap = gaps_to_first(np.array([[MAE(x)] for x in scored]), [[resample_users(x, MAE)] for x in scored], MAE)
+    _, gap = differences_from_first(
+        np.array([[MAE(x)] for x in scored]), [[bootstrap_users(x, MAE)] for x in scored], MAE
+    )
     assert (gap.low, gap.high) == pytest.approx((0.01, 0.01))
 
 
 def test_a_gap_under_several_seeds_counts_their_variation():
     samples = [[[0.0, 0.0]] * 3] * 2
-    _, gap = gaps_to_first(np.array([[0, 0, 0], [1.0, 2, 3]]), samples, MAE)
+    _, gap = differences_from_first(np.array([[0, 0, 0], [1.0, 2, 3]]), samples, MAE)
     assert (gap.estimate, gap.high - 2) == pytest.approx((2, 4.3027 / 3**0.5), rel=1e-4)
 
 
@@ -92,10 +95,10 @@ def test_the_biases_baseline_is_the_ridge_solution():
 def test_ranking_scores_on_a_known_list():
     def ratings(*rows):
         users, items, values = np.array(rows).T
-        return Ratings(users.astype(np.int32), items.astype(np.int32), values.astype(np.float32))
+        return Interactions(users.astype(np.int32), items.astype(np.int32), values.astype(np.float32))
 
     seen = ratings((0, 0, 5), *((1, item, 3) for item in range(13)), (2, 12, 1))
-    folds = Folds(seen, np.zeros(15), 1, Scale(1, 5, 3), Side(list("abc")), Side([str(n) for n in range(13)]))
+    folds = Folds(seen, np.zeros(15), 1, Scale(1, 5, 3), Entities(list("abc")), Entities([str(n) for n in range(13)]))
     by_index = Factors.of_biases(3.0, np.zeros(3), -np.arange(13.0))
     test = folds.followed_by(ratings((0, 2, 5), (0, 12, 4), (0, 1, 1)))
     ideal = 1 + 1 / np.log2(3)
@@ -105,7 +108,7 @@ def test_ranking_scores_on_a_known_list():
         | {"mrr_at_10": 0.5, "map_at_10": 0.25, "coverage_at_10": 10 / 13, "top_ten_share_at_10": 1}
         | {"disliked_at_10": 0.1, "list_users": 1}
     )
-    popular = task.evaluate(popularity(folds.training(None)), test).scores()
+    popular = task.evaluate(popularity_baseline(folds.training(None)), test).scores()
     assert (popular["ndcg_at_10"], popular["recall_at_10"]) == pytest.approx((1.5 / ideal, 1))
 
 
@@ -128,7 +131,7 @@ def test_the_history_of_a_validation_part_is_its_folds_training_ratings():
 )
 def test_which_epoch_counts_and_which_is_the_last(stopping, best, last):
     losses = {2: 2.0, 3: 2.0, 4: 3.0, 5: 2.5, 6: 1.0}  # the first and the seventh epoch are not scored
-    watch = Watch(stopping)
+    watch = EarlyStopper(stopping)
     for epoch in range(1, 8):
         if epoch in losses:
             assert watch.takes(epoch, losses[epoch]) == (watch.best == epoch)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import sqlalchemy
 
-from recsweep.interrupts import uninterrupted
+from recsweep.util.interrupts import uninterrupted
 from tests.helpers import FEW_FACTORS, SMALL, TINY, mlflow_runs, save, wait_until
 from tests.processes import exit_code, forked, log, stored_trials
 

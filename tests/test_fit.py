@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import recsweep
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.search import driver
 from tests.helpers import TINY, contents, everyones_lists, mlflow_runs, save, saved, served, shop, summary
 from tests.processes import exit_code, forked

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.interpolation import escaped, resolved
+from recsweep.config.interpolation import escape, resolve
 from recsweep.config.jobs import compare_configs
 from recsweep.errors import UserError
 from tests.helpers import SMALL, TINY, mlflow_runs, planned, save, shelves, summary
@@ -87,7 +87,7 @@ def test_every_command_resolves_its_paths_and_a_saved_path_stays_text(cli, monke
 
 @given(st.text(alphabet="\\${}a:."))
 def test_any_text_can_be_escaped(text):
-    assert resolved(escaped({"value": text})) == {"value": text}
+    assert resolve(escape({"value": text})) == {"value": text}
 
 
 @pytest.mark.parametrize("k", [8, 25])

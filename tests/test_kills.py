@@ -58,11 +58,11 @@ def test_a_kill_at_each_delicate_point_loses_and_repeats_nothing(cli, project):
         ("recsweep.tracking.database._add_child", 3, {}),  # within a batch for MLflow
         ("mlflow.MlflowClient.create_run", 3, THROUGH_THE_CLIENT),  # between Optuna's write and MLflow's
         ("mlflow.MlflowClient.set_terminated", 3, THROUGH_THE_CLIENT),  # within MLflow's
-        ("recsweep.workflows.session.refit_on", 1, {}),
-        ("recsweep.workflows.ranker.list_scores", 1, {}),
+        ("recsweep.workflows.steps.session.refit_on", 1, {}),
+        ("recsweep.workflows.steps.ranker.list_scores", 1, {}),
         ("mlflow.MlflowClient.finalize_logged_model", 1, {}),
-        ("recsweep.workflows.outputs.page_text", 1, {}),
-        ("recsweep.ownership.OwnFiles._note", 4, {}),  # between an output's draft and its record
+        ("recsweep.outputs.files.page_text", 1, {}),
+        ("recsweep.util.ownership.OwnedFiles._note", 4, {}),  # between an output's draft and its record
         ("mlflow.MlflowClient.log_artifact", 2, {}),
         ("mlflow.MlflowClient.set_terminated", 1, {}),  # after the parent's receipt
     ]

@@ -6,7 +6,7 @@ import pytest
 
 from recsweep.config.compose import sweep_config
 from recsweep.data.times import as_dates
-from recsweep.workflows.inputs import load_data, prepare
+from recsweep.workflows.steps.inputs import load_data, prepare
 from tests.helpers import (
     planned,
     setup,

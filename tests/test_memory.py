@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from recsweep import memory
 from recsweep.config.compose import sweep_config
 from recsweep.errors import UserError
-from recsweep.models.mf.state import Pull
-from recsweep.workflows.inputs import prepare
+from recsweep.models.mf.state import GraphRegulariser
+from recsweep.util import memory
+from recsweep.workflows.steps.inputs import prepare
 from tests.helpers import ROOT, random_matrix, training_set
 from tests.reading import HEADER, ROWS, dataset, frame, question, read, text, workbook, write
 
@@ -144,14 +144,14 @@ def test_many_large_folds_stay_within_an_estimate_that_counts_only_those_in_use(
 def test_a_graph_is_built_within_its_footprint(name):
     model = sweep_config([f"model={name}"]).model
     small = training_set(random_matrix(0))
-    Pull(model, model.item_graph(small), small, 0.01)
+    GraphRegulariser(model, model.item_graph(small), small, 0.01)
     data = training_set(random_matrix(0, 6000, 6000, density=0.002))
     footprint = model.footprint(6000, 6000, len(data.ratings))
     tracemalloc.start()
     try:
-        Pull(model, model.item_graph(data), data, 0.01)
+        GraphRegulariser(model, model.item_graph(data), data, 0.01)
         kept, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert kept <= footprint.a_fold
-    assert peak <= footprint.a_fold + footprint.a_worker < 300e6
+    assert kept <= footprint.per_fold
+    assert peak <= footprint.per_fold + footprint.per_worker < 300e6

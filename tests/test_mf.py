@@ -15,7 +15,7 @@ from recsweep.evaluation.training import validate
 from recsweep.models.base import Optimizer
 from recsweep.models.mf.graph import likes_graph
 from recsweep.models.mf.objective import FactorisationObjective
-from recsweep.models.mf.state import Pull, start
+from recsweep.models.mf.state import GraphRegulariser, start
 from recsweep.models.torch_trainer import Batch
 from tests import references
 from tests.helpers import TINY, random_matrix, run_on, setup, training_set, validated
@@ -55,7 +55,7 @@ def test_batched_weight_updates_equal_one_for_each_rating(lambda3):
     data, lr = training_set(random_matrix(0)), 0.03
     q, pull, graph = (
         start(model, data, 0).q,
-        Pull(model, model.item_graph(data), data, lr),
+        GraphRegulariser(model, model.item_graph(data), data, lr),
         likes_graph(data, model.theta, 6),
     )
     pull.refresh(q)

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import sweep_config
-from recsweep.data.links import read_links
-from recsweep.data.settings import DataSettings
 from recsweep.errors import UserError
-from recsweep.models.mf import MatrixFactorisation, own_graphs
+from recsweep.ingest.item_graph import read_item_graph
+from recsweep.ingest.settings import DataSettings
+from recsweep.models.mf import MatrixFactorisation, custom_graphs
 from recsweep.search.identity import identity_of
 from recsweep.tasks.metrics import Evaluation
-from recsweep.workflows.inputs import load_data
+from recsweep.workflows.steps.inputs import load_data
 from tests import references
 from tests.helpers import (
     SMALL,
@@ -41,7 +41,7 @@ LINKS = [[0, 2, 0.5, 0], [1, 0, 0, 0], [0.5, 0, 0, 0], [0, 0, 0, 0]]
 
 def links(text):
     save("links.csv", text)
-    return read_links("links.csv", ["01", "b2", "3", "4"], FILE).toarray().tolist()
+    return read_item_graph("links.csv", ["01", "b2", "3", "4"], FILE).toarray().tolist()
 
 
 @pytest.mark.parametrize(
@@ -95,9 +95,9 @@ def test_a_matrix_gives_each_item_its_strongest_neighbours(seed, neighbours, is_
     data = training_set(random_matrix(seed, density=0.15))
     similarity = np.random.default_rng(seed).integers(-1, 4, (9, 9)).astype(float)
     given = sparse.coo_array(similarity) if is_sparse else similarity
-    graph = own_graphs.matrix_graph(data, given, neighbours, "Own")
+    graph = custom_graphs.matrix_graph(data, given, neighbours, "Own")
     assert references.dense(graph) == pytest.approx(strongest(similarity, data.counts.items, neighbours))
-    assert own_graphs.as_matrix(graph).toarray() == pytest.approx(references.dense(graph))
+    assert custom_graphs.as_matrix(graph).toarray() == pytest.approx(references.dense(graph))
 
 
 def test_attributes_give_the_mean_cosine_over_the_fields(monkeypatch):
@@ -108,18 +108,18 @@ def test_attributes_give_the_mean_cosine_over_the_fields(monkeypatch):
     )
     units = [each / np.maximum(np.linalg.norm(each, axis=1, keepdims=True), 1e-9) for each in fields.values()]
     expected = strongest(np.mean([unit @ unit.T for unit in units], axis=0), data.counts.items, 3)
-    assert references.dense(own_graphs.attribute_graph(data, 3)) == pytest.approx(expected, abs=1e-6)
+    assert references.dense(custom_graphs.attribute_graph(data, 3)) == pytest.approx(expected, abs=1e-6)
 
-    monkeypatch.setattr(own_graphs, "MOST_HOLDERS", 2)
+    monkeypatch.setattr(custom_graphs, "MAX_ITEMS_PER_VALUE", 2)
     alike = training_set(random_matrix(0), items={"kind": sparse.csr_array(np.ones((9, 1), "f"))})
     most_rated = np.argsort(-alike.counts.items, kind="stable")[:2]
-    assert set(own_graphs.attribute_graph(alike, 5).neighbours.flat) == {-1, *most_rated}
+    assert set(custom_graphs.attribute_graph(alike, 5).neighbours.flat) == {-1, *most_rated}
 
 
 @pytest.mark.parametrize(("matrix", "message"), [(np.ones((3, 3)), "must be 9 x 9"), (np.full((9, 9), np.nan), "NaN")])
 def test_a_wrong_similarity_is_refused(matrix, message):
     with pytest.raises(UserError, match=message):
-        own_graphs.matrix_graph(training_set(random_matrix(0)), matrix, 3, "Own")
+        custom_graphs.matrix_graph(training_set(random_matrix(0)), matrix, 3, "Own")
 
 
 def test_an_override_of_the_similarity_replaces_immfs_graph_alone():

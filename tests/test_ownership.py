@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsweep.errors import UserError
-from recsweep.files import create_once
-from recsweep.ownership import OwnFiles
-from recsweep.workflows.owner import Owner
+from recsweep.outputs.manifest import RunManifest
+from recsweep.util.files import create_once
+from recsweep.util.ownership import OwnedFiles
 from tests.helpers import ROOT, SMALL, TINY, contents, mlflow_runs, save, summary
 
 COMPARE = ("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=1")
@@ -181,14 +181,14 @@ def test_a_file_is_replaced_exactly_when_its_last_writer_writes_again(tmp_path_f
             path.write_text(str(number))
             last = step
         elif last in (None, step):
-            assert OwnFiles(path.parent, step).write("file", str(number)).read_text() == str(number)
+            assert OwnedFiles(path.parent, step).write("file", str(number)).read_text() == str(number)
             last = step
         else:
             with pytest.raises(UserError):
-                OwnFiles(path.parent, step).write("file", str(number))
+                OwnedFiles(path.parent, step).write("file", str(number))
             assert path.read_text() != str(number)
 
 
 @pytest.mark.parametrize(("job", "holds_k"), [("compare-seeds", False), ("compare_sizes-seeds", True)])
 def test_only_a_comparisons_folder_takes_other_models(job, holds_k):
-    assert ("model.k" in Owner.of_members(job, [{"data.hash": "a", "model.k": 8}]).identity) == holds_k
+    assert ("model.k" in RunManifest.of_members(job, [{"data.hash": "a", "model.k": 8}]).identity) == holds_k

@@ -12,12 +12,12 @@ from unittest.mock import Mock
 import pytest
 import threadpoolctl
 
-from recsweep import memory
 from recsweep.cli import main
 from recsweep.models import torch_trainer
 from recsweep.models.base import Run
 from recsweep.search import pools
 from recsweep.search.workers import Workers
+from recsweep.util import memory
 from tests.helpers import ROOT, planned, running, save
 
 PREDICT = (

@@ -11,10 +11,10 @@ import pytest
 
 import recsweep
 from recsweep.data.ids import look_up
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
-from recsweep.data.tables.frame import Frame
-from recsweep.process import borrowed
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
+from recsweep.ingest.tables.frame import Frame
+from recsweep.util.process import process_settings
 from tests.helpers import ROOT, SMALL, mlflow_runs, save
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -28,8 +28,8 @@ import hydra, matplotlib, optuna
 from hydra.core.config_store import ConfigStore
 
 import recsweep
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 
 @dataclass
 class Theirs:
@@ -69,7 +69,7 @@ def test_inside_a_hydra_app_it_runs_without_torch_and_leaves_the_process_as_it_w
 
 def test_mlflows_telemetry_is_off_while_it_runs(monkeypatch):
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
-    with borrowed():
+    with process_settings():
         assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
     assert "MLFLOW_DISABLE_TELEMETRY" not in os.environ
 

@@ -15,11 +15,11 @@ import numba
 import psutil
 import pytest
 
-from recsweep.data import folds
 from recsweep.evaluation.results import Diverged
 from recsweep.kernels import vectors
 from recsweep.models.mf import sgd, state
 from recsweep.scorers import factors
+from recsweep.splitting import folds
 from recsweep.tracking import database
 from recsweep.tracking.store import connect
 from recsweep.workflows import head_start
@@ -209,7 +209,7 @@ def test_a_head_start_compiles_all_but_the_graphs_kernels(project, monkeypatch):
 @pytest.mark.usefixtures("project", "no_mlflow")
 def test_a_large_folds_copy_goes_with_its_trial_and_what_was_built_on_it_stays(monkeypatch):
     kept = searched(*SMALL, "search.trials=5")
-    monkeypatch.setattr(folds, "MOST_KEPT", 100)
+    monkeypatch.setattr(folds, "MAX_CACHED_ROWS", 100)
     assert essence(searched(*SMALL, "search.trials=5", "study=large")) == essence(kept)
     large = setup(*TINY)[1].folds
     data = large.training(0)

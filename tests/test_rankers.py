@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from recsweep.data.folds import Memo
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
 from recsweep.kernels import dense, small
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import compressed
 from recsweep.kernels.selection import best_in_rows
 from recsweep.kernels.vectors import as_rows
 from recsweep.models.ials import solver
-from recsweep.scorers.base import Training
+from recsweep.scorers.base import TrainingInfo
 from recsweep.scorers.weighting import Weighting
+from recsweep.util.memo import Memo
 from tests import references
 from tests.helpers import planned, random_matrix, run_on, training_set
 
@@ -124,7 +124,7 @@ def test_folding_a_user_in_gives_their_own_scores_and_pairs_get_the_same(case):
     data = training_set(random_matrix(0, 70, 20, density=0.6))
     scorer = trained(data, *case.split())
     scores = everyones(scorer, data)
-    folded = scorer.fold_in(data.ratings.matrix(data.shape), Training(data.scale, data.counts, 0))
+    folded = scorer.fold_in(data.ratings.matrix(data.shape), TrainingInfo(data.scale, data.counts, 0))
     has_likes = np.bincount(data.ratings.users[data.liked], minlength=70) > 0
     assert everyones(folded, data)[has_likes] == pytest.approx(scores[has_likes], abs=2e-3)
     users, items = data.ratings.users, data.ratings.items
@@ -165,7 +165,7 @@ def _history_weights(scorer, weights, user):
         return scorer.q @ np.linalg.solve(system, scorer.q.T)
     singles = sparse.csr_array(np.float32(5) * np.eye(21, 20, dtype=np.float32))
     data = training_set(weights)
-    scores = scorer.fold_in(singles, Training(data.scale, data.counts, 0)).scores(np.arange(21), singles)
+    scores = scorer.fold_in(singles, TrainingInfo(data.scale, data.counts, 0)).scores(np.arange(21), singles)
     return scores[:20] - scores[20]
 
 
@@ -181,7 +181,7 @@ def _history_weights(scorer, weights, user):
 def test_the_weights_of_a_like_a_count_a_dislike_and_an_age(weighting, expected):
     rows = [(0, 1, 0, True), (1, 2, 0, True), (1, 1, 20, True), (2, 1, 10, False), (2, 1, 20, False), (3, 1, 9e3, True)]
     items, counts, ages, liked = map(np.array, zip(*rows, strict=True))
-    events = Ratings(0 * items, items, counts.astype(np.float32), times=1e9 - DAY * ages)
+    events = Interactions(0 * items, items, counts.astype(np.float32), times=1e9 - DAY * ages)
     matrix = weighting.matrix(events, liked, (1, 4))
     assert matrix.toarray()[0] == pytest.approx(expected, rel=1e-5)
     assert (matrix.dtype, matrix.nnz) == (np.float32, np.count_nonzero(expected))
@@ -220,4 +220,4 @@ def test_a_ranker_trains_within_its_footprint(case):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak <= footprint.a_worker + footprint.a_weighting < 3 * peak
+    assert peak <= footprint.per_worker + footprint.per_weighting < 3 * peak

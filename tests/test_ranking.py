@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsweep
-from recsweep import memory
-from recsweep.data.folds import Folds
-from recsweep.data.ratings import Ratings, Side
-from recsweep.data.scale import LOG
+from recsweep.data.entities import Entities
+from recsweep.data.interactions import Interactions
+from recsweep.data.scale import IMPLICIT
 from recsweep.errors import UserError
 from recsweep.scorers.factors import Factors
+from recsweep.splitting.folds import Folds
 from recsweep.tasks import ranking
+from recsweep.util import memory
 from tests.helpers import (
     essence,
     mlflow_runs,
@@ -48,7 +49,7 @@ def log():
 
 def as_ratings(matrix):
     users, items = np.nonzero(matrix)
-    return Ratings(users.astype(np.int32), items.astype(np.int32), np.ones(len(users), np.float32))
+    return Interactions(users.astype(np.int32), items.astype(np.int32), np.ones(len(users), np.float32))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.booleans())
@@ -56,8 +57,8 @@ def test_the_metrics_are_trec_evals(seed, cutoff, keeps_seen):
     random = np.random.default_rng(seed)
     seen, later = random.random((2, 9, 30)) < random.uniform(0.05, 0.5, (2, 1, 1))
     seen[0, :3], later[0, :3], seen[1, 1] = (1, 0, 0), (0, 1, 0), 1
-    sides = (Side([str(n) for n in range(size)]) for size in seen.shape)
-    part = Folds(as_ratings(seen), np.zeros(seen.sum()), 1, LOG, *sides).followed_by(as_ratings(later))
+    sides = (Entities([str(n) for n in range(size)]) for size in seen.shape)
+    part = Folds(as_ratings(seen), np.zeros(seen.sum()), 1, IMPLICIT, *sides).followed_by(as_ratings(later))
     scorer = Factors(0, np.zeros(9), np.zeros(30), random.normal(size=(9, 4)), random.normal(size=(30, 4)))
     allowed = seen.any(0) & (keeps_seen | ~seen)
     order = np.argsort(-scorer.p @ scorer.q.T)

@@ -11,7 +11,7 @@ import pytest
 
 from recsweep.config.compose import sweep_config
 from recsweep.errors import UserError
-from recsweep.workflows.inputs import prepare
+from recsweep.workflows.steps.inputs import prepare
 from tests.reading import (
     CLEAN,
     HEADER,
@@ -172,7 +172,7 @@ def test_a_git_lfs_pointer_is_named_as_one(name):
 
 
 def test_json_objects_may_span_the_blocks_that_are_decoded(monkeypatch):
-    monkeypatch.setattr("recsweep.data.tables.json_objects._BLOCK", 7)
+    monkeypatch.setattr("recsweep.ingest.tables.json_objects._BLOCK", 7)
     content = frame([*CLEAN, ("a", "b", "good")]).to_json(orient="records", indent=1)
     assert "line 1002: 'good' is not a number" in question(content)
     assert read(content, "data.missing=good") == CLEAN
@@ -279,7 +279,7 @@ def test_long_reviews_are_read_and_the_process_is_left_as_it_was(review):
 
 
 def test_a_value_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("recsweep.data.tables.splitting.LONGEST_VALUE", 300_000)
+    monkeypatch.setattr("recsweep.ingest.tables.tokenizer.LONGEST_VALUE", 300_000)
     assert "line 2: a value has over 300,000" in question(text(rows=[("a", "b" * 300_001, 1)]))
 
 
@@ -291,7 +291,7 @@ def test_valid_utf8_is_never_taken_for_anything_else(item):
 
 @pytest.mark.parametrize(("encoding", "item"), [("latin-1", "Café"), ("gbk", "春花"), ("cp1251", "Белый лес")])
 def test_any_other_text_is_asked_about_with_its_line(encoding, item, monkeypatch):
-    monkeypatch.setattr("recsweep.data.tables.content._CHUNK", 500)
+    monkeypatch.setattr("recsweep.ingest.tables.content._CHUNK", 500)
     rows = [*CLEAN, ("1", item, 5)]
     asked = question(text(rows=rows).encode(encoding))
     assert "line 202: this is not text in utf-8" in asked

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from recsweep.evaluation.final import TestScores as Scores
 from recsweep.evaluation.results import FoldResult
+from recsweep.evaluation.test_scores import TestScores as Scores
 from recsweep.report.importance import shares
 from recsweep.report.ranges import in_words
-from recsweep.report.result import Scored
+from recsweep.report.result import ModelScores
 from recsweep.report.scores import against_baseline
 from recsweep.search.proposer import Proposer
 from recsweep.search.trials import Trial
@@ -94,7 +94,7 @@ def answer_for(task, own, noise):
         resampled=[own - noise, own, own + noise] if noise else [own] * 3,
         baselines_resampled={name: [score] * 3 for name, score in baselines.items() if noise},
     )
-    return against_baseline([Scored("M", task_named(task), metric, tested.test, tested, None, None, "")])
+    return against_baseline([ModelScores("M", task_named(task), metric, tested.test, tested, None, None, "")])
 
 
 @pytest.mark.parametrize(

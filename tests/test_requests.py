@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from mlflow.exceptions import MlflowException
 
 import recsweep
-from recsweep.data.ratings import Ratings
-from recsweep.scorers.ranker import Profiles
-from recsweep.serving.answers import answer
+from recsweep.data.interactions import Interactions
+from recsweep.scorers.linear import Profiles
+from recsweep.serving.responses import answer
 from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
 
 TRAIN = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "out=run")
@@ -29,7 +29,7 @@ def orders(own_folder):
 @pytest.mark.usefixtures("no_mlflow")
 @pytest.mark.parametrize("name", ["ease", "blend"])
 def test_a_filter_takes_items_out_of_the_whole_list_and_changes_nothing_else(cli, name, monkeypatch):
-    monkeypatch.setattr("recsweep.scorers.blended.CANDIDATES", 10)
+    monkeypatch.setattr("recsweep.scorers.blended.BLEND_CANDIDATES", 10)
     cli(*TRAIN, f"model={name}")
     model = recsweep.load("run")
 
@@ -123,7 +123,7 @@ def test_new_items_join_a_stored_history_that_keeps_its_ages(cli, orders, model)
     events = pd.concat([mine, now])
     items = saved.item_ids.get_indexer(events["item"])
     times = (events["time"] - orders["time"].min()).dt.total_seconds().to_numpy()
-    rows = Ratings(0 * items, items, np.ones(len(items), np.float32), times=times)
+    rows = Interactions(0 * items, items, np.ones(len(items), np.float32), times=times)
     weighting = scorer.profiles.weighting
     expected = scorer._for(Profiles(weighting.matrix(rows, rows.values > 0, (1, len(saved.item_ids))), weighting))
     found = saved.recommend("c1", items=added, n=20)

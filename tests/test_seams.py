@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import recsweep
-from recsweep.models.base import Goal
-from recsweep.scorers.base import Scorer, State
-from recsweep.scorers.kinds import KINDS
-from recsweep.scorers.top import Shelf, top_lists
+from recsweep.models.base import TrainingGoal
+from recsweep.scorers.base import Scorer, ScorerState
+from recsweep.scorers.registry import SCORERS
+from recsweep.scorers.top_n import Candidates, top_n
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
 from recsweep.tasks.metrics import Evaluation, Mean
@@ -49,7 +49,7 @@ class Together(Scorer):
         return np.where(weights.any(axis=2), weights.argmax(axis=2), -1)[..., None]
 
     def state(self):
-        return State({"floor": self.floor}, {"weights": self.weights})
+        return ScorerState({"floor": self.floor}, {"weights": self.weights})
 
     @classmethod
     def restore(cls, state, shape):
@@ -71,16 +71,16 @@ class Counter(recsweep.Model):
 class FirstPlace(Task):
     """Is the first item of a user's list one that they go on to rate?"""
 
-    usual_metrics = (Mean("first", "first-place hits", maximise=True, of_rows=lambda hits, _: hits),)
+    standard_metrics = (Mean("first", "first-place hits", maximise=True, of_rows=lambda hits, _: hits),)
     baseline_labels: ClassVar[dict] = {"blind": "no idea"}
 
     def goal(self, data):
-        return Goal(np.ones(len(data.ratings), np.float32), "squared", 1.0)
+        return TrainingGoal(np.ones(len(data.ratings), np.float32), "squared", 1.0)
 
     def evaluate(self, scorer, part):
         users = np.unique(part.ratings.users)
-        shelf = Shelf.of(scorer, part.counts, floor=0, keeps_seen=False)
-        first = top_lists(scorer, users, part.histories[users], shelf, 1).items[:, 0]
+        shelf = Candidates.of(scorer, part.counts, floor=0, keeps_seen=False)
+        first = top_n(scorer, users, part.histories[users], shelf, 1).items[:, 0]
         hits = np.isin(users.astype(np.int64) << 32 | first, part.ratings.pairs())
         return Evaluation(self.metrics, hits.astype(float), np.ones(len(users)), users)
 
@@ -92,7 +92,7 @@ class FirstPlace(Task):
 def toys(monkeypatch):
     """Each user keeps to one of six shelves of ten items: user 1 to 1, 7, 13 and so on."""
     monkeypatch.setitem(TASKS, "first_place", FirstPlace)
-    monkeypatch.setitem(KINDS, Together.kind, Together)
+    monkeypatch.setitem(SCORERS, Together.kind, Together)
     monkeypatch.setattr("recsweep.models.plugins._edited_since_start", lambda _: False)  # or this file is loaded anew
     random = np.random.default_rng(0)
     rows = [

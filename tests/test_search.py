@@ -7,13 +7,13 @@ import optuna
 import pandas as pd
 import pytest
 
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
 from recsweep.evaluation.results import FoldResult
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.search import driver
 from recsweep.search.proposer import Proposer
-from recsweep.search.trials import Trial, tally
+from recsweep.search.trials import Trial, count_states
 from tests.helpers import SMALL, TINY, essence, planned, searched, summary
 
 pytestmark = pytest.mark.usefixtures("project", "no_mlflow")
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("project", "no_mlflow")
 
 def test_a_seed_gives_the_same_trials_at_any_worker_count_and_across_resumes():
     alone = searched(*SMALL, "search.trials=24", "workers=1", "study=alone")
-    assert tally(alone)["pruned"] > 0
+    assert count_states(alone)["pruned"] > 0
     assert essence(searched(*SMALL, "search.trials=24", "workers=5", "study=many")) == essence(alone)
     for trials in (1, 3, 15, 24):
         resumed = searched(*SMALL, f"search.trials={trials}", "study=resumed")
@@ -64,7 +64,7 @@ def test_pruning_follows_the_metrics_direction():
         "optimizer.epochs=2",
         "workers=1",
     )
-    assert tally(trials)["pruned"] > 0
+    assert count_states(trials)["pruned"] > 0
     for trial in trials[8:]:
         seen = [earlier.folds[0].scores["auc"] for earlier in trials[: trial.number - 3] if earlier.scores]
         assert (trial.state == "pruned") == (trial.folds[0].scores["auc"] < np.median(seen))
@@ -73,7 +73,7 @@ def test_pruning_follows_the_metrics_direction():
 def test_a_grid_is_exact_and_never_pruned():
     trials = searched(*TINY, "model=biasmf", "search.sampler=grid", "model.k=range(1,7)", "model.lambda1=0.01,1,3")
     assert [tuple(trial.params.values()) for trial in trials] == list(product(range(1, 7), (0.01, 1, 3)))
-    assert tally(trials)["complete"] == 18
+    assert count_states(trials)["complete"] == 18
 
 
 def test_a_sampler_tries_no_cell_twice():

@@ -8,7 +8,7 @@ import pytest
 
 from recsweep.config.compose import sweep_config
 from recsweep.errors import UserError
-from recsweep.workflows.inputs import load_data
+from recsweep.workflows.steps.inputs import load_data
 from tests.helpers import ROOT
 from tests.reading import CLEAN, dataset, frame, offered, question, table, text, write, zipped
 

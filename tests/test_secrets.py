@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsweep
-from recsweep.addresses import public, redact
 from recsweep.config.overrides import public_argument
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
+from recsweep.redaction import public_address, redact
 from tests.helpers import TINY, files_holding, free_port
 
 
@@ -28,7 +28,7 @@ from tests.helpers import TINY, files_holding, free_port
     ],
 )
 def test_an_address_is_shown_without_its_secrets(address, shown):
-    assert public(address) == shown
+    assert public_address(address) == shown
     assert "://" not in address or redact(f"cannot reach {address} now") == f"cannot reach {shown} now"
 
 

@@ -15,17 +15,17 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
-from recsweep.data.folds import Counts
 from recsweep.data.scale import Scale
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
-from recsweep.files import csv_text
-from recsweep.ownership import OwnFiles
-from recsweep.report.blocks import Table
-from recsweep.scorers.base import Training
+from recsweep.data.training_set import Counts
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
+from recsweep.rendering.blocks import Table
+from recsweep.scorers.base import TrainingInfo
 from recsweep.scorers.factors import Factors
 from recsweep.serving.recommender import Recommender
-from recsweep.serving.saved import SavedModel
+from recsweep.serving.saved_model import SavedModel
+from recsweep.util.files import csv_text
+from recsweep.util.ownership import OwnedFiles
 from tests.helpers import (
     PROGRAMS,
     answers,
@@ -58,10 +58,10 @@ def small():
     rated = sparse.csr_array(
         np.array([[5, 0, 0, 4, 0, 0, 0], [1, 0, 0, 5, 0, 0, 0], [0, 0, 0, 5, 0, 0, 0]], np.float32)
     )
-    training = Training(Scale(1, 5, 3), Counts(np.array([2, 2, 0]), np.array([30, 30, 30, 30, 30, 1, 30])), 0.1)
+    training = TrainingInfo(Scale(1, 5, 3), Counts(np.array([2, 2, 0]), np.array([30, 30, 30, 30, 30, 1, 30])), 0.1)
     titles = [*(f"Title {name}" for name in list(items)[:-1]), "@SUM(A1)"]
     model = SavedModel(factors, training, ["0043", "43", "late"], list(items), titles, rated, {})
-    model.save(OwnFiles(Path("run"), "sweep"))
+    model.save(OwnedFiles(Path("run"), "sweep"))
     return model
 
 
@@ -80,7 +80,7 @@ def test_a_list_is_of_unseen_items_ranked_before_clipping_with_reasons(small):
 
 
 def test_everyones_lists_are_the_single_lists_whatever_the_block_size(cli, small, monkeypatch):
-    monkeypatch.setattr("recsweep.serving.recommender._ROWS_A_BLOCK", 1)
+    monkeypatch.setattr("recsweep.serving.recommender._ROWS_PER_BLOCK", 1)
     cli("recommend", "from=run", "n=2", "out=lists.csv")
     table = pd.read_csv("lists.csv", dtype=str)
     assert table["user"].tolist() == ["0043", "0043", "43", "43", "late", "late"]

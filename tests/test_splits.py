@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsweep.data.load import Frames, load
-from recsweep.data.settings import DataSettings, SplitSettings, Synthetic, SyntheticSettings
-from recsweep.data.splits import split
-from recsweep.data.synthetic import generate
 from recsweep.errors import UserError
+from recsweep.ingest.load import Frames, load
+from recsweep.ingest.settings import DataSettings, Synthetic, SyntheticSettings
+from recsweep.ingest.synthetic import generate
+from recsweep.splitting.base import split
+from recsweep.splitting.settings import SplitSettings
 from tests.helpers import setup, validated
 
 FILE = DataSettings(name="file")

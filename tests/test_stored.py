@@ -20,15 +20,15 @@ from pydantic import create_model
 
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.models.bfm import BayesianFactorisationMachine
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
 from recsweep.search import driver
 from recsweep.search.identity import identity_of
-from recsweep.workflows.inputs import load_data
-from recsweep.workflows.session import Session
+from recsweep.workflows.steps.inputs import load_data
+from recsweep.workflows.steps.session import Session
 from tests.helpers import ROOT, TINY, everyones_lists, mlflow_runs, save, saved, served, summary
 
 

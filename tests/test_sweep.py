@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 
 import recsweep
-from recsweep.data.settings import Synthetic
-from recsweep.data.synthetic import generate
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.training import refit
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.models.mf import MatrixFactorisation
-from recsweep.workflows import session
+from recsweep.workflows.steps import session
 from tests.helpers import SMALL, TINY, mlflow_runs, setup, summary
 
 

@@ -22,7 +22,7 @@ from sqlalchemy.exc import OperationalError
 
 from recsweep.search.study import Study
 from recsweep.tracking import database, schema
-from recsweep.tracking.runs import as_key
+from recsweep.tracking.records import as_key
 from tests.helpers import (
     PROGRAMS,
     SMALL,

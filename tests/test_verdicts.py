@@ -11,10 +11,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from recsweep.evaluation.cells import Cell, Grid, Scores
-from recsweep.evaluation.claims import Claim, Published
-from recsweep.evaluation.intervals import LEVEL, USER_GROUPS, user_variance, without_each_group
-from recsweep.evaluation.verdicts import judge, judge_grid, judge_published
+from recsweep.config.claims import Claim, Published
+from recsweep.evaluation.intervals import LEVEL, USER_GROUPS, jackknife_scores, user_variance
+from recsweep.paper.cells import Cell, Grid, Scores
+from recsweep.paper.verdicts import judge, judge_grid, judge_published
 from recsweep.tasks.metrics import Evaluation
 from tests.helpers import task_named
 
@@ -88,7 +88,7 @@ def like_ml100k(by_user, by_seed, repeats, random):
         losses = 10 + lean[users] + random.normal(0, by_user * np.sqrt(FOLDS * len(users) / 2), len(users))
         found = Evaluation((), losses, np.zeros(len(users)), users)
         runs.append(losses.mean() + random.normal(0, by_seed * np.sqrt(FOLDS * repeats), repeats))
-        without.append(without_each_group(found, MAE, 943))
+        without.append(jackknife_scores(found, MAE, 943))
     runs = np.array(runs) - 10
     return Scores(runs.mean(axis=1)[None], runs, np.mean(without, axis=0) - 10, 0.25)
 
@@ -116,13 +116,13 @@ def test_the_jackknife_leaves_out_whole_users_even_those_of_another_fold(metric)
     random = np.random.default_rng(0)
     users = random.choice([0, 1, 3, 4, 5], 200)
     found = Evaluation((), random.random(200), random.integers(2, size=200), users)
-    assert without_each_group(found, metric, 6) == pytest.approx([metric(found[users != user]) for user in range(6)])
+    assert jackknife_scores(found, metric, 6) == pytest.approx([metric(found[users != user]) for user in range(6)])
 
 
 def test_the_jackknife_of_a_mean_is_its_usual_variance():
     losses = np.random.default_rng(0).random(40)
     found = Evaluation((), losses, np.zeros(40), np.arange(40))
-    assert user_variance(np.array(without_each_group(found, MAE, 40))) == pytest.approx((losses.var(ddof=1) / 40, 39))
+    assert user_variance(np.array(jackknife_scores(found, MAE, 40))) == pytest.approx((losses.var(ddof=1) / 40, 39))
 
 
 @pytest.mark.parametrize("repeats", [1, 3])

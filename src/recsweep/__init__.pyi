@@ -3,6 +3,6 @@ from .errors import UserError
 from .models.base import Epoch, Model
 from .models.mf import MatrixFactorisation
 from .scorers.factors import Factors
-from .version import __version__
+from .util.version import __version__
 
 __all__ = ["Epoch", "Factors", "MatrixFactorisation", "Model", "UserError", "__version__", "load", "sweep"]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from recsweep.errors import UserError
-from recsweep.files import expanded
-from recsweep.process import borrowed
 from recsweep.serving.recommender import Recommender
-from recsweep.serving.saved import SavedModel
+from recsweep.serving.saved_model import SavedModel
+from recsweep.util.files import expand_path
+from recsweep.util.process import process_settings
 
 if TYPE_CHECKING:
     from recsweep.report.result import SweepResult
@@ -34,13 +34,13 @@ def sweep(
             raise UserError(f"{name}= takes a pandas DataFrame, not {type(table).__name__}.")
     if not all(isinstance(override, str) for override in overrides):
         raise UserError('Each override is a text of its own, as in sweep(ratings, "model=fm", "seed=1").')
-    with borrowed():
-        from recsweep.config.by_kind import FOR_LOGS, ByKind
+    with process_settings():
         from recsweep.config.compose import sweep_config
+        from recsweep.config.default_model import FOR_LOGS, ByKind
         from recsweep.config.overrides import public_argument
-        from recsweep.data.load import Frames
-        from recsweep.workflows.gates import gate_of
-        from recsweep.workflows.inputs import load_data
+        from recsweep.ingest.load import Frames
+        from recsweep.workflows.gates.gate import gate_of
+        from recsweep.workflows.steps.inputs import load_data
         from recsweep.workflows.sweep import run_sweep
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
@@ -58,4 +58,4 @@ def sweep(
 
 def load(folder: str | os.PathLike[str]) -> Recommender:
     """The model in a run's output folder."""
-    return Recommender(SavedModel.load(expanded(folder)))
+    return Recommender(SavedModel.load(expand_path(folder)))

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable
 
-from recsweep.addresses import redact, scrub
+from recsweep.redaction import redact, scrub
 
 
 class UserError(Exception):

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from recsweep.errors import UserError
-from recsweep.files import lock_file, locked
-from recsweep.ownership import OwnFiles
-from recsweep.progress import note
+from recsweep.util.files import lock_file, locked
+from recsweep.util.ownership import OwnedFiles
+from recsweep.util.progress import note
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def _open_stream(path: Path) -> BinaryIO:
 def _replacing(path: Path, command: str) -> Iterator[BinaryIO]:
     if path.is_dir():
         raise UserError(f"out= is the folder {path}, where a file belongs. Give a name, such as {path / 'out.csv'}.")
-    files = OwnFiles(path.parent, command)
+    files = OwnedFiles(path.parent, command)
     if path.is_file() and not path.stat().st_size:  # as `mktemp` leaves it
         files.adopt(path.name)
     files.check(path.name)

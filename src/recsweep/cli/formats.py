@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from recsweep.files import csv_text, looks_like_a_formula
-from recsweep.labels import counted
-from recsweep.progress import note
+from recsweep.util.files import csv_text, looks_like_a_formula
+from recsweep.util.progress import note
+from recsweep.util.text import plural
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ def _write_csv(blocks: _Blocks, stream: BinaryIO) -> None:
             changed.update(filter(looks_like_a_formula, block[role].unique()))
     if changed:
         note(
-            f"In the CSV, an apostrophe stands before {counted(len(changed), 'id')}, such as {min(changed)!r}, that a "
+            f"In the CSV, an apostrophe stands before {plural(len(changed), 'id')}, such as {min(changed)!r}, that a "
             "spreadsheet would run as a formula. recsweep reads those back. For exact ids, give out=FILE.parquet or "
             "out=FILE.jsonl."
         )

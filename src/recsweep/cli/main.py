@@ -16,15 +16,15 @@ from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
-from recsweep.addresses import public
 from recsweep.cli.help import COMMANDS, command_help, overview
 from recsweep.errors import UserError, first_line, suggest
-from recsweep.process import DEBUG, borrowed, debugging, show_traceback
-from recsweep.version import __version__
+from recsweep.redaction import public_address
+from recsweep.util.process import DEBUG, debugging, process_settings, show_traceback
+from recsweep.util.version import __version__
 
 _GRACE_SECONDS = 6
 _OBJECTS_OF_LIBRARIES = 1_000_000
-_OBJECTS_A_COLLECTION = 50_000
+_OBJECTS_PER_COLLECTION = 50_000
 _BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 
 
@@ -46,7 +46,7 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def main(arguments: Sequence[str]) -> int:
     try:
-        with borrowed():
+        with process_settings():
             _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
@@ -64,7 +64,7 @@ def main(arguments: Sequence[str]) -> int:
 def _collect_rarely() -> None:
     """Left alone, the garbage collector takes a fifth of the time of importing and compiling, and finds little."""
     gc.set_threshold(_OBJECTS_OF_LIBRARIES)
-    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_A_COLLECTION))
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_PER_COLLECTION))
 
 
 def _set_up_output() -> None:
@@ -100,7 +100,7 @@ def _dispatch(arguments: Sequence[str]) -> None:
     elif name == "--version":
         print(__version__)
     elif name not in COMMANDS:
-        raise UserError(f"{public(name)} is not a command. {suggest(name, COMMANDS)}")
+        raise UserError(f"{public_address(name)} is not a command. {suggest(name, COMMANDS)}")
     elif "-h" in rest or "--help" in rest:
         print(command_help(name))
     else:

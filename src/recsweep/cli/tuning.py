@@ -4,21 +4,21 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recsweep.cli.places import print_places
-from recsweep.config.by_kind import FOR_LOGS, ByKind
+from recsweep.cli.locations import print_locations
 from recsweep.config.compose import sweep_config, train_config
+from recsweep.config.default_model import FOR_LOGS, ByKind
 from recsweep.config.dump import config_text
 from recsweep.config.gate import GATES
-from recsweep.config.hydra_habits import without_cfg
+from recsweep.config.hydra_equivalents import without_cfg
 from recsweep.config.jobs import compare_configs, reproduce_configs, with_enough_folds
 from recsweep.config.overrides import split_arguments
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
-from recsweep.report.blocks import as_text
+from recsweep.rendering.blocks import as_text
 
 if TYPE_CHECKING:
-    from recsweep.workflows.gates import SweepGate
-    from recsweep.workflows.job import JobResult
+    from recsweep.workflows.gates.gate import SweepGate
+    from recsweep.workflows.steps.job import JobResult
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
@@ -37,7 +37,7 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
     if only_shown:
         print(config_text(configs))
         return
-    from recsweep.workflows.gates import require_as_scored
+    from recsweep.workflows.gates.gate import require_as_scored
     from recsweep.workflows.reproduce import run_reproduction
 
     _finish(run_reproduction(configs, command), require_as_scored)
@@ -50,8 +50,8 @@ def compare(arguments: Sequence[str], command: str) -> None:
         _show(choice)
         return
     from recsweep.workflows.compare import run_comparison
-    from recsweep.workflows.gates import gate_of
-    from recsweep.workflows.inputs import load_data
+    from recsweep.workflows.gates.gate import gate_of
+    from recsweep.workflows.steps.inputs import load_data
 
     dataset = load_data(*choice.configs)
     configs = choice.settled(dataset.kind == "log")
@@ -66,8 +66,8 @@ def data(arguments: Sequence[str], _: str) -> None:
     if refused := sorted(split_arguments(arguments).keys() & {*GATES, "out"}):
         raise UserError(f"`recsweep data` trains nothing and writes nothing. Leave out {refused[0]}=.")
     config = sweep_config(arguments)
-    from recsweep.data.describe import describe
-    from recsweep.workflows.inputs import read_data
+    from recsweep.ingest.describe import describe
+    from recsweep.workflows.steps.inputs import read_data
 
     print(describe(read_data(config)))
 
@@ -84,19 +84,19 @@ def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_
 
 
 def _sweep(choice: ByKind[Config], command: str) -> None:
-    from recsweep.workflows.inputs import load_data
+    from recsweep.workflows.steps.inputs import load_data
 
     dataset = load_data(*choice.configs)
     config = choice.settled(dataset.kind == "log")
     from recsweep.report.sweep_page import terminal_text
-    from recsweep.workflows.gates import gate_of
-    from recsweep.workflows.job import JobResult
-    from recsweep.workflows.replicates import run_replicates
+    from recsweep.workflows.gates.gate import gate_of
+    from recsweep.workflows.seeds import run_seeds
+    from recsweep.workflows.steps.job import JobResult
     from recsweep.workflows.sweep import run_sweep
 
     gate = gate_of(config, dataset)
     if config.seeds:
-        _finish(run_replicates(config, dataset, command), gate)
+        _finish(run_seeds(config, dataset, command), gate)
     else:
         result = run_sweep(config, dataset, command)
         _finish(JobResult(result.out, [result], [terminal_text(result)], result.runs_page, result.model_uri), gate)
@@ -106,7 +106,7 @@ def _show(choice: ByKind[Any]) -> None:
     """The data is read only if it decides the model."""
     is_log = False
     if choice.awaits_data and choice.configs[0].data.path:
-        from recsweep.workflows.inputs import read_data
+        from recsweep.workflows.steps.inputs import read_data
 
         is_log = read_data(*choice.configs).kind == "log"
     print(config_text(choice.settled(is_log)))
@@ -122,6 +122,6 @@ def _finish(job: "JobResult", gate: "SweepGate") -> None:
     """Print the results and where they are. Only then may a gate fail the command."""
     print(f"\n{as_text(job.blocks)}\n")
     paths = {"Results": job.out, "Report": job.out / "report.html"}
-    print_places(paths, job.results[0].config.tracking, job.model_uri, job.runs_page)
+    print_locations(paths, job.results[0].config.tracking, job.model_uri, job.runs_page)
     for result in job.results:
         gate(result)

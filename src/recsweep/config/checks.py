@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
-from recsweep.config.gate import conditions_of
+from recsweep.config.gate import gate_settings
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner, Search
-from recsweep.config.space import MOST_TRIALS, Space
+from recsweep.config.space import MAX_TRIALS, Space
 from recsweep.errors import UserError, require_choice, suggest
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
@@ -53,7 +53,7 @@ def _check_task(config: Config) -> None:
     require_choice("model.task", config.model.task, TASKS)
     task = config.task
     check_metric(config.search, task, config.model.task)
-    for condition in conditions_of(config, task):
+    for condition in gate_settings(config, task):
         folds_can_tell = condition.needs_a_lead and condition.target in task.baseline_labels
         if config.split.name == "kfold" and not folds_can_tell and not config.data.test_path:
             raise UserError(f"{condition} is judged on test rows, and split=kfold has none. Use another split.")
@@ -80,7 +80,7 @@ def _require_settings(names: Collection[str], learners: list[Learner]) -> None:
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
-    _require_settings([*plan.space, *what_if], plan.every_learner)
+    _require_settings([*plan.space, *what_if], plan.all_learners)
     for variant, settings in plan.variants.items():
         _require_settings(settings, [plan.learner({"variant": variant})])
     if clash := sorted(plan.set_by_variants.intersection(plan.space)):
@@ -95,8 +95,8 @@ def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
 def _check_grid(space: Space) -> None:
     if loose := [name for name in space if space.values(name) is None]:
         raise UserError(f"A grid needs a list of values, or one value, for {', '.join(loose)}.")
-    if space.size > MOST_TRIALS:
-        raise UserError(f"The grid has {space.size:,} cells, and the limit is {MOST_TRIALS:,}. Shorten its lists.")
+    if space.size > MAX_TRIALS:
+        raise UserError(f"The grid has {space.size:,} cells, and the limit is {MAX_TRIALS:,}. Shorten its lists.")
 
 
 def _check_fractions(plan: Plan) -> None:
@@ -117,7 +117,7 @@ def _check_fractions(plan: Plan) -> None:
 def _check_claims(config: Config, plan: Plan) -> None:
     if (config.figure or config.claims) and config.search.sampler != "grid":
         raise UserError("A figure or a claim needs every cell of its grid. Use search.sampler=grid.")
-    settings = [{*learner.defaults, *plan.space} for learner in plan.every_learner]
+    settings = [{*learner.defaults, *plan.space} for learner in plan.all_learners]
     axes = {claim.along for claim in config.claims}
     if config.figure:
         axes |= {config.figure.x, config.figure.lines}

@@ -6,21 +6,29 @@ from typing import Any
 
 import dpath
 
-from recsweep.config.best import read_best
+from recsweep.config.best_yaml import read_best
 from recsweep.config.checks import check
-from recsweep.config.earlier import read_earlier
 from recsweep.config.groups import GROUPS
-from recsweep.config.interpolation import Tree, escaped, resolved
-from recsweep.config.overrides import Swept, explained, split_arguments, unknown, unquote, value_of
+from recsweep.config.interpolation import Tree, escape, resolve
+from recsweep.config.overrides import (
+    Swept,
+    explain_validation_errors,
+    parse_value,
+    split_arguments,
+    unknown_setting,
+    unquote,
+)
 from recsweep.config.schema import Config, Search
 from recsweep.config.space import Params, Space
-from recsweep.config.tree import chosen_groups, of_the_sweeps_file, tree_of
+from recsweep.config.tree import chosen_groups, sweep_file_tree, tree_of
 from recsweep.config.variants import names_groups, settings_in, with_learners, with_ties
-from recsweep.data.settings import Columns, DataSettings, SplitSettings, with_columns
+from recsweep.config.warm_start import read_earlier
 from recsweep.errors import UserError
-from recsweep.files import expanded
-from recsweep.models.ranking import WEIGHTS
-from recsweep.settings import Settings, flatten
+from recsweep.ingest.settings import Columns, DataSettings, with_columns
+from recsweep.models.weighted import WEIGHTS
+from recsweep.splitting.settings import SplitSettings
+from recsweep.util.files import expand_path
+from recsweep.util.settings import Settings, flatten
 
 TAGS = "tracking.tags."
 _GRID_ONLY = ("variants", "figure", "claims", "what_if")
@@ -30,25 +38,25 @@ def sweep_config(arguments: Iterable[str]) -> Config:
     given = split_arguments(arguments)
     if "from" not in given:
         return _finish(tree_of(given), given)
-    folder = path_in(given.pop("from"))
+    folder = parse_path(given.pop("from"))
     earlier = read_earlier(folder)
     given = earlier.arguments | given
-    config = _finish(tree_of(given) | {"earlier": escaped(earlier.studies)}, given)
+    config = _finish(tree_of(given) | {"earlier": escape(earlier.studies)}, given)
     if not earlier.studies.keys() & (config.seeds or {config.seed}):
         seeds = ",".join(map(str, earlier.studies))
         raise UserError(f"{folder} has the folds of seed={seeds}. Give that too, or leave out from=.")
     return config
 
 
-def path_in(text: str) -> Path:
+def parse_path(text: str) -> Path:
     """For `from=`, which is read before there are settings to refer to."""
-    return expanded(resolved({"from": unquote(text)})["from"])
+    return expand_path(resolve({"from": unquote(text)})["from"])
 
 
 def train_config(arguments: Iterable[str]) -> Config:
     """A sweep of one trial: the defaults or the file given by `from=`, and the overrides."""
     given = split_arguments(arguments)
-    saved = read_best(path_in(given.pop("from"))) if "from" in given else {}
+    saved = read_best(parse_path(given.pop("from"))) if "from" in given else {}
     if saved and "model" in given:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
     return one_configuration(saved, given)
@@ -57,12 +65,12 @@ def train_config(arguments: Iterable[str]) -> Config:
 def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None = None) -> Config:
     """A `saved` section stands unless its group is `given`. The settings in `data` hold for any choice of data."""
     tree = tree_of({"model": saved["model"]["name"], **given} if saved else given)
-    for section, value in escaped(saved).items():
+    for section, value in escape(saved).items():
         if section == "search":
             tree[section] |= value
         elif section not in given:
             tree[section] = value
-    tree["data"] |= escaped(data or {})
+    tree["data"] |= escape(data or {})
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}
@@ -73,7 +81,7 @@ def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None =
     return config
 
 
-def changed(config: Config, settings: Params) -> Config:
+def with_settings(config: Config, settings: Params) -> Config:
     """A checked copy with other values for these override names, in every model that has them."""
     tree = config.model_dump(exclude_unset=True)
     for name, value in settings.items():
@@ -125,25 +133,27 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
             raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
         if key == "task":
             raise UserError("task= is for compare. A sweep has its model's task: model=ials makes lists, for one.")
-        if not is_among(key, known):
-            raise unknown(key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else "")
+        if not is_known_key(key, known):
+            raise unknown_setting(
+                key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else ""
+            )
         if key not in (*GROUPS, "search.space"):
-            override(tree, key, value_of(key, text))
+            override(tree, key, parse_value(key, text))
     if names_groups(tree.get("variants", {})):
-        pinned = {*given, *settings_in(of_the_sweeps_file(given))}
+        pinned = {*given, *settings_in(sweep_file_tree(given))}
         tree = with_learners(tree, pinned, chosen_groups(given).get("optimizer"))
-    tree = resolved(with_ties(tree))
+    tree = resolve(with_ties(tree))
     del tree["rates"]
     return _checked(tree | {"arguments": dict(given)})
 
 
-def is_among(key: str, known: Collection[str]) -> bool:
+def is_known_key(key: str, known: Collection[str]) -> bool:
     """A tag can have any name."""
     return (f"{TAGS}NAME" if key.startswith(TAGS) else key) in known
 
 
 def _checked(tree: Tree) -> Config:
-    with explained(_known(tree)):
+    with explain_validation_errors(_known(tree)):
         config = Config.model_validate(tree)
         check(config)
     return config

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import dpath
 import yaml
 
-from recsweep.addresses import public, redact
 from recsweep.config.interpolation import Tree
 from recsweep.config.schema import Config
-from recsweep.settings import ADDRESSES, flatten
+from recsweep.redaction import public_address, redact
+from recsweep.util.settings import ADDRESSES, flatten
 
 _ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "tracking"}
 
@@ -25,7 +25,7 @@ def _tree(config: Config) -> Tree:
     given = config.model_dump(mode="json", exclude_unset=True, exclude=hidden)
     tree = {name: value for name, value in given.items() if value not in (None, {}, []) or name in _ALWAYS}
     settings = flatten(tree)
-    shown = {name: public(settings[name]) for name in ADDRESSES if settings.get(name)}
+    shown = {name: public_address(settings[name]) for name in ADDRESSES if settings.get(name)}
     for name, value in (shown | config.ties | config.search.space).items():
         if name in settings:
             dpath.new(tree, name, value, separator=".")

@@ -3,17 +3,17 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from recsweep.config.schema import Config, Judging
+from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.errors import UserError, suggest
-from recsweep.files import expanded
 from recsweep.tasks.base import Task
 from recsweep.tasks.ranking import Ranking
+from recsweep.util.files import expand_path
 
 GATES = ("must_beat", "must_match")
 _WEAKEST = "weakest"  # the first baseline of whatever the task is
 
 
-class Condition(NamedTuple):
+class GateSetting(NamedTuple):
     """One gate as it was typed. `target` is a baseline's name unless there is a `folder`.
 
     The folder `may_be_empty` if `must_match` names a training command's own `out`, as on the first night.
@@ -32,7 +32,7 @@ class Condition(NamedTuple):
         return self.setting == "must_beat"
 
 
-def conditions_of(settings: Config | Judging, task: Task) -> list[Condition]:
+def gate_settings(settings: Config | EvaluateConfig, task: Task) -> list[GateSetting]:
     """The gates that are set."""
     conditions = []
     for setting in GATES:
@@ -42,17 +42,17 @@ def conditions_of(settings: Config | Judging, task: Task) -> list[Condition]:
     return conditions
 
 
-def _condition(setting: str, target: str, task: Task, own: Path | None) -> Condition:
+def _condition(setting: str, target: str, task: Task, own: Path | None) -> GateSetting:
     """Lists are scored under every task, so their baselines can always be named."""
     if target == _WEAKEST:
-        return Condition(setting, next(iter(task.baseline_labels)))
+        return GateSetting(setting, next(iter(task.baseline_labels)))
     baselines = {*task.baseline_labels, *Ranking(task.rules).baseline_labels, _WEAKEST}
     if target in baselines:
-        return Condition(setting, target)
+        return GateSetting(setting, target)
     if target == "history":
         raise UserError(f"{setting}=history is for items that can be had again. Add data.seen=keep.")
-    folder = expanded(target).resolve()
+    folder = expand_path(target).resolve()
     may_be_empty = own is not None and own.resolve() == folder
     if not folder.is_dir() and not may_be_empty:
         raise UserError(f"{setting}={target} is neither a baseline nor a run's folder. {suggest(target, baselines)}")
-    return Condition(setting, target, folder, may_be_empty)
+    return GateSetting(setting, target, folder, may_be_empty)

@@ -17,9 +17,9 @@ from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from recsweep.addresses import scrub
-from recsweep.config.hydra_habits import refuse_hydra_section
+from recsweep.config.hydra_equivalents import refuse_hydra_section
 from recsweep.errors import UserError, require_choice
+from recsweep.redaction import scrub
 
 GROUPS = ("model", "optimizer", "data", "split", "sweeps")
 

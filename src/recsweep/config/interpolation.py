@@ -10,12 +10,12 @@ from typing import Any, cast
 import dpath
 
 from recsweep.errors import UserError, first_line
-from recsweep.settings import ADDRESSES, flatten
+from recsweep.util.settings import ADDRESSES, flatten
 
 Tree = dict[str, Any]
 
 
-def resolved(tree: Tree) -> Tree:
+def resolve(tree: Tree) -> Tree:
     """With Hydra's resolvers, such as `now`."""
     from hydra.core.utils import setup_globals
     from omegaconf import OmegaConf
@@ -37,17 +37,17 @@ def resolved(tree: Tree) -> Tree:
         ) from None
 
 
-def resolved_texts(texts: dict[str, str]) -> dict[str, str]:
+def resolve_texts(texts: dict[str, str]) -> dict[str, str]:
     """For a command without a configuration. Plain text does not wait for Hydra's import."""
-    return resolved(texts) if any("${" in text for text in texts.values()) else texts
+    return resolve(texts) if any("${" in text for text in texts.values()) else texts
 
 
-def escaped(value: Any) -> Any:
+def escape(value: Any) -> Any:
     """What resolves to this value, however many `${` it holds."""
     if isinstance(value, dict):
-        return {key: escaped(inner) for key, inner in value.items()}
+        return {key: escape(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [escaped(inner) for inner in value]
+        return [escape(inner) for inner in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
@@ -75,13 +75,13 @@ def ties_in(settings: Mapping[str, Any], varying: Collection[str]) -> dict[str, 
     return ties
 
 
-def followed(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+def resolve_ties(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A trial's flat `changes` to the `defaults`, with the values of its ties."""
     if not any(map(is_interpolated, changes.values())):
         return dict(changes)
     tree: Tree = {}
-    for name, value in (escaped(dict(defaults)) | dict(changes)).items():
+    for name, value in (escape(dict(defaults)) | dict(changes)).items():
         if name != "optimizer":  # a model without one has None here
             dpath.new(tree, name, value, separator=".")
-    values = flatten(resolved(tree))
+    values = flatten(resolve(tree))
     return {name: values[name] for name in changes}

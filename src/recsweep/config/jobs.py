@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from recsweep.config.compose import changed, is_among, model_of, settings_of, sweep_config
-from recsweep.config.overrides import split_arguments, unknown, value_of
+from recsweep.config.compose import is_known_key, model_of, settings_of, sweep_config, with_settings
+from recsweep.config.overrides import parse_value, split_arguments, unknown_setting
 from recsweep.config.schema import Config
-from recsweep.config.space import MOST_TRIALS
+from recsweep.config.space import MAX_TRIALS
 from recsweep.errors import UserError, require_choice
-from recsweep.progress import note
+from recsweep.util.progress import note
 
 REPRODUCED = ("fig4", "fig5", "fig6", "fig7", "fm_post")
 COMPARED = {
@@ -39,7 +39,7 @@ def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
     task = given.pop("task", None)
     require_choice("task", task or "rating", COMPARED)
     listed = given.pop("model", ",".join(COMPARED[task or "rating"]))
-    names = [name for name in value_of("models", given.pop("models", listed)) or [] if name != "blend"]
+    names = [name for name in parse_value("models", given.pop("models", listed)) or [] if name != "blend"]
     if len(set(names)) < 2:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     configs = _compared(names, task, given)
@@ -54,11 +54,11 @@ def with_enough_folds(configs: dict[str, Config], rows: int) -> dict[str, Config
     if rows < ONE_FOLD_FROM or not first.task.ranks or first.split.folds == 1:
         return configs
     note(f"From {ONE_FOLD_FROM:,} rows, the default is split.folds=1.")
-    return {name: changed(config, {"split.folds": 1}) for name, config in configs.items()}
+    return {name: with_settings(config, {"split.folds": 1}) for name, config in configs.items()}
 
 
 def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> dict[str, Config]:
-    budget = MOST_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
+    budget = MAX_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
     own_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
     for name, choices in members.items():
@@ -86,11 +86,11 @@ def _members(
         if "optimizer.lr" not in keys:
             keys.discard("optimizer")
     every = set().union(*known.values())
-    if strays := [key for key in given if not is_among(key, every)]:
-        raise unknown(strays[0], every)
+    if strays := [key for key in given if not is_known_key(key, every)]:
+        raise unknown_setting(strays[0], every)
     configs = {}
     for name, choices in members.items():
-        own = {key: text for key, text in given.items() if is_among(key, known[name])}
+        own = {key: text for key, text in given.items() if is_known_key(key, known[name])}
         own.pop((skip or {}).get(name, ""), None)
         configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **own}.items())
     return configs

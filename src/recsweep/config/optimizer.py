@@ -6,7 +6,7 @@ from pydantic import Field
 
 from recsweep.evaluation.stopping import Stopping
 from recsweep.models.base import Optimizer
-from recsweep.settings import Settings
+from recsweep.util.settings import Settings
 
 
 class StoppingSection(Settings):

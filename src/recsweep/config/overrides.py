@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from recsweep.addresses import public
-from recsweep.config.hydra_habits import refuse_hydras
+from recsweep.config.hydra_equivalents import refuse_hydra_key
 from recsweep.errors import UserError, suggest
-from recsweep.labels import short, shown
-from recsweep.settings import ADDRESSES
+from recsweep.redaction import public_address
+from recsweep.util.settings import ADDRESSES
+from recsweep.util.text import format_value, short_name
 
 # Hydra's grammar would split or refuse a path with a comma, a parenthesis or an accent.
 _TEXT = re.compile(
@@ -35,21 +35,21 @@ class Swept:
 
 def split_arguments(arguments: Iterable[str]) -> dict[str, str]:
     """Keys and their text. A later key wins, as in Hydra."""
-    return dict(pairs_of(arguments))
+    return dict(parse_arguments(arguments))
 
 
-def pairs_of(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
+def parse_arguments(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each argument's key and text. Hydra's `-m` and `+` change nothing."""
     for argument in arguments:
         key, equals, text = argument.partition("=")
         if argument in ("-m", "--multirun"):
             continue
-        refuse_hydras(key)
+        refuse_hydra_key(key)
         if re.fullmatch(r"~\w[\w.]*", key):
             raise UserError(f"recsweep removes no setting, as {key} asks. To turn it off, write {key[1:]}=null.")
         if not equals or not re.fullmatch(r"\+{0,2}(\w[\w.]*|tracking\.tags\..+)", key):
             raise UserError(
-                f"{public(argument)!r} is no override. Write key=value, as in model.k=32, "
+                f"{public_address(argument)!r} is no override. Write key=value, as in model.k=32, "
                 "and quote a value with spaces."
             )
         yield key.lstrip("+"), text
@@ -59,7 +59,7 @@ def public_argument(argument: str) -> str:
     """An argument as it may be shown and stored."""
     key, equals, text = argument.partition("=")
     if key.lstrip("+") in ADDRESSES or "://" in text:
-        return f"{key}{equals}{public(unquote(text))}"
+        return f"{key}{equals}{public_address(unquote(text))}"
     return argument
 
 
@@ -67,7 +67,7 @@ def unquote(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def value_of(key: str, text: str) -> Any:
+def parse_value(key: str, text: str) -> Any:
     """A plain value, or `Swept`."""
     if text == "null":
         return None
@@ -89,8 +89,8 @@ def value_of(key: str, text: str) -> Any:
     return Swept(text) if override.is_sweep_override() else override.value()
 
 
-def unknown(key: str, known: Collection[str], where: str = "") -> UserError:
-    same_end = [name for name in known if short(name) == short(key)]
+def unknown_setting(key: str, known: Collection[str], where: str = "") -> UserError:
+    same_end = [name for name in known if short_name(name) == short_name(key)]
     section = [name for name in known if name.startswith(key.rpartition(".")[0] + ".")]
     if same_end:
         hint = f"Did you mean {same_end[0]}?"
@@ -102,7 +102,7 @@ def unknown(key: str, known: Collection[str], where: str = "") -> UserError:
 
 
 @contextmanager
-def explained(known: Collection[str] = ()) -> Iterator[None]:
+def explain_validation_errors(known: Collection[str] = ()) -> Iterator[None]:
     """Turn the first fault that validation finds into one line. `known` holds the settings' full names."""
     try:
         yield
@@ -115,10 +115,10 @@ def _fault_text(fault: ErrorDetails, known: Collection[str]) -> str:
     key = ".".join(str(part) for part in fault["loc"] if not _TYPE_NAME.search(str(part)))
     if key not in known:  # a section that was validated by itself reports only the last part
         key = next((name for name in known if name.endswith(f".{key}")), key)
-    given = f"{key}={shown(fault['input'])}"
+    given = f"{key}={format_value(fault['input'])}"
     match fault["type"]:
         case "extra_forbidden":
-            return str(unknown(key, [name for name in known if name != key]))
+            return str(unknown_setting(key, [name for name in known if name != key]))
         case "value_error":
             return str(fault["ctx"]["error"])
         case "missing":

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 import dpath
 
-from recsweep.config.interpolation import followed
+from recsweep.config.interpolation import resolve_ties
 from recsweep.config.optimizer import OptimizerSection, optimizer_in
 from recsweep.config.schema import Config, Learner
-from recsweep.config.space import MOST_TRIALS, Params, Space
+from recsweep.config.space import MAX_TRIALS, Params, Space
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.stopping import Stopping
 from recsweep.models.base import Model
 from recsweep.models.plugins import source_digest
-from recsweep.models.ranking import HALF_LIFE, WEIGHTS, Weighted
-from recsweep.settings import flatten
+from recsweep.models.weighted import HALF_LIFE, WEIGHTS, WeightedModel
 from recsweep.tasks.metrics import Metric
-from recsweep.version import code_version
+from recsweep.util.settings import flatten
+from recsweep.util.version import code_version
 
 if TYPE_CHECKING:
-    from recsweep.data.ratings import Dataset
+    from recsweep.data.dataset import Dataset
 
 
 class Plan:
@@ -50,24 +50,24 @@ class Plan:
 
     @classmethod
     def on(cls, config: Config, data: "Dataset") -> Self:
-        from recsweep.data.traits import unweighable
+        from recsweep.config.weights import inapplicable_weights
 
-        return cls(config, len(data.ratings), unweighable(data) if config.task.ranks else WEIGHTS)
+        return cls(config, len(data.ratings), inapplicable_weights(data) if config.task.ranks else WEIGHTS)
 
     @property
-    def every_learner(self) -> list[Learner]:
+    def all_learners(self) -> list[Learner]:
         return [self.own, *self.learners.values()]
 
     @property
     def parts(self) -> list[Model]:
         """Every model that a trial may train."""
-        return [part for learner in self.every_learner for part in learner.model.parts]
+        return [part for learner in self.all_learners for part in learner.model.parts]
 
     @property
-    def own_code(self) -> dict[str, Any]:
+    def plugin_code(self) -> dict[str, Any]:
         """The user's classes and any metric's function, by import path."""
         found: dict[str, Any] = {part.target: type(part) for part in self.parts}
-        if metric := self.task.own_metric:
+        if metric := self.task.custom_metric:
             found[metric.path] = metric.function
         return {path: code for path, code in found.items() if source_digest(code)}
 
@@ -79,13 +79,13 @@ class Plan:
     @property
     def budget(self) -> int:
         """How many trials to run. No cell of a finite space is tried twice."""
-        usual = MOST_TRIALS if self.search.sampler == "grid" else self.search.default_trials
+        usual = MAX_TRIALS if self.search.sampler == "grid" else self.search.default_trials
         return int(min(self.search.trials or usual, self.space.size))
 
     @property
     def code_version(self) -> str:
         """With the digest of any code that is the user's own."""
-        source = source_digest(*self.own_code.values())
+        source = source_digest(*self.plugin_code.values())
         return f"{code_version()}.{source}" if source else code_version()
 
     @property
@@ -100,7 +100,7 @@ class Plan:
     @property
     def weights_in_use(self) -> list[str]:
         """The weights of a history that vary, or are not at their defaults."""
-        weighted = [part for part in self.parts if isinstance(part, Weighted)]
+        weighted = [part for part in self.parts if isinstance(part, WeightedModel)]
         if not weighted:
             return []
         changed = {f"model.{name}" for part in weighted for name in part.model_dump(exclude_defaults=True)}
@@ -131,7 +131,7 @@ class Plan:
             "optimizer": learner.optimizer.model_dump() if learner.optimizer else None,
         }
         changes = learner.ties | self.variants.get(params.get("variant", ""), {}) | params
-        for name, value in followed(changes, self.defaults | defaults).items():
+        for name, value in resolve_ties(changes, self.defaults | defaults).items():
             if name in defaults:
                 dpath.new(sections, name, value, separator=".")
         return sections

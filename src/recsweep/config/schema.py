@@ -5,24 +5,25 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator
 
+from recsweep.config.claims import Claim, Published
 from recsweep.config.optimizer import OptimizerSection, StoppingSection
-from recsweep.config.space import MOST_TRIALS, Params
-from recsweep.data.settings import DataSettings, Location, SplitSettings, SyntheticSettings
+from recsweep.config.space import MAX_TRIALS, Params
 from recsweep.errors import UserError
-from recsweep.evaluation.claims import Claim, Published
+from recsweep.ingest.settings import DataSettings, Location, SyntheticSettings
 from recsweep.models.base import Model
 from recsweep.models.plugins import metric_function, model_of_section
-from recsweep.settings import Address, Settings, flatten
+from recsweep.splitting.settings import SplitSettings
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
-from recsweep.tasks.list_metrics import ListRules
-from recsweep.tasks.own_metric import OwnMetric
+from recsweep.tasks.custom_metric import CustomMetric
+from recsweep.tasks.list_metrics import ListOptions
+from recsweep.util.settings import Address, Settings, flatten
 
 
 class Search(Settings):
     space: dict[str, str | list[Any]] = Field(default_factory=dict)
-    trials: int | None = Field(None, ge=1, le=MOST_TRIALS)
-    default_trials: int = Field(30, ge=1, le=MOST_TRIALS)
+    trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
+    default_trials: int = Field(30, ge=1, le=MAX_TRIALS)
     timeout: float | None = Field(None, gt=0)
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     pruner: Literal["median", "none"] = "median"
@@ -39,7 +40,7 @@ class Search(Settings):
         return "none" if value is None else value
 
     @cached_property
-    def own_metric(self) -> OwnMetric | None:
+    def custom_metric(self) -> CustomMetric | None:
         """If `metric` is an import path. It is loaded once, so an edit cannot change it in the middle of a run."""
         if not self.metric or "." not in self.metric:
             return None
@@ -50,7 +51,7 @@ class Search(Settings):
                 "or search.direction=maximize."
             )
         name = self.metric.rpartition(".")[2]
-        return OwnMetric(f"own_{name}", name, self.direction == "maximize", self.metric, function)
+        return CustomMetric(f"own_{name}", name, self.direction == "maximize", self.metric, function)
 
 
 class Tracking(Settings):
@@ -81,7 +82,7 @@ class WhatIf(Settings):
 
 
 def task_of(name: str, search: Search, data: DataSettings) -> Task:
-    return TASKS[name](ListRules(search.cutoff, data.seen == "keep"), search.own_metric)
+    return TASKS[name](ListOptions(search.cutoff, data.seen == "keep"), search.custom_metric)
 
 
 class Learner(Settings):
@@ -157,7 +158,7 @@ class Config(Learner):
         return SyntheticSettings.model_validate(section) if synthetic else section
 
 
-class Judging(Settings):
+class EvaluateConfig(Settings):
     """How to score a saved model. It names no model, so a user's own class need not be at hand.
 
     `by_time` says that the model's run was split by time.

@@ -10,11 +10,11 @@ from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Overrid
 from hydra.errors import HydraException
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from recsweep.addresses import public
 from recsweep.errors import UserError
+from recsweep.redaction import public_address
 
 Params = dict[str, Any]
-MOST_TRIALS = 100_000
+MAX_TRIALS = 100_000
 _SYNTAX = "Write 16, 16,32,64, 'range(8,65)' or 'tag(log,interval(1e-5,1e-2))', and quote text"
 
 
@@ -22,7 +22,7 @@ def parse(name: str, text: str) -> Override:
     try:
         return OverridesParser.create().parse_override(f"value={text}")
     except HydraException as error:
-        raise UserError(f"{name}={public(text)} is neither a value nor a range. {_SYNTAX}.") from error
+        raise UserError(f"{name}={public_address(text)} is neither a value nor a range. {_SYNTAX}.") from error
 
 
 class Space:
@@ -112,8 +112,8 @@ def _swept(override: Override) -> BaseDistribution:
             return IntDistribution(sweep.start, sweep.end, log=log)
         return FloatDistribution(sweep.start or 0.0, sweep.end or 0.0, log=log)
     if isinstance(sweep, RangeSweep):
-        if not sweep.step or not 0 < (sweep.stop - sweep.start) / sweep.step <= MOST_TRIALS:  # type: ignore[operator]
-            raise ValueError(f"a range has 1 to {MOST_TRIALS:,} values")
+        if not sweep.step or not 0 < (sweep.stop - sweep.start) / sweep.step <= MAX_TRIALS:  # type: ignore[operator]
+            raise ValueError(f"a range has 1 to {MAX_TRIALS:,} values")
         if isinstance(whole := sweep.range(), range):
             return IntDistribution(min(whole), max(whole), log=log, step=abs(whole.step))
     values: list[Any] = list(override.sweep_iterator())

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from recsweep.config import groups
 from recsweep.config.groups import GROUPS, names_in
-from recsweep.config.interpolation import Tree, is_interpolated, references, resolved
+from recsweep.config.interpolation import Tree, is_interpolated, references, resolve
 from recsweep.config.overrides import unquote
 from recsweep.config.space import Params
 from recsweep.config.variants import SECTIONS, settings_in
 from recsweep.errors import UserError, suggest
-from recsweep.settings import flatten
+from recsweep.util.settings import flatten
 
 
 def chosen_groups(given: Mapping[str, str]) -> dict[str, str]:
@@ -34,7 +34,7 @@ def _space(tree: Tree, given: Mapping[str, str]) -> Params:
     """It also settles the tree's `weights`. What is pinned or tied in a file leaves the model's spaces."""
     space = given.get("search.space", tree["search"]["space"])
     if is_interpolated(space):
-        space = resolved(tree | {"search": tree["search"] | {"space": space}})["search"]["space"]
+        space = resolve(tree | {"search": tree["search"] | {"space": space}})["search"]["space"]
     weights = tree.get("weights", {})
     if not isinstance(space, str):
         weights.clear()
@@ -42,7 +42,7 @@ def _space(tree: Tree, given: Mapping[str, str]) -> Params:
     spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
     if space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
-    own = of_the_sweeps_file(given)
+    own = sweep_file_tree(given)
     pinned = settings_in(own).keys() - flatten(own.get("spaces", {}).get(space, {})).keys()
     settings = settings_in(tree)
     leaders = {name for name in settings if not name.endswith(".name")}
@@ -67,7 +67,7 @@ def _without(space: Params, names: set[str]) -> Params:
     return {name: values for name, values in space.items() if name not in names}
 
 
-def of_the_sweeps_file(given: Mapping[str, str]) -> Tree:
+def sweep_file_tree(given: Mapping[str, str]) -> Tree:
     """Without what the model's and the optimizer's files say."""
     sweeps = chosen_groups(given).get("sweeps")
     return groups.compose_groups({"sweeps": sweeps}, without=SECTIONS) if sweeps else {}

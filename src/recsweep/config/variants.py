@@ -6,9 +6,9 @@ from typing import Any
 import dpath
 
 from recsweep.config import groups
-from recsweep.config.interpolation import Tree, escaped, resolved, ties_in
+from recsweep.config.interpolation import Tree, escape, resolve, ties_in
 from recsweep.errors import UserError
-from recsweep.settings import flatten
+from recsweep.util.settings import flatten
 
 SECTIONS = ("model", "optimizer")
 _OF_THE_MODEL = ("model._target_", "model.name", "model.task", "optimizer.name")
@@ -45,7 +45,7 @@ def with_learners(tree: Tree, pinned: set[str], optimizer: str | None) -> Tree:
             for key in pins.keys() & settings_in(own).keys():
                 dpath.new(own, key, pins[key], separator=".")
             learners[name] = _learner(tree | own, _varying(tree))
-    return tree | {"variants": variants, "learners": escaped(learners)}
+    return tree | {"variants": variants, "learners": escape(learners)}
 
 
 def with_ties(tree: Tree) -> Tree:
@@ -59,10 +59,10 @@ def with_ties(tree: Tree) -> Tree:
             name, text = next(iter(loose.items()))
             raise UserError(f"{name} is {text}, but what that refers to has several values. Give {name} its own.")
     variants = {
-        name: settings | escaped(ties_in(settings, {*varying, *ties}))
+        name: settings | escape(ties_in(settings, {*varying, *ties}))
         for name, settings in tree.get("variants", {}).items()
     }
-    return tree | {"ties": escaped(ties), "variants": variants}
+    return tree | {"ties": escape(ties), "variants": variants}
 
 
 def _varying(tree: Tree) -> set[str]:
@@ -79,5 +79,5 @@ def _composed(chosen: dict[str, str], optimizer: str | None) -> Tree:
 
 
 def _learner(tree: Tree, varying: set[str]) -> Tree:
-    whole = resolved({key: value for key, value in tree.items() if key in (*SECTIONS, "rates", "seed", "data")})
+    whole = resolve({key: value for key, value in tree.items() if key in (*SECTIONS, "rates", "seed", "data")})
     return {"model": whole["model"], "optimizer": whole["optimizer"], "ties": ties_in(settings_in(tree), varying)}

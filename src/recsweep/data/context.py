@@ -7,19 +7,18 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from recsweep.arrays import Ints
-from recsweep.data.cells import Cells
-from recsweep.data.ids import folded, is_one, texts_of
-from recsweep.data.names import matching
-from recsweep.data.numbers import BINS, is_quantity, numbers_of
+from recsweep.data.ids import fold_unicode, is_scalar, to_texts
+from recsweep.data.numbers import BINS, is_quantity, parse_numbers
 from recsweep.errors import UserError, suggest
+from recsweep.util.arrays import Ints
+from recsweep.util.text import matching_names
 
 Context: TypeAlias = Mapping[str, Any] | pd.Series | pd.DataFrame
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Field:
+class ContextField:
     """Its `values` are categories, the empty one too. With `edges` they are marks beside numbers that are binned."""
 
     name: str
@@ -27,13 +26,13 @@ class Field:
     edges: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, name: str, cells: Cells) -> Self:
-        """Whole numbers stay categories, as hours and the ids of campaigns are."""
-        words = _canonical(cells.words)
-        numbers = numbers_of(words)
+    def of(cls, name: str, words: pd.Index, codes: Ints) -> Self:
+        """Make a field from a column's distinct `words` and each row's code. Whole numbers stay categories."""
+        words = _canonical(words)
+        numbers = parse_numbers(words)
         if not is_quantity(words.unique()) or not np.nansum(numbers % 1):
             return cls(name, words.unique().tolist())
-        edges = np.nanquantile(numbers[cells.codes], np.arange(1, BINS) / BINS)
+        edges = np.nanquantile(numbers[codes], np.arange(1, BINS) / BINS)
         return cls(name, words[np.isnan(numbers)].unique().tolist(), np.unique(edges).tolist())
 
     @property
@@ -48,63 +47,63 @@ class Field:
 
     def codes(self, cells: Any) -> Ints:
         """For one value or many, with -1 for one that is unknown."""
-        rows, words = pd.factorize(texts_of(cells))
+        rows, words = pd.factorize(to_texts(cells))
         words = _canonical(pd.Index(words))
         codes = pd.Index(self.values, dtype=str).get_indexer(words)
         if self.edges:
-            numbers = numbers_of(words)
+            numbers = parse_numbers(words)
             codes = np.where(np.isnan(numbers), codes, len(self.values) + np.searchsorted(self.edges, numbers))
         return codes[rows]
 
 
-def encode(fields: Sequence[Field], context: Context | None, rows: int) -> Ints:
+def encode(fields: Sequence[ContextField], context: Context | None, rows: int) -> Ints:
     """A rows x fields array of codes. Each field needs one value, or one for each row. Other names are ignored."""
     given = _by_name(context)
     codes = np.empty((rows, len(fields)), np.int32)
     for place, each in enumerate(fields):
-        found = matching(each.name, list(given))
+        found = matching_names(each.name, list(given))
         if not found:
             wanted = ", ".join(each.name for each in fields)
             raise UserError(f"The model was trained with context, and {each.name} is missing. Give each of: {wanted}.")
         cells = list(given.values())[found[0]]
         column = each.codes(cells)
-        if len(column) != rows and not is_one(cells):
+        if len(column) != rows and not is_scalar(cells):
             raise UserError(f"Context {each.name} has {len(column):,} values for {rows:,} rows. Give one for each.")
         codes[:, place] = column
     return codes
 
 
-def recoded(codes: Ints, fields: Sequence[Field], others: Sequence[Field]) -> Ints:
+def recode(codes: Ints, fields: Sequence[ContextField], others: Sequence[ContextField]) -> Ints:
     """The same rows in the codes of other fields. One that these lack is unknown."""
     names = [each.name for each in fields]
     result = np.full((len(codes), len(others)), -1, np.int32)
     for place, other in enumerate(others):
-        for found in matching(other.name, names)[:1]:
+        for found in matching_names(other.name, names)[:1]:
             result[:, place] = np.append(other.codes(fields[found].examples), -1)[codes[:, found]]
     return result
 
 
-def one_context(fields: Sequence[Field], context: Context | None) -> Ints:
+def encode_one(fields: Sequence[ContextField], context: Context | None) -> Ints:
     """A code for each field, and -1 for one that is left out. A name or a value that is unknown is an error."""
     names = [each.name for each in fields]
     codes = np.full(len(fields), -1, np.int32)
     for name, value in _by_name(context).items():
         if not fields:
             raise UserError(f"The model was trained without context, so {name} would change nothing. Leave it out.")
-        if not (found := matching(name, names)):
+        if not (found := matching_names(name, names)):
             raise UserError(f"The model has no context {name!r}. {suggest(name, names)}")
         each = fields[found[0]]
-        codes[found[0]] = each.codes(value)[0] if is_one(value) else -1
+        codes[found[0]] = each.codes(value)[0] if is_scalar(value) else -1
         if codes[found[0]] < 0:
-            known = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MOST_SHOWN])}"
+            known = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MAX_SHOWN])}"
             raise UserError(f"The model has not seen {name}={value!r}. Give {known}, or leave it out for the average.")
     return codes
 
 
 def _canonical(words: pd.Index) -> pd.Index:
     """Unlike ids, categories are typed in many ways: `Phone` is `phone.`, `13.0` is `13`, and `True` is `1`."""
-    words = folded(words).str.lower().str.rstrip(".")
-    numbers = numbers_of(words)
+    words = fold_unicode(words).str.lower().str.rstrip(".")
+    numbers = parse_numbers(words)
     is_whole = (numbers % 1 == 0) & (np.abs(numbers) < 1e15)
     words = words.where(~is_whole, pd.Index(np.where(is_whole, numbers, 0).astype(np.int64)).astype(str))
     return words.where(words != "true", "1").where(words != "false", "0")

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
-from recsweep.arrays import Ints, Mask
 from recsweep.errors import UserError, first_line
+from recsweep.util.arrays import Ints, Mask
 
-LIKE_A_PATH = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
+PATH_PATTERN = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
 _WITH_DECIMALS = r"^(-?\d+)\.0+$"
 _NOT_ASCII = "[^ -~]"
 _LOOK_ALIKES = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x202F: 32, 0x3000: 32, 0: None}
@@ -42,16 +42,16 @@ def as_text(column: Any) -> Any:
     return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
-def folded(words: pd.Index) -> pd.Index:
+def fold_unicode(words: pd.Index) -> pd.Index:
     """One spelling for what looks the same: é as one letter or two, any space, and wide or narrow ASCII."""
     if not words.str.contains(_NOT_ASCII).any():
         return words
     return words.str.normalize("NFC").str.translate(_LOOK_ALIKES)
 
 
-def canonical(words: pd.Index) -> pd.Index:
+def canonical_ids(words: pd.Index) -> pd.Index:
     """One spelling for each id: look-alikes are folded, and whole numbers have no decimals."""
-    return without_decimals(folded(words))
+    return without_decimals(fold_unicode(words))
 
 
 def without_decimals(words: pd.Index) -> pd.Index:
@@ -64,8 +64,8 @@ def without_decimals(words: pd.Index) -> pd.Index:
 def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     """One id or many as text, and their places among the known ids, with -1 for an unknown one."""
     given = _as_series(ids)
-    if (are_rounded := rounded(given)).any():
-        raise UserError(rounding_fault(given[are_rounded].iloc[0]))
+    if (are_rounded := may_have_lost_digits(given)).any():
+        raise UserError(lost_digits_message(given[are_rounded].iloc[0]))
     texts = _texts(given)
     places = known.get_indexer(texts).astype(np.int32)
     if len(unknown := np.flatnonzero(places < 0)):
@@ -76,7 +76,7 @@ def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
     return texts, places
 
 
-def rounded(ids: "pd.Series[Any]") -> Mask:
+def may_have_lost_digits(ids: "pd.Series[Any]") -> Mask:
     """The floats that are too large to have kept every digit of an id. One may now equal someone else's."""
     if ids.dtype.kind == "f":
         values = ids.to_numpy(getattr(ids.dtype, "numpy_dtype", ids.dtype), na_value=np.nan)
@@ -86,7 +86,7 @@ def rounded(ids: "pd.Series[Any]") -> Mask:
     return np.fromiter((isinstance(each, float | np.floating) and np.spacing(np.abs(each)) > 1 for each in ids), bool)
 
 
-def rounding_fault(number: float) -> str:
+def lost_digits_message(number: float) -> str:
     return f"The id {number} is a floating-point number that may have lost digits. Give ids as text."
 
 
@@ -106,12 +106,12 @@ def indices_in(known: list[str], ids: Any) -> Ints:
     return places
 
 
-def texts_of(values: Any) -> ExtensionArray:
+def to_texts(values: Any) -> ExtensionArray:
     """One value or many as text."""
     return _texts(_as_series(values))
 
 
-def is_one(ids: Any) -> bool:
+def is_scalar(ids: Any) -> bool:
     return isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
 
 
@@ -121,7 +121,7 @@ def _other_spellings(given: "pd.Series[Any]", texts: pd.Index, known: pd.Index) 
     The apostrophe is the one that recsweep's CSV puts before an id that a spreadsheet would run as a formula.
     """
     yield given.astype(str)
-    plain = canonical(texts)
+    plain = canonical_ids(texts)
     yield plain
     for zeros in {".0", *re.findall(r"\.0+$", "".join(map(str, known[:1])))}:
         yield plain + zeros
@@ -138,7 +138,7 @@ def _uuid_or_text(value: bytes | None) -> bytes | None:
 
 
 def _as_series(ids: Any) -> "pd.Series[Any]":
-    if is_one(ids):
+    if is_scalar(ids):
         return pd.Series([ids], dtype=object)
     if isinstance(ids, Mapping) or getattr(ids, "ndim", 1) != 1:
         raise UserError(f"Ids must be one value, a list or a column, not this {type(ids).__name__}.")

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Mask
+from recsweep.util.arrays import Floats, Mask
 
 _MODEL_LOW = 1.0
 _MODEL_HIGH = 5.0
-SANE_SCORE = 1e3  # scores are on 1-5, or logits
+MAX_SCORE = 1e3  # scores are on 1-5, or logits
 
 
-class Line(NamedTuple):
+class LinearMap(NamedTuple):
     """A score s is the rating `low` + (s - `origin`)·`stretch`, on a scale that ends at `high`. Kernels take this."""
 
     origin: float
@@ -35,11 +35,11 @@ class Scale(NamedTuple):
         return cls(low, high, (low + high) / 2 if liked_above is None else liked_above)
 
     @property
-    def line(self) -> Line:
+    def line(self) -> LinearMap:
         if self.is_log:
-            return Line(-SANE_SCORE, 1.0, -SANE_SCORE, SANE_SCORE)
+            return LinearMap(-MAX_SCORE, 1.0, -MAX_SCORE, MAX_SCORE)
         stretch = (self.high - self.low) / (_MODEL_HIGH - _MODEL_LOW)
-        return Line(_MODEL_LOW, stretch, float(self.low), float(self.high))
+        return LinearMap(_MODEL_LOW, stretch, float(self.low), float(self.high))
 
     def to_model(self, values: Floats) -> Floats:
         if self.is_log:
@@ -55,4 +55,4 @@ class Scale(NamedTuple):
         return values if self.is_log else np.ones_like(values)
 
 
-LOG = Scale(0, 1, 0, is_log=True)
+IMPLICIT = Scale(0, 1, 0, is_log=True)

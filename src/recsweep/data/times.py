@@ -1,122 +1,15 @@
-"""A table's column as seconds since 1970. One layout must fit all of its dates, and where several do, we ask."""
-
-import warnings
-from typing import NamedTuple
+"""Timestamps, which are either dates or plain numbers that give only an order."""
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from recsweep.arrays import Floats, Ints, Mask
-from recsweep.data.id_columns import NULL_WORDS
-from recsweep.data.numbers import numbers_of
-from recsweep.data.settings import DataSettings
-from recsweep.data.tables.table import Table
-from recsweep.errors import UserError
+from recsweep.util.arrays import Floats
 
 DAY = 86_400
 EPOCH_SECONDS = (1e8, 4.2e9)  # from 1973 to 2103
-_MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
-_MOSTLY = 0.9
+MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
+MIN_DATE_SHARE = 0.9
 _RUN_TOGETHER = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 1e3}  # and the size of each as read: the long one passes for milliseconds
-
-_DAY = r"(0?[1-9]|[12]\d|3[01])"
-_MONTH = r"(0?[1-9]|1[0-2])"
-_DD = r"(0[1-9]|[12]\d|3[01])"
-_MM = r"(0[1-9]|1[0-2])"
-_YEAR = r"((?:19|20)?\d\d)"
-_GAP = r"(?:[-/., ]|[.,] |[年月년월] ?)"
-_CLOCK = r"[日일.,]?((?:[T ].*)?)"
-_NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-
-
-class _Layout(NamedTuple):
-    """`template` rewrites a date with its year first, or is None for a plain number.
-
-    `order` is what it begins with, and is empty where no other layout could be taken for it.
-    """
-
-    order: str
-    pattern: str
-    template: str | None
-
-
-_LAYOUTS = (
-    _Layout("", rf"(\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}{_CLOCK}", r"\1-\2-\3\4"),
-    _Layout("", rf"(\d{{4}}){_MM}{_DD}([T ].+)", r"\1-\2-\3\4"),
-    _Layout("", rf"((?:19|20)\d\d)[-/.]{_MONTH}", r"\1-\2-01"),
-    _Layout("", rf"{_MONTH}[-/. ]((?:19|20)\d\d)", r"\2-\1-01"),
-    _Layout("", rf"(.*{_NAME}.*\d{{4}}.*|\d{{4}}.{_NAME}.*|\d\d?[-/ ]{_NAME}[-/ ]\d\d(?: .*)?)", r"\1"),
-    _Layout("day", rf"{_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}{_CLOCK}", r"\3-\2-\1\4"),
-    _Layout("month", rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}{_CLOCK}", r"\3-\1-\2\4"),
-    _Layout("year", rf"(\d\d){_GAP}{_MONTH}{_GAP}{_DAY}{_CLOCK}", r"\1-\2-\3\4"),
-    _Layout("day", rf"{_DAY}{_MM}{_YEAR}", r"\3-\2-\1"),
-    _Layout("month", rf"{_MONTH}{_DD}{_YEAR}", r"\3-\1-\2"),
-    _Layout("year", r"\d{5,6}", None),  # 210412 is in order as a plain number, and so is a spreadsheet's day count
-)
-
-
-class Clock:
-    """Each reading of a time column that fits every row, by what its dates begin with.
-
-    A missing time is earlier than any other.
-    """
-
-    def __init__(self, table: Table, column: int, settings: DataSettings) -> None:
-        self._table = table
-        self._column = column
-        cells = table.text(column)
-        filled = ~are_blank(cells.words)
-        found: dict[str, Floats] = {}
-        for order, seconds in _readings(cells.words[filled], _ruled_out(settings)):
-            every = np.full(len(filled), -np.inf)
-            every[filled] = seconds
-            if order not in found or np.isnan(every).sum() < np.isnan(found[order]).sum():
-                found[order] = every
-        best = min(found.values(), key=lambda seconds: np.isnan(seconds).sum())
-        table.refuse(
-            column,
-            np.isnan(best),
-            "is not a time, or not written as the column's others are. Write all as epoch seconds or as YYYY-MM-DD, "
-            "or ignore them with data.columns.time=false.",
-        )
-        self.readings = {order: each[cells.codes] for order, each in found.items() if not np.isnan(each).any()}
-
-    def certain(self) -> Floats:
-        first, *others = self.readings.values()
-        for other in others:
-            self.require_agreement(np.flatnonzero(first != other))
-        return first
-
-    def require_agreement(self, disputed: Ints) -> None:
-        """`disputed` is the rows whose fate depends on the reading."""
-        if not len(disputed):
-            return
-        row = int(disputed[0])
-        answers = {"day": "data.day_first=true", "month": "data.day_first=false", "year": "data.year_first=true"}
-        if "year" in self.readings:
-            answers["month"] += " data.year_first=false"
-        choices = ", or ".join(f"{answers[order]} if the {order} comes first" for order in self.readings)
-        date = self._table.text(self._column).at(row)
-        if date.isdecimal() and "year" in self.readings:
-            choices += " or it is a plain number"
-        raise UserError(f"{self._table.where(row)}: the date {date!r} is ambiguous. Add {choices}.")
-
-
-def look_like_times(sample: list[str], numbers: bool = True) -> bool:
-    """Whether values are dates, or with `numbers`, epoch times in seconds, milliseconds or a smaller unit."""
-    words = pd.Index(sample, dtype=str)
-    words = words[~are_blank(words)]
-    parsed = numbers_of(words)
-    if np.isnan(parsed).all():
-        return any(_fits(words, layout) == 1 and np.isfinite(_seconds(words, layout)).any() for layout in _LAYOUTS)
-    low, high = EPOCH_SECONDS
-    return numbers and any(((low * unit <= parsed) & (parsed < high * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
-
-
-def are_blank(words: pd.Index) -> Mask:
-    """The words that say that there is no time: nothing, NULL and the like, or MySQL's zero date."""
-    return np.asarray(words.str.fullmatch(f"({NULL_WORDS}|0000-00-00.*)?"))
 
 
 def as_dates(times: Floats) -> Floats | None:
@@ -131,16 +24,16 @@ def as_dates(times: Floats) -> Floats | None:
         if stored * 1900_00_00 < usual < stored * 2100_00_00:
             distinct, rows = np.unique(times, return_inverse=True)
             digits = np.char.mod("%.0f", distinct if stored == 1 else distinct * 1000)
-            seconds = _since_1970(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))[rows]
-            if np.mean(np.isfinite(seconds)) >= _MOSTLY:
-                return np.where(np.isnan(seconds), np.copysign(_MILLISECONDS_FROM, times - usual), seconds)
+            seconds = epoch_seconds_of(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))[rows]
+            if np.mean(np.isfinite(seconds)) >= MIN_DATE_SHARE:
+                return np.where(np.isnan(seconds), np.copysign(MILLISECONDS_FROM, times - usual), seconds)
     for unit in (1, 1e3, 1e6):
         if low * unit <= usual < high * unit:
             return times / unit
     return None
 
 
-def comparable(times: Floats) -> Floats:
+def normalise_times(times: Floats) -> Floats:
     """In one unit, however a file spells its dates."""
     dates = as_dates(times)
     return times if dates is None else dates
@@ -151,61 +44,13 @@ def is_date(seconds: float) -> bool:
     return low <= seconds < high
 
 
-def time_text(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if is_date(seconds) else f"{seconds:.16g}"
 
 
-def period_text(first: float, last: float) -> str:
-    return f"{time_text(first)} to {time_text(last)}"
+def format_period(first: float, last: float) -> str:
+    return f"{format_time(first)} to {format_time(last)}"
 
 
-def _ruled_out(settings: DataSettings) -> set[str]:
-    orders = set()
-    for order, comes_first in {"day": settings.day_first, "year": settings.year_first}.items():
-        if comes_first is not None:
-            orders |= {"day", "month", "year"} - {order} if comes_first else {order}
-    return orders
-
-
-def _readings(words: pd.Index, ruled_out: set[str]) -> list[tuple[str, Floats]]:
-    """Numbers are dates only if nearly all of them could be. A word that does not fit a reading is NaN in it."""
-    layouts = [each for each in _LAYOUTS if each.order not in ruled_out and _fits(words[:100], each) >= 0.5]
-    if np.isnan(numbers_of(words[:100])).sum() <= len(words[:100]) / 2:
-        layouts = [layout for layout in layouts if _fits(words, layout) >= _MOSTLY]
-    return [(layout.order, _seconds(words, layout)) for layout in layouts] or [("", _epoch_seconds(words))]
-
-
-def _fits(words: pd.Index, layout: _Layout) -> float:
-    return float(np.mean(words.str.fullmatch(layout.pattern))) if len(words) else 0.0
-
-
-def _epoch_seconds(words: pd.Index) -> Floats:
-    numbers = numbers_of(words)
-    return np.where(np.abs(numbers) >= _MILLISECONDS_FROM, numbers / 1000, numbers)
-
-
-def _seconds(words: pd.Index, layout: _Layout) -> Floats:
-    if layout.template is None:
-        return _epoch_seconds(words)
-    fits = np.asarray(words.str.fullmatch(layout.pattern))
-    dates = words[fits].str.replace(f"^{layout.pattern}$", layout.template, regex=True)
-    if layout.order:
-        dates = dates.str.replace(r"^([0-6]\d)-", r"20\1-", regex=True).str.replace(r"^(\d\d)-", r"19\1-", regex=True)
-    seconds = np.full(len(words), np.nan)
-    seconds[fits] = _parsed(dates)
-    return seconds
-
-
-def _parsed(dates: pd.Index) -> Floats:
-    """Their order is settled, and their clocks may differ. The first one's format reads most of them quickly."""
-    seconds = np.full(len(dates), np.nan)
-    with warnings.catch_warnings(action="ignore"):
-        for form in filter(None, (guess_datetime_format(dates[0]), "mixed")):
-            rest = np.isnan(seconds)
-            moments = pd.to_datetime(dates[rest], format=form, utc=True, errors="coerce")
-            seconds[rest] = _since_1970(moments)
-    return seconds
-
-
-def _since_1970(moments: pd.DatetimeIndex) -> Floats:
+def epoch_seconds_of(moments: pd.DatetimeIndex) -> Floats:
     return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds().to_numpy()

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from recsweep.arrays import Floats
 from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.util.arrays import Floats
 
 LEVEL = 0.05
 USER_GROUPS = 64
@@ -37,13 +37,13 @@ class Lead(NamedTuple):
     @classmethod
     def between(cls, own: Evaluation, other: Evaluation, metric: Metric) -> Self:
         scores = np.array([[metric(own)], [metric(other)]])
-        return cls.over_seeds(scores, [[resample_users(each, metric)] for each in (own, other)], metric)
+        return cls.over_seeds(scores, [[bootstrap_users(each, metric)] for each in (own, other)], metric)
 
     @classmethod
     def over_seeds(cls, scores: Floats, resampled: Sequence[Sequence[Sequence[float]]], metric: Metric) -> Self:
         """Both arguments have the model's first and then the other's, each by seed."""
         own, other = scores.mean(axis=1).tolist()
-        return cls(metric, own, other, gaps_to_first(scores, resampled, metric)[1])
+        return cls(metric, own, other, differences_from_first(scores, resampled, metric)[1])
 
 
 class Variance(NamedTuple):
@@ -53,7 +53,7 @@ class Variance(NamedTuple):
     freedom: float
 
 
-def resample_users(found: Evaluation, metric: Metric) -> list[float]:
+def bootstrap_users(found: Evaluation, metric: Metric) -> list[float]:
     """The score in each bootstrap sample of users. The samples are the same for every evaluation of the same users.
 
     One user's errors go together, so resampling ratings would make intervals too narrow.
@@ -75,7 +75,9 @@ def bootstrap_interval(estimate: float, resampled: Sequence[float]) -> Interval:
     return _around(estimate, special.ndtri(1 - LEVEL / 2) * finite.std(ddof=1))
 
 
-def gaps_to_first(scores: Floats, resampled: Sequence[Sequence[Sequence[float]]], metric: Metric) -> list[Interval]:
+def differences_from_first(
+    scores: Floats, resampled: Sequence[Sequence[Sequence[float]]], metric: Metric
+) -> list[Interval]:
     """How much worse each model is than the first, paired on the same users. Both arguments are by model and seed.
 
     The seeds' test sets have much the same users, so more seeds do not shrink the part of the variance that is theirs.
@@ -94,7 +96,7 @@ def gaps_to_first(scores: Floats, resampled: Sequence[Sequence[Sequence[float]]]
     return gaps
 
 
-def without_each_group(found: Evaluation, metric: Metric, users: int) -> list[float]:
+def jackknife_scores(found: Evaluation, metric: Metric, users: int) -> list[float]:
     """The score without each group of the data's `users` in turn. A user's group is the same in every fold."""
     count = min(USER_GROUPS, users)
     present, groups = np.unique(found.users % count, return_inverse=True)

@@ -17,7 +17,7 @@ class Stopping:
     checkpoints: tuple[int, ...] = ()
 
 
-class Watch:
+class EarlyStopper:
     """Follows one run. `best` is the epoch that counts so far, and 0 before any was scored."""
 
     def __init__(self, stopping: Stopping) -> None:

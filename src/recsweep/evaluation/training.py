@@ -12,16 +12,16 @@ from threading import Event
 
 import numpy as np
 
-from recsweep.arrays import Floats
-from recsweep.data.folds import Folds
 from recsweep.errors import UserError
-from recsweep.evaluation.intervals import without_each_group
+from recsweep.evaluation.intervals import jackknife_scores
 from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, average
-from recsweep.evaluation.stopping import Watch
+from recsweep.evaluation.stopping import EarlyStopper
 from recsweep.models.base import Epoch, Run
-from recsweep.models.plugin_source import is_ours
+from recsweep.models.plugin_source import is_builtin
 from recsweep.scorers.base import Scorer
+from recsweep.splitting.folds import Folds
 from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.util.arrays import Floats
 
 
 def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult:
@@ -51,13 +51,13 @@ def refit_on(_: Folds, stop: Event, recipe: Recipe, folds: Folds, epochs: int) -
 
 def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat: int) -> FoldResult:
     part = folds.validation(fold)
-    watch = Watch(recipe.stopping)
+    watch = EarlyStopper(recipe.stopping)
     losses: Curve = {}
     curve: Curve = {}
     kept: dict[int, Evaluation] = {}
 
     def is_on_plateau() -> bool:
-        return recipe.model.learns_tastes and recipe.task.is_on_plateau(kept[CHOSEN], folds, fold)
+        return recipe.model.is_personalised and recipe.task.is_on_plateau(kept[CHOSEN], folds, fold)
 
     try:
         for number, epoch in _epochs(folds, stop, recipe, fold, repeat):
@@ -90,7 +90,7 @@ def _spreads(kept: dict[int, Evaluation], recipe: Recipe, users: int) -> dict[in
     """There is none where the score rests on one group, as when it has all the clicks."""
     spreads = {}
     for epoch, found in kept.items():
-        without = without_each_group(found, recipe.metric, users)
+        without = jackknife_scores(found, recipe.metric, users)
         if np.isfinite(without).all():
             spreads[epoch] = Spread([recipe.metric(found)], without)
     return spreads
@@ -101,7 +101,7 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
     place = folds.count if fold is None else fold
     seed = int(np.random.SeedSequence([recipe.seed, place, repeat]).generate_state(1)[0])
     data = folds.training(fold)
-    if not all(is_ours(type(part).__module__) for part in recipe.model.parts):
+    if not all(is_builtin(type(part).__module__) for part in recipe.model.parts):
         data = data.copy()  # trials share the fold, and a user's model may change it
     run = Run(recipe.task.goal(data), recipe.optimizer, seed, recipe.device)
     for number, epoch in enumerate(recipe.model.fit(data, run), start=1):
@@ -113,8 +113,8 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
 
 
 def _score(found: Evaluation, metric: Metric, epoch: int) -> float:
-    """A score that vouches for the answers saves a pass over them in every epoch."""
-    if metric.vouches and math.isfinite(score := metric(found)):
+    """A score that detects_nan for the answers saves a pass over them in every epoch."""
+    if metric.detects_nan and math.isfinite(score := metric(found)):
         return score
     _require_finite(found.answers, epoch)
     return metric(found)

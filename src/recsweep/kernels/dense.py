@@ -6,10 +6,10 @@ import numpy as np
 from numba.extending import get_cython_function_address
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.vectors import LANES, load, splat, store, zero_rows
+from recsweep.util.arrays import Floats, Ints
 
 STRIP = 4 * LANES  # the columns that `times` sums at once
 _TILE = 64

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.selection import Best, keep_best
+from recsweep.kernels.selection import TopN, keep_best
+from recsweep.util.arrays import Floats, Ints
 
 
 class Compressed(NamedTuple):
@@ -34,14 +34,14 @@ def compressed(matrix: sparse.csr_array) -> Compressed:
     )
 
 
-def sparse_best(left: sparse.csr_array, right: sparse.csr_array, count: int, also: Ints | None = None) -> Best:
+def sparse_best(left: sparse.csr_array, right: sparse.csr_array, count: int, also: Ints | None = None) -> TopN:
     """The columns and values of each row's `count` largest off-diagonal entries, for positive factors.
 
     The columns in `also` come first, and are not given twice. Spare places hold column -1 and value 0.
     """
     size = left.shape[0]
     given = np.empty((size, 0), np.int32) if also is None else also
-    best = Best.room(size, given.shape[1] + count)
+    best = TopN.empty(size, given.shape[1] + count)
     row = _Row(np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.empty(size, np.float32))
     _sparse_best(compressed(left), compressed(right), given, row, best)
     return best
@@ -55,7 +55,7 @@ def dense_entries(left: sparse.csr_array, right: Floats, columns: Ints) -> Float
 
 
 @kernel
-def _sparse_best(left: Compressed, right: Compressed, also: Ints, scratch: _Row, best: Best) -> None:
+def _sparse_best(left: Compressed, right: Compressed, also: Ints, scratch: _Row, best: TopN) -> None:
     size, given = also.shape
     columns, values = best
     sums, touched, found = scratch

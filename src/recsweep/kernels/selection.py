@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, all_below
+from recsweep.util.arrays import Floats, Ints
 
 
-class Best(NamedTuple):
+class TopN(NamedTuple):
     """For each row, its best ids and their values."""
 
     ids: Ints
     values: Floats
 
     @classmethod
-    def room(cls, rows: int, count: int) -> "Best":
+    def empty(cls, rows: int, count: int) -> "TopN":
         return cls(np.empty((rows, count), np.int32), np.zeros((rows, count), np.float32))
 
 
@@ -62,14 +62,14 @@ def _beats(value: float, key: int, other_value: float, other_key: int) -> bool:
     return value > other_value or (value == other_value and key < other_key)
 
 
-def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> Best:
+def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> TopN:
     """Each row's `count` best. `ids` names the columns, for all rows or for each."""
-    best = Best.room(len(values), count)
+    best = TopN.empty(len(values), count)
     _best_in_rows(np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), floor, best)
     return best
 
 
 @kernel
-def _best_in_rows(values: Floats, ids: Ints, floor: float, best: Best) -> None:
+def _best_in_rows(values: Floats, ids: Ints, floor: float, best: TopN) -> None:
     for row in range(len(values)):
         keep_best(values[row], ids[row % len(ids)], floor, best.values[row], best.ids[row])

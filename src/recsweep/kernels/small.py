@@ -5,9 +5,9 @@ The matrix on the right, and each result, has rows of whole vectors.
 
 import numpy as np
 
-from recsweep.arrays import Floats
 from recsweep.kernels.compiling import subroutine
 from recsweep.kernels.vectors import LANES, load, splat, store
+from recsweep.util.arrays import Floats
 
 
 @subroutine

@@ -1,7 +1,7 @@
 """A sum that NumPy would take three passes for, each of which hands over the GIL."""
 
-from recsweep.arrays import Floats
 from recsweep.kernels.compiling import kernel
+from recsweep.util.arrays import Floats
 
 
 @kernel

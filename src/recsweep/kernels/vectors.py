@@ -15,7 +15,7 @@ from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, overload, register_model
 from numba.np.arrayobj import populate_array
 
-from recsweep.arrays import Floats
+from recsweep.util.arrays import Floats
 
 LANES = 16
 NARROW = 8 * LANES

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
-from recsweep.arrays import Floats
-from recsweep.settings import Settings
+from recsweep.util.arrays import Floats
+from recsweep.util.settings import Settings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
     from recsweep.scorers.base import Scorer
 
 Loss = Literal["squared", "logistic", "softmax"]
-WIDEST = 4096
+MAX_FACTORS = 4096
 
 
 class Optimizer(Settings):
@@ -29,7 +29,7 @@ class Optimizer(Settings):
 
 
 @dataclass(frozen=True)
-class Goal:
+class TrainingGoal:
     """What the task asks of a model: a target for each training rating, and the loss between score and target.
 
     `constant` is the best score to give every row alike. With `keeps_seen`, a list may repeat what its user has had.
@@ -45,7 +45,7 @@ class Goal:
 class Run:
     """How to train. `optimizer` is None for a model that uses none."""
 
-    goal: Goal
+    goal: TrainingGoal
     optimizer: Optimizer | None
     seed: int
     device: str = "cpu"
@@ -60,24 +60,24 @@ class Epoch:
 
 
 @dataclass(frozen=True)
-class Footprint:
+class MemoryFootprint:
     """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo.
 
-    `a_weighting` is left there too, for each set of a ranking model's weights. `a_scorer` is what the result holds, if
+    `per_weighting` is left there too, for each set of a ranking model's weights. `per_scorer` is what the result holds, if
     that is known to be less than the training takes.
     """
 
-    a_worker: int
-    a_fold: int = 0
-    a_weighting: int = 0
-    a_scorer: int | None = None
+    per_worker: int
+    per_fold: int = 0
+    per_weighting: int = 0
+    per_scorer: int | None = None
 
 
 class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
     needs_repeats: ClassVar[bool] = False
-    most_items: ClassVar[int | None] = None  # a model with a limit is left out of a comparison that is too large for it
+    max_items: ClassVar[int | None] = None  # a model with a limit is left out of a comparison that is too large for it
     display_names: ClassVar[Mapping[str, str]] = {}
     memory_remedy: ClassVar[str] = "Use fewer workers=, fewer split.folds, a smaller model or less data."
 
@@ -104,7 +104,7 @@ class Model(Settings):
         return self.attributes
 
     @property
-    def link_tables(self) -> list[str]:
+    def graph_files(self) -> list[str]:
         """The files that it needs in `data.items.links`."""
         return []
 
@@ -113,12 +113,12 @@ class Model(Settings):
         return False
 
     @property
-    def learns_tastes(self) -> bool:
+    def is_personalised(self) -> bool:
         """Whether two users can get the items in different orders."""
         return True
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
-        return Footprint(256 * (users + items))
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        return MemoryFootprint(256 * (users + items))
 
     def default_weight_decay(self, ratings: int) -> float:
         """Weight decay competes with a mean loss, of which more data leaves each id less."""

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from recsweep.models.base import Epoch, Footprint, Model, Optimizer, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Model, Optimizer, Run
 from recsweep.models.plugins import model_of_section
-from recsweep.settings import Settings
+from recsweep.util.settings import Settings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 FULL_WEIGHT = 100
 _BYTES_OF_SCORES = 1024  # for each item: four blocks of 64 users
-_BYTES_AT_ALL = 100_000_000
+_BASE_BYTES = 100_000_000
 
 
 class Member(Settings):
@@ -27,7 +27,7 @@ class Member(Settings):
 
     def trained(self, data: "TrainingSet", run: Run) -> Epoch:
         """What it would leave in the fold's memo for other trials is let go."""
-        from recsweep.data.folds import Memo
+        from recsweep.util.memo import Memo
 
         epochs = self.model.fit(replace(data, memo=Memo()), replace(run, optimizer=self.optimizer))
         return deque(islice(epochs, self.epochs), maxlen=1)[0]
@@ -58,8 +58,8 @@ class Blend(Model):
         return any(part.uses_attributes for part in self.parts)
 
     @property
-    def link_tables(self) -> list[str]:
-        return [table for part in self.parts for table in part.link_tables]
+    def graph_files(self) -> list[str]:
+        return [table for part in self.parts for table in part.graph_files]
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         """A member is trained on a fold once, for all trials. The loss is the sum of theirs."""
@@ -78,11 +78,11 @@ class Blend(Model):
             histories = data.memo("histories", lambda: data.ratings.matrix(data.shape))
             yield Epoch(loss, Blended(scorers, weights, histories, data.counts, run.goal.keeps_seen))
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         footprints = [part.footprint(users, items, ratings) for part in self.parts]
-        training = max(each.a_worker + each.a_fold + each.a_weighting for each in footprints)
-        held = sum(each.a_scorer or each.a_worker for each in footprints)
-        return Footprint(training + _BYTES_AT_ALL + _BYTES_OF_SCORES * items, a_fold=held + 8 * ratings)
+        training = max(each.per_worker + each.per_fold + each.per_weighting for each in footprints)
+        held = sum(each.per_scorer or each.per_worker for each in footprints)
+        return MemoryFootprint(training + _BASE_BYTES + _BYTES_OF_SCORES * items, per_fold=held + 8 * ratings)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         return any(member.model.uses_torch(member.optimizer) for member in self.members.values())

@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from recsweep.arrays import Floats
-from recsweep.models.base import Epoch, Footprint, Run
-from recsweep.models.ranking import Weighted
+from recsweep.models.base import Epoch, MemoryFootprint, Run
+from recsweep.models.weighted import WeightedModel
+from recsweep.util.arrays import Floats
 
 if TYPE_CHECKING:
     from scipy import sparse
 
-    from recsweep.data.folds import Memo, TrainingSet
+    from recsweep.data.training_set import TrainingSet
+    from recsweep.util.memo import Memo
 
 
-class Ease(Weighted):
+class Ease(WeightedModel):
     """With P = (XᵀX + λ·I)⁻¹ and λ = `penalty`, W(j,i) = -P(j,i) / P(i,i), and W's diagonal is zero."""
 
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
-    most_items: ClassVar[int | None] = 12_000
+    max_items: ClassVar[int | None] = 12_000
     display_names: ClassVar[Mapping[str, str]] = {"ease": "EASE"}
     memory_remedy: ClassVar[str] = "It holds items x items matrices. Use model=spectral, which forms none."
 
@@ -44,11 +45,11 @@ class Ease(Weighted):
         loss = np.sum(1 / precisions - self.penalty, dtype=np.float64)
         yield Epoch(loss / max(profiles.matrix.nnz, 1), ItemWeights(profiles, weights))
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         matrix = 4 * items * (items + 64)
         through_users = 12 * users * items if 2 * users < items else 0
         held = matrix + 8 * ratings
-        return Footprint(held + through_users, a_weighting=held, a_scorer=held)
+        return MemoryFootprint(held + through_users, per_weighting=held, per_scorer=held)
 
     def _precision(self, matrix: "sparse.csr_array", memo: "Memo") -> Floats:
         """P. With few users, Woodbury's identity takes a smaller inverse: λ·P = I - Xᵀ·(X·Xᵀ + λ·I)⁻¹·X."""

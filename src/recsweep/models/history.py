@@ -5,28 +5,28 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
-from recsweep.models.base import Epoch, Footprint, Run
-from recsweep.models.ranking import Weighted
+from recsweep.models.base import Epoch, MemoryFootprint, Run
+from recsweep.models.weighted import WeightedModel
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 
-class OwnHistory(Weighted):
+class OwnHistory(WeightedModel):
     """The scores are X itself. With its defaults it is the `history` baseline."""
 
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
     needs_repeats: ClassVar[bool] = True
-    display_names: ClassVar[Mapping[str, str]] = {"history": "History"}
+    display_names: ClassVar[Mapping[str, str]] = {"history": "HistoryScorer"}
 
     task: Literal["ranking"] = "ranking"
     dislike_weight: float = Field(0, ge=0, le=1)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        from recsweep.scorers.history import History
+        from recsweep.scorers.history import HistoryScorer
 
-        yield Epoch(0.0, History(self.profiles(data)))
+        yield Epoch(0.0, HistoryScorer(self.profiles(data)))
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
-        return Footprint(256 * (users + items), a_weighting=8 * ratings, a_scorer=8 * ratings)
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        return MemoryFootprint(256 * (users + items), per_weighting=8 * ratings, per_scorer=8 * ratings)

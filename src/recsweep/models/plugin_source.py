@@ -10,7 +10,7 @@ from pathlib import Path
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
-def is_ours(module: str) -> bool:
+def is_builtin(module: str) -> bool:
     return _top(module) == "recsweep"
 
 
@@ -28,13 +28,13 @@ def source_files(code: object) -> dict[str, Path]:
         files[module] = path
         for name in _imports(module, path):
             nearby = _top(name) == _top(module) or not _INSTALLED.intersection(root.parts)
-            if nearby and not is_ours(name) and (found := _file_of(name, root)):
+            if nearby and not is_builtin(name) and (found := _file_of(name, root)):
                 visit(name, found, root)
 
     is_class = isinstance(code, type)
     for base in getattr(code, "__mro__", [code] if code else []):
         module = base.__module__
-        is_library = is_ours(module) or _top(module) in ("pydantic", *sys.stdlib_module_names)
+        is_library = is_builtin(module) or _top(module) in ("pydantic", *sys.stdlib_module_names)
         path = None if is_library else loaded_from(module)
         if path and (is_class or not _INSTALLED.intersection(path.parts)):
             own_place = path.parent if path.stem == "__init__" else path

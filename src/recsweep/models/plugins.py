@@ -19,11 +19,11 @@ import psutil
 
 from recsweep.errors import UserError, first_line
 from recsweep.models.base import Model
-from recsweep.models.plugin_source import is_ours, loaded_from, source_files
-from recsweep.process import local_imports
+from recsweep.models.plugin_source import is_builtin, loaded_from, source_files
+from recsweep.util.process import local_imports
 
 # By the `_target_` under which study format 1 and its best.yaml files have them: where those classes are now.
-MOVED = {"recsweep.models.fm.BayesianFactorisationMachine": "recsweep.models.bfm.BayesianFactorisationMachine"}
+MOVED_CLASSES = {"recsweep.models.fm.BayesianFactorisationMachine": "recsweep.models.bfm.BayesianFactorisationMachine"}
 
 _WHERE = "with the module installed or in the working directory"
 _LOADING = threading.Lock()
@@ -47,8 +47,8 @@ def metric_function(path: str) -> Callable[..., Any]:
 
 def load(path: str, setting: str) -> object:
     """The class or function at this import path, or else None."""
-    if is_ours(path):
-        return _locate(MOVED.get(path, path), setting)
+    if is_builtin(path):
+        return _locate(MOVED_CLASSES.get(path, path), setting)
     with _LOADING, local_imports():
         if any(_has_changed(module) for module in _loaded.keys() - {"__main__"}):
             _unload({module: file for module, (file, _) in _loaded.items()})
@@ -61,7 +61,7 @@ def load(path: str, setting: str) -> object:
             files = source_files(code)
         for module, file in files.items():
             _loaded.setdefault(module, (file, _text(file)))
-        if code and not is_ours(code.__module__):
+        if code and not is_builtin(code.__module__):
             _digests[code] = _digest(code, files)
         return code
 

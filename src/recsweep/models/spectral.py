@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from recsweep.models.base import WIDEST, Epoch, Footprint, Run
-from recsweep.models.ranking import Weighted
+from recsweep.models.base import MAX_FACTORS, Epoch, MemoryFootprint, Run
+from recsweep.models.weighted import WeightedModel
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 
-class Spectral(Weighted):
+class Spectral(WeightedModel):
     """`scorers/graph_filter.py` has the formula. One SVD of `svd_rank` serves every trial of that rank or less."""
 
     uses_optimizer: ClassVar[bool] = False
@@ -26,13 +26,13 @@ class Spectral(Weighted):
     c2: float = 0
     c3: float = 0
     alpha: float = Field(0.2, ge=0)
-    rank: int = Field(512, ge=1, le=WIDEST)
-    svd_rank: int = Field(512, ge=1, le=WIDEST)
+    rank: int = Field(512, ge=1, le=MAX_FACTORS)
+    svd_rank: int = Field(512, ge=1, le=MAX_FACTORS)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         """It minimises nothing, so its loss is 0."""
         from recsweep.kernels.dense import singular_vectors
-        from recsweep.scorers.graph_filter import Graph, GraphFilter, Shape
+        from recsweep.scorers.graph_filter import FilterSettings, Graph, GraphFilter
 
         profiles = self.profiles(data)
         memo = self.memo(data)
@@ -40,12 +40,12 @@ class Spectral(Weighted):
         count = self._vector_count
         vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, count))
         kept = np.ascontiguousarray(vectors[:, : self.rank])
-        yield Epoch(0.0, GraphFilter(profiles, graph, kept, Shape(self.beta, self.c2, self.c3, self.alpha)))
+        yield Epoch(0.0, GraphFilter(profiles, graph, kept, FilterSettings(self.beta, self.c2, self.c3, self.alpha)))
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         count = min(self._vector_count, users, items)
         held = 4 * count * items + 24 * ratings
-        return Footprint(16 * (count + 100) * (users + items), a_weighting=held, a_scorer=held)
+        return MemoryFootprint(16 * (count + 100) * (users + items), per_weighting=held, per_scorer=held)
 
     @property
     def _vector_count(self) -> int:

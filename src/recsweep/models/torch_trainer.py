@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recsweep.arrays import Floats
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
 from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
+from recsweep.util.arrays import Floats
 
-_USUAL_BATCH = 2048
-_FEWEST_DEFAULT_STEPS = 20  # with fewer, `patience` epochs are too short to tell a slow start from the end
-_MOST_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
+_DEFAULT_BATCH = 2048
+_MIN_DEFAULT_STEPS = 20  # with fewer, `patience` epochs are too short to tell a slow start from the end
+_MAX_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
     "adam": torch.optim.Adam,
@@ -67,7 +67,7 @@ def take(table: Tensor, rows: Tensor) -> Tensor:
     return table[rows] if table.is_cuda else table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
-def train(objective: Objective, ratings: Ratings, targets: Floats, run: Run) -> Iterator[Epoch]:
+def train(objective: Objective, ratings: Interactions, targets: Floats, run: Run) -> Iterator[Epoch]:
     assert run.optimizer
     if run.device == "cuda":
         require_gpu()
@@ -98,7 +98,7 @@ def train(objective: Objective, ratings: Ratings, targets: Floats, run: Run) -> 
 
 
 def _default_batch(ratings: int) -> int:
-    return math.ceil(np.clip(_USUAL_BATCH, ratings / _MOST_DEFAULT_STEPS, ratings / _FEWEST_DEFAULT_STEPS))
+    return math.ceil(np.clip(_DEFAULT_BATCH, ratings / _MAX_DEFAULT_STEPS, ratings / _MIN_DEFAULT_STEPS))
 
 
 @contextmanager

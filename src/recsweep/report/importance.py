@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from recsweep.arrays import Floats
 from recsweep.config.space import Space
 from recsweep.search.trials import Trial, with_first_fold
 from recsweep.tasks.metrics import Metric
+from recsweep.util.arrays import Floats
 
-_FEWEST_TRIALS = 8
-_MOST_TRIALS = 300
+_MIN_TRIALS = 8
+_MAX_TRIALS = 300
 _LEVELS = 16
 _DRAWS = 64
 
@@ -26,10 +26,10 @@ def shares(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, f
     """Largest first, and adding up to 1. Empty with too few settings or trials, or if no score differs."""
     scored = with_first_fold(trials)
     random = np.random.default_rng(0)
-    scored = [scored[place] for place in random.permutation(len(scored))[:_MOST_TRIALS]]
+    scored = [scored[place] for place in random.permutation(len(scored))[:_MAX_TRIALS]]
     names = [name for name in space if not space.distributions[name].single()]
     scores = [trial.folds[0].scores[metric.name] for trial in scored]
-    if len(names) < 2 or len(scored) < _FEWEST_TRIALS or len(set(scores)) < 2:
+    if len(names) < 2 or len(scored) < _MIN_TRIALS or len(set(scores)) < 2:
         return {}
     tried = [_encoded(space, name, [trial.params[name] for trial in scored]) for name in names]
     surrogate = _fitted(np.hstack(tried), scores)

@@ -7,10 +7,10 @@ import pandas as pd
 
 from recsweep.evaluation.intervals import Interval
 from recsweep.evaluation.results import mean_scores
-from recsweep.labels import cell_name
-from recsweep.report.blocks import Table
+from recsweep.rendering.blocks import Table
 from recsweep.report.result import SweepResult
 from recsweep.report.tables import interval_text, mean_text
+from recsweep.util.text import format_params
 
 Entrant = Sequence[SweepResult]  # one model, under each seed
 
@@ -53,7 +53,7 @@ def table(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> Table:
 
 def settings(entrants: Sequence[Entrant]) -> Table:
     rows = [
-        [_label(runs), str(run.plan.seed), cell_name(run.winner.params), str(run.epochs)]
+        [_label(runs), str(run.plan.seed), format_params(run.winner.params), str(run.epochs)]
         for runs in entrants
         for run in runs
     ]

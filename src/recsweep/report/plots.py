@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recsweep.arrays import Floats
 from recsweep.config.space import Space
-from recsweep.files import slug
-from recsweep.labels import excerpt, shown, symbol
-from recsweep.report.blocks import Picture
-from recsweep.report.drawing import COLOURS, canvas, label_log_axis, legend_below, line_style, rendered
+from recsweep.rendering.blocks import Picture
+from recsweep.rendering.drawing import COLOURS, canvas, label_log_axis, legend_below, line_style, rendered
 from recsweep.report.importance import shares
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, with_first_fold
 from recsweep.tasks.metrics import Metric
+from recsweep.util.arrays import Floats
+from recsweep.util.files import slug
+from recsweep.util.text import excerpt, format_value, symbol
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,7 @@ IMPORTANCE = "plots/importance.svg"
 LOSS = "plots/loss.svg"
 CURVE = "plots/curve.svg"
 TIME = "plots/time.svg"
-_MOST_VECTOR_POINTS = 2000
+_MAX_VECTOR_POINTS = 2000
 
 
 def names(space: Space) -> list[str]:
@@ -128,7 +128,7 @@ def _slice_name(setting: str) -> str:
 def _flatten_crowds(axes: "Axes") -> None:
     """As vectors, many thousands of points would make a page of megabytes."""
     for points in axes.collections:
-        points.set_rasterized(np.size(points.get_offsets(), 0) > _MOST_VECTOR_POINTS)
+        points.set_rasterized(np.size(points.get_offsets(), 0) > _MAX_VECTOR_POINTS)
 
 
 def _best_so_far(values: Sequence[float], metric: Metric) -> Floats:
@@ -154,7 +154,7 @@ def _slice(axes: "Axes", result: SweepResult, trials: Sequence[Trial], name: str
     axes.set_xlabel(symbol(name))
     if listed:
         ticks = range(0, len(listed), math.ceil(len(listed) / 8))
-        labels = [excerpt(shown(listed[place]), 12) for place in ticks]
+        labels = [excerpt(format_value(listed[place]), 12) for place in ticks]
         axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     elif space.is_log(name):
         axes.set_xscale("log")

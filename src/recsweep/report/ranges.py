@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from recsweep.config.plan import Plan
 from recsweep.config.space import Space
 from recsweep.errors import UserError
-from recsweep.labels import shown
 from recsweep.search.trials import Trial
+from recsweep.util.text import format_value
 
 _EDGE = 0.03
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 class Edge(NamedTuple):
@@ -24,9 +24,9 @@ class Edge(NamedTuple):
 def in_words(space: Space, name: str) -> str:
     values = space.values(name)
     if isinstance(values, tuple):
-        more = f" and {len(values) - _MOST_LISTED} more" if len(values) > _MOST_LISTED else ""
-        return ", ".join(map(shown, values[:_MOST_LISTED])) + more
-    low, high = map(shown, space.extremes(name))
+        more = f" and {len(values) - _MAX_LISTED} more" if len(values) > _MAX_LISTED else ""
+        return ", ".join(map(format_value, values[:_MAX_LISTED])) + more
+    low, high = map(format_value, space.extremes(name))
     words = f"{low} to {high}"
     if isinstance(values, range):
         words += f" in steps of {values.step}" if values.step > 1 else ", whole numbers"
@@ -40,7 +40,7 @@ def edges(plan: Plan, winner: Trial) -> list[Edge]:
         for beyond in _values_beyond(plan.space, name, value):
             if _is_valid(plan, winner.params | {name: beyond}):
                 ends = plan.space.extremes(name)
-                where = f"{name}={shown(value)} (of {shown(min(ends))} to {shown(max(ends))})"
+                where = f"{name}={format_value(value)} (of {format_value(min(ends))} to {format_value(max(ends))})"
                 found.append(Edge(where, f"{name}={_widened(plan.space, name, beyond)}"))
                 break
     stopping = plan.recipe(winner.params).stopping

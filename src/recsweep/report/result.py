@@ -10,20 +10,20 @@ import pandas as pd
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
-from recsweep.evaluation.final import TestScores, TunedRanker
 from recsweep.evaluation.intervals import Lead
-from recsweep.evaluation.verdicts import Verdict
-from recsweep.report.findings import Findings
-from recsweep.search.trials import Trial, tally
+from recsweep.evaluation.test_scores import TestScores, TunedRanker
+from recsweep.paper.findings import Findings
+from recsweep.paper.verdicts import Verdict
+from recsweep.search.trials import Trial, count_states
 from recsweep.tasks.base import Task
-from recsweep.tasks.list_metrics import of_lists
+from recsweep.tasks.list_metrics import list_scores_in
 from recsweep.tasks.metrics import Metric
 
 OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
 
 
 @dataclass(frozen=True)
-class Scored:
+class ModelScores:
     """A model's `own` scores beside its baselines'. `lists` has those of the lists that `recommend` gives."""
 
     label: str
@@ -50,7 +50,7 @@ class Scored:
         }
 
 
-def lead_over(runs: Sequence[Scored], baseline: str) -> Lead | None:
+def lead_over(runs: Sequence[ModelScores], baseline: str) -> Lead | None:
     """A model's lead over one of its task's baselines, if both have a score. `runs` are its seeds.
 
     It has no bounds without a test set, nor in a study whose test kept no resamples of the baselines.
@@ -106,14 +106,14 @@ class SweepResult:
         """The test scores of the lists that `recommend` gives."""
         if self.ranker:
             return self.ranker.test
-        return of_lists(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
+        return list_scores_in(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
 
     @property
-    def scored(self) -> Scored:
+    def scored(self) -> ModelScores:
         plan = self.plan
         label = self.winner.params.get("variant", plan.model.display_name)
         ranker = self.ranker.label if self.ranker else None
-        return Scored(label, plan.task, plan.metric, self.final_scores, self.tested, self.lists, ranker, self.noun)
+        return ModelScores(label, plan.task, plan.metric, self.final_scores, self.tested, self.lists, ranker, self.noun)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -123,7 +123,7 @@ class SweepResult:
             "model": self.plan.learner(self.winner.params).model.name,
             "metric": self.plan.metric.name,
             "data": self.data,
-            "trials": tally(self.trials),
+            "trials": count_states(self.trials),
             "stopped": self.stopped,
             "seconds": round(self.seconds, 2),
             "best": self.winner.params,

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from recsweep.evaluation.intervals import Interval, Lead
 from recsweep.evaluation.results import mean_scores
-from recsweep.labels import cell_name, counted
-from recsweep.report.blocks import Block, Table
-from recsweep.report.result import OPTIMISTIC, Scored, SweepResult, lead_over
+from recsweep.rendering.blocks import Block, Table
+from recsweep.report.result import OPTIMISTIC, ModelScores, SweepResult, lead_over
 from recsweep.report.tables import interval_text, score_text
 from recsweep.tasks.base import Task
-from recsweep.tasks.list_metrics import FEWEST_USERS, USERS, descriptions
+from recsweep.tasks.list_metrics import LIST_USERS, MIN_USERS, list_statistics
 from recsweep.tasks.metrics import Metric
 from recsweep.tasks.ranking import Ranking
+from recsweep.util.text import format_params, plural
 
 _COLD_SHARE = 0.05
 _Rows = Sequence[tuple[str, Mapping[str, float]]]
@@ -25,18 +25,18 @@ def of_sweep(result: SweepResult) -> list[Block]:
     order = None
     if ranker := result.ranker:
         chosen = "chosen on validation data" if ranker.validation else "that no validation data could tune"
-        order = f"a ranker {chosen}: {cell_name(ranker.settings, ranker.label)}"
+        order = f"a ranker {chosen}: {format_params(ranker.settings, ranker.label)}"
     return [_how_tested(result), *_tables(scored, order), _what_is_saved(result)]
 
 
-def of_saved_model(scored: Scored) -> list[Block | None]:
+def of_saved_model(scored: ModelScores) -> list[Block | None]:
     assert scored.tested.interval
     score = f"It has {_with_interval(scored, scored.tested.interval)}."
     answer = against_baseline([replace(scored, label=scored.label.capitalize())])
     return [score, *_tables(scored, scored.ranker), cold_segments(scored), answer]
 
 
-def against_baseline(runs: Sequence[Scored]) -> str:
+def against_baseline(runs: Sequence[ModelScores]) -> str:
     """The answer: how far the model is ahead of the best baseline, and how sure that is. `runs` are its seeds."""
     scored = runs[0]
     metric = scored.metric
@@ -67,7 +67,7 @@ def lead_sentence(lead: Lead) -> str:
     return f"Its lead is {interval_text(lead.interval, '+')} (95% interval, paired by user)."
 
 
-def segments(scored: Scored) -> Table | None:
+def segments(scored: ModelScores) -> Table | None:
     if not scored.tested.segments:
         return None
     ranks = scored.task.ranks
@@ -84,7 +84,7 @@ def segments(scored: Scored) -> Table | None:
     return Table(["", "users" if ranks else scored.noun, *columns.values()], rows)
 
 
-def cold_segments(scored: Scored) -> Table | None:
+def cold_segments(scored: ModelScores) -> Table | None:
     """Cold and warm errors apart, where cold rows are enough to matter."""
     return segments(scored) if scored.tested.cold_share > _COLD_SHARE else None
 
@@ -108,8 +108,8 @@ def _how_tested(result: SweepResult) -> str:
     return f"Trial {result.winner.number}, {how} {result.noun}{length}, has {score}."
 
 
-def _with_interval(scored: Scored, interval: Interval) -> str:
-    users = f"{scored.own[USERS]:,.0f} users" if scored.task.ranks else "users"
+def _with_interval(scored: ModelScores, interval: Interval) -> str:
+    users = f"{scored.own[LIST_USERS]:,.0f} users" if scored.task.ranks else "users"
     return f"test {scored.metric.label} {interval_text(interval)} (95% interval over {users})"
 
 
@@ -119,23 +119,23 @@ def _what_is_saved(result: SweepResult) -> str:
     return f"The saved model is trained{again} on every row of {result.data['name']}{but}."
 
 
-def _tables(scored: Scored, ranker: str | None) -> list[Block]:
+def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
     """`ranker` is what there is to say of one."""
     task = scored.task
     rows = [(scored.label, scored.own), *_baselines(scored, task)]
     table = _table("test" if scored.tested.test else "validation", rows, _labels(task.metrics))
     if task.ranks:
-        return [table, _table("all lists", rows, descriptions(task.rules.cutoff))]
+        return [table, _table("all lists", rows, list_statistics(task.rules.cutoff))]
     if ranker:
         return [table, *_lists(scored, f"Lists show {scored.label}'s predictions, and are ordered by {ranker}.")]
     return [table, *_lists(scored, f"Lists are ordered by {scored.label}'s predictions.")]
 
 
-def _baselines(scored: Scored, task: Task) -> _Rows:
+def _baselines(scored: ModelScores, task: Task) -> _Rows:
     return [(label, scored.tested.baselines.get(name, {})) for name, label in task.baseline_labels.items()]
 
 
-def _lists(scored: Scored, order: str) -> list[Block]:
+def _lists(scored: ModelScores, order: str) -> list[Block]:
     """Of a model that predicts: the lists that `recommend` gives in either order."""
     if not scored.lists:
         return [order]
@@ -146,17 +146,17 @@ def _lists(scored: Scored, order: str) -> list[Block]:
     rows = [(f"recommend, by {scored.ranker or scored.label}", scored.lists)]
     if scored.ranker:
         rows.append((f"order=prediction, by {scored.label}", scored.own))
-    if USERS in scored.lists:
-        order += f" They are scored on the test likes of {scored.lists[USERS]:,.0f} users."
-    labels = _labels(metrics) | descriptions(ranking.rules.cutoff)
+    if LIST_USERS in scored.lists:
+        order += f" They are scored on the test likes of {scored.lists[LIST_USERS]:,.0f} users."
+    labels = _labels(metrics) | list_statistics(ranking.rules.cutoff)
     return [order, _table("test lists", [*rows, *_baselines(scored, ranking)], labels)]
 
 
 def _withheld(found: Mapping[str, float]) -> str:
-    users = counted(round(found[USERS]), "user")
+    users = plural(round(found[LIST_USERS]), "user")
     return (
         f"The scores of lists are withheld: they would rest on {users} with both a history and something to find, "
-        f"and need {FEWEST_USERS}."
+        f"and need {MIN_USERS}."
     )
 
 

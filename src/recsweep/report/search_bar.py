@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from recsweep.config.plan import Plan
-from recsweep.progress import bar
 from recsweep.search.driver import budget_of
 from recsweep.search.trials import Trial, ranked
+from recsweep.util.progress import bar
 
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}{postfix}]"
 _OUT_OF_REACH = 10_000  # under a timeout, a budget of more trials is no target

@@ -1,11 +1,12 @@
 """What a sweep shows: a few lines in the terminal, and `report.html`."""
 
-from recsweep.evaluation.final import HEAVY_FROM
-from recsweep.labels import cell_name, counted, shown
-from recsweep.report import advice, claims, plots, ranges, scores, tables
-from recsweep.report.blocks import Block, Sections, Table, as_text
-from recsweep.report.findings import page_of
+from recsweep.evaluation.test_scores import HEAVY_FROM
+from recsweep.paper import verdict_text
+from recsweep.paper.findings import page_of
+from recsweep.rendering.blocks import Block, Sections, Table, as_text
+from recsweep.report import next_steps, plots, ranges, scores, tables
 from recsweep.report.result import SweepResult
+from recsweep.util.text import format_params, format_value, plural
 
 _SEGMENTS = f"Cold users and items have no training rows, light users under {HEAVY_FROM}, and heavy users more."
 
@@ -15,7 +16,7 @@ def data_sentence(result: SweepResult) -> str:
     split = result.config.split
     return (
         f"{data['name']} has {data['ratings']:,} {result.noun} by {data['users']:,} users of {data['items']:,} items. "
-        f"The split is {split.name}, with {counted(split.folds, 'fold')}."
+        f"The split is {split.name}, with {plural(split.folds, 'fold')}."
     )
 
 
@@ -28,17 +29,17 @@ def terminal_text(result: SweepResult) -> str:
             tables.ending(result),
             tables.failures(result.trials, 3),
             scores.against_baseline([result.scored]),
-            *claims.evidence(result.verdicts),
-            *claims.answer(result.verdicts),
-            advice.edge_advice(result),
+            *verdict_text.evidence(result.verdicts),
+            *verdict_text.answer(result.verdicts),
+            next_steps.edge_advice(result),
         ]
     )
 
 
 def answer(result: SweepResult) -> list[str]:
     winner = result.winner
-    won = f"The best trial is number {winner.number}: {cell_name(winner.params)}." if winner.params else ""
-    return [*claims.answer(result.verdicts), scores.against_baseline([result.scored]), won]
+    won = f"The best trial is number {winner.number}: {format_params(winner.params)}." if winner.params else ""
+    return [*verdict_text.answer(result.verdicts), scores.against_baseline([result.scored]), won]
 
 
 def sections(result: SweepResult, command: str) -> Sections:
@@ -46,14 +47,19 @@ def sections(result: SweepResult, command: str) -> Sections:
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
         **page_of(result.findings),
-        "How claims are judged": claims.METHOD if result.verdicts else [],
-        "The winner": [data_sentence(result), *scores.of_sweep(result), *_settings(result), advice.at_the_edge(result)],
+        "How claims are judged": verdict_text.METHOD if result.verdicts else [],
+        "The winner": [
+            data_sentence(result),
+            *scores.of_sweep(result),
+            *_settings(result),
+            next_steps.at_the_edge(result),
+        ],
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Trials that failed": [tables.failures(result.trials, 20)],
         "Which settings mattered": [plots.importance(result), plots.slices(result)],
         "Learning curves": [plots.curves(result)],
         "Scores by user": [segments, _SEGMENTS] if segments else [],
-        **advice.section(advice.after_sweep(result), command),
+        **next_steps.section(next_steps.after_sweep(result), command),
     }
 
 
@@ -64,6 +70,6 @@ def _settings(result: SweepResult) -> list[Block | None]:
     del settings["model._target_"]
     searched = {name: ranges.in_words(plan.space, name) for name in plan.space}
     searched |= {name: f"follows {text}" for name, text in plan.learner(params).ties.items() if name not in searched}
-    rows = [[name, shown(settings[name]), words] for name, words in searched.items()]
-    fixed = ", ".join(f"{name}={shown(value)}" for name, value in settings.items() if name not in searched)
+    rows = [[name, format_value(settings[name]), words] for name, words in searched.items()]
+    fixed = ", ".join(f"{name}={format_value(value)}" for name, value in settings.items() if name not in searched)
     return [Table(["setting", "winner", "searched over"], rows) if rows else None, f"It has {fixed}."]

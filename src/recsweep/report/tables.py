@@ -5,11 +5,11 @@ from statistics import fmean, stdev
 
 from recsweep.config.plan import Plan
 from recsweep.evaluation.intervals import Interval
-from recsweep.labels import cell_name, counted, shown
-from recsweep.report.blocks import Table
+from recsweep.rendering.blocks import Table
 from recsweep.report.result import SweepResult
-from recsweep.search.trials import Trial, ranked, tally
-from recsweep.tasks.list_metrics import FEWEST_USERS, USERS
+from recsweep.search.trials import Trial, count_states, ranked
+from recsweep.tasks.list_metrics import LIST_USERS, MIN_USERS
+from recsweep.util.text import format_params, format_value, plural
 
 
 def score_text(score: float | None) -> str:
@@ -34,7 +34,7 @@ def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | 
         [
             str(trial.number),
             *(score_text(trial.scores[metric.name]) for metric in plan.headline),
-            *(shown(trial.params[name]) for name in plan.space),
+            *(format_value(trial.params[name]) for name in plan.space),
             str(trial.epoch),
         ]
         for trial in best
@@ -56,20 +56,20 @@ def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float
 
 
 def ending(result: SweepResult) -> str:
-    counts = ", ".join(f"{count} {state}" for state, count in tally(result.trials).items())
+    counts = ", ".join(f"{count} {state}" for state, count in count_states(result.trials).items())
     text = f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
     if inherited := sum(bool(trial.source) for trial in result.trials):
         text += f" It took over {inherited:,} of them from an earlier sweep."
-    if users := round(result.winner.scores.get(USERS, 0)):
-        text += f" Each fold scored the lists of about {counted(users, 'user')}."
-        if users < FEWEST_USERS:
+    if users := round(result.winner.scores.get(LIST_USERS, 0)):
+        text += f" Each fold scored the lists of about {plural(users, 'user')}."
+        if users < MIN_USERS:
             text += " That is too few to tell trials apart."
     return text
 
 
 def failures(trials: Sequence[Trial], count: int) -> Table | None:
     failed = [trial for trial in trials if trial.state == "failed"]
-    rows = [[str(trial.number), cell_name(trial.params), trial.reason] for trial in failed[:count]]
+    rows = [[str(trial.number), format_params(trial.params), trial.reason] for trial in failed[:count]]
     if len(failed) > count:
         rows.append([f"{len(failed) - count:,} more", "", "see trials.csv"])
     return Table(["failed trial", "settings", "reason"], rows) if rows else None

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints, Mask
-from recsweep.data.folds import Counts
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
+from recsweep.data.training_set import Counts
+from recsweep.util.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingInfo:
     """What a scorer was trained on. `noise` is the variance of its validation errors, on the 1-5 scale.
 
     `ranked_histories` has the users' rows if it was trained to rank them, so that its scores predict no values.
@@ -35,7 +35,7 @@ class Update(NamedTuple):
     history: sparse.csr_array
 
 
-class State(NamedTuple):
+class ScorerState(NamedTuple):
     """A scorer as it is saved: plain values for JSON, arrays of numbers, and any scorers that it is made of."""
 
     values: Mapping[str, Any]
@@ -43,7 +43,7 @@ class State(NamedTuple):
     parts: Sequence["Scorer"] = ()
 
 
-class Known(NamedTuple):
+class KnownIds(NamedTuple):
     users: Mask
     items: Mask
 
@@ -62,7 +62,7 @@ class Scorer(ABC):
         """A new users x all items matrix, to rank by."""
 
     @abstractmethod
-    def fold_in(self, histories: sparse.csr_array, training: Training) -> "Scorer":
+    def fold_in(self, histories: sparse.csr_array, training: TrainingInfo) -> "Scorer":
         """A scorer of the same items for new users, who are numbered as the rows of `histories` are."""
 
     @abstractmethod
@@ -74,19 +74,19 @@ class Scorer(ABC):
         """For each item of each user's list, the `liked` items that explain it best. Spare places hold -1."""
 
     @abstractmethod
-    def state(self) -> State:
+    def state(self) -> ScorerState:
         """What `restore` needs."""
 
     @classmethod
     @abstractmethod
-    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
         """Raise ValueError if the state is not of this many users and items."""
 
-    def updated(self, update: Update, training: Training) -> "Scorer":
+    def updated(self, update: Update, training: TrainingInfo) -> "Scorer":
         """As `fold_in` for one stored user, keeping what only the scorer knows of them, such as their events' ages."""
         return self.fold_in(update.history, training)
 
-    def predict_rows(self, rows: Ratings, scale: Scale) -> Floats:
+    def predict_rows(self, rows: Interactions, scale: Scale) -> Floats:
         """As `predict`, in each row's context if it has learnt any. It reads no row's value."""
         return self.predict(rows.users, rows.items, scale)
 
@@ -94,9 +94,9 @@ class Scorer(ABC):
         """A scorer for one context, which has a code for each field."""
         return self
 
-    def known(self, counts: Counts) -> Known:
+    def known(self, counts: Counts) -> KnownIds:
         """The ids that it has learnt about, from these numbers of training rows."""
-        return Known(counts.users > 0, counts.items > 0)
+        return KnownIds(counts.users > 0, counts.items > 0)
 
 
 def sparse_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Any]:

@@ -8,15 +8,15 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import Counts
-from recsweep.data.ratings import within
+from recsweep.data.interactions import pairs_in_shape
 from recsweep.data.scale import Scale
+from recsweep.data.training_set import Counts
 from recsweep.kernels.compiling import kernel
-from recsweep.scorers.base import Known, Scorer, State, Training, Update, sparse_arrays, sparse_from
-from recsweep.scorers.top import Shelf, best_of, pair_scores
+from recsweep.scorers.base import KnownIds, Scorer, ScorerState, TrainingInfo, Update, sparse_arrays, sparse_from
+from recsweep.scorers.top_n import Candidates, pair_scores, top_n_of_scores
+from recsweep.util.arrays import Floats, Ints
 
-CANDIDATES = 300
+BLEND_CANDIDATES = 300
 
 
 @dataclass
@@ -41,15 +41,15 @@ class Blended(Scorer):
 
     def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
         """The scores that lists are ordered by. An unknown index has 0, as the mean candidate has."""
-        inside = within(users, items, self.histories.shape)
+        inside = pairs_in_shape(users, items, self.histories.shape)
         predictions = np.zeros(len(users))
         predictions[inside] = pair_scores(self._scores, users[inside], items[inside], self.histories.shape[1])
         return predictions
 
-    def fold_in(self, histories: sparse.csr_array, training: Training) -> Self:
+    def fold_in(self, histories: sparse.csr_array, training: TrainingInfo) -> Self:
         return self._for([member.fold_in(histories, training) for member in self.members], histories)
 
-    def updated(self, update: Update, training: Training) -> Self:
+    def updated(self, update: Update, training: TrainingInfo) -> Self:
         return self._for([member.updated(update, training) for member in self.members], update.history)
 
     def similarities(self, item: int) -> Floats | None:
@@ -66,15 +66,15 @@ class Blended(Scorer):
                 reasons[unexplained] = found[unexplained]
         return reasons
 
-    def known(self, counts: Counts) -> Known:
+    def known(self, counts: Counts) -> KnownIds:
         return self.members[0].known(counts)
 
-    def state(self) -> State:
+    def state(self) -> ScorerState:
         arrays = {**sparse_arrays("history", self.histories), "users": self.counts.users, "items": self.counts.items}
-        return State({"weights": self.weights, "lists_repeat": self.keeps_seen}, arrays, self.members)
+        return ScorerState({"weights": self.weights, "lists_repeat": self.keeps_seen}, arrays, self.members)
 
     @classmethod
-    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
         values, arrays, members = state
         counts = Counts(arrays["users"], arrays["items"])
         if tuple(map(len, counts)) != shape or len(members) != len(values["weights"]):
@@ -82,8 +82,8 @@ class Blended(Scorer):
         return cls(members, values["weights"], sparse_from("history", arrays, shape), counts, values["lists_repeat"])
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return Shelf.of(self, self.counts, 0, self.keeps_seen)
+    def _shelf(self) -> Candidates:
+        return Candidates.of(self, self.counts, 0, self.keeps_seen)
 
     def _for(self, members: Sequence[Scorer], histories: sparse.csr_array) -> Self:
         """The same blend, for other users."""
@@ -94,7 +94,7 @@ class Blended(Scorer):
     def _scores(self, users: Ints) -> Floats:
         histories = self.histories[users]
         first = np.ascontiguousarray(self.members[0].scores(users, histories), np.float32)
-        candidates = best_of(first.copy(), histories, self._shelf, CANDIDATES).items
+        candidates = top_n_of_scores(first.copy(), histories, self._shelf, BLEND_CANDIDATES).items
         total = np.zeros_like(first)
         _add_standardised(total, first, candidates, self.weights[0])
         for member, weight in zip(self.members[1:], self.weights[1:], strict=True):

@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, as_rows, load, splat, total
-from recsweep.scorers.base import State
+from recsweep.scorers.base import ScorerState
 from recsweep.scorers.factors import Factors
+from recsweep.util.arrays import Floats, Ints
 
 
 class Effects(NamedTuple):
@@ -53,7 +53,7 @@ class ContextFactors(Factors):
     def of(cls, base: Factors, effects: Effects) -> Self:
         return cls(base.mean, base.user_bias, base.item_bias, base.p, base.q, base.logistic, effects=effects)
 
-    def predict_rows(self, rows: Ratings, scale: Scale) -> Floats:
+    def predict_rows(self, rows: Interactions, scale: Scale) -> Floats:
         if rows.context is None:
             return self.predict(rows.users, rows.items, scale)
         shifts = _shifts(rows.users, rows.items, rows.context, self.p, self.q, self.effects)
@@ -64,12 +64,14 @@ class ContextFactors(Factors):
         plain = Factors(self.mean, self.user_bias, self.item_bias, self.p, self.q, self.logistic)
         return _with_values(plain, self.effects.weights[rows], self.effects.vectors[rows])
 
-    def state(self) -> State:
+    def state(self) -> ScorerState:
         values, arrays, _ = super().state()
-        return State(values, {**arrays, **{f"context_{name}": each for name, each in self.effects._asdict().items()}})
+        return ScorerState(
+            values, {**arrays, **{f"context_{name}": each for name, each in self.effects._asdict().items()}}
+        )
 
     @classmethod
-    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
         factors = Factors.restore(state, shape)
         starts, weights, vectors = (state.arrays[f"context_{name}"] for name in Effects._fields)
         if vectors.shape != (starts[-1], factors.p.shape[1]) or len(weights) != len(vectors):

@@ -8,14 +8,14 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import Counts
-from recsweep.data.scale import SANE_SCORE, Line, Scale
+from recsweep.data.scale import MAX_SCORE, LinearMap, Scale
+from recsweep.data.training_set import Counts
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
-from recsweep.scorers.base import Known, Scorer, State, Training, Update
+from recsweep.scorers.base import KnownIds, Scorer, ScorerState, TrainingInfo, Update
 from recsweep.scorers.fold_in import HistoryMap, UserPrior
-from recsweep.scorers.nearness import cosines_with, nearest_among, unit_rows
+from recsweep.scorers.similarity import cosines_with, nearest_among, unit_rows
+from recsweep.util.arrays import Floats, Ints
 
 
 class _Form(NamedTuple):
@@ -88,7 +88,7 @@ class Factors(Scorer):
             scores += self.mean + self.user_bias[users, None]
         return scores
 
-    def fold_in(self, histories: sparse.csr_array, training: Training) -> "Factors":
+    def fold_in(self, histories: sparse.csr_array, training: TrainingInfo) -> "Factors":
         if training.ranked_histories is not None:
             return self._with_users(self._history_map(training)(histories))
         if self._prior is None:
@@ -101,7 +101,7 @@ class Factors(Scorer):
             rows.append(self._new_user(self._prior, history.indices[usable], history.data[usable], training))
         return self._with_users(np.array(rows))
 
-    def updated(self, update: Update, training: Training) -> "Factors":
+    def updated(self, update: Update, training: TrainingInfo) -> "Factors":
         """If it ranks, the user's trained weights move by as much as the new events move the map's."""
         if training.ranked_histories is None:
             return self.fold_in(update.history, training)
@@ -115,16 +115,16 @@ class Factors(Scorer):
     def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         return nearest_among(self._unit, lists, liked, count)
 
-    def known(self, counts: Counts) -> Known:
+    def known(self, counts: Counts) -> KnownIds:
         """Attributes give a bias to an id without ratings."""
         rated = super().known(counts)
-        return Known(rated.users | (self.user_bias != 0), rated.items | (self.item_bias != 0))
+        return KnownIds(rated.users | (self.user_bias != 0), rated.items | (self.item_bias != 0))
 
-    def state(self) -> State:
-        return State(self._form._asdict(), self._weights._asdict())
+    def state(self) -> ScorerState:
+        return ScorerState(self._form._asdict(), self._weights._asdict())
 
     @classmethod
-    def restore(cls, state: State, shape: tuple[int, int]) -> Self:
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
         form = {name: state.values[name] for name in _Form._fields}
         weights = {name: state.arrays[name] for name in _Weights._fields}
         if (len(weights["p"]), len(weights["q"])) != shape:
@@ -151,7 +151,7 @@ class Factors(Scorer):
     def _with_users(self, weights: Floats) -> "Factors":
         return replace(self, user_bias=weights[:, 0], p=weights[:, 1:])
 
-    def _history_map(self, training: Training) -> HistoryMap:
+    def _history_map(self, training: TrainingInfo) -> HistoryMap:
         if self._map is None:
             self._map = HistoryMap(training.ranked_histories, self._users, self.q, training.scale)
         return self._map
@@ -161,7 +161,7 @@ class Factors(Scorer):
         _predict(_Pairs(users, items, shifts), self._weights, if_wide(self.p), self._form, scale.line, predictions)
         return predictions
 
-    def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: Training) -> Floats:
+    def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: TrainingInfo) -> Floats:
         """The bias, and then the factors."""
         design = np.column_stack([np.ones(len(items)), self.q[items]])
         offsets = np.zeros(len(items)) if self.bias_free else self.mean + self.item_bias[items]
@@ -171,7 +171,9 @@ class Factors(Scorer):
 
 
 @kernel
-def _predict(pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, line: Line, predictions: Floats) -> None:
+def _predict(
+    pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, line: LinearMap, predictions: Floats
+) -> None:
     users, items, shifts = pairs
     user_bias, item_bias, p, q = weights
     for row in range(len(predictions)):
@@ -195,7 +197,7 @@ def _predict(pairs: _Pairs, weights: _Weights, wide: int | None, form: _Form, li
 
 
 @subroutine
-def _to_scale(scores: Floats, logistic: bool, line: Line) -> None:
+def _to_scale(scores: Floats, logistic: bool, line: LinearMap) -> None:
     """In a pass of its own, which the compiler can vectorise."""
     for row in range(len(scores)):
         score = scores[row]
@@ -203,4 +205,4 @@ def _to_scale(scores: Floats, logistic: bool, line: Line) -> None:
             prediction = 1 / (1 + math.exp(-score))
         else:
             prediction = min(max(line.low + (score - line.origin) * line.stretch, line.low), line.high)
-        scores[row] = prediction if abs(score) < SANE_SCORE else np.nan
+        scores[row] = prediction if abs(score) < MAX_SCORE else np.nan

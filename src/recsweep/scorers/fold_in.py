@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Mask
 from recsweep.data.scale import Scale
+from recsweep.util.arrays import Floats, Mask
 
 _NEWTON_STEPS = 25
-_MOST_USERS = 20_000
+_MAX_USERS = 20_000
 _RIDGE = 0.01  # of each feature's own sum of squares
 
 
@@ -54,7 +54,7 @@ class HistoryMap:
     def __init__(self, histories: sparse.csr_array, trained: Floats, q: Floats, scale: Scale) -> None:
         self._q = q.astype(np.float64)
         self._scale = scale
-        users = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(histories.indptr)))[:_MOST_USERS]
+        users = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(histories.indptr)))[:_MAX_USERS]
         features = self._features(histories[users])
         gram = features.T @ features
         gram[np.diag_indices(len(gram))] *= 1 + _RIDGE

@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.dense import as_strips, times
-from recsweep.scorers.base import State
-from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import ScorerState
+from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.util.arrays import Floats, Ints
 
 _ROUNDING = 1e-5  # of a row's largest score
 
@@ -33,7 +33,7 @@ class Graph(NamedTuple):
         return times(self.by_item, times(self.by_user, signals))
 
 
-class Shape(NamedTuple):
+class FilterSettings(NamedTuple):
     beta: float
     c2: float
     c3: float
@@ -48,7 +48,7 @@ class GraphFilter(ItemToItem):
 
     graph: Graph
     vectors: Floats
-    shape: Shape
+    shape: FilterSettings
 
     def similarities(self, item: int) -> Floats | None:
         """The cosines of R's columns."""
@@ -88,12 +88,12 @@ class GraphFilter(ItemToItem):
         scores *= scales
         return scores
 
-    def _own_state(self) -> State:
-        return State(self.shape._asdict(), {"vectors": self.vectors})
+    def _own_state(self) -> ScorerState:
+        return ScorerState(self.shape._asdict(), {"vectors": self.vectors})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: State) -> Self:
+    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
         vectors = state.arrays["vectors"]
         require_shapes(state.arrays, vectors=(profiles.matrix.shape[1], vectors.shape[-1]))
-        shape = Shape(*(state.values[name] for name in Shape._fields))
+        shape = FilterSettings(*(state.values[name] for name in FilterSettings._fields))
         return cls(profiles, Graph.of(profiles.matrix), vectors, shape)

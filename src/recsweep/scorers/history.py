@@ -5,13 +5,13 @@ from typing import ClassVar, Self
 
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
-from recsweep.scorers.base import State
-from recsweep.scorers.ranker import ItemToItem, Profiles
+from recsweep.scorers.base import ScorerState
+from recsweep.scorers.linear import ItemToItem, Profiles
+from recsweep.util.arrays import Floats, Ints
 
 
 @dataclass
-class History(ItemToItem):
+class HistoryScorer(ItemToItem):
     """W is the identity. The rest of a list is a tie, and so goes to the popular items."""
 
     kind: ClassVar[str] = "history"
@@ -25,9 +25,9 @@ class History(ItemToItem):
     def _weights_of(self, items: Ints) -> Floats:
         return sparse.eye_array(self.profiles.matrix.shape[1], dtype="float32", format="csr")[items].toarray()
 
-    def _own_state(self) -> State:
-        return State({}, {})
+    def _own_state(self) -> ScorerState:
+        return ScorerState({}, {})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: State) -> Self:
+    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
         return cls(profiles)

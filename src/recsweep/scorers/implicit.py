@@ -7,15 +7,15 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.dense import paired_products
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
 from recsweep.kernels.small import padded, product, ridge_solution
-from recsweep.scorers.base import State
-from recsweep.scorers.nearness import cosines_with, unit_rows
-from recsweep.scorers.ranker import Profiles, Ranker, require_shapes
+from recsweep.scorers.base import ScorerState
+from recsweep.scorers.linear import LinearScorer, Profiles, require_shapes
+from recsweep.scorers.similarity import cosines_with, unit_rows
+from recsweep.util.arrays import Floats, Ints
 
 
 class Penalties(NamedTuple):
@@ -34,7 +34,7 @@ class _Ridge(NamedTuple):
 
 
 @dataclass
-class ImplicitFactors(Ranker):
+class ImplicitFactors(LinearScorer):
     """score(u, i) = p[u]·q[i], where p[u] = A⁻¹·Σ_j X(u,j)·q[j], and so W(j,i) = q[j]·A⁻¹·q[i] for this user.
 
     A = Σ_j X(u,j)·q[j]·q[j]ᵀ + α0·QᵀQ + λ·(n + α0·items)·I. QᵀQ is diagonal, and `variances` is that diagonal.
@@ -84,11 +84,13 @@ class ImplicitFactors(Ranker):
         diagonal = self._shared_diagonal + self.penalties.penalty * len(seen)
         return (matrix.data[span] * seen.T) @ seen + np.diag(diagonal)
 
-    def _own_state(self) -> State:
-        return State({"penalties": self.penalties._asdict()}, {"p": self.p, "q": self.q, "variances": self.variances})
+    def _own_state(self) -> ScorerState:
+        return ScorerState(
+            {"penalties": self.penalties._asdict()}, {"p": self.p, "q": self.q, "variances": self.variances}
+        )
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: State) -> Self:
+    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
         arrays = state.arrays
         users, items = profiles.matrix.shape
         width = len(arrays["variances"])

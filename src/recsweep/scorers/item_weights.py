@@ -5,10 +5,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.dense import STRIP, times
-from recsweep.scorers.base import State
-from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import ScorerState
+from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.util.arrays import Floats, Ints
 
 
 @dataclass
@@ -31,11 +31,11 @@ class ItemWeights(ItemToItem):
     def _weights_of(self, items: Ints) -> Floats:
         return self.weights[:, items].T
 
-    def _own_state(self) -> State:
-        return State({}, {"weights": self.weights})
+    def _own_state(self) -> ScorerState:
+        return ScorerState({}, {"weights": self.weights})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: State) -> Self:
+    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
         items = profiles.matrix.shape[1]
         require_shapes(state.arrays, weights=(items, items + -items % STRIP))
         return cls(profiles, state.arrays["weights"])

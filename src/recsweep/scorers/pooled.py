@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import Counts
 from recsweep.data.scale import Scale
+from recsweep.data.training_set import Counts
 from recsweep.kernels.dense import paired_products
-from recsweep.scorers.base import Known, State, Training, Update
-from recsweep.scorers.nearness import cosines_with, of_length_one, unit_rows
-from recsweep.scorers.ranker import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import KnownIds, ScorerState, TrainingInfo, Update
+from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.similarity import cosines_with, normalise_rows, unit_rows
+from recsweep.util.arrays import Floats, Ints
 
 
 @dataclass
@@ -34,19 +34,19 @@ class PooledFactors(ItemToItem):
         is_item = (items >= 0) & (items < len(self.q))
         return super().predict(users, items, scale) + is_item * self.item_bias.take(items, mode="clip")
 
-    def updated(self, update: Update, training: Training) -> Self:
+    def updated(self, update: Update, training: TrainingInfo) -> Self:
         """The user keeps what their own attributes add."""
-        pooled_before = of_length_one(self.profiles.matrix[[update.user]]) @ self.y
+        pooled_before = normalise_rows(self.profiles.matrix[[update.user]]) @ self.y
         updated = super().updated(update, training)
         return replace(updated, p=updated.p - self.usual + self.p[update.user] - pooled_before)
 
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)
 
-    def known(self, counts: Counts) -> Known:
+    def known(self, counts: Counts) -> KnownIds:
         """Attributes give factors and a bias to an id without rows."""
         rated = super().known(counts)
-        return Known(rated.users | self.p.any(axis=1), rated.items | (self.item_bias != 0))
+        return KnownIds(rated.users | self.p.any(axis=1), rated.items | (self.item_bias != 0))
 
     @cached_property
     def _unit(self) -> Floats:
@@ -64,13 +64,15 @@ class PooledFactors(ItemToItem):
         return self.q[items] @ self.y.T
 
     def _for(self, profiles: Profiles) -> Self:
-        return replace(self, profiles=profiles, p=of_length_one(profiles.matrix) @ self.y + self.usual)
+        return replace(self, profiles=profiles, p=normalise_rows(profiles.matrix) @ self.y + self.usual)
 
-    def _own_state(self) -> State:
-        return State({}, {"item_bias": self.item_bias, "p": self.p, "q": self.q, "y": self.y, "usual": self.usual})
+    def _own_state(self) -> ScorerState:
+        return ScorerState(
+            {}, {"item_bias": self.item_bias, "p": self.p, "q": self.q, "y": self.y, "usual": self.usual}
+        )
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: State) -> Self:
+    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
         users, items = profiles.matrix.shape
         width = len(state.arrays["usual"])
         shapes = {"item_bias": (items,), "p": (users, width), "q": (items, width), "y": (items, width)}

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Mask
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
+from recsweep.util.arrays import Floats, Mask
 
 _DAY = 86_400
-_MOST_HALVINGS = 20  # so that someone who has long been away still has a history
+_MAX_HALVINGS = 20  # so that someone who has long been away still has a history
 
 
 class Weighting(NamedTuple):
@@ -25,12 +25,12 @@ class Weighting(NamedTuple):
     count_weight: float
     half_life: float | None
 
-    def matrix(self, events: Ratings, liked: Mask, shape: tuple[int, int]) -> sparse.csr_array:
+    def matrix(self, events: Interactions, liked: Mask, shape: tuple[int, int]) -> sparse.csr_array:
         """The values of `events` are counts. Ages are counted from the newest, and without times all are new."""
         faded = events.values
         if self.half_life and events.times is not None:
             halvings = (events.times.max() - events.times) / (_DAY * self.half_life)
-            faded = (faded * 0.5 ** np.minimum(halvings, _MOST_HALVINGS)).astype(np.float32)
+            faded = (faded * 0.5 ** np.minimum(halvings, _MAX_HALVINGS)).astype(np.float32)
         likes = self._strengths(events[liked], faded[liked], shape)
         dislikes = self._strengths(events[~liked], faded[~liked], shape)
         dislikes.data = self.dislike_weight * np.minimum(dislikes.data, 1)
@@ -42,7 +42,7 @@ class Weighting(NamedTuple):
         faded = np.exp2(entries / _doublings(np.where(totals > 0, totals, 1)) ** power) - 1
         return _doublings(faded + added) * _doublings(totals + added) ** power
 
-    def _strengths(self, events: Ratings, faded: Floats, shape: tuple[int, int]) -> sparse.csr_array:
+    def _strengths(self, events: Interactions, faded: Floats, shape: tuple[int, int]) -> sparse.csr_array:
         matrix = replace(events, values=faded).totals(shape)
         matrix.data = _doublings(matrix.data)
         if self.count_weight != 1:

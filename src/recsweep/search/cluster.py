@@ -14,13 +14,13 @@ import scipy.linalg  # noqa: F401 - `threadpool_limits` reaches SciPy's BLAS onl
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
-from recsweep.addresses import public
-from recsweep.data.folds import Folds
 from recsweep.errors import UserError, first_line
 from recsweep.models.plugins import load, source_digest
-from recsweep.progress import note, step
+from recsweep.redaction import public_address
 from recsweep.search.pools import Submit
-from recsweep.version import code_version
+from recsweep.splitting.folds import Folds
+from recsweep.util.progress import note, step
+from recsweep.util.version import code_version
 
 _CONNECT_SECONDS = 15
 
@@ -49,15 +49,15 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
 
 
 @contextmanager
-def dask_pool(address: str, own_code: Mapping[str, Any], folds: Folds, name: str) -> Iterator[Submit]:
+def dask_pool(address: str, plugin_code: Mapping[str, Any], folds: Folds, name: str) -> Iterator[Submit]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(
-            f"No Dask scheduler answers at {public(address)}: {first_line(error)}. Check scheduler=."
+            f"No Dask scheduler answers at {public_address(address)}: {first_line(error)}. Check scheduler=."
         ) from None  # its message may hold a password
     plugin = f"recsweep-{name}"
-    imported = {path: each for path, each in own_code.items() if each.__module__ != "__main__"}  # that is sent whole
+    imported = {path: each for path, each in plugin_code.items() if each.__module__ != "__main__"}  # that is sent whole
     code = _Code(code_version(), {path: source_digest(each) for path, each in imported.items()})
     executor = client.get_executor(pure=False)
 
@@ -68,7 +68,7 @@ def dask_pool(address: str, own_code: Mapping[str, Any], folds: Folds, name: str
     with client:
         try:
             if not client.nthreads():
-                note(f"Waiting for a worker to join {public(address)}.")
+                note(f"Waiting for a worker to join {public_address(address)}.")
             with step("Sending the ratings to the workers"):
                 client.register_plugin(_Holder(folds), name=plugin)
             yield submit

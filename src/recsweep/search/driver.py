@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
-from recsweep.config.overrides import explained
+from recsweep.config.overrides import explain_validation_errors
 from recsweep.config.plan import Plan
 from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged, FoldResult, average
@@ -82,7 +82,7 @@ class _Running:
         self._futures: list[Future[FoldResult]] = []
         self._refusal = ""
         try:
-            with explained():
+            with explain_validation_errors():
                 self._recipe = plan.recipe(proposal.params)
         except UserError as error:  # each value is valid, but a model may refuse a combination
             self._refusal = f"its settings were refused: {str(error).rstrip('.')}"

@@ -14,12 +14,13 @@ from scipy import sparse
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner
-from recsweep.data.ratings import Dataset
-from recsweep.data.splits import duplicates_to_join
-from recsweep.files import slug
-from recsweep.models.plugin_source import is_ours
-from recsweep.models.plugins import MOVED, source_digest
-from recsweep.settings import Settings, flatten
+from recsweep.data.dataset import Dataset
+from recsweep.models.plugin_source import is_builtin
+from recsweep.models.plugins import MOVED_CLASSES, source_digest
+from recsweep.splitting.base import duplicates_to_join
+from recsweep.util.files import slug
+from recsweep.util.hashing import fingerprint
+from recsweep.util.settings import Settings, flatten
 
 Identity = dict[str, Any]
 SOURCE = "model.source"
@@ -35,8 +36,8 @@ _FORMAT_1 = {  # never add to this
     "search": "sampler pruner parallel repeats checkpoints metric space",
 }
 _BUDGET = {"trials", "default_trials", "timeout"}
-_MOST_NAMED = 4
-_FIRST_TARGETS = {now: first for first, now in MOVED.items()}
+_MAX_NAMED = 4
+_FIRST_TARGETS = {now: first for first, now in MOVED_CLASSES.items()}
 
 
 def identity_of(config: Config, data: Dataset) -> Identity:
@@ -48,7 +49,7 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         "search": search | {"metric": plan.metric.name, "order": list(plan.space)},
         "variants": config.variants,
         "learners": {name: _of_learner(learner) for name, learner in plan.learners.items()},
-        "graphs": {file: _of_matrix(data.items.links[file]) for file in _link_tables(plan, data)},
+        "graphs": {file: _of_matrix(data.items.links[file]) for file in _graph_files(plan, data)},
         "seed": config.seed,
         "device": config.device,
     }
@@ -61,7 +62,7 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         identity[STRATIFIED] = True
     if duplicates_to_join(data, config.split, config.data) is not None:
         identity["split.duplicates"] = "together"
-    if metric := plan.task.own_metric:
+    if metric := plan.task.custom_metric:
         identity[METRIC_SOURCE] = source_digest(metric.function)
     if config.seed in config.earlier:
         identity[EARLIER] = config.earlier[config.seed]
@@ -84,10 +85,10 @@ def _of_learner(learner: Learner) -> Identity:
     return identity
 
 
-def _link_tables(plan: Plan, data: Dataset) -> set[str]:
+def _graph_files(plan: Plan, data: Dataset) -> set[str]:
     """The data may hold those of a job's other sweeps too."""
     recipes = plan.extreme_recipes() if data.items.links else []
-    return {file for recipe in recipes for file in recipe.model.link_tables}
+    return {file for recipe in recipes for file in recipe.model.graph_files}
 
 
 def _of_matrix(matrix: sparse.csr_array) -> str:
@@ -100,16 +101,12 @@ def _later_and_unchanged(section: str, settings: Settings | None) -> Iterator[st
     if settings is None:
         return
     kinds = [kind for kind in type(settings).__mro__ if issubclass(kind, Settings)]
-    ours = next(kind for kind in kinds if is_ours(kind.__module__))
+    ours = next(kind for kind in kinds if is_builtin(kind.__module__))
     for name, field in ours.model_fields.items():
         key = field.alias or name
         default = field.get_default(call_default_factory=True)
         if key not in _FORMAT_1[section].split() and getattr(settings, name) == default:
             yield from flatten(settings.model_dump(include={name}), f"{section}.")
-
-
-def fingerprint(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def study_name(config: Config, data: Dataset, identity: Identity) -> str:
@@ -118,7 +115,7 @@ def study_name(config: Config, data: Dataset, identity: Identity) -> str:
     return config.study or slug("-".join(filter(None, parts)))
 
 
-def differences(old: Identity, new: Identity) -> str:
+def describe_differences(old: Identity, new: Identity) -> str:
     """Such as `seed was 0 and is now 1`. Empty if there are none."""
     absent = "not set"
     changes = []
@@ -131,6 +128,6 @@ def differences(old: Identity, new: Identity) -> str:
             changes.append(f"the {'model' if name == SOURCE else 'metric'}'s source code has changed")
         else:
             changes.append(f"{name} was {was} and is now {now}")
-    if len(changes) > _MOST_NAMED:
-        changes[_MOST_NAMED:] = [f"and {len(changes) - _MOST_NAMED} more"]
+    if len(changes) > _MAX_NAMED:
+        changes[_MAX_NAMED:] = [f"and {len(changes) - _MAX_NAMED} more"]
     return "; ".join(changes)

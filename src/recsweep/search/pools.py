@@ -18,8 +18,8 @@ import loky
 import psutil
 from threadpoolctl import threadpool_limits
 
-from recsweep.data.folds import Folds
 from recsweep.errors import UserError
+from recsweep.splitting.folds import Folds
 
 Submit = Callable[..., Future[Any]]
 _SWITCH_SECONDS = 1e-4  # an epoch can take less than Python's usual 5 ms wait for the GIL

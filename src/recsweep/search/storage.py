@@ -13,12 +13,12 @@ from optuna.storages import RDBStorage
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from recsweep.addresses import public
-from recsweep.databases import refuse_foreign
 from recsweep.errors import UserError, first_line
-from recsweep.files import create_once, expanded, lock_file, locked
-from recsweep.process import quiet
-from recsweep.search.identity import fingerprint
+from recsweep.redaction import public_address
+from recsweep.util.databases import refuse_foreign
+from recsweep.util.files import create_once, expand_path, lock_file, locked
+from recsweep.util.hashing import fingerprint
+from recsweep.util.process import silence_loggers
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBS
     busy = f"Study {study} is running already, in another process. Wait for it to end, or stop it."
     connect = _sqlite if url.get_backend_name() == "sqlite" else _postgresql
     try:
-        with quiet(logging.getLogger("optuna")), connect(url, study, busy) as storage:
+        with silence_loggers(logging.getLogger("optuna")), connect(url, study, busy) as storage:
             try:
                 yield storage
             finally:
@@ -38,7 +38,7 @@ def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBS
         cause = error.__cause__ or error
         reason = first_line(getattr(cause, "orig", cause))
         raise UserError(
-            f"Cannot use the study's storage, {public(address or str(url))}: {reason}. The trials stored so far are "
+            f"Cannot use the study's storage, {public_address(address or str(url))}: {reason}. The trials stored so far are "
             "kept. Check the disk space or the server, and run the command again to resume."
         ) from None  # the driver's message may hold a part of the password
 
@@ -55,7 +55,7 @@ def _url(address: str | None) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-        return url.set(database=str(expanded(url.database)))
+        return url.set(database=str(expand_path(url.database)))
     if url.get_backend_name() == "postgresql":
         return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url
     raise UserError(

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from recsweep.config.plan import Plan
 from recsweep.errors import UserError
-from recsweep.interrupts import uninterrupted
-from recsweep.search.identity import Identity, differences
+from recsweep.search.identity import Identity, describe_differences
 from recsweep.search.trials import Trial
+from recsweep.util.interrupts import uninterrupted
 
 FORMAT = 1
 ABOUT = "about"  # the note with the name of its data, and its folder
@@ -19,7 +19,7 @@ _KEY = "recsweep"
 _TRIAL = TypeAdapter(Trial)
 
 
-class Stored(NamedTuple):
+class StoredStudy(NamedTuple):
     """What the storage holds under a name."""
 
     uid: str
@@ -28,14 +28,14 @@ class Stored(NamedTuple):
     notes: dict[str, Any]
 
 
-def find_stored(storage: BaseStorage, name: str) -> Stored | None:
+def find_study(storage: BaseStorage, name: str) -> StoredStudy | None:
     try:
         number = storage.get_study_id_from_name(name)
     except KeyError:
         return None
     notes = storage.get_study_user_attrs(number)
     header = notes.get(_KEY)
-    return Stored(header["uid"], header["identity"], storage.get_n_trials(number), notes) if header else None
+    return StoredStudy(header["uid"], header["identity"], storage.get_n_trials(number), notes) if header else None
 
 
 def stored_trials(storage: BaseStorage, name: str) -> list[Trial]:
@@ -62,7 +62,7 @@ class Study:
             raise UserError(f"Study {name} has trials that recsweep did not run. Choose another name with study=.")
         if header["format"] > FORMAT:
             raise UserError(f"Study {name} was made by a newer recsweep. Upgrade, or choose another name with study=.")
-        if changed := differences(header["identity"], identity):
+        if changed := describe_differences(header["identity"], identity):
             raise UserError(
                 f"Study {name} has other settings: {changed}. Undo that, or choose another name with study=."
             )

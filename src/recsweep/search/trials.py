@@ -75,6 +75,6 @@ def with_first_fold(trials: Sequence[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial.folds and trial.state != "failed"]
 
 
-def tally(trials: Sequence[Trial]) -> dict[str, int]:
+def count_states(trials: Sequence[Trial]) -> dict[str, int]:
     counts = Counter(trial.state for trial in trials)
     return {state: counts[state] for state in _STATES}  # type: ignore[index]

@@ -6,9 +6,9 @@ import loky
 
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.plan import Plan
-from recsweep.data.folds import Folds
 from recsweep.errors import UserError
 from recsweep.search.pools import Submit, process_pool, thread_pool
+from recsweep.splitting.folds import Folds
 
 
 class Workers:
@@ -18,9 +18,9 @@ class Workers:
         jobs = min(plan.search.parallel, plan.budget) * plan.folds
         usual = 1 if plan.device == "cuda" else loky.cpu_count()  # each process would open a CUDA context of its own
         self.local = 0 if scheduler else min(wanted or usual, jobs)
-        self.use_torch = any(each.model.uses_torch(optimizer_in(each.optimizer)) for each in plan.every_learner)
+        self.use_torch = any(each.model.uses_torch(optimizer_in(each.optimizer)) for each in plan.all_learners)
         self.use_processes = self.use_torch and self.local > 1
-        self._own_code = plan.own_code
+        self._plugin_code = plan.plugin_code
         self._scheduler = scheduler
 
     def start(self, folds: Folds, name: str) -> AbstractContextManager[Submit]:
@@ -29,7 +29,7 @@ class Workers:
                 from recsweep.search.cluster import dask_pool
             except ModuleNotFoundError as error:
                 raise UserError("scheduler= needs Dask. Install recsweep with its `cluster` extra.") from error
-            return dask_pool(self._scheduler, self._own_code, folds, name)
+            return dask_pool(self._scheduler, self._plugin_code, folds, name)
         if self.use_processes:
             return process_pool(folds, self.local)
         return thread_pool(folds, self.local)

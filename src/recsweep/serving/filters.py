@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsweep.arrays import Mask
-from recsweep.data.ids import LIKE_A_PATH, look_up
+from recsweep.data.ids import PATH_PATTERN, look_up
 from recsweep.errors import UserError
-from recsweep.progress import note
+from recsweep.util.arrays import Mask
+from recsweep.util.progress import note
 
 _BETWEEN_IDS = re.compile(r"""[\s,;|\[\]'"]+""")
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+\d+")
@@ -37,10 +37,10 @@ class Filters:
 
     def _chosen(self, setting: str, chosen: Any) -> Mask:
         if isinstance(chosen, os.PathLike) or (isinstance(chosen, str) and chosen not in self._items):
-            from recsweep.data.requests import read_items
-            from recsweep.data.settings import Form
+            from recsweep.ingest.requests import read_items
+            from recsweep.ingest.settings import ReadOptions
 
-            chosen = read_items(chosen, Form(), setting, self._items)
+            chosen = read_items(chosen, ReadOptions(), setting, self._items)
         names, rows = look_up(self._items, chosen)
         if len(unknown := names[rows < 0]):
             if setting == "exclude":
@@ -58,7 +58,7 @@ class Filters:
             raise UserError(
                 f"exclude has {unknown[is_near][0]!r}, and the model's id is {meant!r}. Write it so, as text."
             )
-        if (path := next(filter(LIKE_A_PATH.search, unknown), None)) and not self._are_like_paths:
+        if (path := next(filter(PATH_PATTERN.search, unknown), None)) and not self._are_like_paths:
             raise UserError(
                 f"exclude has {path[:60]!r} as an id, and it looks like a file. Give the ids that it holds."
             )
@@ -71,7 +71,7 @@ class Filters:
 
     @cached_property
     def _are_like_paths(self) -> bool:
-        return any(map(LIKE_A_PATH.search, self._items))
+        return any(map(PATH_PATTERN.search, self._items))
 
     @cached_property
     def _are_phrases(self) -> bool:

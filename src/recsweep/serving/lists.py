@@ -6,25 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
 from recsweep.scorers.base import Scorer, Update
-from recsweep.scorers.top import Shelf, top_lists
-from recsweep.serving.saved import SavedModel
+from recsweep.scorers.top_n import Candidates, top_n
+from recsweep.serving.saved_model import SavedModel
+from recsweep.util.arrays import Floats, Ints
 
 _REASONS = 3
 
 
-class Request(NamedTuple):
+class ListRequest(NamedTuple):
     """What is asked of every list. `scorer` is the model's, in `context`. It orders them unless a `ranker` does."""
 
     n: int
-    shelf: Shelf
+    shelf: Candidates
     context: Ints
     scorer: Scorer
     ranker: Scorer | None
 
 
-class Explained(NamedTuple):
+class Recommendations(NamedTuple):
     """Users x places arrays, with a row of reasons for each place. A spare place or reason holds -1."""
 
     items: Ints
@@ -32,7 +32,7 @@ class Explained(NamedTuple):
     reasons: Ints
 
 
-def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Explained:
+def stored_users_lists(model: SavedModel, users: Ints, request: ListRequest) -> Recommendations:
     """In model format 1, a user whose ratings all fell in the test set was not trained on, and is folded in."""
     histories = model.rated[users]
     lists = _lists(model, users, histories, request)
@@ -46,7 +46,7 @@ def stored_users_lists(model: SavedModel, users: Ints, request: Request) -> Expl
     return lists
 
 
-def given_list(model: SavedModel, user: int, given: Mapping[int, float], request: Request) -> Explained:
+def given_list(model: SavedModel, user: int, given: Mapping[int, float], request: ListRequest) -> Recommendations:
     """For a stored user, or with -1 a new one, who has these values by item: a rating replaces, a count adds."""
     training = model.training
     stored = model.rated[[user] if user >= 0 else []]
@@ -60,12 +60,12 @@ def given_list(model: SavedModel, user: int, given: Mapping[int, float], request
     return _folded(model, history, request, lambda scorer: scorer.updated(update, training))
 
 
-def popular_list(model: SavedModel, request: Request) -> Explained:
+def popular_list(model: SavedModel, request: ListRequest) -> Recommendations:
     """For someone of whom nothing is known."""
     shelf = request.shelf
     items = shelf.by_popularity[shelf.eligible[shelf.by_popularity]][: request.n]
     scores = request.scorer.predict(np.full_like(items, -1), items, model.scale_of_scores)
-    return Explained(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
+    return Recommendations(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
 
 
 def _as_row(values: Mapping[int, float], items: int) -> sparse.csr_array:
@@ -73,17 +73,17 @@ def _as_row(values: Mapping[int, float], items: int) -> sparse.csr_array:
 
 
 def _folded(
-    model: SavedModel, histories: sparse.csr_array, request: Request, fold: Callable[[Scorer], Scorer]
-) -> Explained:
+    model: SavedModel, histories: sparse.csr_array, request: ListRequest, fold: Callable[[Scorer], Scorer]
+) -> Recommendations:
     """`fold` turns a scorer into one for the users who have these histories."""
     scorer = fold(model.scorer).in_context(request.context)
     ranker = fold(request.ranker) if request.ranker else None
     return _lists(model, np.arange(histories.shape[0]), histories, request._replace(scorer=scorer, ranker=ranker))
 
 
-def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request: Request) -> Explained:
+def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request: ListRequest) -> Recommendations:
     orderer = request.ranker or request.scorer
-    items, scores = top_lists(orderer, users, histories, request.shelf, request.n)
+    items, scores = top_n(orderer, users, histories, request.shelf, request.n)
     liked = histories.copy()
     liked.data = model.training.scale.liked(histories.data)
     if not model.ranks:
@@ -92,4 +92,4 @@ def _lists(model: SavedModel, users: Ints, histories: sparse.csr_array, request:
         if not request.ranker:  # its reasons are neighbours, and a rare item's nearness is noise
             liked.data &= request.shelf.eligible[histories.indices]
     liked.eliminate_zeros()
-    return Explained(items, scores.astype(np.float64), orderer.reasons(users, items, liked, _REASONS))
+    return Recommendations(items, scores.astype(np.float64), orderer.reasons(users, items, liked, _REASONS))

@@ -8,9 +8,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import PyFuncModel
 
 from recsweep.errors import UserError
-from recsweep.serving.answers import answer
 from recsweep.serving.recommender import Recommender
-from recsweep.serving.saved import SavedModel
+from recsweep.serving.responses import answer
+from recsweep.serving.saved_model import SavedModel
 
 _enforcing_predict = PyFuncModel.predict
 

@@ -9,21 +9,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsweep.arrays import Ints
-from recsweep.data.context import Context, encode, one_context
-from recsweep.data.folds import Memo
-from recsweep.data.ids import is_one, look_up
-from recsweep.data.ratings import Ratings
+from recsweep.data.context import Context, encode, encode_one
+from recsweep.data.ids import is_scalar, look_up
+from recsweep.data.interactions import Interactions
 from recsweep.errors import UserError, require_choice
 from recsweep.kernels.selection import best_in_rows
 from recsweep.scorers.base import Scorer
-from recsweep.scorers.top import Shelf, usual_floor
+from recsweep.scorers.top_n import Candidates, default_min_ratings
 from recsweep.serving.filters import Filters
-from recsweep.serving.given import given_values
-from recsweep.serving.lists import Explained, Request, given_list, stored_users_lists
-from recsweep.serving.saved import SavedModel
+from recsweep.serving.lists import ListRequest, Recommendations, given_list, stored_users_lists
+from recsweep.serving.request_history import given_values
+from recsweep.serving.saved_model import SavedModel
+from recsweep.util.arrays import Ints
+from recsweep.util.memo import Memo
 
-_ROWS_A_BLOCK = 50_000
+_ROWS_PER_BLOCK = 50_000
 _ORDERS = ("ranker", "prediction")
 _STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item", "unknown context"], dtype=object)
 
@@ -37,7 +37,7 @@ class Recommender:
         self._counts = model.training.counts
         self._known = model.scorer.known(self._counts)
         self._floors = {order: model.floor(order) for order in _ORDERS}
-        self._usual_floor = usual_floor(self._counts)
+        self._usual_floor = default_min_ratings(self._counts)
         self._memo = Memo()
         self._users = pd.Index(model.users)
         self.item_ids = pd.Index(model.items)
@@ -54,7 +54,7 @@ class Recommender:
         """
         user_texts, u = look_up(self._users, users)
         item_texts, i = look_up(self.item_ids, items)
-        if len(u) != len(i) and not is_one(users) and not is_one(items):
+        if len(u) != len(i) and not is_scalar(users) and not is_scalar(items):
             raise UserError(f"predict got {len(u):,} users and {len(i):,} items. Give one of each for every pair.")
         user_rows, item_rows = np.broadcast_arrays(np.arange(len(u)), np.arange(len(i)))
         u = u[user_rows]
@@ -64,7 +64,7 @@ class Recommender:
         codes = encode(self.model.context, context, len(u))
         status = unknown_user + 2 * unknown_item
         status[(status == 0) & (codes < 0).any(axis=1)] = 4
-        rows = Ratings(u, i, np.zeros(len(u), np.float32), codes)
+        rows = Interactions(u, i, np.zeros(len(u), np.float32), codes)
         columns = {
             "user": user_texts[user_rows],
             "item": item_texts[item_rows],
@@ -115,7 +115,7 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """Everyone's lists, a block of users at a time."""
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
-        step = max(_ROWS_A_BLOCK // request.n, 1)
+        step = max(_ROWS_PER_BLOCK // request.n, 1)
         users = np.arange(len(self._users))
         return (self._stored_users_table(users[start : start + step], request) for start in users[::step])
 
@@ -143,7 +143,7 @@ class Recommender:
         order: str = "ranker",
         exclude: Any = None,
         only: Any = None,
-    ) -> Request:
+    ) -> ListRequest:
         """The options of a list, checked and by index."""
         if seen is not None:
             require_choice("seen", seen, ("exclude", "keep"))
@@ -152,10 +152,10 @@ class Recommender:
         ranker = self.model.ranker if order == "ranker" else None
         shelf = self._shelf(ranker or self.model.scorer, min_ratings, self._floors[order], keeps_seen)
         n = min(_count("n", n), len(self.item_ids))
-        codes = one_context(self.model.context, context)
-        return self.filtered(Request(n, shelf, codes, self.model.scorer.in_context(codes), ranker), exclude, only)
+        codes = encode_one(self.model.context, context)
+        return self.filtered(ListRequest(n, shelf, codes, self.model.scorer.in_context(codes), ranker), exclude, only)
 
-    def filtered(self, request: Request, exclude: Any = None, only: Any = None) -> Request:
+    def filtered(self, request: ListRequest, exclude: Any = None, only: Any = None) -> ListRequest:
         """The request with these filters, on top of any that it has."""
         if exclude is None and only is None:
             return request
@@ -170,7 +170,7 @@ class Recommender:
         """A value for the index of each of these items. It is empty if the model knows none of them."""
         return given_values(ratings, items, self.item_ids, self._known.items, self._scale)
 
-    def columns(self, lists: Explained) -> dict[str, Any]:
+    def columns(self, lists: Recommendations) -> dict[str, Any]:
         """The filled places by id, one list after another."""
         filled = lists.items >= 0
         reasons = lists.reasons[filled]
@@ -184,11 +184,11 @@ class Recommender:
     def _item_hint(self) -> str:
         return f"Its ids are text such as {self.item_ids[0]!r}."
 
-    def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Shelf:
+    def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Candidates:
         """It takes a sort of all the items, so the last one is kept for the next request."""
         floor = usual if min_ratings is None else _count("min_ratings", min_ratings, least=0)
         last = self._memo.recent("shelf", (id(scorer), floor, keeps_seen))
-        shelf = last("shelf", lambda: Shelf.of(scorer, self._counts, floor, keeps_seen))
+        shelf = last("shelf", lambda: Candidates.of(scorer, self._counts, floor, keeps_seen))
         if not shelf.eligible.any():
             raise UserError(f"No item has {floor} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return shelf
@@ -199,16 +199,16 @@ class Recommender:
             columns["title"] = _texts(self._titles.take(items))
         return columns
 
-    def _stored_users_table(self, users: Ints, request: Request) -> pd.DataFrame:
+    def _stored_users_table(self, users: Ints, request: ListRequest) -> pd.DataFrame:
         return self._table(self._users[users], stored_users_lists(self.model, users, request))
 
-    def _table(self, names: Any, lists: Explained) -> pd.DataFrame:
+    def _table(self, names: Any, lists: Recommendations) -> pd.DataFrame:
         users, places = np.nonzero(lists.items >= 0)
         return pd.DataFrame({"user": _texts(names).take(users), "rank": places + 1, **self.columns(lists)})
 
 
 def _look_up_one(known: pd.Index, key: Any) -> tuple[str, int]:
-    if not is_one(key):
+    if not is_scalar(key):
         raise UserError(f"Give one id, not a {type(key).__name__}.")
     names, rows = look_up(known, key)
     return names[0], rows[0]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsweep.data.ids import is_one, rounded, rounding_fault
-from recsweep.data.names import plain
+from recsweep.data.ids import is_scalar, lost_digits_message, may_have_lost_digits
 from recsweep.errors import UserError
+from recsweep.util.text import normalise_name
 
-ASKING = ("user", "item", "items")
+QUERY_FIELDS = ("user", "item", "items")
 FILTERS = ("exclude", "only")
-NEEDS = "A request needs a user, or the items of a new one; with an item it asks for a prediction."
+MISSING_QUERY = "A request needs a user, or the items of a new one; with an item it asks for a prediction."
 _BEGINNINGS = {"user": "user", "item": "item", "exclude": "exclu", "only": "only", "seen": "seen"}
 
 
@@ -31,24 +31,24 @@ def as_table(data: Any) -> pd.DataFrame:
         else:
             return pd.DataFrame({**data, **columns}, dtype=object)
     if not isinstance(data, list) or not all(isinstance(record, Mapping) for record in data):
-        raise UserError(f"Send a DataFrame, or a list of records. {NEEDS}")
+        raise UserError(f"Send a DataFrame, or a list of records. {MISSING_QUERY}")
     return pd.DataFrame(data, dtype=object)
 
 
-def faults_of(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
+def record_errors(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
     """What is wrong with each record that cannot be answered, by its place. `fields` are those that the model takes."""
     return _faults_of_fields(records.notna(), fields) | _faults_of_ids(records)
 
 
 def _faults_of_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
-    has = filled.reindex(columns=list(dict.fromkeys([*ASKING, *_BEGINNINGS])), fill_value=False)
+    has = filled.reindex(columns=list(dict.fromkeys([*QUERY_FIELDS, *_BEGINNINGS])), fill_value=False)
     others = [name for name in filled if name not in fields]
-    is_lost = ~has[list(ASKING)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
-    faults = _each(is_lost, NEEDS)
+    is_lost = ~has[list(QUERY_FIELDS)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
+    faults = _each(is_lost, MISSING_QUERY)
     for name in others:
-        typos = get_close_matches(plain(str(name)), FILTERS, cutoff=0.75)
+        typos = get_close_matches(normalise_name(str(name)), FILTERS, cutoff=0.75)
         for field, beginning in _BEGINNINGS.items():
-            if field in typos or plain(str(name)).startswith(beginning):
+            if field in typos or normalise_name(str(name)).startswith(beginning):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
                 faults |= _each(is_misnamed, f"{name} is no field. Did you mean {field}?")
     if "params" in others:
@@ -60,10 +60,10 @@ def _faults_of_ids(records: pd.DataFrame) -> dict[int, str]:
     faults: dict[int, str] = {}
     for role in records.columns.intersection(["user", "item"]):
         ids = records[role]
-        faults |= {int(place): rounding_fault(ids[place]) for place in np.flatnonzero(rounded(ids))}
+        faults |= {int(place): lost_digits_message(ids[place]) for place in np.flatnonzero(may_have_lost_digits(ids))}
         if ids.dtype == object and pd.api.types.infer_dtype(ids) != "string":
             faults |= _each(
-                ~ids.map(is_one).astype(bool), f"{role} takes one id, and this is a list. Send a record for each."
+                ~ids.map(is_scalar).astype(bool), f"{role} takes one id, and this is a list. Send a record for each."
             )
     return faults
 

@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Goal
-from recsweep.tasks.list_metrics import ListRules
+from recsweep.models.base import TrainingGoal
+from recsweep.tasks.custom_metric import CustomMetric
+from recsweep.tasks.list_metrics import ListOptions
 from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.tasks.own_metric import OwnMetric
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import Folds, Part, TrainingSet
     from recsweep.data.scale import Scale
+    from recsweep.data.training_set import TrainingSet
     from recsweep.scorers.base import Scorer
+    from recsweep.splitting.folds import Folds, HeldOutSet
 
 Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 
@@ -20,19 +21,19 @@ Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 class Task(ABC):
     ranks: ClassVar[bool] = False  # whether lists are what it trains for. Then it takes a log, and predicts no value
 
-    def __init__(self, rules: ListRules, own_metric: OwnMetric | None = None) -> None:
+    def __init__(self, rules: ListOptions, custom_metric: CustomMetric | None = None) -> None:
         """Lists are scored under every task."""
         self.rules = rules
-        self.own_metric = own_metric
+        self.custom_metric = custom_metric
 
     @property
     @abstractmethod
-    def usual_metrics(self) -> tuple[Metric, ...]:
+    def standard_metrics(self) -> tuple[Metric, ...]:
         """A search can use any, and takes the first unless told otherwise."""
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return (*self.usual_metrics, self.own_metric) if self.own_metric else self.usual_metrics
+        return (*self.standard_metrics, self.custom_metric) if self.custom_metric else self.standard_metrics
 
     @property
     @abstractmethod
@@ -40,21 +41,21 @@ class Task(ABC):
         """By the name that `must_beat` takes, weakest first."""
 
     @abstractmethod
-    def goal(self, data: "TrainingSet") -> Goal:
+    def goal(self, data: "TrainingSet") -> TrainingGoal:
         """What a model is to fit."""
 
     @abstractmethod
-    def evaluate(self, scorer: "Scorer", part: "Part") -> Evaluation:
+    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> Evaluation:
         """The scorer's answers beside the right ones, under this task's `metrics`."""
 
     @abstractmethod
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
         """Tune the baselines on the folds, and return what trains them."""
 
-    def check(self, folds: "Folds", test: "Part | None") -> None:  # noqa: B027 - most tasks take any ratings
+    def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:  # noqa: B027 - most tasks take any ratings
         """Raise UserError for data on which this task cannot be learnt or scored."""
 
-    def require_testable(self, test: "Part") -> None:  # noqa: B027 - most tasks withhold no score
+    def require_testable(self, test: "HeldOutSet") -> None:  # noqa: B027 - most tasks withhold no score
         """Raise UserError if the test's scores would be withheld, or have no value."""
 
     def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:

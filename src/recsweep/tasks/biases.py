@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.compiling import kernel
-from recsweep.models.base import Goal
+from recsweep.models.base import TrainingGoal
 from recsweep.scorers.factors import Factors
+from recsweep.util.arrays import Floats, Ints
 
 _ROUNDS = 10
 
@@ -29,12 +29,12 @@ class _Problem(NamedTuple):
     logistic: bool
 
 
-def constant(data: TrainingSet, goal: Goal) -> Factors:
+def constant(data: TrainingSet, goal: TrainingGoal) -> Factors:
     users, items = data.shape
     return Factors.of_biases(goal.constant, np.zeros(users), np.zeros(items), goal.loss == "logistic")
 
 
-def ridge_biases(data: TrainingSet, goal: Goal, penalty: float) -> Factors:
+def ridge_biases(data: TrainingSet, goal: TrainingGoal, penalty: float) -> Factors:
     problem = _Problem(goal.targets, goal.constant, penalty, goal.loss == "logistic")
     users = _Side(data.ratings.users, data.counts.users, np.zeros(len(data.users.ids)))
     items = _Side(data.ratings.items, data.counts.items, np.zeros(len(data.items.ids)))

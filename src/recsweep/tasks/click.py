@@ -4,16 +4,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints, Mask
 from recsweep.errors import UserError
-from recsweep.labels import counted
-from recsweep.models.base import Goal
+from recsweep.models.base import TrainingGoal
 from recsweep.tasks.metrics import Evaluation, Mean, Metric, Reweighted
-from recsweep.tasks.pairs import PairTask
+from recsweep.tasks.pointwise import PointwiseTask
+from recsweep.util.arrays import Floats, Ints, Mask
+from recsweep.util.text import plural
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import Folds, Part, TrainingSet
     from recsweep.data.scale import Scale
+    from recsweep.data.training_set import TrainingSet
+    from recsweep.splitting.folds import Folds, HeldOutSet
 
 
 class _Auc(Metric):
@@ -51,21 +52,21 @@ def _surprise(predictions: Floats, clicks: Floats) -> Floats:
     return -np.log(np.maximum(chances, 1e-15))
 
 
-class Click(PairTask):
-    usual_metrics = (
+class Click(PointwiseTask):
+    standard_metrics = (
         _Auc("auc", "AUC", maximise=True),
         Mean("logloss", "log loss", maximise=False, of_rows=_surprise),
     )
 
-    def targets(self, rows: "TrainingSet | Part") -> Floats:
+    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
         return rows.liked.astype(np.float32)
 
-    def goal(self, data: "TrainingSet") -> Goal:
+    def goal(self, data: "TrainingSet") -> TrainingGoal:
         from scipy import special
 
-        return Goal(self.targets(data), "logistic", float(special.logit(data.liked.mean())))
+        return TrainingGoal(self.targets(data), "logistic", float(special.logit(data.liked.mean())))
 
-    def check(self, folds: "Folds", test: "Part | None") -> None:
+    def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
         """It needs both classes wherever it trains or scores."""
         liked = folds.scale.liked(folds.ratings.values)
         _require_enough(np.concatenate([liked, test.liked]) if test else liked, folds, bool(test))
@@ -75,7 +76,7 @@ class Click(PairTask):
         if test:
             self.require_testable(test)
 
-    def require_testable(self, test: "Part") -> None:
+    def require_testable(self, test: "HeldOutSet") -> None:
         _require_both("the test ratings", test.liked, test.scale)
 
 
@@ -85,7 +86,7 @@ def _require_enough(clicks: Mask, folds: "Folds", has_test: bool) -> None:
     for rows, noun in ((clicks, "click"), (~clicks, "non-click")):
         if rows.sum() < parts:
             raise UserError(
-                f"{counted(int(rows.sum()), noun)} in {len(rows):,} rows: too few for {counted(folds.count, 'fold')}"
+                f"{plural(int(rows.sum()), noun)} in {len(rows):,} rows: too few for {plural(folds.count, 'fold')}"
                 f"{' and a test set' if has_test else ''}, which need {parts} at the least. Give more rows, or lower "
                 f"split.folds. A click is a value above data.liked_above={folds.scale.liked_above:g}."
             )

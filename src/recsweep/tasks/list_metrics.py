@@ -7,15 +7,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints, Mask
 from recsweep.tasks.metrics import Evaluation, Mean
+from recsweep.util.arrays import Floats, Ints, Mask
 
-USERS = "list_users"  # the score that says how many users the others rest on
-FEWEST_USERS = 20
-_MOST_RECOMMENDED = 10
+LIST_USERS = "list_users"  # the score that says how many users the others rest on
+MIN_USERS = 20
+_MAX_RECOMMENDED = 10
 
 
-class ListRules(NamedTuple):
+class ListOptions(NamedTuple):
     """How long a list is, and whether it may hold what its user has had."""
 
     cutoff: int = 10
@@ -43,22 +43,22 @@ class ListEvaluation(Evaluation):
         return int(self.truth.sum())
 
     @property
-    def is_enough(self) -> bool:
-        return len(self) >= FEWEST_USERS
+    def has_enough_users(self) -> bool:
+        return len(self) >= MIN_USERS
 
     def scores(self) -> dict[str, float]:
-        coverage, top_share, disliked = descriptions(self.lists.shape[1])
+        coverage, top_share, disliked = list_statistics(self.lists.shape[1])
         times_listed = np.bincount(self.lists[self.lists >= 0])
         places = max(int(times_listed.sum()), 1)
         scores = super().scores()
         scores[coverage] = np.count_nonzero(times_listed) / self.catalogue
-        scores[top_share] = int(np.sort(times_listed)[-_MOST_RECOMMENDED:].sum()) / places
+        scores[top_share] = int(np.sort(times_listed)[-_MAX_RECOMMENDED:].sum()) / places
         if self.disliked is not None:
             scores[disliked] = np.count_nonzero(self.disliked) / places
-        return {name: float(score) for name, score in scores.items()} | {USERS: len(self)}
+        return {name: float(score) for name, score in scores.items()} | {LIST_USERS: len(self)}
 
     def reported(self) -> dict[str, float]:
-        return self.scores() if self.is_enough else {USERS: len(self)}
+        return self.scores() if self.has_enough_users else {LIST_USERS: len(self)}
 
 
 def list_metrics(cutoff: int) -> tuple[Mean, ...]:
@@ -73,12 +73,12 @@ def list_metrics(cutoff: int) -> tuple[Mean, ...]:
     )
 
 
-def of_lists(scores: Mapping[str, float], cutoff: int) -> dict[str, float]:
+def list_scores_in(scores: Mapping[str, float], cutoff: int) -> dict[str, float]:
     """Those of a model's scores that are about its lists."""
-    return {name: score for name, score in scores.items() if name == USERS or name.endswith(f"_at_{cutoff}")}
+    return {name: score for name, score in scores.items() if name == LIST_USERS or name.endswith(f"_at_{cutoff}")}
 
 
-def descriptions(cutoff: int) -> dict[str, str]:
+def list_statistics(cutoff: int) -> dict[str, str]:
     """The labels, by name, of the scores that describe all the lists together. No search aims at them."""
     return {
         f"coverage_at_{cutoff}": "coverage",

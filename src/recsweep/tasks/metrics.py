@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints, Mask
+from recsweep.util.arrays import Floats, Ints, Mask
 
 Reweighted = Callable[[Floats], float]
 
@@ -39,7 +39,7 @@ class Evaluation:
         return len(self)
 
     @property
-    def is_enough(self) -> bool:
+    def has_enough_users(self) -> bool:
         """Whether its scores mean enough to be shown."""
         return True
 
@@ -60,7 +60,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Metric(ABC):
-    vouches: ClassVar[bool] = False  # whether it takes any answers, and is finite only if they all are
+    detects_nan: ClassVar[bool] = False  # whether it takes any answers, and is finite only if they all are
 
     name: str
     label: str

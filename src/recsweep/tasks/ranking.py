@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from recsweep.errors import UserError
-from recsweep.labels import counted
-from recsweep.models.base import Goal
+from recsweep.models.base import TrainingGoal
 from recsweep.tasks.base import Baselines, Task
-from recsweep.tasks.list_metrics import FEWEST_USERS, ListEvaluation, list_metrics
+from recsweep.tasks.list_metrics import MIN_USERS, ListEvaluation, list_metrics
 from recsweep.tasks.metrics import Metric
+from recsweep.util.text import plural
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import Folds, Part, TrainingSet
+    from recsweep.data.training_set import TrainingSet
     from recsweep.scorers.base import Scorer
+    from recsweep.splitting.folds import Folds, HeldOutSet
 
 VALIDATION_USERS = 4000  # enough to tune on, however many there are
 
@@ -24,7 +25,7 @@ class Ranking(Task):
     ranks: ClassVar[bool] = True
 
     @property
-    def usual_metrics(self) -> tuple[Metric, ...]:
+    def standard_metrics(self) -> tuple[Metric, ...]:
         return list_metrics(self.rules.cutoff)
 
     @property
@@ -32,11 +33,11 @@ class Ranking(Task):
         labels = {"popularity": "popularity"}
         return labels | {"history": "own history"} if self.rules.keeps_seen else labels
 
-    def goal(self, data: "TrainingSet") -> Goal:
-        return Goal(data.liked.astype(np.float32), "softmax", 0.0, self.rules.keeps_seen)
+    def goal(self, data: "TrainingSet") -> TrainingGoal:
+        return TrainingGoal(data.liked.astype(np.float32), "softmax", 0.0, self.rules.keeps_seen)
 
-    def evaluate(self, scorer: "Scorer", part: "Part") -> ListEvaluation:
-        from recsweep.tasks.lists import evaluate_lists
+    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> ListEvaluation:
+        from recsweep.tasks.list_evaluation import evaluate_lists
 
         found = evaluate_lists(scorer, part, self.rules, 0, None if part.is_test else VALIDATION_USERS)
         return replace(found, metrics=self.metrics)
@@ -44,7 +45,7 @@ class Ranking(Task):
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
         return self._fit_baselines
 
-    def check(self, folds: "Folds", test: "Part | None") -> None:
+    def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
         for fold in range(folds.count):
             if not self.validation_users(folds, fold):
                 wanted = "an item" if folds.scale.is_log else f"a rating above {folds.scale.liked_above:g}"
@@ -54,23 +55,23 @@ class Ranking(Task):
                     f"validation rows. Give more rows for each user, or change the split.{remedy}"
                 )
 
-    def require_testable(self, test: "Part") -> None:
-        from recsweep.tasks.lists import wanted_in
+    def require_testable(self, test: "HeldOutSet") -> None:
+        from recsweep.tasks.list_evaluation import relevant_items
 
-        users = len(wanted_in(test, self.rules.keeps_seen, None).users)
-        if users < FEWEST_USERS:
+        users = len(relevant_items(test, self.rules.keeps_seen, None).users)
+        if users < MIN_USERS:
             raise UserError(
-                f"The test rows have {counted(users, 'user')} with both a history and something to find, and comparing "
-                f"lists takes {FEWEST_USERS}. Give more rows to test on."
+                f"The test rows have {plural(users, 'user')} with both a history and something to find, and comparing "
+                f"lists takes {MIN_USERS}. Give more rows to test on."
             )
 
     def validation_users(self, folds: "Folds", fold: int) -> int:
-        from recsweep.tasks.lists import wanted_in
+        from recsweep.tasks.list_evaluation import relevant_items
 
-        return len(wanted_in(folds.validation(fold), self.rules.keeps_seen, VALIDATION_USERS).users)
+        return len(relevant_items(folds.validation(fold), self.rules.keeps_seen, VALIDATION_USERS).users)
 
     def _fit_baselines(self, data: "TrainingSet") -> dict[str, "Scorer"]:
-        from recsweep.tasks.lists import own_history, popularity
+        from recsweep.tasks.list_evaluation import history_baseline, popularity_baseline
 
-        baselines = {"popularity": popularity, "history": own_history}
+        baselines = {"popularity": popularity_baseline, "history": history_baseline}
         return {name: baselines[name](data) for name in self.baseline_labels}

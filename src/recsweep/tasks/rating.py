@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.models.base import Goal
+from recsweep.models.base import TrainingGoal
 from recsweep.tasks.metrics import Evaluation, Metric, Reweighted, reweighted_mean
-from recsweep.tasks.pairs import PairTask
+from recsweep.tasks.pointwise import PointwiseTask
+from recsweep.util.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import Folds, Part, TrainingSet
     from recsweep.data.scale import Scale
+    from recsweep.data.training_set import TrainingSet
+    from recsweep.splitting.folds import Folds, HeldOutSet
 
 _PLATEAU_PENALTY = 10.0
 _PLATEAU_MARGIN = 0.01
@@ -23,7 +24,7 @@ _PLATEAU_MARGIN = 0.01
 class Error(Metric):
     """The mean absolute error, or if `squared` the root of the mean square."""
 
-    vouches: ClassVar[bool] = True
+    detects_nan: ClassVar[bool] = True
 
     squared: bool
 
@@ -41,17 +42,17 @@ class Error(Metric):
         return mean**0.5 if self.squared else mean
 
 
-class Rating(PairTask):
-    usual_metrics = (
+class Rating(PointwiseTask):
+    standard_metrics = (
         Error("mae", "MAE", maximise=False, squared=False),
         Error("rmse", "RMSE", maximise=False, squared=True),
     )
 
-    def targets(self, rows: "TrainingSet | Part") -> Floats:
+    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
         return rows.ratings.values
 
-    def goal(self, data: "TrainingSet") -> Goal:
-        return Goal(self.targets(data), "squared", data.mean)
+    def goal(self, data: "TrainingSet") -> TrainingGoal:
+        return TrainingGoal(self.targets(data), "squared", data.mean)
 
     def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
         """Whether its MAE is less than 1% ahead of the mean's, or of the biases'.

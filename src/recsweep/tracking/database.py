@@ -14,7 +14,7 @@ from typing import NamedTuple
 import sqlalchemy
 
 from recsweep.config.schema import Tracking
-from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_texts, milliseconds
+from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_key, as_texts, milliseconds
 from recsweep.tracking.views import view_tag
 
 RELEASE = "3.19.0"  # of MLflow
@@ -54,7 +54,7 @@ _MODELS = "SELECT model_id FROM logged_models WHERE source_run_id = ? AND status
 class Child(NamedTuple):
     """A trial's run. Its entry has all its tags, and its times are in seconds."""
 
-    entry: Entry
+    entry: RunRecord
     started: float
     finished: float
 
@@ -66,7 +66,7 @@ class Data(NamedTuple):
     digest: str
 
 
-class Finished(NamedTuple):
+class FinishedRun(NamedTuple):
     """A parent run as it was left: `trials` counts its children, and `models` has the addresses of its models."""
 
     experiment: str
@@ -105,14 +105,14 @@ def add_children(path: Path, children: Sequence[Child], data: Data) -> list[str]
         return [_add_child(database, child, data) for child in children]
 
 
-def find_finished(settings: Tracking, uid: str) -> Finished | None:
+def find_finished(settings: Tracking, uid: str) -> FinishedRun | None:
     if not (path := known_file(settings.uri)):
         return None
     names = {"study_key": STUDY, "trial_key": TRIAL, "view_key": view_tag(uid)}
     with suppress(sqlite3.Error), transaction(path) as database:
         found = database.execute(_FINISHED_PARENT, names | {"uid": uid, "experiment": settings.experiment})
         for run, experiment, artifacts in found.fetchall():
-            return Finished(
+            return FinishedRun(
                 experiment=str(experiment),
                 tags=dict(database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", [run])),
                 artifacts=Path(artifacts),

@@ -10,13 +10,13 @@ from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 
 from recsweep.tracking.packaging import save_pyfunc
-from recsweep.tracking.runs import Entry, as_texts, model_content
+from recsweep.tracking.records import RunRecord, as_texts, model_content
 from recsweep.tracking.study_runs import StudyRuns
 
 _CONTENT = "recsweep.content"
 
 
-def log_model(runs: StudyRuns, out: Path, entry: Entry, latest: bool) -> str:
+def log_model(runs: StudyRuns, out: Path, entry: RunRecord, latest: bool) -> str:
     """The address of the model in the output folder `out`, which is logged unless the run has it already.
 
     `runs:/ID/model` is the run's newest model called `model`. Only the `latest` winner takes that name.

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from recsweep.data.download import cache_folder
-from recsweep.search.identity import fingerprint
+from recsweep.ingest.download import cache_folder
 from recsweep.tracking.database import transaction
-from recsweep.tracking.runs import STUDY
+from recsweep.tracking.records import STUDY
+from recsweep.util.hashing import fingerprint
 
 _OUR_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{STUDY}'"
 _PLACES = (  # table, column, and the column that names the run

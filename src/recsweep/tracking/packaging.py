@@ -12,10 +12,10 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType, Array
 
-from recsweep.serving.answers import OPTIONS
-from recsweep.serving.records import ASKING, FILTERS
-from recsweep.serving.saved import FILES, SavedModel
-from recsweep.version import __version__
+from recsweep.serving.records import FILTERS, QUERY_FIELDS
+from recsweep.serving.responses import OPTIONS
+from recsweep.serving.saved_model import MODEL_FILES, SavedModel
+from recsweep.util.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]
 _ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api")
@@ -36,7 +36,7 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
     target = scratch / "pyfunc"
     model = scratch / "model"
     model.mkdir()
-    for name in FILES:
+    for name in MODEL_FILES:
         shutil.copyfile(out / name, scratch / name)
     context = SavedModel.load(model).context
     example = {"user": "196", "item": "242", **{field.name: field.examples[0] for field in context}}
@@ -76,7 +76,9 @@ def _copy_code(scratch: Path) -> Path:
 
 def _signature(context: list[str]) -> ModelSignature:
     """A request's columns say what it asks for, so none is required. Ids are text, alone or in a list."""
-    kinds = dict.fromkeys([*ASKING, *OPTIONS, *context], AnyType()) | dict.fromkeys([*ASKING, *FILTERS], "string")
+    kinds = dict.fromkeys([*QUERY_FIELDS, *OPTIONS, *context], AnyType()) | dict.fromkeys(
+        [*QUERY_FIELDS, *FILTERS], "string"
+    )
     texts = Array(DataType.string)
     answers = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
     answers |= {"scores": Array(DataType.double), "because": texts}

@@ -9,9 +9,9 @@ import sqlalchemy
 from sqlalchemy.engine import URL
 from sqlalchemy.exc import SQLAlchemyError
 
-from recsweep.addresses import public
 from recsweep.config.schema import Tracking
 from recsweep.errors import UserError
+from recsweep.redaction import public_address
 from recsweep.tracking.database import RELEASE, SCHEMA, local_file
 
 _SERVERS = ("postgresql", "mysql", "mssql")
@@ -34,7 +34,7 @@ def require_same_schema(uri: str | None) -> None:
             return
         found = database.scalar(sqlalchemy.text("SELECT version_num FROM alembic_version"))
     if found != _installed_schema():
-        address = public(uri or "sqlite:///mlflow.db")
+        address = public_address(uri or "sqlite:///mlflow.db")
         raise UserError(
             f"{address} was made by another release of MLflow than the installed {version('mlflow')}, and recsweep "
             "never migrates it, as that release could then not open it. Log elsewhere, as with "

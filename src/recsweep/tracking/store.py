@@ -12,13 +12,13 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from recsweep.data.download import cache_folder
-from recsweep.databases import refuse_foreign
 from recsweep.errors import UserError
-from recsweep.files import create_once
+from recsweep.ingest.download import cache_folder
 from recsweep.tracking.database import local_file, transaction
 from recsweep.tracking.moves import follow_move
 from recsweep.tracking.schema import require_same_schema
+from recsweep.util.databases import refuse_foreign
+from recsweep.util.files import create_once
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
 _OVERTAKEN = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # the second is its code for any broken constraint
@@ -49,7 +49,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     return str(found.experiment_id)
 
 
-def again_if_overtaken(find_or_add: Callable[[], _Value]) -> _Value:
+def retry_on_conflict(find_or_add: Callable[[], _Value]) -> _Value:
     """Sweeps share experiments and data sets. Another may add one between the look for it and the adding."""
     try:
         return find_or_add()

@@ -16,11 +16,11 @@ from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
 from recsweep.tracking.database import Child, Data, add_children, known_file, local_file
 from recsweep.tracking.moves import keep_artifacts_here
-from recsweep.tracking.runs import PARENT, STUDY, TRIAL, Entry, as_key, as_text, as_texts, milliseconds
-from recsweep.tracking.store import again_if_overtaken, connect, experiment_id
+from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_key, as_text, as_texts, milliseconds
+from recsweep.tracking.store import connect, experiment_id, retry_on_conflict
 from recsweep.tracking.views import View, view_tag
 
-_MOST_AT_ONCE = 200
+_MAX_AT_ONCE = 200
 _WINNER = "winner"
 _STAR = "★ "
 
@@ -28,9 +28,9 @@ _STAR = "★ "
 class StudyRuns:
     """One connection, with what it has learnt of the runs."""
 
-    def __init__(self, settings: Tracking, uid: str, entry: Entry) -> None:
+    def __init__(self, settings: Tracking, uid: str, entry: RunRecord) -> None:
         self.client = connect(settings.uri)
-        self.experiment = again_if_overtaken(lambda: experiment_id(self.client, settings.experiment))
+        self.experiment = retry_on_conflict(lambda: experiment_id(self.client, settings.experiment))
         if path := local_file(settings.uri):
             keep_artifacts_here(path, self.experiment)
         self._file = known_file(settings.uri)
@@ -45,7 +45,7 @@ class StudyRuns:
         self.client.update_run(self.parent.info.run_id, status="RUNNING")
         new_tags = {key: value for key, value in entry.tags.items() if key not in self.parent.data.tags}
         self.write_parent(replace(entry, tags=new_tags))
-        again_if_overtaken(lambda: self._log_data(self.parent))
+        retry_on_conflict(lambda: self._log_data(self.parent))
         with suppress(MlflowException):  # a server may let a user log runs, and not edit the experiment
             self.client.set_experiment_tag(self.experiment, view_tag(uid), (entry.view or View({STUDY: uid})).state())
 
@@ -54,9 +54,9 @@ class StudyRuns:
         """How many trials it knows to be there."""
         return len(self._children)
 
-    def put(self, trials: Sequence[Trial], describe: Callable[[Trial], Entry]) -> None:
+    def put(self, trials: Sequence[Trial], describe: Callable[[Trial], RunRecord]) -> None:
         """Copy the next of the study's trials, or into a known SQLite file the next many."""
-        rest = trials[self.synced : self.synced + _MOST_AT_ONCE]
+        rest = trials[self.synced : self.synced + _MAX_AT_ONCE]
         new = list(takewhile(lambda trial: str(trial.number) not in self._found, rest))
         if new and self._file:
             children = [self._child(trial, describe(trial)) for trial in new]
@@ -76,10 +76,10 @@ class StudyRuns:
             self.client.set_tag(winner, _WINNER, "true")
             self.client.update_run(winner, name=f"{_STAR}{name}"[:250])
 
-    def write_parent(self, entry: Entry) -> None:
+    def write_parent(self, entry: RunRecord) -> None:
         self._write(self.parent, entry, self.parent.info.start_time / 1000)
 
-    def score_model(self, model_id: str, entry: Entry) -> None:
+    def score_model(self, model_id: str, entry: RunRecord) -> None:
         """The Models page shows only the scores that name their model."""
         of_data = {"dataset_name": self._data.name, "dataset_digest": self._data.digest}
         metrics = _metrics(entry, self.parent.info.start_time / 1000, model_id=model_id, **of_data)
@@ -88,7 +88,7 @@ class StudyRuns:
     def end_parent(self, status: str) -> None:
         self.client.set_terminated(self.parent.info.run_id, status)
 
-    def _put_one(self, trial: Trial, describe: Callable[[Trial], Entry]) -> str:
+    def _put_one(self, trial: Trial, describe: Callable[[Trial], RunRecord]) -> str:
         """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
         run = self._found.pop(str(trial.number), None)
         if run is None or run.info.status == "RUNNING":
@@ -102,14 +102,14 @@ class StudyRuns:
             self.client.log_batch(run.info.run_id, tags=changed)
         return str(run.info.run_id)
 
-    def _child(self, trial: Trial, entry: Entry) -> Child:
+    def _child(self, trial: Trial, entry: RunRecord) -> Child:
         tags = {**entry.tags, **self._first_tags, **self._place_of(trial)}
         return Child(replace(entry, tags=tags), trial.started, trial.finished)
 
     def _place_of(self, trial: Trial) -> dict[str, str]:
         return {TRIAL: str(trial.number), PARENT: self.parent.info.run_id}
 
-    def _write(self, run: Run, entry: Entry, at: float) -> None:
+    def _write(self, run: Run, entry: RunRecord, at: float) -> None:
         """MLflow refuses to change a parameter."""
         params = [Param(key, text) for key, text in as_texts(entry.params).items() if key not in run.data.params]
         tags = [RunTag(key, text) for key, text in (as_texts(entry.tags) | self._tags).items()]
@@ -118,7 +118,7 @@ class StudyRuns:
     def _log_data(self, run: Run) -> None:
         self.client.log_inputs(run.info.run_id, [DatasetInput(self._data, [InputTag("mlflow.data.context", "train")])])
 
-    def _create(self, entry: Entry, tags: dict[str, str], started: float) -> Run:
+    def _create(self, entry: RunRecord, tags: dict[str, str], started: float) -> Run:
         return self.client.create_run(self.experiment, milliseconds(started), self._first_tags | tags, entry.run_name)
 
     def _search(self) -> Iterator[Run]:
@@ -130,7 +130,7 @@ class StudyRuns:
                 return
 
 
-def _metrics(entry: Entry, at: float, **owner: str) -> list[Metric]:
+def _metrics(entry: RunRecord, at: float, **owner: str) -> list[Metric]:
     """With a fixed time, MLflow takes the same points twice as once."""
     return [
         Metric(as_key(key), value, milliseconds(at), step, **owner)

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 
 from recsweep.config.schema import Tracking
 from recsweep.errors import first_line
-from recsweep.interrupts import uninterrupted
-from recsweep.process import patient_requests, quiet, show_traceback
-from recsweep.progress import note, step
 from recsweep.search.trials import Trial
-from recsweep.tracking.receipt import Receipt, Results
-from recsweep.tracking.runs import Entry
+from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
+from recsweep.tracking.sync_state import FinalResults, SyncState
 from recsweep.tracking.views import view_page
+from recsweep.util.interrupts import uninterrupted
+from recsweep.util.process import request_retries, show_traceback, silence_loggers
+from recsweep.util.progress import note, step
 
 if TYPE_CHECKING:
     from recsweep.tracking.study_runs import StudyRuns
@@ -34,9 +34,9 @@ _STALL_SECONDS = 5  # a call that took this long to fail is not tried again at o
 def tracked(
     settings: Tracking,
     uid: str,
-    parent: Entry,
+    parent: RunRecord,
     trials: Sequence[Trial] = (),
-    describe: Callable[[Trial], Entry] = lambda _: Entry(),
+    describe: Callable[[Trial], RunRecord] = lambda _: RunRecord(),
 ) -> Iterator["Tracker"]:
     """However the block ends, MLflow is left with no run that claims to be going on. `trials` may grow meanwhile."""
     require_usable(settings)
@@ -46,10 +46,10 @@ def tracked(
             """MLflow is imported only here, beside the first trials. That sets the levels of its logs."""
             from recsweep.tracking.study_runs import StudyRuns
 
-            ending.enter_context(quiet(*map(logging.getLogger, ("mlflow", "alembic"))))
+            ending.enter_context(silence_loggers(*map(logging.getLogger, ("mlflow", "alembic"))))
             return StudyRuns(settings, uid, parent)
 
-        tracker = Tracker(connect, Receipt(settings, uid, trials), trials, describe, thread)
+        tracker = Tracker(connect, SyncState(settings, uid, trials), trials, describe, thread)
         try:
             yield tracker
             tracker.finish()
@@ -64,9 +64,9 @@ class Tracker:
     def __init__(
         self,
         connect: Callable[[], "StudyRuns"],
-        receipt: Receipt,
+        receipt: SyncState,
         trials: Sequence[Trial],
-        describe: Callable[[Trial], Entry],
+        describe: Callable[[Trial], RunRecord],
         thread: ThreadPoolExecutor,
     ) -> None:
         self._connect = connect
@@ -83,7 +83,7 @@ class Tracker:
         self._retry_at = time.monotonic() + _FIRST_TRIAL_SECONDS
         self._trials_before = len(trials)
         self._copied_at = 0.0
-        self._results = Results(Entry())
+        self._results = FinalResults(RunRecord())
         self._not_uploaded: dict[str, str] = {}
 
     @property
@@ -106,7 +106,7 @@ class Tracker:
             self._copied_at = now
             self._copying = self._thread.submit(self._copy, self._abandoned.is_set)
 
-    def log_model(self, out: Path, entry: Entry, latest: bool) -> str | None:
+    def log_model(self, out: Path, entry: RunRecord, latest: bool) -> str | None:
         """The logged model's address, if MLflow took it."""
         if latest and (address := self._receipt.model_in(out)):
             return address
@@ -123,8 +123,8 @@ class Tracker:
             return address
         return None  # `_upload` noted the failure
 
-    def set_results(self, entry: Entry, files: Sequence[Path], winner: int | None = None) -> None:
-        self._results = Results(entry, files, winner)
+    def set_results(self, entry: RunRecord, files: Sequence[Path], winner: int | None = None) -> None:
+        self._results = FinalResults(entry, files, winner)
 
     def finish(self) -> None:
         """The scores go first, so that no upload can cost them."""
@@ -181,7 +181,7 @@ class Tracker:
         with step("Copying to MLflow"):
             self._wait()
             for is_second in (False, True):
-                with patient_requests() if is_second and self._answers else nullcontext():
+                with request_retries() if is_second and self._answers else nullcontext():
                     if self._runs or not self._is_stalled():
                         self._copy()
                     if runs := self._runs:
@@ -221,7 +221,7 @@ class Tracker:
     def _upload(self, name: str) -> Iterator[None]:
         started = time.monotonic()
         try:
-            with uninterrupted(), patient_requests():
+            with uninterrupted(), request_retries():
                 yield
         except Exception as error:
             self._not_uploaded[name] = self._failed(error, started)

@@ -7,27 +7,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsweep.config.best import BEST
+from recsweep.config.best_yaml import BEST
 from recsweep.config.schema import Config
-from recsweep.data.ratings import Dataset
-from recsweep.evaluation.intervals import gaps_to_first
+from recsweep.data.dataset import Dataset
+from recsweep.evaluation.intervals import differences_from_first
 from recsweep.evaluation.results import mean_scores
-from recsweep.files import csv_text, json_text, slug
-from recsweep.memory import TooLarge
-from recsweep.ownership import OwnFiles
-from recsweep.progress import note
-from recsweep.report import advice, leaderboard, plots, scores, sweep_page
-from recsweep.report.blocks import Sections
+from recsweep.outputs.files import REPORT, SUMMARY, write_if_changed, write_page
+from recsweep.rendering.blocks import Sections
+from recsweep.report import leaderboard, next_steps, plots, scores, sweep_page
 from recsweep.report.result import SweepResult
-from recsweep.serving.saved import FILES
-from recsweep.workflows.blending import BLEND, blend_config
-from recsweep.workflows.inputs import prepare
-from recsweep.workflows.job import Job, JobResult, open_job
-from recsweep.workflows.outputs import REPORT, SUMMARY, unless_written, write_page
-from recsweep.workflows.replicates import means_of
+from recsweep.serving.saved_model import MODEL_FILES
+from recsweep.util.files import csv_text, json_text, slug
+from recsweep.util.memory import TooLarge
+from recsweep.util.ownership import OwnedFiles
+from recsweep.util.progress import note
+from recsweep.workflows.seeds import means_of
+from recsweep.workflows.steps.blend import BLEND, blend_config
+from recsweep.workflows.steps.inputs import prepare
+from recsweep.workflows.steps.job import Job, JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
-_OF_THE_LEADER = (*reversed(FILES), BEST)  # the arrays first, as when a model is saved
+_OF_THE_LEADER = (*reversed(MODEL_FILES), BEST)  # the arrays first, as when a model is saved
 _OWN_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *_OF_THE_LEADER)
 _OF_THE_SAVED_MODEL = ("model", "metric", "data", "best", "epochs", "ranker", "model_uri", "code_version")
 
@@ -47,7 +47,7 @@ def run_comparison(members: Mapping[str, Config], data: Dataset, command: str, a
     with open_job("compare-seeds", members, data, _OWN_FILES) as job:
         tuned = []
         for seed in seeds:
-            own = {name: job.in_own_folder(config.for_seed(seed), f"seed{seed}") for name, config in members.items()}
+            own = {name: job.member_config(config.for_seed(seed), f"seed{seed}") for name, config in members.items()}
             tuned.append(_compare(own, data, command, are_named)[0])
         return _publish(job, tuned, command)
 
@@ -60,7 +60,7 @@ def _compare(members: Mapping[str, Config], data: Dataset, command: str, are_nam
         first = next(iter(members.values()))
         if first.task.ranks:
             best_first = sorted(results.items(), key=lambda item: leaderboard.validation_loss([item[1]]))
-            blend = blend_config(dict(best_first), like=job.in_own_folder(first, BLEND))
+            blend = blend_config(dict(best_first), like=job.member_config(first, BLEND))
             try:
                 results[BLEND] = run_sweep(blend, data, command, only_budget=True, owner=job.owner)
             except TooLarge as error:
@@ -76,16 +76,16 @@ def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> 
     inputs = None
     for name, config in members.items():
         model = config.model
-        if not are_named and model.most_items and items > model.most_items:
+        if not are_named and model.max_items and items > model.max_items:
             left_out[name] = (
-                f"{model.display_name} is left out: {items:,} items are more than the {model.most_items:,} that suit "
+                f"{model.display_name} is left out: {items:,} items are more than the {model.max_items:,} that suit "
                 "it. Name it in models= to try it all the same."
             )
             continue
         try:
             inputs = prepare(config, data, like=inputs)
         except TooLarge as error:
-            if not model.most_items or len(members) - len(left_out) <= 2:
+            if not model.max_items or len(members) - len(left_out) <= 2:
                 raise
             left_out[name] = f"{model.display_name} is left out. {error.shortage}."
     assert inputs
@@ -105,7 +105,7 @@ def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
     leader = entrants[0][0]
     metric = leader.plan.metric
     tested = np.array([[run.final_scores[metric.name] for run in runs] for runs in entrants])
-    gaps = gaps_to_first(tested, [[run.tested.resampled for run in runs] for runs in entrants], metric)
+    gaps = differences_from_first(tested, [[run.tested.resampled for run in runs] for runs in entrants], metric)
     table = leaderboard.table(entrants, gaps)
     answer = [leaderboard.conclusion(entrants, gaps), scores.against_baseline([run.scored for run in entrants[0]])]
     beside_baselines = scores.of_sweep(leader)
@@ -122,7 +122,7 @@ def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
             "Each model's best settings": [leaderboard.settings(entrants)],
             "The leader beside the baselines": beside_baselines,
             "Score against time": [plots.score_against_time(searches, metric)],
-            **advice.section(advice.with_model(job.files.folder), command),
+            **next_steps.section(next_steps.with_model(job.files.folder), command),
         }
         return [
             job.files.write("leaderboard.csv", csv_text(board)),
@@ -131,9 +131,9 @@ def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
             job.files.write(SUMMARY, json_text(_summary(entrants[0], left_out))),
         ]
 
-    job.rest_on(results)
+    job.record_studies(results)
     _copy_leader(leader.out, job.files)
-    files = unless_written(job.files, results, command, write)
+    files = write_if_changed(job.files, results, command, write)
     logged = {
         f"{slug(row['model'])}_{column}": row[column]
         for row in board.to_dict("records")
@@ -145,7 +145,7 @@ def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
     return JobResult(job.files.folder, entrants[0], blocks, runs_page, leader.model_uri)
 
 
-def _copy_leader(folder: Path, files: OwnFiles) -> None:
+def _copy_leader(folder: Path, files: OwnedFiles) -> None:
     for name in _OF_THE_LEADER:
         with files.replacing(name) as draft:
             shutil.copyfile(folder / name, draft)

@@ -7,26 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from recsweep.arrays import Mask
 from recsweep.config.checks import check_metric
-from recsweep.config.schema import Judging, task_of
-from recsweep.data.folds import Part
-from recsweep.data.load import load_rows
-from recsweep.data.ratings import Dataset
-from recsweep.data.times import comparable, time_text
+from recsweep.config.schema import EvaluateConfig, task_of
+from recsweep.data.dataset import Dataset
+from recsweep.data.times import format_time, normalise_times
 from recsweep.errors import UserError
-from recsweep.evaluation.final import list_scores, score_test
-from recsweep.files import json_text
-from recsweep.progress import step
-from recsweep.report.result import Scored
-from recsweep.serving.saved import SavedModel
-from recsweep.tasks.list_metrics import ListRules, of_lists
-from recsweep.workflows.folder import claim_folder
-from recsweep.workflows.gates import Gate, gates_of
-from recsweep.workflows.outputs import SUMMARY
-from recsweep.workflows.owner import Owner
+from recsweep.evaluation.test_scores import list_scores, score_test
+from recsweep.ingest.load import load_rows
+from recsweep.outputs.files import SUMMARY
+from recsweep.outputs.folder import claim_folder
+from recsweep.outputs.manifest import RunManifest
+from recsweep.report.result import ModelScores
+from recsweep.serving.saved_model import SavedModel
+from recsweep.splitting.folds import HeldOutSet
+from recsweep.tasks.list_metrics import ListOptions, list_scores_in
+from recsweep.util.arrays import Mask
+from recsweep.util.files import json_text
+from recsweep.util.progress import step
+from recsweep.workflows.gates.gate import Gate, gates_of
 from recsweep.workflows.precedent import precedent_of
-from recsweep.workflows.unseen import folds_of, is_old, part_for, renumbered, times_beside
+from recsweep.workflows.steps.held_out import comparable_times, folds_of, held_out_set, in_model_indices, is_not_new
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Evaluated:
     model: SavedModel
     rows: Dataset
     is_new: Mask
-    scored: Scored
+    scored: ModelScores
 
     @property
     def data(self) -> dict[str, Any]:
@@ -44,8 +44,8 @@ class Evaluated:
         count = int(np.count_nonzero(self.is_new))
         first = last = None
         if self.rows.times is not None:
-            times = comparable(self.rows.times)[self.is_new]
-            first, last = time_text(times.min()), time_text(times.max())
+            times = normalise_times(self.rows.times)[self.is_new]
+            first, last = format_time(times.min()), format_time(times.max())
         left_out = len(self.is_new) - count
         return {"name": self.rows.name, "ratings": count, "left_out": left_out, "first": first, "last": last}
 
@@ -55,11 +55,11 @@ class Evaluated:
 
     def require(self, gates: Sequence[Gate]) -> None:
         for gate in gates:
-            if not gate.is_met_by(self.scored):
+            if not gate.check_scores(self.scored):
                 gate.require(self.model, self.rows, self.is_new)
 
 
-def run_evaluation(source: Path, settings: Judging) -> tuple[Evaluated, list[Gate]]:
+def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, list[Gate]]:
     """The scores, and the gates for the caller to check once it has shown them."""
     model = SavedModel.load(source)
     task = task_of(model.task, settings.search, settings.data)
@@ -68,7 +68,7 @@ def run_evaluation(source: Path, settings: Judging) -> tuple[Evaluated, list[Gat
     columns = precedent_of(source).columns
     if not settings.out:
         return evaluate(model, settings, columns), gates
-    owner = Owner("evaluate", {})
+    owner = RunManifest("evaluate", {})
     with claim_folder(settings.out, owner, [SUMMARY], storage=None) as files:
         evaluated = evaluate(model, settings, columns)
         owner.write(settings.out)
@@ -76,7 +76,7 @@ def run_evaluation(source: Path, settings: Judging) -> tuple[Evaluated, list[Gat
     return evaluated, gates
 
 
-def evaluate(model: SavedModel, settings: Judging, columns: Mapping[str, str]) -> Evaluated:
+def evaluate(model: SavedModel, settings: EvaluateConfig, columns: Mapping[str, str]) -> Evaluated:
     """Score the model on `data.path`. `columns` has the names that the roles had in its own data."""
     task = task_of(model.task, settings.search, settings.data)
     metric = task.metric(settings.search.metric)
@@ -85,7 +85,7 @@ def evaluate(model: SavedModel, settings: Judging, columns: Mapping[str, str]) -
         model = replace(model, training=replace(model.training, scale=scale))
     rows = load_rows(settings.data, like=replace(model.data, columns=dict(columns)), timed=model.newest is not None)
     is_new = _new_rows(model, rows, settings)
-    part = part_for(model, renumbered(rows, model)[is_new])
+    part = held_out_set(model, in_model_indices(rows, model)[is_new])
     task.require_testable(part)
     with step("Scoring the model"):
         folds = folds_of(model, settings.data)
@@ -94,24 +94,24 @@ def evaluate(model: SavedModel, settings: Judging, columns: Mapping[str, str]) -
         lists = _lists(model, part, tested.test, task.rules)
     ranker = "its ranker" if model.ranker else None
     return Evaluated(
-        model, rows, is_new, Scored("the model", task, metric, tested.test, tested, lists, ranker, rows.noun)
+        model, rows, is_new, ModelScores("the model", task, metric, tested.test, tested, lists, ranker, rows.noun)
     )
 
 
-def _new_rows(model: SavedModel, rows: Dataset, settings: Judging) -> Mask:
-    cutoff = "" if model.newest is None else time_text(model.newest)
-    has_times = times_beside(model, rows) is not None
+def _new_rows(model: SavedModel, rows: Dataset, settings: EvaluateConfig) -> Mask:
+    cutoff = "" if model.newest is None else format_time(model.newest)
+    has_times = comparable_times(model, rows) is not None
     if cutoff and settings.by_time and not has_times and settings.data.columns.time is not False:
         raise UserError(
             f"The model is scored only on rows after its cutoff, {cutoff}, and {rows.name} has no such times. Name "
             "them with data.columns.time=POSITION, or if all its rows are newer, add data.columns.time=false."
         )
-    is_new = ~is_old(model, rows, settings.data.seen == "keep", settings.by_time)
+    is_new = ~is_not_new(model, rows, settings.data.seen == "keep", settings.by_time)
     if not is_new.any():
         later = f", or on later ones: its cutoff is {cutoff}" if has_times else ""
         raise UserError(f"The model was trained on every row of {rows.name}{later}. Give a file with newer rows.")
     return is_new
 
 
-def _lists(model: SavedModel, part: Part, own: dict[str, float], rules: ListRules) -> dict[str, float]:
-    return list_scores(model.ranker, part, rules, floor=0) if model.ranker else of_lists(own, rules.cutoff)
+def _lists(model: SavedModel, part: HeldOutSet, own: dict[str, float], rules: ListOptions) -> dict[str, float]:
+    return list_scores(model.ranker, part, rules, floor=0) if model.ranker else list_scores_in(own, rules.cutoff)

@@ -7,39 +7,39 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from recsweep.config.best import BEST, best_text
+from recsweep.config.best_yaml import BEST, best_text
 from recsweep.config.plan import Plan
-from recsweep.config.reuse import Fitting
-from recsweep.config.schema import Config, Judging
-from recsweep.data.ratings import Dataset
-from recsweep.data.reader import Precedent
-from recsweep.data.splits import unsplit
+from recsweep.config.retraining import FitConfig
+from recsweep.config.schema import Config, EvaluateConfig
+from recsweep.data.dataset import Dataset
 from recsweep.errors import UserError, first_line
-from recsweep.evaluation.final import TunedRanker
 from recsweep.evaluation.results import Diverged
-from recsweep.files import PRIVATE, json_text, near
-from recsweep.models.ranking import HALF_LIFE
-from recsweep.ownership import OwnFiles
-from recsweep.progress import note, step
-from recsweep.search.identity import fingerprint
+from recsweep.evaluation.test_scores import TunedRanker
+from recsweep.ingest.reader import ExpectedSchema
+from recsweep.models.weighted import HALF_LIFE
+from recsweep.outputs.files import SUMMARY
+from recsweep.outputs.folder import claim_folder, default_folder
+from recsweep.outputs.manifest import RunManifest
 from recsweep.search.workers import Workers
-from recsweep.serving.saved import FILES, SavedModel, holds_a_model
-from recsweep.tracking.runs import Entry
+from recsweep.serving.saved_model import MODEL_FILES, SavedModel, has_saved_model
+from recsweep.splitting.base import unsplit
+from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
 from recsweep.tracking.tracker import tracked
-from recsweep.workflows.change import DataChange
-from recsweep.workflows.estimate import require_memory
+from recsweep.util.files import METADATA_FOLDER, json_text, relative_path
+from recsweep.util.hashing import fingerprint
+from recsweep.util.ownership import OwnedFiles
+from recsweep.util.progress import note, step
 from recsweep.workflows.evaluate import evaluate
-from recsweep.workflows.folder import claim_folder, default_folder
-from recsweep.workflows.gates import gates_of
-from recsweep.workflows.holdout import require_on_newest
-from recsweep.workflows.inputs import check_kind, check_weights, read_data, require_device
-from recsweep.workflows.outputs import SUMMARY
-from recsweep.workflows.owner import Owner
+from recsweep.workflows.gates.data_change import DataChange
+from recsweep.workflows.gates.gate import gates_of
+from recsweep.workflows.gates.newest_rows import require_on_newest
 from recsweep.workflows.precedent import precedent_of
-from recsweep.workflows.trained import Tuned, train
+from recsweep.workflows.steps.final_model import Tuned, train
+from recsweep.workflows.steps.inputs import check_kind, check_weights, read_data, require_device
+from recsweep.workflows.steps.memory_estimate import require_memory
 
-_OWNER = Owner("fit", {})
+_OWNER = RunManifest("fit", {})
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Decided:
     ranker: TunedRanker | None = None
 
 
-def run_fit(fitting: Fitting, command: str) -> Fitted:
+def run_fit(fitting: FitConfig, command: str) -> Fitted:
     """Until the new model is whole, and its data and its scores have passed their checks, the old one stays."""
     source, config, _ = fitting
     out = config.out or default_folder(f"fit-{source.name}")
@@ -75,7 +75,7 @@ def run_fit(fitting: Fitting, command: str) -> Fitted:
     if plan.adds_ranker and not decided.ranker:
         note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
     recipe = fingerprint([plan.settings({}), plan.seed, config.data.seen, config.data.liked_above, asdict(decided)])
-    with claim_folder(out, _OWNER, [BEST, SUMMARY, *FILES], storage=None) as files:
+    with claim_folder(out, _OWNER, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
         _check_change(fitting, out, data)
         gates = gates_of(config, plan.task)
         train_on = partial(_trained, config, plan, decided)
@@ -84,7 +84,7 @@ def run_fit(fitting: Fitting, command: str) -> Fitted:
         model = replace(train_on(data), origin={"data": data.digest, "recipe": recipe})
         if test_path:
             reading = config.data.model_copy(update={"path": test_path})
-            judging = Judging(data=reading, search=config.search, by_time=config.by_time)
+            judging = EvaluateConfig(data=reading, search=config.search, by_time=config.by_time)
             evaluate(model, judging, data.columns).require(gates)
         _OWNER.write(out)
         model.save(files)
@@ -92,25 +92,25 @@ def run_fit(fitting: Fitting, command: str) -> Fitted:
         return _logged(files, config, plan, data, decided, {"command": command, "tuned_in": str(source)})
 
 
-def _precedent(source: Path, config: Config) -> Precedent:
+def _precedent(source: Path, config: Config) -> ExpectedSchema:
     """A command that says itself which column holds ratings may change the kind of data."""
     precedent = precedent_of(source)
     is_overridden = (config.arguments or {}).keys() & {"data.columns", "data.columns.rating", "data.columns.count"}
     return precedent._replace(kind=None) if is_overridden else precedent
 
 
-def _check_change(fitting: Fitting, out: Path, data: Dataset) -> None:
+def _check_change(fitting: FitConfig, out: Path, data: Dataset) -> None:
     """Say how the data has changed since the model in `out`, or on the first night, since the run's."""
-    if folder := next(filter(holds_a_model, (out, fitting.source)), None):
-        change = DataChange.since(SavedModel.load(folder), near(folder), data, fitting.config.data)
+    if folder := next(filter(has_saved_model, (out, fitting.source)), None):
+        change = DataChange.since(SavedModel.load(folder), relative_path(folder), data, fitting.config.data)
         note(change.text)
         if folder == out and not fitting.force:
-            change.require_sound(near(out), data)
+            change.require_plausible(relative_path(out), data)
 
 
 def _require_ours(out: Path) -> None:
-    owner = Owner.read(out) if out.is_dir() else None
-    if out.is_dir() and owner != _OWNER and any(entry.name != PRIVATE for entry in out.iterdir()):
+    owner = RunManifest.read(out) if out.is_dir() else None
+    if out.is_dir() and owner != _OWNER and any(entry.name != METADATA_FOLDER for entry in out.iterdir()):
         raise UserError(f"{out} holds files that `recsweep fit` did not write. Choose a new or empty folder as out=.")
 
 
@@ -144,12 +144,12 @@ def _trained(config: Config, plan: Plan, decided: _Decided, data: Dataset) -> Sa
 
 
 def _logged(
-    files: OwnFiles, config: Config, plan: Plan, data: Dataset, decided: _Decided, tags: dict[str, str]
+    files: OwnedFiles, config: Config, plan: Plan, data: Dataset, decided: _Decided, tags: dict[str, str]
 ) -> Fitted:
     """The same settings on the same data are the same run."""
     params = plan.settings({}) | {"epochs": decided.epochs, "seed": plan.seed, "data.hash": data.digest}
     name = f"fit {plan.model.display_name} on {data.name}"
-    entry = Entry(name, params, {"code_version": plan.code_version}, data=data.description)
+    entry = RunRecord(name, params, {"code_version": plan.code_version}, data=data.description)
     with tracked(config.tracking, fingerprint(["fit", params]), entry) as tracker:
         model_uri = tracker.log_model(files.folder, entry, latest=True)
         summary: dict[str, Any] = {
@@ -161,5 +161,5 @@ def _logged(
             "code_version": plan.code_version,
         }
         written = [files.folder / BEST, files.write(SUMMARY, json_text(summary))]
-        tracker.set_results(Entry(tags=tags | {"model_uri": model_uri or "", "out": str(files.folder)}), written)
+        tracker.set_results(RunRecord(tags=tags | {"model_uri": model_uri or "", "out": str(files.folder)}), written)
     return Fitted(files.folder, plan.model.display_name, data, model_uri, tracker.page)

@@ -10,15 +10,16 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from recsweep.data.folds import Folds
-from recsweep.data.ratings import Ratings, Side
+from recsweep.data.entities import Entities
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import is_uncached
-from recsweep.models import shortlist
+from recsweep.models import ranker_candidates
 from recsweep.models.base import Model, Optimizer, Run
 from recsweep.models.mf import MatrixFactorisation, sgd
 from recsweep.models.mf.graph import Graph
-from recsweep.tasks.list_metrics import ListRules
+from recsweep.splitting.folds import Folds
+from recsweep.tasks.list_metrics import ListOptions
 from recsweep.tasks.ranking import Ranking
 from recsweep.tasks.rating import Rating
 
@@ -41,12 +42,12 @@ def head_start(model: Model) -> Iterator[None]:
 def _train_on_a_toy() -> None:
     """In the order in which a sweep needs the kernels. It leaves the first, which build the graph, to the sweep."""
     rows = np.arange(_IDS * _IDS, dtype=np.int32)
-    side = Side([str(number) for number in range(_IDS)])
-    ratings = Ratings(rows // _IDS, rows % _IDS, (1 + rows % 5).astype(np.float32))
+    side = Entities([str(number) for number in range(_IDS)])
+    ratings = Interactions(rows // _IDS, rows % _IDS, (1 + rows % 5).astype(np.float32))
     folds = Folds(ratings, rows % 3, 3, Scale(1, 5, 3), side, side)
     data = folds.training(0)
     part = folds.validation(0)
-    rating = Rating(ListRules())
+    rating = Rating(ListOptions())
     run = Run(rating.goal(data), Optimizer(name="sgd", lr=0.01), seed=0)
 
     immf = MatrixFactorisation(_target_="", name="immf", neighbours=1, lambda3=0.1)
@@ -57,10 +58,10 @@ def _train_on_a_toy() -> None:
         assert scorer
         rating.evaluate(scorer, part).scores()
     rating.baselines(folds, rating.metrics[0])
-    for ranker in shortlist.largest(len(rows)):
+    for ranker in ranker_candidates.largest(len(rows)):
         scorer = next(ranker.fit(data, run)).scorer
         assert scorer
-        Ranking(ListRules()).evaluate(scorer, part)
+        Ranking(ListOptions()).evaluate(scorer, part)
 
 
 if __name__ == "__main__":

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from recsweep.config.schema import Config
-from recsweep.data.ratings import Dataset
-from recsweep.report import advice, claims, sweep_page
-from recsweep.report.blocks import Sections
-from recsweep.report.findings import page_of
-from recsweep.workflows.inputs import load_data, prepare
-from recsweep.workflows.job import JobResult, open_job
-from recsweep.workflows.outputs import REPORT, findings_names, unless_written, write_findings, write_page
-from recsweep.workflows.replicates import run_replicates
+from recsweep.data.dataset import Dataset
+from recsweep.outputs.files import REPORT, findings_names, write_findings, write_if_changed, write_page
+from recsweep.paper import verdict_text
+from recsweep.paper.findings import page_of
+from recsweep.rendering.blocks import Sections
+from recsweep.report import next_steps, sweep_page
+from recsweep.workflows.seeds import run_seeds
+from recsweep.workflows.steps.inputs import load_data, prepare
+from recsweep.workflows.steps.job import JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
 _OURS = (
@@ -32,30 +33,30 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         results = [result for part in parts.values() for result in part.results]
         verdicts = [verdict for part in parts.values() for verdict in part.verdicts]
         figures = [part.findings for part in parts.values() if part.findings]
-        on_paper, *gains = claims.answer([verdict for figure in figures for verdict in figure.verdicts])
-        on_post, *_ = claims.answer(parts["fm_post"].verdicts)
+        on_paper, *gains = verdict_text.answer([verdict for figure in figures for verdict in figure.verdicts])
+        on_post, *_ = verdict_text.answer(parts["fm_post"].verdicts)
         answer = [f"The paper: {on_paper}", *gains, f"The FM post: {on_post}"]
 
         def write() -> list[Path]:
             setting = f"{sweep_page.data_sentence(results[0])} {figures[0].training}"
             sections: Sections = {
-                "Verdicts": [_OURS, setting, claims.overview(verdicts)],
-                "How claims are judged": claims.METHOD,
+                "Verdicts": [_OURS, setting, verdict_text.overview(verdicts)],
+                "How claims are judged": verdict_text.METHOD,
             }
             for part in parts.values():
                 sections |= page_of(part.findings) | part.published
-            sections |= advice.section(advice.more_seeds(members["fig7"], parts["fig7"].out), command)
+            sections |= next_steps.section(next_steps.more_seeds(members["fig7"], parts["fig7"].out), command)
             title = f"The IMMF paper and the FM post, on {data.name}"
             return [*write_findings(job.files, figures, verdicts), *write_page(job.files, title, answer, sections)]
 
-        job.rest_on(results)
-        files = unless_written(job.files, results, command, write)
+        job.record_studies(results)
+        files = write_if_changed(job.files, results, command, write)
         runs_page = job.log(results, {}, files, command=command)
-    return JobResult(job.files.folder, results, [*claims.evidence(verdicts), *answer], runs_page)
+    return JobResult(job.files.folder, results, [*verdict_text.evidence(verdicts), *answer], runs_page)
 
 
 def _run(config: Config, data: Dataset, command: str) -> JobResult:
     if config.seeds:
-        return run_replicates(config, data, command)
+        return run_seeds(config, data, command)
     result = run_sweep(config, data, command, only_budget=True)
     return JobResult(result.out, [result], [], None, verdicts=result.verdicts, findings=result.findings)

@@ -6,26 +6,26 @@ from typing import Any
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
-from recsweep.data.ratings import Dataset
-from recsweep.report.findings import Findings
+from recsweep.data.dataset import Dataset
+from recsweep.migrations.studies import stored_name
+from recsweep.outputs.files import output_names, write_outputs
+from recsweep.outputs.folder import claim_folder, default_folder
+from recsweep.outputs.manifest import RunManifest, StudyReference
+from recsweep.paper.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.driver import budget_of
-from recsweep.search.trials import Trial, tally
-from recsweep.settings import flatten
-from recsweep.tracking.runs import Entry, trial_entry
-from recsweep.workflows.folder import claim_folder, default_folder
-from recsweep.workflows.grid import grid_of
-from recsweep.workflows.inputs import prepare
-from recsweep.workflows.outputs import output_names, write_outputs
-from recsweep.workflows.owner import Owner, Source
-from recsweep.workflows.ranker import noted_ranker
-from recsweep.workflows.session import open_session
-from recsweep.workflows.upgrade import stored_name
-from recsweep.workflows.winner import refit_winner
+from recsweep.search.trials import Trial, count_states
+from recsweep.tracking.records import RunRecord, trial_record
+from recsweep.util.settings import flatten
+from recsweep.workflows.steps.best_trial import refit_best_trial
+from recsweep.workflows.steps.inputs import prepare
+from recsweep.workflows.steps.ranker import noted_ranker
+from recsweep.workflows.steps.session import open_session
+from recsweep.workflows.steps.what_if import grid_of
 
 
 def run_sweep(
-    config: Config, data: Dataset, command: str, only_budget: bool = False, owner: Owner | None = None
+    config: Config, data: Dataset, command: str, only_budget: bool = False, owner: RunManifest | None = None
 ) -> SweepResult:
     """Every step can be repeated, so the same call resumes a sweep that stopped at any point.
 
@@ -36,7 +36,7 @@ def run_sweep(
     plan = inputs.plan
     name = stored_name(inputs)
     out = config.out or default_folder(name)
-    owner = owner or Owner("sweep", inputs.identity, name)
+    owner = owner or RunManifest("sweep", inputs.identity, name)
     with (
         claim_folder(out, owner, output_names(config, plan), config.storage) as files,
         open_session(inputs, name, command, out) as session,
@@ -44,8 +44,8 @@ def run_sweep(
         study = session.study
         trials = session.search(only_budget)
         partial = len(trials) < len(study.trials)
-        replace(owner, sources={name: Source(study.uid, len(trials))}).write(out)
-        winner, tested = refit_winner(session, trials, files)
+        replace(owner, sources={name: StudyReference(study.uid, len(trials))}).write(out)
+        winner, tested = refit_best_trial(session, trials, files)
         grid = grid_of(session, trials, command) if config.figure or config.claims else None
         result = SweepResult(
             plan=plan,
@@ -67,7 +67,7 @@ def run_sweep(
             seconds=trials[-1].elapsed if partial else study.seconds,
             findings=Findings.of(config, plan, grid) if grid else None,
         )
-        model = replace(trial_entry(winner, plan, inputs.identity), name=f"trial-{winner.number}")
+        model = replace(trial_record(winner, plan, inputs.identity), name=f"trial-{winner.number}")
         model_uri = session.tracker.log_model(out, replace(model, metrics=_scores(result)), latest=not partial)
         result = replace(result, runs_page=session.tracker.page, model_uri=model_uri)
         written = write_outputs(files, result, command)
@@ -93,8 +93,8 @@ def _at_its_step(result: SweepResult, scores: dict[str, Any]) -> dict[str, dict[
     return {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
 
 
-def _result_entry(result: SweepResult, command: str) -> Entry:
-    others = {"baseline": result.tested.baselines, "trials": tally(result.trials)}
+def _result_entry(result: SweepResult, command: str) -> RunRecord:
+    others = {"baseline": result.tested.baselines, "trials": count_states(result.trials)}
     settings = result.plan.all_settings(result.winner.params)
     tags = {
         "best": {name: settings[name] for name in result.plan.varying & settings.keys()},
@@ -104,4 +104,4 @@ def _result_entry(result: SweepResult, command: str) -> Entry:
         "command": command,
         "code_version": result.plan.code_version,
     }
-    return Entry(tags=flatten(tags), metrics=_scores(result) | _at_its_step(result, others))
+    return RunRecord(tags=flatten(tags), metrics=_scores(result) | _at_its_step(result, others))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Footprint, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Run
 from recsweep.models.bfm.settings import BfmSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 
 class BayesianFactorisationMachine(BfmSettings):
@@ -19,5 +19,5 @@ class BayesianFactorisationMachine(BfmSettings):
 
         return fit(self, data, run)
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
-        return Footprint((100 * self.embed_dim + 50 * self.max_rank) * (users + items) + 50 * ratings)
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        return MemoryFootprint((100 * self.embed_dim + 50 * self.max_rank) * (users + items) + 50 * ratings)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.products import Compressed
+from recsweep.util.arrays import Floats, Ints
 
 _COUNT, _O, _OO, _E, _EO, _SUM, _PAIRS = range(7)
 _TOTALS = 8  # one cache line for each id

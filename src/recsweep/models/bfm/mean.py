@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints, Mask
-from recsweep.data.folds import Counts
+from recsweep.data.training_set import Counts
 from recsweep.scorers.factors import Factors
+from recsweep.util.arrays import Floats, Ints, Mask
 
 
 class Sample(NamedTuple):

@@ -13,14 +13,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Mask
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Side
+from recsweep.data.entities import Entities
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.models.base import Epoch, Run
 from recsweep.models.bfm.draws import Block, Priors, draw_block
 from recsweep.models.bfm.mean import PosteriorMean, Sample
 from recsweep.models.bfm.settings import BfmSettings
+from recsweep.util.arrays import Floats, Mask
 
 
 def fit(model: BfmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
@@ -126,7 +126,7 @@ def feature_groups(model: BfmSettings, data: TrainingSet) -> list[list[sparse.cs
     """
     rated = data.ratings.matrix(data.shape).sign()
 
-    def groups(side: Side, members: sparse.csr_array) -> list[sparse.csr_array]:
+    def groups(side: Entities, members: sparse.csr_array) -> list[sparse.csr_array]:
         counts = members.sum(axis=1, dtype=np.float64)
         implicit = [sparse.diags_array(np.maximum(counts, 1) ** -0.5) @ members] if model.implicit else []
         attributes = [field for field in side.attributes.values() if model.attributes and field.shape[1]]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Footprint, Optimizer, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Optimizer, Run
 from recsweep.models.fm.settings import FmSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 
 class FactorisationMachine(FmSettings):
@@ -29,13 +29,13 @@ class FactorisationMachine(FmSettings):
         return self.task != "ranking"
 
     @property
-    def learns_tastes(self) -> bool:
+    def is_personalised(self) -> bool:
         return self.embed_dim > 0
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         an_id = 40 * (self.embed_dim + 16)
         if self.task != "ranking":
-            return Footprint(an_id * (users + items))
-        return Footprint(
-            an_id * (users + 2 * items) + 256 * users + (150 + 2 * self.embed_dim) * ratings, a_weighting=8 * ratings
+            return MemoryFootprint(an_id * (users + items))
+        return MemoryFootprint(
+            an_id * (users + 2 * items) + 256 * users + (150 + 2 * self.embed_dim) * ratings, per_weighting=8 * ratings
         )

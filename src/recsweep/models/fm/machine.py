@@ -8,14 +8,14 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Side
+from recsweep.data.entities import Entities
+from recsweep.data.training_set import TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.settings import FmSettings
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.context import ContextFactors, Effects
 from recsweep.scorers.factors import Factors
+from recsweep.util.arrays import Floats, Ints
 
 _BLOCK_CELLS = 1 << 22
 
@@ -66,7 +66,7 @@ class Features(nn.Module):
     indices: Tensor
     values: Tensor
 
-    def __init__(self, side: Side, counts: Ints, offset: int, attributes: bool, with_ids: bool = True) -> None:
+    def __init__(self, side: Entities, counts: Ints, offset: int, attributes: bool, with_ids: bool = True) -> None:
         super().__init__()
         own = sparse.eye_array(len(counts), len(counts) if with_ids else 0)
         fields = [own, *(side.attributes.values() if attributes else ())]

@@ -13,14 +13,14 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
+from recsweep.data.training_set import TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.machine import Features, Machine
 from recsweep.models.fm.settings import FmSettings
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
-from recsweep.scorers.nearness import of_length_one
 from recsweep.scorers.pooled import PooledFactors
+from recsweep.scorers.similarity import normalise_rows
 
 _NEGATIVES = 128  # for each batch
 _SAMPLING_POWER = 0.75  # of an item's count
@@ -30,7 +30,7 @@ _OUT = -50.0  # added to a score, this leaves it no share of the softmax
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     objective = SoftmaxObjective(model, data, run)
     pairs = objective.profiles.matrix.tocoo()
-    return train(objective, Ratings(pairs.row, pairs.col, pairs.data), pairs.data, run)
+    return train(objective, Interactions(pairs.row, pairs.col, pairs.data), pairs.data, run)
 
 
 class _Bags(nn.Module):
@@ -80,7 +80,7 @@ class SoftmaxObjective(Objective):
         self.items = Features(data.items, entries, self.users.end, model.attributes)
         self.generator = torch.Generator().manual_seed(run.seed)
         self.machine = Machine(self.items.end + len(entries), model.embed_dim, self.generator)
-        pooled = of_length_one(matrix)
+        pooled = normalise_rows(matrix)
         self.by_user = _Bags(pooled)
         transposed = pooled.T.tocsr()
         self.by_item = _Bags(transposed)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from recsweep.models.base import Epoch, Footprint, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Run
 from recsweep.models.ials.settings import IalsSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
 
 
 class ImplicitAls(IalsSettings):
@@ -19,6 +19,8 @@ class ImplicitAls(IalsSettings):
 
         return fit(self, data, run)
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         factors = 4 * (self.k + 16) * (users + items)
-        return Footprint(4 * factors + 40 * self.k**2, a_weighting=16 * ratings, a_scorer=factors + 8 * ratings)
+        return MemoryFootprint(
+            4 * factors + 40 * self.k**2, per_weighting=16 * ratings, per_scorer=factors + 8 * ratings
+        )

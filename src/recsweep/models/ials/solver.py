@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.vectors import LANES, load, splat, store, total, zero_rows
 from recsweep.models.base import Epoch, Run
 from recsweep.models.ials.settings import IalsSettings
 from recsweep.scorers.implicit import ImplicitFactors, Penalties
+from recsweep.util.arrays import Floats, Ints
 
 STEPS = 3
 _START = 0.1

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from recsweep.models.base import Epoch, Footprint, Optimizer, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Optimizer, Run
 from recsweep.models.mf.settings import EXACT_CELLS, MfSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.folds import TrainingSet
+    from recsweep.data.training_set import TrainingSet
     from recsweep.models.mf.graph import Graph
 
 
@@ -28,12 +28,12 @@ class MatrixFactorisation(MfSettings):
 
     def similarity(self, data: "TrainingSet") -> Any:
         """IMMF's items x items weights. Override it for a graph of your own, as a dense or a sparse matrix."""
-        from recsweep.models.mf import graph, own_graphs
+        from recsweep.models.mf import custom_graphs, graph
 
-        return own_graphs.as_matrix(graph.likes_graph(data, self.theta, self.neighbours))
+        return custom_graphs.as_matrix(graph.likes_graph(data, self.theta, self.neighbours))
 
     def item_graph(self, data: "TrainingSet") -> "Graph | None":
-        from recsweep.models.mf import graph, own_graphs
+        from recsweep.models.mf import custom_graphs, graph
 
         match self.graph:
             case "none":
@@ -41,12 +41,12 @@ class MatrixFactorisation(MfSettings):
             case "likes" if type(self).similarity is MatrixFactorisation.similarity:
                 return graph.likes_graph(data, self.theta, self.neighbours)
             case "likes":
-                return own_graphs.matrix_graph(data, self.similarity(data), self.neighbours, type(self).__name__)
+                return custom_graphs.matrix_graph(data, self.similarity(data), self.neighbours, type(self).__name__)
             case "cosine":
                 return graph.cosine_graph(data, self.neighbours)
             case "attributes":
-                return own_graphs.attribute_graph(data, self.neighbours)
-        return own_graphs.table_graph(data, self.graph, self.neighbours)
+                return custom_graphs.attribute_graph(data, self.neighbours)
+        return custom_graphs.table_graph(data, self.graph, self.neighbours)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         return optimizer is not None and optimizer.name != "sgd"
@@ -58,11 +58,13 @@ class MatrixFactorisation(MfSettings):
                 "Use model.lambda1, or optimizer=adam"
             )
 
-    def footprint(self, users: int, items: int, ratings: int) -> Footprint:
+    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         """A fold has fewer ratings, so its graph may be exact whenever its users x items array is small enough."""
         factors = 20 * (self.k + 16) * (users + items)
         if self.graph == "none":
-            return Footprint(factors)
+            return MemoryFootprint(factors)
         links = items * max(2 * self.neighbours, 64)
         exact = 4 * users * items if self.graph == "likes" and users * items <= EXACT_CELLS else 0
-        return Footprint(factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings, a_fold=25 * links)
+        return MemoryFootprint(
+            factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings, per_fold=25 * links
+        )

@@ -12,17 +12,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
-from recsweep.data.ratings import Ratings
+from recsweep.data.interactions import Interactions
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.products import dense_entries, sparse_best
 from recsweep.kernels.selection import best_in_rows
 from recsweep.models.mf.settings import EXACT_CELLS
+from recsweep.util.arrays import Floats, Ints
 
 EXACT_WORK = 5_000_000_000  # ratings x the larger of users and items
 _CANDIDATES = 64
 _LANDMARKS = 64
-_ITEMS_A_USER = 128
+_ITEMS_PER_USER = 128
 _BLOCK_CELLS = 1 << 21
 
 
@@ -64,10 +64,10 @@ def cosine_graph(data: TrainingSet, neighbours: int) -> Graph:
         unit.data /= np.sqrt(np.bincount(unit.indices, unit.data**2))[unit.indices]
         return sparse_best(unit.T.tocsr(), unit if is_exact(data) else _thinned(unit), count)
 
-    return remembered(data, "cosine", neighbours, build)
+    return cached_graph(data, "cosine", neighbours, build)
 
 
-def remembered(
+def cached_graph(
     data: TrainingSet, name: Hashable, neighbours: int, build: Callable[[int], tuple[Ints, Floats]]
 ) -> Graph:
     """`build` gives each item so many neighbours. It is asked for more than are needed, which later trials share."""
@@ -114,7 +114,7 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
 def _likes(data: TrainingSet) -> sparse.csr_array:
     """B."""
     users = data.ratings.users[data.liked]
-    return Ratings(users, data.ratings.items[data.liked], np.ones(len(users), np.float32)).matrix(data.shape)
+    return Interactions(users, data.ratings.items[data.liked], np.ones(len(users), np.float32)).matrix(data.shape)
 
 
 def _blocks(count: int, width: int) -> list[slice]:
@@ -155,7 +155,7 @@ def _reach(ratings: sparse.csr_array, likes: sparse.csr_array) -> Floats:
 def _thinned(matrix: sparse.csr_array) -> sparse.csr_array:
     """An unbiased sample of each long row. Pairs of one user's items would otherwise cost their square."""
     lengths = np.diff(matrix.indptr)
-    chance = np.repeat(np.minimum(_ITEMS_A_USER / np.maximum(lengths, 1), 1).astype(np.float32), lengths)
+    chance = np.repeat(np.minimum(_ITEMS_PER_USER / np.maximum(lengths, 1), 1).astype(np.float32), lengths)
     thinned = matrix.copy()
     thinned.data *= (np.random.default_rng(0).random(matrix.nnz, np.float32) < chance) / chance
     thinned.eliminate_zeros()

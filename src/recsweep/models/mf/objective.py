@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from recsweep.data.folds import TrainingSet
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.vectors import as_rows
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import Pull, start
+from recsweep.models.mf.state import GraphRegulariser, start
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.factors import Factors
 
@@ -31,7 +31,7 @@ class FactorisationObjective(Objective):
         self.model = model
         self.mean = data.mean
         self.lr = run.optimizer.lr
-        self.pull = Pull(model, graph, data, run.optimizer.lr) if graph else None
+        self.pull = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
         first = start(model, data, run.seed)
         self.p = nn.Parameter(torch.tensor(first.p[:, : model.k]))
         self.q = nn.Parameter(torch.tensor(first.q[:, : model.k]))

@@ -5,7 +5,7 @@ import re
 from pydantic import Field, field_validator
 
 from recsweep.errors import suggest
-from recsweep.models.base import WIDEST, Model
+from recsweep.models.base import MAX_FACTORS, Model
 
 EXACT_CELLS = 40_000_000  # the most users x items for which the item graph is exact
 GRAPHS = ("none", "likes", "cosine", "attributes")
@@ -17,7 +17,7 @@ class MfSettings(Model):
     A holds the weights of the item graph, and starts at A0. `lambda3=None` keeps it there.
     """
 
-    k: int = Field(25, ge=1, le=WIDEST)
+    k: int = Field(25, ge=1, le=MAX_FACTORS)
     lambda1: float = Field(0.003, ge=0)
     biases: bool = True
     init_scale: float = Field(0.1, gt=0)
@@ -39,5 +39,5 @@ class MfSettings(Model):
         return self.attributes or self.graph == "attributes"
 
     @property
-    def link_tables(self) -> list[str]:
+    def graph_files(self) -> list[str]:
         return [] if self.graph in GRAPHS else [self.graph]

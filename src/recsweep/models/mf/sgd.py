@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import (
     LANES,
@@ -23,7 +22,8 @@ from recsweep.kernels.vectors import (
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import Pull, Springs, start
+from recsweep.models.mf.state import GraphRegulariser, GraphStep, start
+from recsweep.util.arrays import Floats, Ints
 
 _COLUMNS_AHEAD = 512  # of each matrix: enough to hide the wait for memory, and few enough to stay in the cache
 
@@ -53,7 +53,7 @@ class _Rates(NamedTuple):
 def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     assert run.optimizer
     factors = start(model, data, run.seed)
-    pull = Pull(model, graph, data, run.optimizer.lr) if graph else None
+    pull = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
     ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
     rows = _Rows(factors.p, factors.q)
     rates = _Rates(np.float32(run.optimizer.lr), np.float32(model.lambda1))
@@ -65,7 +65,7 @@ def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> 
 
 @kernel
 def train_epoch(
-    ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, springs: Springs | None
+    ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, springs: GraphStep | None
 ) -> float:
     """One pass, returning the mean squared error met on the way. With e = rating - prediction:
 

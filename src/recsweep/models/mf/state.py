@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.arrays import Floats, Ints
-from recsweep.data.folds import TrainingSet
+from recsweep.data.training_set import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, NARROW, if_wide, load, splat, store, total, zero_rows
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
 from recsweep.scorers.factors import Factors
+from recsweep.util.arrays import Floats, Ints
 
 _TOGETHER = 4  # neighbours that the kernels take at once, to keep the vector units busy
 
@@ -29,7 +29,7 @@ def start(model: MfSettings, data: TrainingSet, seed: int) -> Factors:
     return Factors(data.mean, np.zeros(len(p)), np.zeros(len(q)), p, q, bias_free=not model.biases)
 
 
-class Springs(NamedTuple):
+class GraphStep(NamedTuple):
     """The graph's step on item i, η·λ2 Σ A(i,j)(q_j - q_i), as `anchor[i]` - `stiffness[i]`·q_i."""
 
     stiffness: Floats
@@ -52,7 +52,7 @@ class _Drift(NamedTuple):
     erosion: Floats
 
 
-class Pull:
+class GraphRegulariser:
     """The springs are refreshed once an epoch. The rule for each rating of item i,
 
         A(i,j) += η(-λ2‖q_i - q_j‖² - λ3(A(i,j) - A0(i,j))),
@@ -70,12 +70,12 @@ class Pull:
             weights=start_weights.copy(),
         )
         self._drift = _drift(model, start_weights, data.counts.items, lr)
-        self._springs = Springs(np.zeros(len(start_weights), np.float32), zero_rows(len(start_weights), model.k))
+        self._springs = GraphStep(np.zeros(len(start_weights), np.float32), zero_rows(len(start_weights), model.k))
         self._squares = np.empty(start_weights.shape[1], np.float32)
         self._strength = np.float32(lr * model.lambda2)
         self._started = False
 
-    def refresh(self, q: Floats) -> Springs:
+    def refresh(self, q: Floats) -> GraphStep:
         """Call before each epoch."""
         if self._drift and self._started:
             _adapt(q, if_wide(q), self.links, self._drift, self._squares)
@@ -126,7 +126,7 @@ def _adapt(q: Floats, wide: int | None, links: _Links, drift: _Drift, squares: F
 
 
 @kernel
-def _gather(q: Floats, wide: int | None, links: _Links, strength: np.float32, springs: Springs) -> None:
+def _gather(q: Floats, wide: int | None, links: _Links, strength: np.float32, springs: GraphStep) -> None:
     linked, neighbours, weights = links
     stiffness, anchor = springs
     for item in linked:

@@ -1,0 +1,55 @@
+"""`best.yaml`: one trial as a whole configuration, which `recsweep train` runs again."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recsweep.config.plan import Plan
+from recsweep.config.schema import Config
+from recsweep.config.space import Params
+from recsweep.errors import UserError, first_line
+from recsweep.redaction import public_address
+from recsweep.util.files import expand_path
+
+BEST = "best.yaml"
+
+
+def best_text(plan: Plan, params: Params, config: Config) -> str:
+    """Its one address, the data's, is without any password."""
+    data = config.data
+    data_section = data.model_dump(mode="json", exclude_unset=True)
+    if data.archive:
+        data_section["archive"]["url"] = public_address(data.archive.url)
+    sections = plan.sections(params)
+    for table in plan.recipe(params).model.graph_files:  # like the data's paths, it must hold in any folder
+        sections["model"] |= {
+            name: str(expand_path(table)) for name, value in sections["model"].items() if value == table
+        }
+    search = {"metric": plan.metric.key, "cutoff": plan.search.cutoff, "repeats": plan.search.repeats}
+    tree = sections | {
+        "data": data_section,
+        "split": config.split.model_dump(),
+        "search": search | plan.search.model_dump(include={"direction"}, exclude_none=True),
+        "lists": config.lists,
+        "seed": plan.seed,
+        "device": plan.device,
+    }
+    return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
+
+
+def read_best(path: Path) -> dict[str, Any]:
+    path = path / BEST if path.is_dir() else path
+    try:
+        tree = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read {path}: {first_line(error)}. Give the best.yaml of a run.") from error
+    model = tree.get("model") if isinstance(tree, dict) else None
+    if not isinstance(model, dict) or "name" not in model or not isinstance(tree.get("search", {}), dict):
+        raise UserError(f"{path} is not a whole configuration. Give the best.yaml of a run.")
+    return tree
+
+
+def is_split_by_time(folder: Path) -> bool:
+    """Whether the run in this output folder was. A model without its `best.yaml` does not tell."""
+    return (folder / BEST).is_file() and read_best(folder).get("split", {}).get("name") == "temporal"

@@ -1,0 +1,81 @@
+"""A column of text in which each distinct value is kept once."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
+
+from recsweep.data.ids import as_column, canonical_ids, without_decimals
+from recsweep.util.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Row r holds `words[codes[r]]`. The words are in order of first appearance, and each is in some row.
+
+    A pandas Categorical would check them as Python objects, which takes seconds for millions of times.
+    """
+
+    words: pd.Index
+    codes: Ints
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def at(self, row: int) -> str:
+        return self.words[self.codes[row]]
+
+    def only(self, rows: Ints) -> "Cells":
+        codes, order = pd.factorize(self.codes[rows])
+        return Cells(self.words[order], codes.astype(self.codes.dtype))
+
+    @classmethod
+    def joined(cls, parts: list["Cells"]) -> "Cells":
+        """Several columns as one, such as `Abba|Waterloo`. A `|` of their own is escaped, so that no two ids meet."""
+        codes = parts[0].codes
+        for part in parts[1:]:
+            codes = pd.factorize(codes.astype(np.int64) << 32 | part.codes)[0].astype(np.int32)
+        firsts = np.flatnonzero(~pd.Index(codes).duplicated())
+        words, *others = (part.words.str.replace(r"([\\|])", r"\\\1", regex=True)[part.codes[firsts]] for part in parts)
+        for other in others:
+            words = words + "|" + other
+        return cls(words.where(words != "|" * len(others), ""), codes)
+
+    def as_ids(self) -> "Cells":
+        """The spellings of one id become one word: its canonical one if that is among them, and otherwise the first."""
+        keys = canonical_ids(self.words)
+        if keys is self.words:
+            return self
+        groups, distinct = pd.factorize(keys)
+        _, firsts = np.unique(groups, return_index=True)
+        words = distinct.where(distinct.isin(self.words), self.words[firsts])
+        if len(words) < len(self.words):  # a file that always writes 7.0 keeps that spelling
+            words = without_decimals(words)
+        return Cells(words, groups.astype(self.codes.dtype)[self.codes])
+
+    def determine(self, other: "Cells") -> bool:
+        """Whether rows with the same word here always have the same word in the other column."""
+        return bool((self.last_of(other)[self.codes] == other.codes).all())
+
+    def last_of(self, other: "Cells") -> Ints:
+        """For each word, the other column's code in the last row that has it."""
+        last = np.empty(len(self.words), np.int32)
+        last[self.codes] = other.codes
+        return last
+
+    def split(self, separator: str) -> tuple[Ints, "Cells"]:
+        """Each part of each cell, and the row that it comes from. Empty parts are left out."""
+        gap = rf"\s*{re.escape(separator)}\s*"
+        trimmed = self.words.str.replace(f"^(?:{gap})+|(?:{gap})+$", "", regex=True)
+        lists = pc.split_pattern_regex(as_column(pd.Series(trimmed)), f"(?:{gap})+")
+        parts = lists.values.dictionary_encode()
+        by_row = pa.LargeListArray.from_arrays(lists.offsets, parts.indices).take(self.codes)
+        words = pd.Index(pd.array(parts.dictionary, dtype="str"))
+        return pc.list_parent_indices(by_row).to_numpy(), Cells(words, by_row.values.to_numpy())
+
+    def spelt(self, rows: slice = slice(None)) -> ExtensionArray:
+        return self.words.array.take(self.codes[rows])

@@ -1,0 +1,1 @@
+"""Reproducing a paper: grids of settings, the claims about them, their verdicts and their figures."""

@@ -1,0 +1,1 @@
+"""Tables, pictures and HTML pages, in the forms that the terminal, a report and LaTeX need."""

@@ -1,0 +1,53 @@
+"""What a request brings along: a user's own items or ratings."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recsweep.data.ids import look_up
+from recsweep.data.interactions import MAX_VALUE
+from recsweep.data.scale import Scale
+from recsweep.errors import UserError
+from recsweep.util.arrays import Mask
+from recsweep.util.progress import note
+
+
+def given_values(
+    ratings: Mapping[Any, float] | None, items: Any, ids: pd.Index, known: Mask, scale: Scale
+) -> dict[int, float]:
+    """A value for each item's index, or none if no item is `known`. An item without a rating gets the highest.
+
+    In a log, that is a count of 1.
+    """
+    if not isinstance(ratings, Mapping | pd.Series | None):
+        raise UserError(
+            f"ratings must map each item to its rating, and is a {type(ratings).__name__}. items= takes ids alone."
+        )
+    names, rows = look_up(ids, [] if items is None else items)
+    given = [(name, row, scale.high) for name, row in zip(names, rows, strict=True)]
+    if ratings is not None:
+        given += zip(*look_up(ids, ratings.keys()), (value for _, value in ratings.items()), strict=True)
+    for name, _, value in given:
+        _check_value(name, value, scale)
+    unknown = [name for name, row, _ in given if row < 0 or not known[row]]
+    if len(unknown) == len(given):
+        return {}
+    if unknown:
+        note(f"The model does not know {len(unknown):,} of the given items, such as {unknown[0]!r}.")
+    return {row: value for _, row, value in given if row >= 0}
+
+
+def _check_value(item: str, value: Any, scale: Scale) -> None:
+    low, high, _, is_log = scale
+    if not isinstance(value, Real):
+        raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
+    if is_log and not 0 < float(value) < MAX_VALUE:
+        raise UserError(f"Item {item!r} has {value:g}, and this model of a log takes counts. Give one above 0.")
+    if not is_log and not np.float32(low) <= np.float32(value) <= np.float32(high):
+        raise UserError(
+            f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}. If {value:g} means "
+            f'"not rated", leave such items out, as missing={value:g} does on the command line.'
+        )

@@ -1,0 +1,1 @@
+"""Splitting a data set into training, validation and test rows."""

@@ -1,0 +1,47 @@
+"""What the tasks share that predict one number for a user and an item."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from recsweep.tasks.base import Baselines, Task
+from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.util.arrays import Floats
+
+if TYPE_CHECKING:
+    from recsweep.data.training_set import TrainingSet
+    from recsweep.scorers.base import Scorer
+    from recsweep.splitting.folds import Folds, HeldOutSet
+
+_PENALTIES = (1.0, 3.0, 10.0, 25.0)
+
+
+class PointwiseTask(Task):
+    baseline_labels: ClassVar[Mapping[str, str]] = {"mean": "mean only", "biases": "biases only"}
+
+    @abstractmethod
+    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
+        """The right answer for each rating."""
+
+    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> Evaluation:
+        ratings = part.ratings
+        predictions = scorer.predict_rows(ratings, part.scale)
+        return Evaluation(self.metrics, predictions, self.targets(part), ratings.users, ratings.items)
+
+    def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
+        """The biases' ridge penalty is the best on the first fold, as an untuned baseline would flatter a model."""
+        data = folds.training(0)
+        part = folds.validation(0)
+
+        def loss(penalty: float) -> float:
+            biases = self._fit_baselines(penalty, data)["biases"]
+            return metric.sign * metric(self.evaluate(biases, part))
+
+        return partial(self._fit_baselines, min(_PENALTIES, key=loss))
+
+    def _fit_baselines(self, penalty: float, data: "TrainingSet") -> dict[str, "Scorer"]:
+        from recsweep.tasks.biases import constant, ridge_biases
+
+        goal = self.goal(data)
+        return {"mean": constant(data, goal), "biases": ridge_biases(data, goal, penalty)}

@@ -1,0 +1,57 @@
+"""The base of every validated configuration section."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic_core import PydanticKnownError
+
+from recsweep.redaction import remember_secrets
+
+Address = Annotated[str, AfterValidator(remember_secrets)]
+ADDRESSES = ("storage", "scheduler", "tracking.uri", "data.archive.url")
+_NUMBERS = (int, float, int | None, float | None)
+
+
+class Settings(BaseModel):
+    """Immutable, with no unknown keys and no NaN."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        defer_build=True,
+        hide_input_in_errors=True,  # it may hold a password
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _flags_are_no_numbers(cls, value: Any, field: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation in _NUMBERS:
+            raise PydanticKnownError("float_type")
+        return value
+
+
+def as_list(value: Any) -> Any:
+    """Lets one value stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as override names: {"model": {"k": 8}} becomes {"model.k": 8}."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def parse_utc(given: Any, setting: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError(f"{setting}={given} is no date. Write it as 2021-04-12, or as 2021-04-12T18:30") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)

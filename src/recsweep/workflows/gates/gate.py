@@ -1,0 +1,127 @@
+"""Gates: `must_beat` fails a command unless its model is ahead, and `must_match` if it is behind beyond noise."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from recsweep.config.gate import GateSetting, gate_settings
+from recsweep.config.schema import Config, EvaluateConfig
+from recsweep.data.dataset import Dataset
+from recsweep.errors import UserError
+from recsweep.evaluation.intervals import Lead
+from recsweep.report.result import ModelScores, SweepResult, lead_over
+from recsweep.report.scores import lead_sentence
+from recsweep.serving.saved_model import SavedModel, has_saved_model
+from recsweep.splitting.base import held_out
+from recsweep.tasks.base import Task
+from recsweep.tasks.list_metrics import MIN_USERS
+from recsweep.util.arrays import Mask
+from recsweep.util.progress import note, step
+from recsweep.util.text import plural
+from recsweep.workflows.gates.reference_model import Baseline, Opponent, Rival, TooFewRows
+from recsweep.workflows.steps.final_model import Tuned, train
+from recsweep.workflows.steps.inputs import prepare
+
+SweepGate = Callable[[SweepResult], None]
+_ROUNDING = 1e-9  # of a score: the same terms, summed in another order, are a tie
+
+
+class Gate:
+    """One condition, with the baseline or the saved model that it names."""
+
+    def __init__(self, condition: GateSetting, opponent: Opponent) -> None:
+        self.condition = condition
+        self.opponent = opponent
+
+    def require(self, model: SavedModel, rows: Dataset, chosen: Mask) -> None:
+        """Judge the model on the `chosen` rows, which it did not train on."""
+        with step(f"Scoring {self.condition}"):
+            fresh = self.opponent.fresh(rows, chosen)
+            own, other, metric = self.opponent.meet(model, rows, fresh)
+            users = len(np.unique(own.users))
+            if not own.has_enough_users or (users < MIN_USERS and not self.condition.needs_a_lead):
+                raise TooFewRows(
+                    f"{self.condition} cannot be judged: the rows that neither trained on can score "
+                    f"{plural(users, 'user')}, and it takes {MIN_USERS}. Give more such rows."
+                )
+            lead = Lead.between(own, other, metric)
+        basis = f"{plural(users, 'user')}' rows" if own.items is None else plural(len(own), "row")
+        self._judge(lead, f"On {basis} that neither trained on, the")
+
+    def check_scores(self, scored: ModelScores) -> bool:
+        """Judge by the scores at hand, or return False if they cannot tell."""
+        is_scored = not self.condition.folder and self.condition.target in scored.task.baseline_labels
+        lead = lead_over([scored], self.condition.target) if is_scored else None
+        if not lead or (lead.interval.low is None and not self.condition.needs_a_lead):
+            return False
+        self._judge(lead, "The")
+        return True
+
+    def _judge(self, lead: Lead, opening: str) -> None:
+        if math.isnan(lead.own + lead.other) or (lead.metric.maximise and lead.own == lead.other == 0):
+            raise UserError(
+                f"{self.condition} cannot be judged: {lead.metric.label} is {lead.own:g} for the model and "
+                f"{lead.other:g} for the other. Check that the rows have known ids, and any clicks or likes."
+            )
+        verdict = (
+            f"{opening} model's {lead.metric.label} is {lead.own:.4f}, and {self.condition} has {lead.other:.4f}. "
+            f"{lead_sentence(lead)}"
+        )
+        tie = _ROUNDING * abs(lead.other)
+        high = lead.interval.high
+        if not (lead.interval.estimate > tie if self.condition.needs_a_lead else high is not None and high >= -tie):
+            remedy = "Keep that one" if self.condition.folder else "Check the data or tune again"
+            raise UserError(f"{verdict} {remedy}, or drop the check with {self.condition.setting}=null.")
+        note(verdict)
+
+
+def gates_of(settings: Config | EvaluateConfig, task: Task) -> list[Gate]:
+    """The gates that are set, but for a `must_match` on the command's own folder before that has a model."""
+    gates = []
+    for condition in gate_settings(settings, task):
+        if condition.folder and condition.may_be_empty and not has_saved_model(condition.folder):
+            note(f"{condition} passes, as that folder has no model yet.")
+        else:
+            gates.append(Gate(condition, (Rival if condition.folder else Baseline)(condition, settings, task)))
+    return gates
+
+
+def gate_of(config: Config, data: Dataset) -> SweepGate:
+    """The check of a sweep's winner. Make it before the search, as it refuses a rival that cannot be judged."""
+    gates = gates_of(config, config.task)
+    for gate in gates:
+        if gate.condition.folder:
+            gate.opponent.fresh(data.with_test_rows(), _is_tested(config, data))
+
+    def require(result: SweepResult) -> None:
+        tested_model = cache(lambda: _tested_model(result, data))
+        for gate in gates:
+            if not gate.check_scores(result.scored):
+                gate.require(tested_model(), data.with_test_rows(), _is_tested(result.config, data))
+
+    return require
+
+
+def require_as_scored(result: SweepResult) -> None:
+    """The check of a sweep that may have no test rows, and so can only be judged by the scores that it has."""
+    for gate in gates_of(result.config, result.plan.task):
+        if not gate.check_scores(result.scored):
+            raise UserError(f"{gate.condition} cannot be judged on {result.title}. Give more data, or leave it out.")
+
+
+def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
+    """The saved winner has had the test rows, so the one that was tested is trained again."""
+    inputs = prepare(result.config, data)
+    winner = result.winner
+    tuned = Tuned(result.plan.recipe(winner.params), result.epochs, winner.scores, result.ranker)
+    with step("Refitting the tested model"), inputs.workers.start(inputs.folds, result.uid) as submit:
+        return train(tuned, submit, data, inputs.folds, result.config.split.tested_fold)
+
+
+def _is_tested(config: Config, data: Dataset) -> Mask:
+    """Of `data.with_test_rows()`."""
+    chosen = np.arange(data.counts["ratings"]) >= len(data.ratings)
+    chosen[held_out(data, config.split, config.seed, config.data)] = True
+    return chosen

@@ -1,0 +1,124 @@
+"""Loading and splitting a configuration's data, and refusing what cannot run before any training starts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from recsweep.config.plan import Plan
+from recsweep.config.schema import Config
+from recsweep.config.weights import inapplicable_weights
+from recsweep.data.dataset import Dataset
+from recsweep.errors import UserError
+from recsweep.ingest.item_graph import read_item_graph
+from recsweep.ingest.load import Frames, load
+from recsweep.ingest.reader import ExpectedSchema
+from recsweep.models.base import Model
+from recsweep.models.weighted import HALF_LIFE
+from recsweep.search.identity import STRATIFIED, Identity, identity_of
+from recsweep.search.storage import open_storage
+from recsweep.search.study import stored_identities
+from recsweep.search.workers import Workers
+from recsweep.splitting.base import split
+from recsweep.splitting.folds import Folds, HeldOutSet
+from recsweep.workflows.steps.memory_estimate import require_memory
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a sweep works out from its configuration and its data."""
+
+    config: Config
+    plan: Plan
+    identity: Identity
+    workers: Workers
+    data: Dataset
+    folds: Folds
+    test: HeldOutSet | None
+
+
+def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
+    """The data that these configurations share."""
+    config = configs[0]
+    frames = frames or Frames()
+    has_test = config.data.test_path is not None or frames.test is not None
+    if has_test and config.split.name != "given":
+        raise UserError(f"split={config.split.name} would ignore the test ratings that you gave. Use split=given.")
+    if not has_test and config.split.name == "given":
+        raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
+    models = _models_of(configs)
+    is_described = config.data.user_path or config.data.fields or frames.users is not None
+    if is_described and not any(model.uses_attributes for model in models):
+        raise UserError(
+            "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true, "
+            "or model.graph=attributes."
+        )
+    if config.data.context and not any(model.uses_context for model in models):
+        raise UserError(
+            f"model={config.model.name} would ignore data.context. "
+            "Use model=fm or lr on clicks or ratings, or leave it out."
+        )
+    require_device(config)
+    data = read_data(*configs, frames=frames)
+    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
+
+
+def read_data(*configs: Config, frames: Frames | None = None, precedent: ExpectedSchema | None = None) -> Dataset:
+    """The same without the checks, for settings that a run has passed: a comparison's leader may not use them all."""
+    config = configs[0]
+    models = _models_of(configs)
+    with_attributes = any(model.uses_attributes for model in models)
+    data = load(config.data, frames, any(map(_needs_times, configs)), with_attributes, precedent)
+    files = dict.fromkeys(file for model in models for file in model.graph_files)
+    links = {file: read_item_graph(file, data.items.ids, config.data) for file in files}
+    return replace(data, items=replace(data.items, links=links))
+
+
+def require_device(config: Config) -> None:
+    if config.device == "cuda" and not config.scheduler:
+        from recsweep.models.torch_trainer import require_gpu
+
+        require_gpu()
+
+
+def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
+    """A sweep that is `like` another shares its folds, with all that was worked out on them."""
+    check_kind(data, config)
+    plan = Plan.on(config, data)
+    check_weights(plan.weights_in_use, data)
+    workers = Workers(plan, config.workers, config.scheduler)
+    require_memory(plan, workers, data)
+    if like:
+        folds, test = like.folds, like.test
+    else:
+        folds, test = split(data, config.split, config.seed, config.data)
+    plan.task.check(folds, test)
+    return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
+
+
+def _needs_times(config: Config) -> bool:
+    return config.split.name == "temporal" or HALF_LIFE in Plan(config, ratings=0).weights_in_use
+
+
+def check_weights(names: Iterable[str], data: Dataset) -> None:
+    for name in names:
+        if reason := inapplicable_weights(data).get(name):
+            raise UserError(f"{name} has nothing to weigh in {data.name}: {reason}. Leave it out.")
+
+
+def check_kind(data: Dataset, config: Config) -> None:
+    if data.kind == "log" and not config.task.ranks:
+        raise UserError(
+            f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "
+            "ranking model such as model=ials, or if a column holds ratings, name it with data.columns.rating."
+        )
+
+
+def _has_plain_split(data: Dataset, config: Config) -> bool:
+    """Clicks that 0.1.0 split at random stay so in that storage: its studies resume, and share one test set."""
+    with open_storage(config.storage) as storage:
+        return any(
+            each.get("data.hash") == data.digest and STRATIFIED not in each for each in stored_identities(storage)
+        )
+
+
+def _models_of(configs: Iterable[Config]) -> list[Model]:
+    return [recipe.model for config in configs for recipe in Plan(config, ratings=0).extreme_recipes()]
