@@ -22,9 +22,9 @@ from recsweep.config.plan import Plan
 from recsweep.data.training_set import TrainingSet
 from recsweep.errors import UserError
 from recsweep.ingest.load import load
+from recsweep.ingest.tables.tokenizer import split
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
-from recsweep.splitting.base import split
 from recsweep.splitting.folds import Folds
 
 ROOT = Path(__file__).parents[1]

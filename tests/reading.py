@@ -46,7 +46,7 @@ def dataset(content, *overrides, name="ratings.txt"):
     if content is not None:
         write(name, content)
     config = sweep_config(["data=file", f"data.path={name}", *overrides])
-    return load(config.data, timed=config.split.name == "temporal", with_attributes=config.model.attributes)
+    return load(config.data, timed=config.splitter.follows_time, with_attributes=config.model.attributes)
 
 
 def rows_of(data):

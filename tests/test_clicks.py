@@ -19,8 +19,8 @@ from recsweep.data.entities import Entities
 from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
 from recsweep.ingest.settings import DataSettings
+from recsweep.ingest.tables.tokenizer import split
 from recsweep.models.fm.machine import MachineObjective
-from recsweep.splitting.base import split
 from recsweep.splitting.settings import SplitSettings
 from recsweep.workflows.steps import inputs as workflow
 from tests.helpers import random_matrix, run_on, searched, setup, summary, training_set, validated

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from recsweep.data.histories import TrainingInfo
 from recsweep.data.interactions import Interactions
 from recsweep.kernels import dense, small
 from recsweep.kernels.compiling import kernel
@@ -16,7 +17,6 @@ from recsweep.kernels.products import compressed
 from recsweep.kernels.selection import best_in_rows
 from recsweep.kernels.vectors import as_rows
 from recsweep.models.ials import solver
-from recsweep.scorers.base import TrainingInfo
 from recsweep.scorers.weighting import Weighting
 from recsweep.util.memo import Memo
 from tests import references

@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
+from recsweep.data.counts import Counts
+from recsweep.data.histories import TrainingInfo
 from recsweep.data.scale import Scale
-from recsweep.data.training_set import Counts
 from recsweep.ingest.settings import Synthetic
 from recsweep.ingest.synthetic import generate
 from recsweep.rendering.blocks import Table
-from recsweep.scorers.base import TrainingInfo
 from recsweep.scorers.factors import Factors
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved_model import SavedModel

@@ -8,7 +8,7 @@ from recsweep.errors import UserError
 from recsweep.ingest.load import Frames, load
 from recsweep.ingest.settings import DataSettings, Synthetic, SyntheticSettings
 from recsweep.ingest.synthetic import generate
-from recsweep.splitting.base import split
+from recsweep.ingest.tables.tokenizer import split
 from recsweep.splitting.settings import SplitSettings
 from tests.helpers import setup, validated
 

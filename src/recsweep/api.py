@@ -36,7 +36,7 @@ def sweep(
         raise UserError('Each override is a text of its own, as in sweep(ratings, "model=fm", "seed=1").')
     with process_settings():
         from recsweep.config.compose import sweep_config
-        from recsweep.config.default_model import FOR_LOGS, ByKind
+        from recsweep.config.default_model import MODEL_FOR_LOGS, with_default_model
         from recsweep.config.overrides import public_argument
         from recsweep.ingest.load import Frames
         from recsweep.workflows.gates.gate import gate_of
@@ -44,11 +44,12 @@ def sweep(
         from recsweep.workflows.sweep import run_sweep
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
-        choice = ByKind(sweep_config, [*groups, *overrides], FOR_LOGS)
-        if choice.configs[0].seeds:
+        frames = Frames(ratings, test, users, items)
+        arguments, parsed = with_default_model([*groups, *overrides], MODEL_FOR_LOGS, frames)
+        config = sweep_config(arguments)
+        if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")
-        data = load_data(*choice.configs, frames=Frames(ratings, test, users, items))
-        config = choice.settled(data.kind == "log")
+        data = load_data(config, frames=frames, parsed=parsed)
         gate = gate_of(config, data)
         shown = [repr(public_argument(override)) for override in overrides]
         result = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")

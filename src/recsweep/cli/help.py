@@ -93,7 +93,7 @@ COMMANDS = {
         function="list_sweeps",
     ),
     "fit": Command(
-        "nightly",
+        "retraining",
         "train a run's tuned settings on new data, with no search and no test",
         """
       from=DIR         the output folder of a run
@@ -107,7 +107,7 @@ COMMANDS = {
     """,
     ),
     "evaluate": Command(
-        "nightly",
+        "retraining",
         "score a saved model on newer rows, beside the baselines",
         """
       from=DIR         the output folder of a run, or of fit
@@ -119,7 +119,7 @@ COMMANDS = {
     """,
     ),
     "recommend": Command(
-        "using",
+        "inference",
         "list unseen items for one user, a new user or everyone",
         """
       from=DIR         the output folder of a run
@@ -138,7 +138,7 @@ COMMANDS = {
     """,
     ),
     "predict": Command(
-        "using",
+        "inference",
         "score a file of user and item pairs",
         """
       from=DIR         the output folder of a run
@@ -150,7 +150,7 @@ COMMANDS = {
     """,
     ),
     "similar": Command(
-        "using",
+        "inference",
         "list an item's nearest items",
         """
       from=DIR         the output folder of a run

@@ -161,7 +161,7 @@ def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, A
 
 
 def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:
-    floor = model.model.floor(options.order) if options.min_ratings is None else options.min_ratings
+    floor = model.model.min_ratings(options.order) if options.min_ratings is None else options.min_ratings
     keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
     sentences = [f"Only {plural(length, 'item')} can be listed." if length else "No item can be listed."]
     if options.only is not None or options.exclude is not None:

@@ -23,7 +23,7 @@ def fit(arguments: Sequence[str], command: str) -> None:
     fitted = run_fit(fitting, command)
     data = fitted.data
     print(
-        f"\n{fitted.label}, as tuned in {relative_path(source)}, is trained on all {len(data.ratings):,} {data.noun}.\n"
+        f"\n{fitted.label}, as tuned in {relative_path(source)}, is trained on all {len(data.interactions):,} {data.noun}.\n"
     )
     print_locations({"Results": fitted.out}, config.tracking, fitted.model_uri, fitted.runs_page)
 

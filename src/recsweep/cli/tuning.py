@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from recsweep.cli.locations import print_locations
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.default_model import FOR_LOGS, ByKind
+from recsweep.config.default_model import MODEL_FOR_LOGS, TASK_FOR_LOGS, with_default_model
 from recsweep.config.dump import config_text
 from recsweep.config.gate import GATES
 from recsweep.config.hydra_equivalents import without_cfg
@@ -45,19 +45,19 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
 
 def compare(arguments: Sequence[str], command: str) -> None:
     arguments, only_shown = without_cfg(arguments)
-    choice = ByKind(compare_configs, arguments, "task=ranking")
+    arguments, parsed = with_default_model(arguments, TASK_FOR_LOGS)
+    configs = compare_configs(arguments)
     if only_shown:
-        _show(choice)
+        print(config_text(configs))
         return
     from recsweep.workflows.compare import run_comparison
     from recsweep.workflows.gates.gate import gate_of
     from recsweep.workflows.steps.inputs import load_data
 
-    dataset = load_data(*choice.configs)
-    configs = choice.settled(dataset.kind == "log")
+    dataset = load_data(*configs.values(), parsed=parsed)
     given = split_arguments(arguments).keys()
     if "split.folds" not in given:
-        configs = with_enough_folds(configs, len(dataset.ratings))
+        configs = with_enough_folds(configs, len(dataset.interactions))
     gate = gate_of(next(iter(configs.values())), dataset)
     _finish(run_comparison(configs, dataset, command, are_named=bool(given & {"model", "models"})), gate)
 
@@ -67,49 +67,32 @@ def data(arguments: Sequence[str], _: str) -> None:
         raise UserError(f"`recsweep data` trains nothing and writes nothing. Leave out {refused[0]}=.")
     config = sweep_config(arguments)
     from recsweep.ingest.describe import describe
-    from recsweep.workflows.steps.inputs import read_data
+    from recsweep.ingest.load import read_input
+    from recsweep.workflows.steps.inputs import complete_data, needs_times
 
-    print(describe(read_data(config)))
+    print(describe(complete_data(config, parsed=read_input(config.data, timed=needs_times(config)))))
 
 
 def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_shown: bool, command: str) -> None:
-    choice = ByKind(compose, arguments, FOR_LOGS)
+    arguments, parsed = with_default_model(arguments, MODEL_FOR_LOGS)
+    config = compose(arguments)
     if only_shown:
-        _show(choice)
+        print(config_text(config))
         return
-    from recsweep.workflows.head_start import head_start
-
-    with head_start(choice.configs[0].model):
-        _sweep(choice, command)
-
-
-def _sweep(choice: ByKind[Config], command: str) -> None:
-    from recsweep.workflows.steps.inputs import load_data
-
-    dataset = load_data(*choice.configs)
-    config = choice.settled(dataset.kind == "log")
     from recsweep.report.sweep_page import terminal_text
     from recsweep.workflows.gates.gate import gate_of
     from recsweep.workflows.seeds import run_seeds
+    from recsweep.workflows.steps.inputs import load_data
     from recsweep.workflows.steps.job import JobResult
     from recsweep.workflows.sweep import run_sweep
 
+    dataset = load_data(config, parsed=parsed)
     gate = gate_of(config, dataset)
     if config.seeds:
         _finish(run_seeds(config, dataset, command), gate)
     else:
         result = run_sweep(config, dataset, command)
         _finish(JobResult(result.out, [result], [terminal_text(result)], result.runs_page, result.model_uri), gate)
-
-
-def _show(choice: ByKind[Any]) -> None:
-    """The data is read only if it decides the model."""
-    is_log = False
-    if choice.awaits_data and choice.configs[0].data.path:
-        from recsweep.workflows.steps.inputs import read_data
-
-        is_log = read_data(*choice.configs).kind == "log"
-    print(config_text(choice.settled(is_log)))
 
 
 def _is_path(argument: str) -> bool:

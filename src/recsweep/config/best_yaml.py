@@ -48,8 +48,3 @@ def read_best(path: Path) -> dict[str, Any]:
     if not isinstance(model, dict) or "name" not in model or not isinstance(tree.get("search", {}), dict):
         raise UserError(f"{path} is not a whole configuration. Give the best.yaml of a run.")
     return tree
-
-
-def is_split_by_time(folder: Path) -> bool:
-    """Whether the run in this output folder was. A model without its `best.yaml` does not tell."""
-    return (folder / BEST).is_file() and read_best(folder).get("split", {}).get("name") == "temporal"

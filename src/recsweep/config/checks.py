@@ -28,7 +28,7 @@ def check(config: Config) -> None:
     if config.search.sampler == "grid":
         _check_grid(plan.space)
     plan.extreme_recipes()
-    if not plan.task.ranks and (weights := plan.weights_in_use):
+    if weights := [name for name in plan.weights_in_use if name not in plan.task.weights]:
         raise UserError(f"{weights[0]} is a setting of ranking. Add model.task=ranking, or leave it out.")
     _check_fractions(plan)
     _check_claims(config, plan)
@@ -55,17 +55,18 @@ def _check_task(config: Config) -> None:
     check_metric(config.search, task, config.model.task)
     for condition in gate_settings(config, task):
         folds_can_tell = condition.needs_a_lead and condition.target in task.baseline_labels
-        if config.split.name == "kfold" and not folds_can_tell and not config.data.test_path:
-            raise UserError(f"{condition} is judged on test rows, and split=kfold has none. Use another split.")
+        if not config.splitter.has_test and not folds_can_tell and not config.data.test_path:
+            raise UserError(
+                f"{condition} is judged on test rows, and split={config.split.name} has none. Use another split."
+            )
 
 
 def check_metric(search: Search, task: Task, name: str) -> None:
     keys = [metric.key for metric in task.metrics]
     if search.metric not in (None, *keys):
-        hint = "search.cutoff gives the length of a list" if task.ranks else "To tune lists, use model=ials"
         raise UserError(
             f"search.metric={search.metric} is no metric of the {name} task. Choose from: {', '.join(keys)}, "
-            f"or give a function of your own as MODULE.NAME. {hint}."
+            f"or give a function of your own as MODULE.NAME. {task.metric_hint}."
         )
     metric = task.metric(search.metric)
     if search.direction not in (None, metric.direction):

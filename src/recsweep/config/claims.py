@@ -43,3 +43,17 @@ class Published(Settings):
     validation: dict[str, float] = Field(default_factory=dict)
     test: dict[str, float] = Field(default_factory=dict)
     tolerance: float = Field(0.01, gt=0)
+
+
+class Figure(Settings):
+    x: str
+    lines: str | None = None
+    log: bool = False
+    title: str = ""
+
+
+class WhatIf(Settings):
+    """Judge the claims again with these settings changed. A variant that sets them itself stays as it is."""
+
+    name: str
+    settings: dict[str, Any]

@@ -18,7 +18,7 @@ from recsweep.config.overrides import (
     unknown_setting,
     unquote,
 )
-from recsweep.config.schema import Config, Search
+from recsweep.config.schema import Config, InputSettings, Search
 from recsweep.config.space import Params, Space
 from recsweep.config.tree import chosen_groups, sweep_file_tree, tree_of
 from recsweep.config.variants import names_groups, settings_in, with_learners, with_ties
@@ -41,7 +41,7 @@ def sweep_config(arguments: Iterable[str]) -> Config:
     folder = parse_path(given.pop("from"))
     earlier = read_earlier(folder)
     given = earlier.arguments | given
-    config = _finish(tree_of(given) | {"earlier": escape(earlier.studies)}, given)
+    config = _finish(tree_of(given), given, earlier.studies)
     if not earlier.studies.keys() & (config.seeds or {config.seed}):
         seeds = ",".join(map(str, earlier.studies))
         raise UserError(f"{folder} has the folds of seed={seeds}. Give that too, or leave out from=.")
@@ -121,12 +121,20 @@ def _known(tree: Tree) -> set[str]:
     if "weights" in tree:
         known |= set(WEIGHTS)
     names = (f"{group}.name" for group in GROUPS)
-    derived = ("rates.", "arguments.", "earlier.", "learners.", "ties.")
+    derived = ("rates.", "provenance.", "learners.", "ties.")
     hidden = ("search.space.", "weights.", "model._target_", "name", TAGS, *names, *derived)
     return {name for name in known if not name.startswith(hidden)} | {f"{TAGS}NAME"}
 
 
-def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
+def input_settings(given: Mapping[str, str]) -> InputSettings:
+    """Compose the data and the split alone, before a model is chosen. Unknown settings outside the model are refused."""
+    tree = tree_of(given)
+    _apply(tree, {key: text for key, text in given.items() if not key.startswith(("model.", "optimizer."))})
+    with explain_validation_errors(_known(tree)):
+        return InputSettings.model_validate(resolve(tree, sections=list(InputSettings.model_fields)))
+
+
+def _apply(tree: Tree, given: Mapping[str, str]) -> None:
     known = _known(tree)
     for key, text in given.items():
         if key.startswith("optimizer.") and key not in known and "optimizer.lr" not in known:
@@ -139,12 +147,16 @@ def _finish(tree: Tree, given: Mapping[str, str]) -> Config:
             )
         if key not in (*GROUPS, "search.space"):
             override(tree, key, parse_value(key, text))
+
+
+def _finish(tree: Tree, given: Mapping[str, str], earlier: Mapping[int, str] | None = None) -> Config:
+    _apply(tree, given)
     if names_groups(tree.get("variants", {})):
         pinned = {*given, *settings_in(sweep_file_tree(given))}
         tree = with_learners(tree, pinned, chosen_groups(given).get("optimizer"))
     tree = resolve(with_ties(tree))
     del tree["rates"]
-    return _checked(tree | {"arguments": dict(given)})
+    return _checked(tree | {"provenance": {"arguments": dict(given), "earlier": earlier or {}}})
 
 
 def is_known_key(key: str, known: Collection[str]) -> bool:

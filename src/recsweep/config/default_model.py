@@ -1,66 +1,43 @@
-"""A command that names no model has two readings: the usual one, and the one for a log. Only its data can tell."""
+"""The default model depends on the kind of data, so a command that names none reads its file before it is composed."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from recsweep.config.compose import model_of
+from recsweep.config.compose import input_settings, model_of
 from recsweep.config.overrides import split_arguments
-from recsweep.config.schema import Config
-from recsweep.errors import UserError
 from recsweep.util.progress import note
 
-_Composed = TypeVar("_Composed", Config, dict[str, Config])
-FOR_LOGS = "model=ials"
+if TYPE_CHECKING:
+    from recsweep.ingest.load import Frames, ParsedInput
+
+MODEL_FOR_LOGS = "model=ials"
+TASK_FOR_LOGS = "task=ranking"
 
 
-class ByKind(Generic[_Composed]):
-    """`for_logs` is the override that a log adds. A command that is wrong for any data is refused at once."""
+def with_default_model(
+    arguments: Sequence[str], for_logs: str, frames: "Frames | None" = None
+) -> "tuple[list[str], ParsedInput | None]":
+    """Add the override `for_logs` if the command names no model and its data is implicit feedback.
 
-    def __init__(self, compose: Callable[[list[str]], _Composed], arguments: Iterable[str], for_logs: str) -> None:
-        self._compose: Callable[[list[str]], _Composed] = compose
-        self._arguments = list(arguments)
-        self._given = split_arguments(self._arguments)
-        self._for_logs = for_logs
-        self._refusal: UserError | None = None
-        self._composed: _Composed
-        try:
-            self._composed = compose(self._arguments)
-        except UserError as error:
-            if not self.awaits_data:
-                raise
-            self._refusal = error
-            self._composed = self._in_spite_of(error)
+    Returns:
+        The arguments to compose, and the interactions if they had to be read, so that they are not read twice.
+    """
+    given = split_arguments(arguments)
+    if given.get("data") != "file" or _names_a_model(given):
+        return list(arguments), None
+    settings = input_settings(given)
+    if not settings.data.path and not frames:
+        return list(arguments), None
+    from recsweep.ingest.load import read_input
 
-    @property
-    def configs(self) -> list[Config]:
-        """Those to read the data by."""
-        return list(self._composed.values()) if isinstance(self._composed, Mapping) else [self._composed]
+    parsed = read_input(settings.data, frames, settings.splitter.follows_time)
+    if parsed.table.kind != "log":
+        return list(arguments), parsed
+    note(f"For implicit feedback, the default is {for_logs}.")
+    return [for_logs, *arguments], parsed
 
-    @property
-    def awaits_data(self) -> bool:
-        """Whether the data may turn out to be a log, and so change the reading."""
-        return self._given.get("data") == "file" and not self._names_a_model()
 
-    def settled(self, is_log: bool) -> _Composed:
-        if is_log and not self._names_a_model():
-            note(f"For a log, the default is {self._for_logs}.")
-            return self._compose([self._for_logs, *self._arguments])
-        if self._refusal:
-            raise self._refusal
-        return self._composed
-
-    def _in_spite_of(self, error: UserError) -> _Composed:
-        """The reading for a log. If that fails too, on something else than an unknown name, both faults are told."""
-        try:
-            return self._compose([self._for_logs, *self._arguments])
-        except UserError as other:
-            if other.message == error.message or " is not a setting" in other.message:
-                raise error from None
-            raise UserError(f"{error.message} If the data is a log: {other.message}") from None
-
-    def _names_a_model(self) -> bool:
-        """A sweep's file does so by any change to the model."""
-        given = self._given
-        return bool(given.keys() & {"model", "models", "task", "from"}) or (
-            "sweeps" in given and model_of(given) != model_of({})
-        )
+def _names_a_model(given: dict[str, str]) -> bool:
+    """A sweep file names one by any change to the model."""
+    names_one = given.keys() & {"model", "models", "task", "from"}
+    return bool(names_one) or ("sweeps" in given and model_of(given) != model_of({}))

@@ -21,7 +21,7 @@ def config_text(configs: Config | Mapping[str, Config]) -> str:
 
 def _tree(config: Config) -> Tree:
     """A searched setting shows its range in place of its default, and a tied one what it follows."""
-    hidden = {"arguments", "ties"} if config.task.ranks else {"arguments", "ties", "weights"}
+    hidden = {"provenance", "ties"} if config.task.weights else {"provenance", "ties", "weights"}
     given = config.model_dump(mode="json", exclude_unset=True, exclude=hidden)
     tree = {name: value for name, value in given.items() if value not in (None, {}, []) or name in _ALWAYS}
     settings = flatten(tree)

@@ -15,8 +15,8 @@ from recsweep.util.settings import ADDRESSES, flatten
 Tree = dict[str, Any]
 
 
-def resolve(tree: Tree) -> Tree:
-    """With Hydra's resolvers, such as `now`."""
+def resolve(tree: Tree, sections: Collection[str] = ()) -> Tree:
+    """Resolve every `${...}`, with Hydra's resolvers such as `now`. With `sections`, return only those."""
     from hydra.core.utils import setup_globals
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
@@ -29,7 +29,10 @@ def resolve(tree: Tree) -> Tree:
             )
     setup_globals()
     try:
-        return cast(Tree, OmegaConf.to_container(OmegaConf.create(tree), resolve=True))
+        config = OmegaConf.create(tree)
+        if sections:
+            return {name: OmegaConf.to_container(config[name], resolve=True) for name in sections}
+        return cast(Tree, OmegaConf.to_container(config, resolve=True))
     except OmegaConfBaseException as error:
         reason = "" if error.full_key in ADDRESSES else f": {first_line(error).rstrip('.')}"  # it may quote a password
         raise UserError(

@@ -1,6 +1,8 @@
 """The configurations of the jobs that are several sweeps."""
 
+import math
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from recsweep.config.compose import is_known_key, model_of, settings_of, sweep_config, with_settings
 from recsweep.config.overrides import parse_value, split_arguments, unknown_setting
@@ -10,13 +12,30 @@ from recsweep.errors import UserError, require_choice
 from recsweep.util.progress import note
 
 REPRODUCED = ("fig4", "fig5", "fig6", "fig7", "fm_post")
-COMPARED = {
-    "rating": ("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"),
-    "click": ("fm", "lr"),
-    "ranking": ("ials", "ease", "spectral"),
+
+
+class Lineup(NamedTuple):
+    """What `compare` does for one task.
+
+    Attributes:
+        models: The models that it tunes, unless `models=` names others.
+        with_repeats: The models that join them under `data.seen=keep`.
+        blends: Whether it ends by blending the tuned models.
+        one_fold_from: The number of rows from which one validation set is the default.
+    """
+
+    models: tuple[str, ...] = ()
+    with_repeats: tuple[str, ...] = ()
+    blends: bool = False
+    one_fold_from: float = math.inf
+
+
+LINEUPS = {
+    "rating": Lineup(("basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm")),
+    "click": Lineup(("fm", "lr")),
+    "ranking": Lineup(("ials", "ease", "spectral"), with_repeats=("history",), blends=True, one_fold_from=500_000),
 }
 COMPARED_TRIALS = 30
-ONE_FOLD_FROM = 500_000
 
 
 def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
@@ -37,23 +56,29 @@ def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
     """
     given = split_arguments(arguments)
     task = given.pop("task", None)
-    require_choice("task", task or "rating", COMPARED)
-    listed = given.pop("model", ",".join(COMPARED[task or "rating"]))
+    require_choice("task", task or "rating", LINEUPS)
+    listed = given.pop("model", ",".join(LINEUPS[task or "rating"].models))
     names = [name for name in parse_value("models", given.pop("models", listed)) or [] if name != "blend"]
     if len(set(names)) < 2:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     configs = _compared(names, task, given)
-    if any(config.task.ranks and config.task.rules.keeps_seen for config in configs.values()):
-        return _compared([*names, "history"], task, given)
-    return configs
+    first = next(iter(configs.values()))
+    more = lineup_of(first).with_repeats if first.task.rules.keeps_seen else ()
+    return _compared([*names, *more], task, given) if more else configs
+
+
+def lineup_of(config: Config) -> Lineup:
+    """Return what `compare` does for this configuration's task."""
+    return LINEUPS.get(config.model.task, Lineup())
 
 
 def with_enough_folds(configs: dict[str, Config], rows: int) -> dict[str, Config]:
     """On large data, one validation set is enough to tell lists apart."""
     first = next(iter(configs.values()))
-    if rows < ONE_FOLD_FROM or not first.task.ranks or first.split.folds == 1:
+    one_fold_from = lineup_of(first).one_fold_from
+    if rows < one_fold_from or first.split.folds == 1:
         return configs
-    note(f"From {ONE_FOLD_FROM:,} rows, the default is split.folds=1.")
+    note(f"From {one_fold_from:,} rows, the default is split.folds=1.")
     return {name: with_settings(config, {"split.folds": 1}) for name, config in configs.items()}
 
 
@@ -71,7 +96,7 @@ def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> d
             f"These models have different tasks: {' and '.join(tasks)}. "
             "Give models of one task, such as models=[ials,ease] or [immf,fm]."
         )
-    if any(config.split.name == "kfold" for config in configs.values()):
+    if any(not config.splitter.has_test for config in configs.values()):
         raise UserError("compare needs one test set. Use split=holdout, given or temporal.")
     return configs
 

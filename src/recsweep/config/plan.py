@@ -15,6 +15,7 @@ from recsweep.models.base import Model
 from recsweep.models.plugins import source_digest
 from recsweep.models.weighted import HALF_LIFE, WEIGHTS, WeightedModel
 from recsweep.tasks.metrics import Metric
+from recsweep.tasks.ranking import separate_list_task
 from recsweep.util.settings import flatten
 from recsweep.util.version import code_version
 
@@ -31,7 +32,7 @@ class Plan:
     def __init__(self, config: Config, ratings: int, lacks: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
-        self.refits = 2 if config.split.cuts_test or not config.split.refit else 1
+        self.refits = 2 if config.splitter.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
         self.own = _with_weight_decay(config, ratings)
@@ -40,9 +41,9 @@ class Plan:
         self.task = config.task
         self.metric = self.task.metric(config.search.metric)
         uses_context = config.data.context and any(part.uses_context for part in self.parts)
-        self.adds_ranker = config.lists and not self.task.ranks and not uses_context
+        self.adds_ranker = config.lists and separate_list_task(self.task) is not None and not uses_context
         left_out = {*lacks, *config.search.space, *self.set_by_variants}
-        if config.split.name != "temporal":  # a random cut cannot tell what age is worth
+        if not config.splitter.follows_time:  # a random cut cannot tell what age is worth
             left_out.add(HALF_LIFE)
         weights = {name: values for name, values in config.weights.items() if name not in left_out}
         self.search = config.search.model_copy(update={"space": config.search.space | weights})
@@ -52,7 +53,7 @@ class Plan:
     def on(cls, config: Config, data: "Dataset") -> Self:
         from recsweep.config.weights import inapplicable_weights
 
-        return cls(config, len(data.ratings), inapplicable_weights(data) if config.task.ranks else WEIGHTS)
+        return cls(config, len(data.interactions), inapplicable_weights(data) if config.task.weights else WEIGHTS)
 
     @property
     def all_learners(self) -> list[Learner]:

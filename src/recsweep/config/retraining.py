@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recsweep.config.best_yaml import BEST, is_split_by_time, read_best
+from recsweep.config.best_yaml import BEST, read_best
 from recsweep.config.compose import TAGS, data_keys, is_known_key, one_configuration, override, parse_path
 from recsweep.config.gate import GATES
 from recsweep.config.interpolation import Tree, escape, resolve
@@ -59,7 +59,7 @@ def evaluate_config(arguments: Iterable[str]) -> tuple[Path, EvaluateConfig]:
     if "data.path" not in given:
         raise UserError("No rows were named. Give a file with newer ones as data.path=FILE.")
     tree = {"data": {"name": "file", **_how_to_read(saved["data"])}, "search": saved.get("search", {}) | {"space": {}}}
-    tree = escape(tree) | {"by_time": is_split_by_time(folder)}
+    tree = escape(tree)
     for key, text in given.items():
         override(tree, key, parse_value(key, text))
     with explain_validation_errors(known):

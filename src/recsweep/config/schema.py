@@ -3,15 +3,17 @@
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, field_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from recsweep.config.claims import Claim, Published
+from recsweep.config.claims import Claim, Figure, Published, WhatIf
 from recsweep.config.optimizer import OptimizerSection, StoppingSection
 from recsweep.config.space import MAX_TRIALS, Params
-from recsweep.errors import UserError
+from recsweep.errors import UserError, require_choice
 from recsweep.ingest.settings import DataSettings, Location, SyntheticSettings
 from recsweep.models.base import Model
 from recsweep.models.plugins import metric_function, model_of_section
+from recsweep.splitting import SPLITTERS
+from recsweep.splitting.base import Splitter
 from recsweep.splitting.settings import SplitSettings
 from recsweep.tasks import TASKS
 from recsweep.tasks.base import Task
@@ -67,20 +69,6 @@ class Tracking(Settings):
         return tags
 
 
-class Figure(Settings):
-    x: str
-    lines: str | None = None
-    log: bool = False
-    title: str = ""
-
-
-class WhatIf(Settings):
-    """Judge the claims again with these settings changed. A variant that sets them itself stays as it is."""
-
-    name: str
-    settings: dict[str, Any]
-
-
 def task_of(name: str, search: Search, data: DataSettings) -> Task:
     return TASKS[name](ListOptions(search.cutoff, data.seen == "keep"), search.custom_metric)
 
@@ -108,16 +96,46 @@ class Learner(Settings):
         return OptimizerSection.model_validate(section) if isinstance(section, dict) and "name" in section else section
 
 
-class Config(Learner):
-    """`learners` has those of the variants that name their own.
+class Provenance(Settings):
+    """Where a configuration came from. Composing works this out, and no user types it.
 
-    `arguments` are any overrides that it was made from. `earlier` has, by seed, the study whose trials it starts from.
+    Attributes:
+        arguments: The overrides that it was composed from, or None if a job made it.
+        earlier: For each seed, the study whose trials it starts from.
     """
+
+    arguments: dict[str, str] | None = None
+    earlier: dict[int, str] = Field(default_factory=dict)
+
+
+class InputSettings(Settings):
+    """The data, and how it is split. These settings are known before a model is chosen."""
 
     data: SerializeAsAny[DataSettings]
     split: SplitSettings
+
+    @property
+    def splitter(self) -> Splitter:
+        """The splitter that `split=` names."""
+        return SPLITTERS[self.split.name](self.split, keeps_seen=self.data.seen == "keep")
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _by_name(cls, section: Any) -> Any:
+        synthetic = isinstance(section, dict) and section.get("name") == "synthetic"
+        return SyntheticSettings.model_validate(section) if synthetic else section
+
+    @model_validator(mode="after")
+    def _has_a_splitter(self) -> Self:
+        require_choice("split.name", self.split.name, SPLITTERS)
+        self.splitter.check()
+        return self
+
+
+class RunSettings(InputSettings):
+    """The settings of a run that do not depend on its model. All the sweeps of one job share them."""
+
     search: Search = Search()
-    weights: dict[str, str | list[Any]] = Field(default_factory=dict)  # they join the space where the data has them
     lists: bool = True
     seed: int = Field(0, ge=0, lt=2**32)
     seeds: tuple[int, ...] = ()
@@ -131,42 +149,45 @@ class Config(Learner):
     scheduler: Address | None = None
     tracking: Tracking = Tracking()
     name: str | None = None
+
+    def for_model(self, model: Model, **settings: Any) -> "Config":
+        """Configure a sweep of another model with these run settings, and any other `settings` of a `Config`."""
+        shared = {name: getattr(self, name) for name in self.model_fields_set & RunSettings.model_fields.keys()}
+        return Config(model=model, **(shared | settings))
+
+
+class Config(RunSettings, Learner):
+    """The whole configuration of one sweep: the run settings, the model, and any grid's variants and claims.
+
+    Attributes:
+        weights: Ranges of interaction weights, which join the search space where the data has something to weigh.
+        learners: The model and optimizer of each variant that names its own.
+    """
+
+    weights: dict[str, str | list[Any]] = Field(default_factory=dict)
     variants: dict[str, Params] = Field(default_factory=dict)
     learners: dict[str, Learner] = Field(default_factory=dict)
     figure: Figure | None = None
     claims: tuple[Claim, ...] = ()
     what_if: WhatIf | None = None
     published: Published | None = None
-    earlier: dict[int, str] = Field(default_factory=dict)
-    arguments: dict[str, str] | None = None
+    provenance: Provenance = Provenance()
 
     @property
     def task(self) -> Task:
+        """The model's task."""
         return task_of(self.model.task, self.search, self.data)
 
-    @property
-    def by_time(self) -> bool:
-        return self.split.name == "temporal"
-
     def for_seed(self, seed: int) -> Self:
+        """Return the configuration for one of its seeds."""
         return self.model_copy(update={"seed": seed, "seeds": ()})
-
-    @field_validator("data", mode="before")
-    @classmethod
-    def _by_name(cls, section: Any) -> Any:
-        synthetic = isinstance(section, dict) and section.get("name") == "synthetic"
-        return SyntheticSettings.model_validate(section) if synthetic else section
 
 
 class EvaluateConfig(Settings):
-    """How to score a saved model. It names no model, so a user's own class need not be at hand.
-
-    `by_time` says that the model's run was split by time.
-    """
+    """How to score a saved model. It names no model, so a plug-in's class need not be at hand."""
 
     data: DataSettings
     search: Search
-    by_time: bool = False
     must_beat: str | None = None
     must_match: str | None = None
     out: Location | None = None

@@ -25,7 +25,7 @@ def save_arguments(out: Path, config: Config) -> None:
     """An address with a password is left out, and must be given again."""
     arguments = {
         key: text
-        for key, text in (config.arguments or {}).items()
+        for key, text in (config.provenance.arguments or {}).items()
         if key not in _OF_ONE_RUN and public_argument(f"{key}={text}") in (f"{key}={text}", f"{key}={unquote(text)}")
     }
     if not config.seeds:

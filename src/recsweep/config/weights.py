@@ -11,8 +11,10 @@ def inapplicable_weights(data: Dataset) -> dict[str, str]:
         lacks["model.dislike_weight"] = "it is a log, and so has no dislikes"
     if not data.has_counts:
         lacks["model.count_weight"] = "it has no counts, and no pair recurs"
-    if data.times is None:
+    if data.interactions.times is None:
         lacks["model.half_life"] = "it has no times"
-    elif as_dates(data.times) is None:
-        lacks["model.half_life"] = f"its times are plain numbers such as {data.times[0]:.16g}, and no dates"
+    elif as_dates(data.interactions.times) is None:
+        lacks["model.half_life"] = (
+            f"its times are plain numbers such as {data.interactions.times[0]:.16g}, and no dates"
+        )
     return lacks

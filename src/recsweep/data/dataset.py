@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions, event_keys
+from recsweep.data.interactions import Interactions
 from recsweep.util.arrays import Floats, Ints
 from recsweep.util.text import normalise_name
 
@@ -21,6 +21,11 @@ _NOUNS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
 _ML100K = "79bbfd5ef5a2f557"
 
 
+def feedback_kind(values: Floats) -> DataKind:
+    """Tell clicks, whose values are all 0 or 1, from other ratings."""
+    return "clicks" if np.isin(values, (0, 1)).all() else "ratings"
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A pair recurs only in clicks, in a log or with `context`.
@@ -30,10 +35,9 @@ class Dataset:
     """
 
     name: str
-    ratings: Interactions
+    interactions: Interactions
     users: Entities
     items: Entities
-    times: Floats | None = None
     test: Interactions | None = None
     kind: DataKind = "ratings"
     context: tuple["ContextField", ...] = ()
@@ -57,24 +61,24 @@ class Dataset:
     @property
     def whole(self) -> Interactions:
         """The ratings, and those of a given test file."""
-        return self.ratings + self.test if self.test else self.ratings
+        return self.interactions + self.test if self.test else self.interactions
 
     def with_test_rows(self) -> Self:
         """The `whole` as a data set. A test file's times are not read, so with one it has none."""
         if not self.test:
             return self
         users, items = (Entities([*side.ids, *side.test_only]) for side in (self.users, self.items))
-        return replace(self, ratings=self.whole, users=users, items=items, times=None, test=None)
+        return replace(self, interactions=self.whole, users=users, items=items, test=None)
 
     @cached_property
     def digest(self) -> str:
         """Changes with the content, and not with the file's name or format."""
         digest = hashlib.sha256()
-        for part in filter(None, (self.ratings, self.test)):
+        for part in filter(None, (self.interactions, self.test)):
             for array in part.arrays:
                 digest.update(array.tobytes())
-        if self.times is not None:
-            digest.update(self.times.tobytes())
+        if self.interactions.times is not None:
+            digest.update(self.interactions.times.tobytes())
         if self.kind == "log":
             digest.update(b"log")
         for each in self.context:
@@ -88,28 +92,31 @@ class Dataset:
     @cached_property
     def has_counts(self) -> bool:
         """Whether any pair stands for more or less than one event."""
-        if self.kind == "log" and (self.ratings.values != 1).any():
+        if self.kind == "log" and (self.interactions.values != 1).any():
             return True
         return self.repeats > 0
 
     @cached_property
     def repeats(self) -> int:
         """How many rows have the pair of an earlier one, outside any test file."""
-        return self.ratings.repeats()
+        return self.interactions.repeats()
 
     @cached_property
-    def events(self) -> Ints | None:
+    def duplicate_groups(self) -> Ints | None:
         """A number for each distinct user, item and time, by row. None unless some rows are exact duplicates."""
-        if self.times is None:
+        if self.interactions.times is None:
             return None
-        numbers, distinct = pd.factorize(event_keys(self.ratings, self.times))
+        numbers, distinct = pd.factorize(self.interactions.duplicate_keys())
         return numbers.astype(np.int32) if len(distinct) < len(numbers) else None
 
     @property
     def is_ml100k(self) -> bool:
         """Whether these are ML-100K's ratings in their official order, from whatever file."""
-        arrays = (self.ratings.users, self.ratings.items, self.ratings.values)
-        return len(self.ratings) == 100_000 and hashlib.sha256(np.hstack(arrays).tobytes()).hexdigest()[:16] == _ML100K
+        arrays = (self.interactions.users, self.interactions.items, self.interactions.values)
+        return (
+            len(self.interactions) == 100_000
+            and hashlib.sha256(np.hstack(arrays).tobytes()).hexdigest()[:16] == _ML100K
+        )
 
     @cached_property
     def counts(self) -> dict[str, int]:

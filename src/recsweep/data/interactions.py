@@ -1,7 +1,7 @@
-"""Ratings in memory."""
+"""Interactions between users and items, in memory: ratings, clicks or implicit feedback."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,28 +9,31 @@ from scipy import sparse
 
 from recsweep.util.arrays import Floats, Ints, Mask
 
-if TYPE_CHECKING:
-    pass
-
 MAX_VALUE = 1e15  # of a rating or a count
 
 
 def pair_keys(users: Ints, items: Ints) -> Ints:
-    """One integer for each user and item pair, in the order of the users. With item -1 it is -1."""
+    """Encode each user-item pair as one integer, which sorts by user and then by item. Item -1 gives -1."""
     return users.astype(np.int64) << 32 | items
 
 
 def pairs_in_shape(users: Ints, items: Ints, shape: tuple[int, int]) -> Mask:
-    """The pairs that a users x items matrix has a place for."""
+    """Mark the pairs that lie inside a users x items matrix of this shape."""
     return (users >= 0) & (users < shape[0]) & (items >= 0) & (items < shape[1])
 
 
 @dataclass(frozen=True)
 class Interactions:
-    """Parallel arrays: user index and item index as int32, and the rating, click or count as float32.
+    """A table of interactions, as parallel arrays. Indexing selects rows, and `+` joins two tables.
 
-    `context` has a column of int32 codes for each field, with -1 for a value that is unknown.
-    `times` is in seconds since 1970. Only the folds have them, and only if the data has dates.
+    Attributes:
+        users: Each row's user index, as int32.
+        items: Each row's item index, as int32.
+        values: The rating, the click (0 or 1) or the count, as float32.
+        context: A column of int32 codes for each context field, with -1 for an unknown value.
+        times: The timestamps, if they were read.
+        events: The code of each row's event type, if the rows have several types.
+        positions: Each row's place in chronological order. `numbered` adds it, so that a shuffle loses no order.
     """
 
     users: Ints
@@ -38,50 +41,66 @@ class Interactions:
     values: Floats
     context: Ints | None = None
     times: Floats | None = None
+    events: Ints | None = None
+    positions: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
-        context = None if self.context is None else self.context[rows]
-        times = None if self.times is None else self.times[rows]
-        return type(self)(self.users[rows], self.items[rows], self.values[rows], context, times)
+        return type(self)(**{name: column[rows] for name, column in self._columns.items()})
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*(np.concatenate(both) for both in zip(self.arrays, other.arrays, strict=True)))
+        """Join two tables. The result has the columns that both have."""
+        first, second = self._columns, other._columns
+        return type(self)(**{name: np.concatenate([first[name], second[name]]) for name in first if name in second})
 
     @property
     def arrays(self) -> list[Any]:
+        """The users, the items and the values, followed by the context if there is one."""
         return [array for array in (self.users, self.items, self.values, self.context) if array is not None]
 
+    def numbered(self) -> Self:
+        """Return the table with `positions`: by time, and in the stored order for equal or missing times."""
+        if self.positions is not None:
+            return self
+        positions = np.arange(len(self), dtype=np.int32)
+        if self.times is not None:
+            positions[np.argsort(self.times, kind="stable")] = positions.copy()
+        return replace(self, positions=positions)
+
     def pairs(self) -> Ints:
+        """Return the `pair_keys` of the rows."""
         return pair_keys(self.users, self.items)
 
     def repeats(self) -> int:
-        """How many rows have the pair of an earlier one."""
+        """Count the rows that repeat the user-item pair of an earlier row."""
         pairs = self.pairs()
         pairs.sort()
         return int(np.count_nonzero(pairs[1:] == pairs[:-1]))
 
+    def duplicate_keys(self) -> Ints:
+        """Encode each user, item and time as one integer. Keys of different tables cannot be compared."""
+        return pair_keys(pd.factorize(self.pairs())[0], pd.factorize(self.times)[0])
+
     def last_of_each_pair(self, keys: Floats | Mask) -> Ints:
-        """Each pair's row with the highest key, and of equal ones the later, in the order of the pairs."""
+        """Find each pair's row with the highest key, in the order of the pairs. Of equal keys, the later row wins."""
         pairs = self.pairs()
         order = np.lexsort((keys, pairs))
         pairs = pairs[order]
         return order[np.append(pairs[1:] != pairs[:-1], True)]
 
     def matrix(self, shape: tuple[int, int]) -> sparse.csr_array:
-        """The sparse users x items matrix. A rating of 0 is a stored entry, and a repeated pair has its mean."""
+        """Build the sparse users x items matrix of each pair's mean value. A rating of 0 is a stored entry."""
         matrix = self.totals(shape)
         if matrix.nnz < len(self):
             matrix.data /= replace(self, values=np.ones_like(self.values)).totals(shape).data
         return matrix
 
     def totals(self, shape: tuple[int, int]) -> sparse.csr_array:
-        """The same with the sum of a repeated pair."""
+        """Build the sparse users x items matrix of each pair's summed values."""
         return sparse.csr_array((self.values, (self.users, self.items)), shape=shape)
 
-
-def event_keys(rows: Interactions, times: Floats) -> Ints:
-    """One integer for each user, item and time, which holds within these rows."""
-    return pair_keys(pd.factorize(rows.pairs())[0], pd.factorize(times)[0])
+    @property
+    def _columns(self) -> dict[str, Any]:
+        return {each.name: column for each in fields(self) if (column := getattr(self, each.name)) is not None}

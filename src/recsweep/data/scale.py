@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     low: float
     high: float
     liked_above: float
-    is_log: bool = False
+    is_implicit: bool = False
 
     @classmethod
     def of(cls, ratings: Floats, liked_above: float | None, ends: tuple[float, ...] | None) -> "Scale":
@@ -36,13 +36,13 @@ class Scale(NamedTuple):
 
     @property
     def line(self) -> LinearMap:
-        if self.is_log:
+        if self.is_implicit:
             return LinearMap(-MAX_SCORE, 1.0, -MAX_SCORE, MAX_SCORE)
         stretch = (self.high - self.low) / (_MODEL_HIGH - _MODEL_LOW)
         return LinearMap(_MODEL_LOW, stretch, float(self.low), float(self.high))
 
     def to_model(self, values: Floats) -> Floats:
-        if self.is_log:
+        if self.is_implicit:
             return values
         line = self.line
         return (line.origin + (values - line.low) * (1 / line.stretch)).astype(np.float32)
@@ -52,7 +52,7 @@ class Scale(NamedTuple):
 
     def counts(self, values: Floats) -> Floats:
         """How many events each row stands for."""
-        return values if self.is_log else np.ones_like(values)
+        return values if self.is_implicit else np.ones_like(values)
 
 
-IMPLICIT = Scale(0, 1, 0, is_log=True)
+IMPLICIT = Scale(0, 1, 0, is_implicit=True)

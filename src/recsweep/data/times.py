@@ -1,8 +1,11 @@
 """Timestamps, which are either dates or plain numbers that give only an order."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from recsweep.data.interactions import Interactions
 from recsweep.util.arrays import Floats
 
 DAY = 86_400
@@ -54,3 +57,8 @@ def format_period(first: float, last: float) -> str:
 
 def epoch_seconds_of(moments: pd.DatetimeIndex) -> Floats:
     return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds().to_numpy()
+
+
+def in_seconds(rows: Interactions) -> Interactions:
+    """Return the interactions with any dates in seconds since 1970."""
+    return rows if rows.times is None else replace(rows, times=normalise_times(rows.times))

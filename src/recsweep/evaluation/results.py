@@ -51,8 +51,12 @@ class FoldResult:
     spreads: dict[int, Spread] = field(default_factory=dict)
 
 
-class Diverged(Exception):
-    """Training left the range of sane numbers. The trial fails, and the sweep goes on."""
+class TrainingFailed(Exception):
+    """A training gave no usable score. The trial fails, and the sweep goes on."""
+
+
+class Diverged(TrainingFailed):
+    """The loss or the scores became NaN, or grew far beyond the scale."""
 
 
 def average(results: Sequence[FoldResult]) -> FoldResult:

@@ -2,22 +2,23 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from recsweep.data.training_set import Counts, TrainingSet, look_up_counts
+from recsweep.data.counts import Counts, look_up_counts
+from recsweep.data.training_set import TrainingSet
 from recsweep.errors import UserError
 from recsweep.evaluation.intervals import Interval, bootstrap_interval, bootstrap_users
 from recsweep.evaluation.results import mean_scores
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top_n import default_min_ratings
-from recsweep.splitting.folds import Folds, HeldOutSet
+from recsweep.splitting.folds import Folds
+from recsweep.splitting.held_out import HeldOutSet
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_evaluation import evaluate_lists
 from recsweep.tasks.list_metrics import ListOptions
 from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.tasks.ranking import Ranking
+from recsweep.tasks.ranking import separate_list_task
 from recsweep.util.arrays import Mask
 
 HEAVY_FROM = 20
@@ -50,24 +51,17 @@ class TestScores:
     baselines_resampled: dict[str, list[float]] = field(default_factory=dict)
 
     @property
+    def users(self) -> int:
+        """The number of users that were scored, or 0 if the study did not record it."""
+        return sum(segment.users or 0 for name, segment in self.segments.items() if name.endswith("users"))
+
+    @property
     def cold_share(self) -> float:
         """Of the test's rows, those whose user or item has no training ratings."""
         rows = {name: segment.ratings for name, segment in self.segments.items()}
         tested = sum(count for name, count in rows.items() if name.endswith("users"))
         cold = tested - rows.get("warm pairs", 0) if "cold items" in rows else rows.get("cold users", 0)
         return cold / tested if tested else 0.0
-
-
-@dataclass(frozen=True)
-class TunedRanker:
-    """What orders the lists of a model that predicts. `validation` is empty if no list could be scored there."""
-
-    model: str
-    label: str
-    settings: dict[str, Any]
-    epochs: int
-    validation: dict[str, float]
-    test: _Scores | None
 
 
 def score_test(
@@ -77,9 +71,9 @@ def score_test(
     scorers = {"model": scorer} | task.baselines(folds, metric)(data)
     found = {name: task.evaluate(each, test) for name, each in scorers.items()}
     scores = {name: evaluation.reported() for name, evaluation in found.items()}
-    if not task.ranks:
+    if list_task := separate_list_task(task):
         scores["model"] |= list_scores(scorer, test, task.rules, default_min_ratings(test.counts))
-        for name, baseline in Ranking(task.rules).baselines(folds, metric)(data).items():
+        for name, baseline in list_task.baselines(folds, metric)(data).items():
             scores[name] = list_scores(baseline, test, task.rules, floor=0)
     own = scores.pop("model")
     if not found["model"].has_enough_users:

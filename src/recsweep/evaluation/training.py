@@ -14,7 +14,7 @@ import numpy as np
 
 from recsweep.errors import UserError
 from recsweep.evaluation.intervals import jackknife_scores
-from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, average
+from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, TrainingFailed, average
 from recsweep.evaluation.stopping import EarlyStopper
 from recsweep.models.base import Epoch, Run
 from recsweep.models.plugin_source import is_builtin
@@ -28,7 +28,7 @@ def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult
     """Train on one fold and score its validation ratings."""
     try:
         return average([_validate_once(folds, stop, recipe, fold, repeat) for repeat in range(recipe.repeats)])
-    except Diverged as error:
+    except TrainingFailed as error:
         traceback.clear_frames(error.__traceback__)  # or it keeps the model's arrays until a garbage collection
         raise
 
@@ -39,8 +39,7 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
         scorer = epoch.scorer
     if scorer is None:
         raise UserError(f"{recipe.model.name} gave no scorer in epoch {epochs}. Yield Factors in every last epoch.")
-    rows = folds.validation(0) if recipe.task.ranks else folds.followed_by(folds.ratings)  # no list holds a history
-    _require_finite(recipe.task.evaluate(scorer, rows).answers, epochs)
+    _require_finite(recipe.task.evaluate(scorer, recipe.task.divergence_probe(folds)).answers, epochs)
     return scorer
 
 
@@ -80,7 +79,7 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
     if CHOSEN not in kept:
         raise UserError(f"{recipe.model.name} gave no scorer in {len(losses)} epochs. Yield Factors at least once.")
     if watch.best not in curve:
-        raise Diverged(f"has no finite {recipe.metric.label} in epoch {watch.best}")
+        raise TrainingFailed(f"has no finite {recipe.metric.label} in epoch {watch.best}")
     checkpoints = {epoch: curve[epoch] for epoch in kept if epoch != CHOSEN}
     spreads = _spreads(kept, recipe, users=folds.shape[0]) if recipe.keeps_spread else {}
     return FoldResult(kept[CHOSEN].scores(), watch.best, checkpoints, losses, curve, spreads)

@@ -26,7 +26,7 @@ def summary_line(data: Dataset, reading: ParsedTable, settings: DataSettings, in
     size = f"{rows:,} {data.noun}, {users:,} users, {items:,} items"
     parts = [f"Read {data.name} ({how}; {roles}): {_what(data, size, settings)}"]
     if data.test:
-        parts.append(f"{len(data.ratings):,} to train on and {len(data.test):,} in the test file")
+        parts.append(f"{len(data.interactions):,} to train on and {len(data.test):,} in the test file")
     lists = {
         "attributes": [*data.users.attributes, *data.items.attributes],
         "context": [field.name for field in data.context],
@@ -41,7 +41,7 @@ def summary_line(data: Dataset, reading: ParsedTable, settings: DataSettings, in
 def _remarks(data: Dataset, reading: ParsedTable, settings: DataSettings) -> Iterator[str]:
     """Sentences on repeated pairs and on returns."""
     if data.pairs_recur and data.repeats:
-        share = data.repeats / len(data.ratings)
+        share = data.repeats / len(data.interactions)
         repeats = f"In {plural(data.repeats, 'row')} ({share:.0%}), a user-item pair repeats"
         if data.kind == "log" and share >= _MANY_REPEATS and settings.seen == "exclude":
             repeats += ": data.seen=keep also recommends items that a user has interacted with before"
@@ -71,8 +71,8 @@ def describe(data: Dataset) -> str:
 
 def _what(data: Dataset, size: str, settings: DataSettings) -> str:
     if data.kind == "log":
-        return f"a log of {size}, {'without' if data.times is None else 'with'} times"
-    values = data.ratings.values
+        return f"a log of {size}, {'without' if data.interactions.times is None else 'with'} times"
+    values = data.interactions.values
     scale = Scale.of(values, settings.liked_above, settings.scale)
     liked = f"{np.count_nonzero(scale.liked(values)):,} {'clicks' if data.kind == 'clicks' else 'likes'}"
     return f"{size}, scale {scale.low:g} to {scale.high:g}, {liked} (above {scale.liked_above:g})"
@@ -99,7 +99,7 @@ def _facts(data: Dataset) -> dict[str, str]:
         facts["click rate"] = f"{total / rows:.2%}"
     elif (whole.values != 1).any():
         facts["total count"] = f"{total:,.10g}"
-    if data.times is not None:
-        times = normalise_times(data.times)
+    if data.interactions.times is not None:
+        times = normalise_times(data.interactions.times)
         facts["times"] = format_period(times.min(), times.max())
     return facts | {"data hash": data.digest}

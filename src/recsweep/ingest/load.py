@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from recsweep.data import context
 from recsweep.data.dataset import Dataset
 from recsweep.data.entities import Entities
 from recsweep.data.ids import indices_in
-from recsweep.data.interactions import Interactions, event_keys
-from recsweep.data.times import normalise_times
+from recsweep.data.interactions import Interactions
+from recsweep.data.times import in_seconds
 from recsweep.errors import UserError
 from recsweep.ingest import overlap, synthetic
 from recsweep.ingest.describe import summary_line
@@ -48,32 +49,43 @@ class _Tables:
     inside: Path | None = None
 
 
-def load(
-    settings: DataSettings,
-    frames: Frames | None = None,
-    timed: bool = False,
-    with_attributes: bool = False,
-    precedent: ExpectedSchema | None = None,
-) -> Dataset:
+class ParsedInput(NamedTuple):
+    """The interactions of `data.path`, and where the tables that go with them are."""
+
+    table: ParsedTable
+    sources: _Tables
+
+
+def read_input(
+    settings: DataSettings, frames: Frames | None = None, timed: bool = False, expected: ExpectedSchema | None = None
+) -> ParsedInput:
+    """Read the interactions alone, which tells their kind. If `timed`, they must have times."""
     tables = _tables(settings, frames or Frames())
     with step(f"Reading {tables.name}"):
         title = settings.columns.title if tables.items is None else None
-        reading = read_training(open_table(tables.ratings, settings), settings, timed, title, precedent)
+        return ParsedInput(
+            read_training(open_table(tables.ratings, settings), settings, timed, title, expected), tables
+        )
+
+
+def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = False) -> Dataset:
+    """Join the interactions with any test file and user and item tables, and print a line on how they were read."""
+    reading, tables = parsed
+    with step(f"Reading {tables.name}"):
         users = read_entities("user", reading, tables.users, settings, with_attributes)
         items = read_entities("item", reading, tables.items, settings, with_attributes)
         fields = _context_fields(reading)
         ratings = _in_context(reading, fields)
-        data = Dataset(tables.name, ratings, users, items, reading.times, kind=reading.kind, context=fields)
-        data = replace(data, columns=reading.columns)
+        data = Dataset(tables.name, ratings, users, items, kind=reading.kind, context=fields, columns=reading.columns)
         dropped = dict(reading.dropped)
         if tables.test is not None:
             table = open_table(tables.test, settings, "the test DataFrame")
-            may_repeat = data.kind == "log" and settings.seen == "keep" and data.times is not None
+            may_repeat = data.kind == "log" and settings.seen == "keep" and data.interactions.times is not None
             test = read_test(table, settings, data, timed=may_repeat)
             _check_test(test, data, settings)
             data = _with_test(data, test)
             dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
-            dropped["that the test file has too"] = len(ratings) - len(data.ratings)
+            dropped["that the test file has too"] = len(ratings) - len(data.interactions)
     pa.default_memory_pool().release_unused()
     if with_attributes:
         check_fields(data.name, [*users.attributes, *items.attributes], settings)
@@ -90,7 +102,7 @@ def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
         _check_test(reading, like, settings)
         users, items = (Entities(ids.tolist()) for ids in (reading.users, reading.items))
         ratings = _in_context(reading, like.context)
-        data = Dataset(settings.path.name, ratings, users, items, reading.times, kind=like.kind, context=like.context)
+        data = Dataset(settings.path.name, ratings, users, items, kind=like.kind, context=like.context)
     note(summary_line(data, reading, settings, None))
     return data
 
@@ -137,10 +149,10 @@ def _context_fields(reading: ParsedTable) -> tuple[context.ContextField, ...]:
 
 def _in_context(reading: ParsedTable, fields: tuple[context.ContextField, ...]) -> Interactions:
     if not fields:
-        return reading.ratings
+        return reading.interactions
     columns = zip(fields, reading.context.values(), strict=True)
     codes = np.column_stack([field.codes(cells.words).astype(np.int32)[cells.codes] for field, cells in columns])
-    return replace(reading.ratings, context=codes)
+    return replace(reading.interactions, context=codes)
 
 
 def _check_test(test: ParsedTable, data: Dataset, settings: DataSettings) -> None:
@@ -148,7 +160,7 @@ def _check_test(test: ParsedTable, data: Dataset, settings: DataSettings) -> Non
         known = {"user": pd.Index(data.users.ids), "item": pd.Index(data.items.ids)}
         overlap.check_pairs(test.name, {"user": test.users, "item": test.items}, known, "data.new_ids")
     if data.kind != "log" and not settings.scale:
-        overlap.check_same_scale(test.name, test.ratings.values, data.ratings.values)
+        overlap.check_same_scale(test.name, test.interactions.values, data.interactions.values)
 
 
 def _with_test(data: Dataset, test: ParsedTable) -> Dataset:
@@ -157,26 +169,22 @@ def _with_test(data: Dataset, test: ParsedTable) -> Dataset:
     users = indices_in(data.users.ids, test.users)
     items = indices_in(data.items.ids, test.items)
     ratings = replace(ratings, users=users[ratings.users], items=items[ratings.items])
-    if data.times is not None and test.times is not None:
-        keys = event_keys(
-            data.ratings + ratings, np.concatenate([normalise_times(data.times), normalise_times(test.times)])
-        )
-        shared = np.isin(keys[: len(data.ratings)], keys[len(data.ratings) :])
+    if data.interactions.times is not None and ratings.times is not None:
+        keys = (in_seconds(data.interactions) + in_seconds(ratings)).duplicate_keys()
+        shared = np.isin(keys[: len(data.interactions)], keys[len(data.interactions) :])
     elif data.kind == "log" or data.context or data.repeats:
-        is_a_copy = all(map(np.array_equal, data.ratings.arrays, ratings.arrays))
-        shared = np.full(len(data.ratings), is_a_copy)
+        is_a_copy = all(map(np.array_equal, data.interactions.arrays, ratings.arrays))
+        shared = np.full(len(data.interactions), is_a_copy)
     else:
-        shared = pd.Index(data.ratings.pairs()).isin(ratings.pairs())
+        shared = pd.Index(data.interactions.pairs()).isin(ratings.pairs())
     if shared.all():
         raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
-    times = None if data.times is None else data.times[~shared]
     return replace(
         data,
-        ratings=data.ratings[~shared],
+        interactions=data.interactions[~shared],
         users=_with_test_ids(data.users, test.users, users),
         items=_with_test_ids(data.items, test.items, items),
-        times=times,
-        test=ratings,
+        test=replace(ratings, times=None),
     )
 
 

@@ -1,13 +1,13 @@
 """Reading a table of users and items as ratings, as clicks or as a log."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from recsweep.data.dataset import DataKind, Dataset
+from recsweep.data.dataset import DataKind, Dataset, feedback_kind
 from recsweep.data.interactions import Interactions
 from recsweep.data.numbers import parse_numbers
 from recsweep.errors import UserError
@@ -49,10 +49,9 @@ class ParsedTable:
     name: str
     form: str
     kind: DataKind
-    ratings: Interactions
+    interactions: Interactions
     users: pd.Index
     items: pd.Index
-    times: Floats | None
     context: dict[str, Cells]
     titles: dict[str, str]
     roles: dict[str, str]
@@ -63,26 +62,26 @@ class ParsedTable:
 
 
 def read_training(
-    table: Table, settings: DataSettings, timed: bool, title: Column | None, precedent: ExpectedSchema | None = None
+    table: Table, settings: DataSettings, timed: bool, title: Column | None, expected: ExpectedSchema | None = None
 ) -> ParsedTable:
-    """If `timed`, it must have times. Otherwise any times are read for a log, and for a file with a `precedent`."""
-    expected, columns = precedent or (None, {})
-    has_no_rating = expected == "log" and settings.columns.rating is None and "rating" not in columns
+    """If `timed`, it must have times. Otherwise any times are read for a log, and for a file with an `expected` schema."""
+    expected_kind, columns = expected or (None, {})
+    has_no_rating = expected_kind == "log" and settings.columns.rating is None and "rating" not in columns
     reader = _Reader(table, settings, ("user", "item") if has_no_rating else ("user", "item", "rating"), columns)
     titles = reader.title_columns(title)
-    reader.read_values(titles, timed or precedent is not None)
+    reader.read_values(titles, timed or expected is not None)
     if table.header is None and settings.header is None and reader.roles.guessed:
         checks.check_first_row(reader.roles)
     checks.check_guessed_ids(reader.roles)
     id_columns.check_placeholders(table, reader.roles.columns, settings, known={})
     kind = reader.kind()
-    if expected not in (None, kind):
+    if expected_kind not in (None, kind):
         raise table.question(
-            f"it reads as {_KINDS[kind]}, and the run was tuned on {_KINDS[expected or kind]}. Check the file, or if "
+            f"it reads as {_KINDS[kind]}, and the run was tuned on {_KINDS[expected_kind or kind]}. Check the file, or if "
             "that is meant, add data.columns.rating=POSITION, or data.columns.rating=false for a log."
         )
     reader.keep_rows(kind)
-    times = reader.times(_TIMED if timed else "") if timed or precedent or kind == "log" else None
+    times = reader.times(_TIMED if timed else "") if timed or expected or kind == "log" else None
     return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
 
 
@@ -171,7 +170,7 @@ class _Reader:
         if not self.settings.scale:
             checks.check_zeros(self.roles, self.values)
         checks.check_scale(self.roles, self.values, self.settings.scale)
-        return "clicks" if np.isin(self.values, (0, 1)).all() else "ratings"
+        return feedback_kind(self.values)
 
     def keep_rows(self, kind: DataKind) -> None:
         """A rating replaces an earlier one of its pair. Any other row is an event of its own."""
@@ -210,10 +209,9 @@ class _Reader:
             name=table.name,
             form=table.form,
             kind=kind,
-            ratings=self._ratings(),
+            interactions=replace(self._ratings(), times=times),
             users=table.text(columns["user"]).words,
             items=table.text(columns["item"]).words,
-            times=times,
             context={table.label(column): table.text(column) for column in self.roles.context},
             titles=titles,
             roles={role: table.label(columns[role]) for role, _ in self.settings.columns if role in columns},

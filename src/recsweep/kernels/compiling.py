@@ -10,8 +10,11 @@ from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
+from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
+
+from recsweep.util.progress import note
 
 _LOCK_SECONDS = 10
 _DAMAGE = (OSError, EOFError, pickle.UnpicklingError)  # Numba does not sync its files, so a crash can cut them short
@@ -37,9 +40,21 @@ def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
-def is_uncached(compiled: Any) -> bool:
-    """Whether a kernel could be in the cache on disk, and no version of it is."""
-    return isinstance(compiled._cache, _Cache) and not compiled._cache.has_versions()
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Say once that kernels are being compiled, since the pause would otherwise look like a hang."""
+
+    has_told = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.has_told and started.data["dispatcher"].py_func.__module__.startswith("recsweep."):
+            self.has_told = True
+            note("Compiling numerical kernels. This takes some seconds on first use, and later runs reuse them.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
@@ -61,14 +76,11 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Without a lock, two processes can give one file to two signatures."""
         with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=_LOCK_SECONDS):
-            if not self.has_versions():
+            try:
+                super().save_overload(signature, compiled)
+            except _DAMAGE:
                 self.flush()  # which replaces a damaged index
-            super().save_overload(signature, compiled)
-
-    def has_versions(self) -> bool:
-        with suppress(*_DAMAGE):
-            return bool(self._cache_file._load_index())
-        return False
+                super().save_overload(signature, compiled)
 
 
 @cache

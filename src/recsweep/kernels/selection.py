@@ -10,13 +10,14 @@ from recsweep.util.arrays import Floats, Ints
 
 
 class TopN(NamedTuple):
-    """For each row, its best ids and their values."""
+    """The best items of each row and their scores, as rows x places arrays. A spare place holds item -1."""
 
-    ids: Ints
-    values: Floats
+    items: Ints
+    scores: Floats
 
     @classmethod
     def empty(cls, rows: int, count: int) -> "TopN":
+        """Allocate the arrays for a kernel to fill."""
         return cls(np.empty((rows, count), np.int32), np.zeros((rows, count), np.float32))
 
 
@@ -72,4 +73,4 @@ def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) 
 @kernel
 def _best_in_rows(values: Floats, ids: Ints, floor: float, best: TopN) -> None:
     for row in range(len(values)):
-        keep_best(values[row], ids[row % len(ids)], floor, best.values[row], best.ids[row])
+        keep_best(values[row], ids[row % len(ids)], floor, best.scores[row], best.items[row])

@@ -79,6 +79,7 @@ class Model(Settings):
     needs_repeats: ClassVar[bool] = False
     max_items: ClassVar[int | None] = None  # a model with a limit is left out of a comparison that is too large for it
     display_names: ClassVar[Mapping[str, str]] = {}
+    divergence_remedy: ClassVar[str] = "Lower optimizer.lr, or regularise more."
     memory_remedy: ClassVar[str] = "Use fewer workers=, fewer split.folds, a smaller model or less data."
 
     target: str = Field(alias="_target_")

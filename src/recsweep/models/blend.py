@@ -75,14 +75,13 @@ class Blend(Model):
             yield Epoch(loss, scorers[0])
         else:
             weights = [self.weights[name] / FULL_WEIGHT for name in names]
-            histories = data.memo("histories", lambda: data.ratings.matrix(data.shape))
-            yield Epoch(loss, Blended(scorers, weights, histories, data.counts, run.goal.keeps_seen))
+            yield Epoch(loss, Blended(scorers, weights, data.counts, run.goal.keeps_seen))
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         footprints = [part.footprint(users, items, ratings) for part in self.parts]
         training = max(each.per_worker + each.per_fold + each.per_weighting for each in footprints)
         held = sum(each.per_scorer or each.per_worker for each in footprints)
-        return MemoryFootprint(training + _BASE_BYTES + _BYTES_OF_SCORES * items, per_fold=held + 8 * ratings)
+        return MemoryFootprint(training + _BASE_BYTES + _BYTES_OF_SCORES * items, per_fold=held)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
         return any(member.model.uses_torch(member.optimizer) for member in self.members.values())

@@ -23,6 +23,7 @@ class Ease(WeightedModel):
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
     max_items: ClassVar[int | None] = 12_000
+    divergence_remedy: ClassVar[str] = "Raise model.penalty."
     display_names: ClassVar[Mapping[str, str]] = {"ease": "EASE"}
     memory_remedy: ClassVar[str] = "It holds items x items matrices. Use model=spectral, which forms none."
 
@@ -32,9 +33,9 @@ class Ease(WeightedModel):
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         from recsweep.scorers.item_weights import ItemWeights
 
-        profiles = self.profiles(data)
+        matrix = self.weighted_matrix(data)
         try:
-            weights = self._precision(profiles.matrix, self.memo(data))
+            weights = self._precision(matrix, self.memo(data))
         except np.linalg.LinAlgError:  # rounding has eaten too small a penalty
             yield Epoch(np.nan, None)
             return
@@ -43,7 +44,7 @@ class Ease(WeightedModel):
         weights[:, : len(weights)] /= -precisions
         weights[diagonal] = 0
         loss = np.sum(1 / precisions - self.penalty, dtype=np.float64)
-        yield Epoch(loss / max(profiles.matrix.nnz, 1), ItemWeights(profiles, weights))
+        yield Epoch(loss / max(matrix.nnz, 1), ItemWeights(self.weighting, weights))
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         matrix = 4 * items * (items + 64)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
-from recsweep.models.base import Epoch, MemoryFootprint, Run
+from recsweep.models.base import Epoch, Run
 from recsweep.models.weighted import WeightedModel
 
 if TYPE_CHECKING:
@@ -26,7 +26,4 @@ class OwnHistory(WeightedModel):
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
         from recsweep.scorers.history import HistoryScorer
 
-        yield Epoch(0.0, HistoryScorer(self.profiles(data)))
-
-    def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
-        return MemoryFootprint(256 * (users + items), per_weighting=8 * ratings, per_scorer=8 * ratings)
+        yield Epoch(0.0, HistoryScorer(self.weighting, item_count=data.shape[1]))

@@ -1,13 +1,22 @@
 """Finding the files that make up a user's own model or metric, without running them."""
 
 import ast
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
+from types import CodeType, ModuleType
+from weakref import WeakKeyDictionary
+
+import psutil
+
+from recsweep.errors import UserError
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_first_seen: WeakKeyDictionary[ModuleType, tuple[ModuleSpec | None, bytes | None]] = WeakKeyDictionary()
 
 
 def is_builtin(module: str) -> bool:
@@ -71,3 +80,46 @@ def _imports(module: str, path: Path) -> Iterator[str]:
         while name:
             yield name
             name = name.rpartition(".")[0]
+
+
+def running_source(module: str, path: Path) -> bytes:
+    """Return the source of a plug-in's module, and raise UserError if this process runs another version of it."""
+    source = path.read_bytes().replace(b"\r\n", b"\n")
+    loaded = sys.modules.get(module)
+    if loaded is None:
+        return source
+    spec, first = _first_seen.get(loaded, (None, None))
+    if first is None or spec is not loaded.__spec__:  # a reload gives a module a new spec
+        first = source if _was_compiled_from(loaded, path, source) else None
+        _first_seen[loaded] = loaded.__spec__, first
+    if first is None or (source != first and module != "__main__") or _is_shadowed(module, path):
+        raise UserError(
+            f"{path.name} has changed since this Python process imported it, so the old code would run. "
+            "Restart the notebook's kernel, or the process, and run it again."
+        )
+    return first
+
+
+def _was_compiled_from(module: ModuleType, path: Path, source: bytes) -> bool:
+    """Compare a module's functions with its file, if that was saved after this process began."""
+    if path.stat().st_mtime <= psutil.Process().create_time():
+        return True
+    classes = [each for each in vars(module).values() if isinstance(each, type)]
+    members = (member for owner in (module, *classes) for member in vars(owner).values())
+    running = {each.__code__ for each in members if inspect.isfunction(each) and each.__code__.co_filename == str(path)}
+    with suppress(SyntaxError):
+        return running <= {*_code_objects(compile(source, path, "exec", dont_inherit=True))}
+    return False
+
+
+def _code_objects(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code_objects(constant)
+
+
+def _is_shadowed(module: str, path: Path) -> bool:
+    """Tell whether importing the module now would find another file, as after a change of directory."""
+    spec = None if "." in module or module == "__main__" else PathFinder.find_spec(module)
+    return spec is not None and spec.origin is not None and Path(spec.origin).absolute() != path

@@ -34,13 +34,16 @@ class Spectral(WeightedModel):
         from recsweep.kernels.dense import singular_vectors
         from recsweep.scorers.graph_filter import FilterSettings, Graph, GraphFilter
 
-        profiles = self.profiles(data)
+        matrix = self.weighted_matrix(data)
         memo = self.memo(data)
-        graph = memo("graph", lambda: Graph.of(profiles.matrix))
+        graph = memo("graph", lambda: Graph.of(matrix))
         count = self._vector_count
         vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, count))
         kept = np.ascontiguousarray(vectors[:, : self.rank])
-        yield Epoch(0.0, GraphFilter(profiles, graph, kept, FilterSettings(self.beta, self.c2, self.c3, self.alpha)))
+        yield Epoch(
+            0.0,
+            GraphFilter(self.weighting, matrix, graph, kept, FilterSettings(self.beta, self.c2, self.c3, self.alpha)),
+        )
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
         count = min(self._vector_count, users, items)

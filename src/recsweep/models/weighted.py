@@ -7,8 +7,10 @@ from pydantic import Field
 from recsweep.models.base import Model
 
 if TYPE_CHECKING:
+    from scipy import sparse
+
     from recsweep.data.training_set import TrainingSet
-    from recsweep.scorers.linear import Profiles
+    from recsweep.scorers.weighting import Weighting
     from recsweep.util.memo import Memo
 
 HALF_LIFE = "model.half_life"
@@ -24,13 +26,16 @@ class WeightedModel(Model):
     count_weight: float = Field(1.0, ge=0, le=4)
     half_life: float | None = Field(None, gt=0)
 
-    def profiles(self, data: "TrainingSet") -> "Profiles":
-        from recsweep.scorers.linear import Profiles
+    @property
+    def weighting(self) -> "Weighting":
+        """The rule that turns interactions into X."""
         from recsweep.scorers.weighting import Weighting
 
-        weighting = Weighting(self.dislike_weight, self.count_weight, self.half_life)
-        matrix = self.memo(data)("X", lambda: weighting.matrix(data.events, data.liked, data.shape))
-        return Profiles(matrix, weighting)
+        return Weighting(self.dislike_weight, self.count_weight, self.half_life)
+
+    def weighted_matrix(self, data: "TrainingSet") -> "sparse.csr_array":
+        """Return X for a training set. Trials with the same weights share it."""
+        return self.memo(data)("X", lambda: self.weighting.of_training_set(data))
 
     def memo(self, data: "TrainingSet") -> "Memo":
         """For what depends on the fold and these weights alone."""

@@ -11,7 +11,7 @@ from recsweep.search.identity import describe_differences
 from recsweep.search.storage import open_storage
 from recsweep.search.study import find_study
 from recsweep.outputs.manifest import RunManifest
-from recsweep.migrations.studies import upgrade_folder
+from recsweep.migrations.folders import upgrade_folder
 
 _ELSEWHERE = "choose another out=, or delete that folder"
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from recsweep.config.schema import Figure
+from recsweep.config.claims import Figure
 from recsweep.paper.cells import Cell, Scores, grouped, in_order
 from recsweep.rendering.blocks import Picture, Table
 from recsweep.rendering.drawing import canvas, label_log_axis, legend_below, line_style, rendered, sideways, tick_label

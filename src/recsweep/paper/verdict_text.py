@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from recsweep.paper.verdicts import Line, Verdict
 from recsweep.rendering.blocks import Block, Finding, Table
+from recsweep.util.text import plural
 
 METHOD = (
     "A claim is a set of comparisons between two cells. One passes if its whole interval is above what the claim "

@@ -38,7 +38,7 @@ def after_sweep(result: SweepResult) -> Steps:
         steps = more_seeds(config, result.out)
     elif _edges(result):
         steps["Go past the edge"] = _past_the_edge(result)
-    elif config.arguments is not None and len(result.trials) < result.plan.space.size:
+    elif config.provenance.arguments is not None and len(result.trials) < result.plan.space.size:
         steps["Search on, from these trials"] = warm_start_command(config, result.out, [])
     return steps | with_model(result.out)
 
@@ -65,7 +65,7 @@ def section(steps: Steps, command: str) -> Sections:
 
 def _edges(result: SweepResult) -> list[Edge]:
     """A figure's axes are its author's choice, and a sweep that no command made cannot be carried on."""
-    return [] if result.findings or result.config.arguments is None else edges(result.plan, result.winner)
+    return [] if result.findings or result.config.provenance.arguments is None else edges(result.plan, result.winner)
 
 
 def _past_the_edge(result: SweepResult) -> str:

@@ -11,10 +11,11 @@ import pandas as pd
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.evaluation.intervals import Lead
-from recsweep.evaluation.test_scores import TestScores, TunedRanker
+from recsweep.evaluation.test_scores import TestScores
 from recsweep.paper.findings import Findings
 from recsweep.paper.verdicts import Verdict
 from recsweep.search.trials import Trial, count_states
+from recsweep.serving.recipe import TunedRanker
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import list_scores_in
 from recsweep.tasks.metrics import Metric

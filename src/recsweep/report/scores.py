@@ -11,7 +11,7 @@ from recsweep.report.tables import interval_text, score_text
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import LIST_USERS, MIN_USERS, list_statistics
 from recsweep.tasks.metrics import Metric
-from recsweep.tasks.ranking import Ranking
+from recsweep.tasks.ranking import Ranking, separate_list_task
 from recsweep.util.text import format_params, plural
 
 _COLD_SHARE = 0.05
@@ -70,18 +70,18 @@ def lead_sentence(lead: Lead) -> str:
 def segments(scored: ModelScores) -> Table | None:
     if not scored.tested.segments:
         return None
-    ranks = scored.task.ranks
     columns = {"model": f"test {scored.metric.label}"}
     columns.update(reversed(list(scored.task.baseline_labels.items())))
     rows = [
         [
             name,
-            f"{segment.users if ranks else segment.ratings:,}",
+            "" if segment.users is None else f"{segment.users:,}",
+            f"{segment.ratings:,}",
             *(score_text(segment.scores.get(key)) for key in columns),
         ]
         for name, segment in scored.tested.segments.items()
     ]
-    return Table(["", "users" if ranks else scored.noun, *columns.values()], rows)
+    return Table(["", "users", scored.noun, *columns.values()], rows)
 
 
 def cold_segments(scored: ModelScores) -> Table | None:
@@ -109,13 +109,13 @@ def _how_tested(result: SweepResult) -> str:
 
 
 def _with_interval(scored: ModelScores, interval: Interval) -> str:
-    users = f"{scored.own[LIST_USERS]:,.0f} users" if scored.task.ranks else "users"
+    users = plural(scored.tested.users, "user") if scored.tested.users else "users"
     return f"test {scored.metric.label} {interval_text(interval)} (95% interval over {users})"
 
 
 def _what_is_saved(result: SweepResult) -> str:
-    again = " again, after the test," if result.config.split.cuts_test else ""
-    but = ", and on none of the test file" if result.config.split.name == "given" else ""
+    again = " again, after the test," if result.config.splitter.cuts_test else ""
+    but = ", and on none of the test file" if result.config.splitter.takes_test_file else ""
     return f"The saved model is trained{again} on every row of {result.data['name']}{but}."
 
 
@@ -124,7 +124,7 @@ def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
     task = scored.task
     rows = [(scored.label, scored.own), *_baselines(scored, task)]
     table = _table("test" if scored.tested.test else "validation", rows, _labels(task.metrics))
-    if task.ranks:
+    if not separate_list_task(task):
         return [table, _table("all lists", rows, list_statistics(task.rules.cutoff))]
     if ranker:
         return [table, *_lists(scored, f"Lists show {scored.label}'s predictions, and are ordered by {ranker}.")]

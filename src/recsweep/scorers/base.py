@@ -1,38 +1,20 @@
-"""What a fitted model can do. Users and items are indices here; ids belong to serving."""
+"""The interface of a trained model. Users and items are indices here; ids belong to `serving`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from scipy import sparse
 
-from recsweep.data.interactions import Interactions
+from recsweep.data.counts import Counts
+from recsweep.data.histories import Histories
+from recsweep.data.interactions import Interactions, pairs_in_shape
 from recsweep.data.scale import Scale
-from recsweep.data.training_set import Counts
+from recsweep.kernels.dense import STRIP
 from recsweep.util.arrays import Floats, Ints, Mask
 
-
-@dataclass(frozen=True)
-class TrainingInfo:
-    """What a scorer was trained on. `noise` is the variance of its validation errors, on the 1-5 scale.
-
-    `ranked_histories` has the users' rows if it was trained to rank them, so that its scores predict no values.
-    """
-
-    scale: Scale
-    counts: Counts
-    noise: float
-    ranked_histories: sparse.csr_array | None = None
-
-
-class Update(NamedTuple):
-    """A stored user with new events. Each matrix is one row: the history `before`, what is `added`, and both."""
-
-    user: int
-    before: sparse.csr_array
-    added: sparse.csr_array
-    history: sparse.csr_array
+_BLOCK_CELLS = 1 << 22
 
 
 class ScorerState(NamedTuple):
@@ -44,59 +26,79 @@ class ScorerState(NamedTuple):
 
 
 class KnownIds(NamedTuple):
+    """The users and the items that a scorer has learnt something about."""
+
     users: Mask
     items: Mask
 
 
 class Scorer(ABC):
-    """`histories` always has a row of ratings for each user who is asked about, on the user's scale."""
+    """A trained model, which scores items for the histories that it is given.
 
-    kind: ClassVar[str]  # its name in a saved model, and in `kinds.KINDS`
+    Validation, the test, `recommend` and the server all call it in the same way. A subclass needs `scores`, `state`
+    and `restore`. Similar items and reasons are optional.
+    """
 
-    @abstractmethod
-    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
-        """A prediction for each pair, even with an index that it does not know. A diverged one is NaN."""
-
-    @abstractmethod
-    def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
-        """A new users x all items matrix, to rank by."""
+    kind: ClassVar[str]  # its name in a saved model, and in `registry.SCORERS`
 
     @abstractmethod
-    def fold_in(self, histories: sparse.csr_array, training: TrainingInfo) -> "Scorer":
-        """A scorer of the same items for new users, who are numbered as the rows of `histories` are."""
-
-    @abstractmethod
-    def similarities(self, item: int) -> Floats | None:
-        """How near every item is to this one, or None if it has learnt nothing of it."""
-
-    @abstractmethod
-    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
-        """For each item of each user's list, the `liked` items that explain it best. Spare places hold -1."""
+    def scores(self, histories: Histories) -> Floats:
+        """Score every item for each history. The caller may overwrite the users x items result."""
 
     @abstractmethod
     def state(self) -> ScorerState:
-        """What `restore` needs."""
+        """Return what `restore` needs."""
 
     @classmethod
     @abstractmethod
     def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
-        """Raise ValueError if the state is not of this many users and items."""
+        """Rebuild a saved scorer. Raise ValueError if the state does not fit this number of users and items."""
 
-    def updated(self, update: Update, training: TrainingInfo) -> "Scorer":
-        """As `fold_in` for one stored user, keeping what only the scorer knows of them, such as their events' ages."""
-        return self.fold_in(update.history, training)
+    def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
+        """Score given pairs, whose `users` are places in `histories`. Their values are not read.
 
-    def predict_rows(self, rows: Interactions, scale: Scale) -> Floats:
-        """As `predict`, in each row's context if it has learnt any. It reads no row's value."""
-        return self.predict(rows.users, rows.items, scale)
+        A model of ratings or clicks overrides this to predict on `scale`, with NaN where it has diverged. By default,
+        a pair gets its entry of `scores`, and 0 if an index is out of range.
+        """
+        inside = pairs_in_shape(pairs.users, pairs.items, histories.shape)
+        predictions = np.zeros(len(pairs))
+        predictions[inside] = self._pair_scores(histories, pairs.users[inside], pairs.items[inside])
+        return predictions
 
-    def in_context(self, codes: Ints) -> "Scorer":
-        """A scorer for one context, which has a code for each field."""
-        return self
+    def similarities(self, item: int) -> Floats | None:
+        """Return every item's similarity to this one, or None if the scorer cannot tell."""
+        return None
+
+    def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+        """Explain each item of each user's list by up to `count` of the user's `liked` items. Spare places hold -1."""
+        return np.full((*lists.shape, count), -1, np.int32)
 
     def known(self, counts: Counts) -> KnownIds:
-        """The ids that it has learnt about, from these numbers of training rows."""
+        """Mark the ids that it has learnt about, given their numbers of training interactions."""
         return KnownIds(counts.users > 0, counts.items > 0)
+
+    def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
+        """Score pairs whose indices are in range. Override it where that is cheaper than scoring all items."""
+        scores = np.empty(len(users))
+        for block, rows, places in by_blocks(users, histories.shape[1]):
+            scores[rows] = self.scores(histories[block])[places, items[rows]]
+        return scores
+
+
+def block_size(items: int) -> int:
+    """How many rows of scores for all items to hold at once."""
+    return max(_BLOCK_CELLS // items // STRIP, 1) * STRIP
+
+
+def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
+    order = np.argsort(ids, kind="stable")
+    distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
+    starts = np.append(starts, len(ids))
+    step = block_size(items)
+    for first in range(0, len(distinct), step):
+        span = slice(starts[first], starts[min(first + step, len(distinct))])
+        yield distinct[first : first + step], order[span], places[span] - first
 
 
 def sparse_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Any]:
@@ -108,3 +110,11 @@ def sparse_from(name: str, arrays: Mapping[str, Any], shape: tuple[int, int]) ->
     matrix = sparse.csr_array((arrays[f"{name}_values"], arrays[f"{name}_items"], arrays[f"{name}_starts"]), shape)
     matrix.check_format()
     return matrix
+
+
+def require_shapes(arrays: Mapping[str, Any], **shapes: tuple[int, ...]) -> None:
+    """Kernels trust their arguments, so a saved model's arrays are checked first."""
+    for name, shape in shapes.items():
+        array = arrays[name]
+        if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
+            raise ValueError(f"its ids and its {name} differ in number")

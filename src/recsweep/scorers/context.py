@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from recsweep.data.histories import Histories
 from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
 from recsweep.kernels.compiling import kernel
@@ -53,16 +54,13 @@ class ContextFactors(Factors):
     def of(cls, base: Factors, effects: Effects) -> Self:
         return cls(base.mean, base.user_bias, base.item_bias, base.p, base.q, base.logistic, effects=effects)
 
-    def predict_rows(self, rows: Interactions, scale: Scale) -> Floats:
-        if rows.context is None:
-            return self.predict(rows.users, rows.items, scale)
-        shifts = _shifts(rows.users, rows.items, rows.context, self.p, self.q, self.effects)
-        return self._shifted_predictions(rows.users, rows.items, shifts, scale)
-
-    def in_context(self, codes: Ints) -> Factors:
-        rows = (self.effects.starts[:-1] + codes)[codes >= 0]
-        plain = Factors(self.mean, self.user_bias, self.item_bias, self.p, self.q, self.logistic)
-        return _with_values(plain, self.effects.weights[rows], self.effects.vectors[rows])
+    def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
+        """Predict each pair in its own context, or without one in that of the histories."""
+        if pairs.context is None:
+            return super().predict(histories, pairs, scale)
+        own = super()._for(histories)
+        shifts = _shifts(pairs.users, pairs.items, pairs.context, own.p, own.q, self.effects)
+        return own._shifted_predictions(pairs.users, pairs.items, shifts, scale)
 
     def state(self) -> ScorerState:
         values, arrays, _ = super().state()
@@ -77,6 +75,14 @@ class ContextFactors(Factors):
         if vectors.shape != (starts[-1], factors.p.shape[1]) or len(weights) != len(vectors):
             raise ValueError("its context's values and effects differ in number")
         return cls.of(factors, Effects(starts, weights, as_rows(vectors)))
+
+    def _for(self, histories: Histories) -> Factors:
+        """Fold users in under the average context, and then apply the context of the histories."""
+        own = super()._for(histories)
+        if histories.context is None:
+            return own
+        rows = (self.effects.starts[:-1] + histories.context)[histories.context >= 0]
+        return _with_values(own, self.effects.weights[rows], self.effects.vectors[rows])
 
 
 def _with_values(factors: Factors, weights: Floats, vectors: Floats) -> Factors:

@@ -8,14 +8,16 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from recsweep.data.counts import Counts
+from recsweep.data.histories import Histories
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import MAX_SCORE, LinearMap, Scale
-from recsweep.data.training_set import Counts
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
-from recsweep.scorers.base import KnownIds, Scorer, ScorerState, TrainingInfo, Update
+from recsweep.scorers.base import KnownIds, Scorer, ScorerState
 from recsweep.scorers.fold_in import HistoryMap, UserPrior
 from recsweep.scorers.similarity import cosines_with, nearest_among, unit_rows
-from recsweep.util.arrays import Floats, Ints
+from recsweep.util.arrays import Floats, Ints, Mask
 
 
 class _Form(NamedTuple):
@@ -74,45 +76,25 @@ class Factors(Scorer):
         q = np.zeros((len(item_bias), 0))
         return cls(mean, user_bias, item_bias, p, q, logistic)
 
-    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
-        """Ratings clipped to the user's scale, or probabilities."""
-        return self._shifted_predictions(users, items, np.empty(0), scale)
+    def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
+        """Predict ratings, clipped to the user's scale, or click probabilities."""
+        return self._for(histories)._shifted_predictions(pairs.users, pairs.items, np.empty(0), scale)
 
-    def scores(self, users: Ints, histories: sparse.csr_array) -> Floats:
-        """Unclipped. A user's history is in their factors already."""
-        scores = self.p[users] @ self.q.T
-        if self.bias_free:
-            scores[scores == 0] = self.mean
+    def scores(self, histories: Histories) -> Floats:
+        """Score every item, without clipping."""
+        own = self._for(histories)
+        scores = own.p @ own.q.T
+        if own.bias_free:
+            scores[scores == 0] = own.mean
         else:
-            scores += self.item_bias
-            scores += self.mean + self.user_bias[users, None]
+            scores += own.item_bias
+            scores += own.mean + own.user_bias[:, None]
         return scores
-
-    def fold_in(self, histories: sparse.csr_array, training: TrainingInfo) -> "Factors":
-        if training.ranked_histories is not None:
-            return self._with_users(self._history_map(training)(histories))
-        if self._prior is None:
-            self._prior = UserPrior(self._users[training.counts.users > 0])
-        known_items = self.known(training.counts).items
-        rows = []
-        for user in range(histories.shape[0]):
-            history = histories[[user]]
-            usable = known_items[history.indices]
-            rows.append(self._new_user(self._prior, history.indices[usable], history.data[usable], training))
-        return self._with_users(np.array(rows))
-
-    def updated(self, update: Update, training: TrainingInfo) -> "Factors":
-        """If it ranks, the user's trained weights move by as much as the new events move the map's."""
-        if training.ranked_histories is None:
-            return self.fold_in(update.history, training)
-        weights_of = self._history_map(training)
-        trained = np.append(self.user_bias[update.user], self.p[update.user])
-        return self._with_users(trained + weights_of(update.history) - weights_of(update.before))
 
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)
 
-    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+    def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         return nearest_among(self._unit, lists, liked, count)
 
     def known(self, counts: Counts) -> KnownIds:
@@ -143,31 +125,58 @@ class Factors(Scorer):
     def _unit(self) -> Floats:
         return unit_rows(self.q)
 
-    @property
-    def _users(self) -> Floats:
-        """Each user's weights: the bias, and then the factors."""
-        return np.column_stack([self.user_bias, self.p])
-
-    def _with_users(self, weights: Floats) -> "Factors":
+    def _for(self, histories: Histories) -> "Factors":
+        """Return the same model with one user for each history: looked up if trained, and otherwise folded in."""
+        if histories.is_training_data:
+            return self
+        weights = self._user_weights(histories.users)
+        if len(changed := np.flatnonzero(self._needs_fold_in(histories))):
+            fold_in = self._fold_in_for_ranking if histories.training.for_ranking else self._fold_in_by_regression
+            weights[changed] = fold_in(histories[changed])
         return replace(self, user_bias=weights[:, 0], p=weights[:, 1:])
 
-    def _history_map(self, training: TrainingInfo) -> HistoryMap:
+    def _needs_fold_in(self, histories: Histories) -> Mask:
+        return histories.needs_fold_in
+
+    def _user_weights(self, users: Ints | Mask | slice) -> Floats:
+        """Return each user's bias, followed by their factors."""
+        return np.column_stack([self.user_bias[users], self.p[users]])
+
+    def _fold_in_for_ranking(self, histories: Histories) -> Floats:
+        """Map each history to weights. A trained user's weights move by as much as the added rows move the map's."""
+        training = histories.training
         if self._map is None:
-            self._map = HistoryMap(training.ranked_histories, self._users, self.q, training.scale)
-        return self._map
+            trained = Histories.of_all_users(training).matrix
+            self._map = HistoryMap(trained, self._user_weights(slice(None)), self.q, training.scale)
+        is_trained = (histories.users >= 0) & (training.counts.users[histories.users] > 0)
+        offsets = self._user_weights(histories.users) - self._map(replace(histories, added=None).matrix)
+        return self._map(histories.matrix) + offsets * is_trained[:, None]
+
+    def _fold_in_by_regression(self, histories: Histories) -> Floats:
+        """Fit each user's weights to their ratings or clicks of the items that the model knows."""
+        training = histories.training
+        if self._prior is None:
+            self._prior = UserPrior(self._user_weights(training.counts.users > 0))
+        known_items = self.known(training.counts).items
+        weights = []
+        for user in range(len(histories)):
+            history = histories.matrix[[user]]
+            usable = known_items[history.indices]
+            items, ratings = history.indices[usable], history.data[usable]
+            design = np.column_stack([np.ones(len(items)), self.q[items]])
+            offsets = np.zeros(len(items)) if self.bias_free else self.mean + self.item_bias[items]
+            if self.logistic:
+                weights.append(self._prior.logistic_fit(design, offsets, training.scale.liked(ratings)))
+            else:
+                weights.append(
+                    self._prior.linear_fit(design, offsets, training.scale.to_model(ratings), training.noise)
+                )
+        return np.array(weights)
 
     def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:
         predictions = np.empty(len(users))
         _predict(_Pairs(users, items, shifts), self._weights, if_wide(self.p), self._form, scale.line, predictions)
         return predictions
-
-    def _new_user(self, prior: UserPrior, items: Ints, ratings: Floats, training: TrainingInfo) -> Floats:
-        """The bias, and then the factors."""
-        design = np.column_stack([np.ones(len(items)), self.q[items]])
-        offsets = np.zeros(len(items)) if self.bias_free else self.mean + self.item_bias[items]
-        if self.logistic:
-            return prior.logistic_fit(design, offsets, training.scale.liked(ratings))
-        return prior.linear_fit(design, offsets, training.scale.to_model(ratings), training.noise)
 
 
 @kernel

@@ -6,9 +6,11 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from recsweep.data.histories import Histories
 from recsweep.kernels.dense import as_strips, times
-from recsweep.scorers.base import ScorerState
-from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import ScorerState, require_shapes, sparse_arrays, sparse_from
+from recsweep.scorers.linear import ItemToItem
+from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 _ROUNDING = 1e-5  # of a row's largest score
@@ -42,13 +44,17 @@ class FilterSettings(NamedTuple):
 
 @dataclass
 class GraphFilter(ItemToItem):
-    """W = Di^-β·(G + c2·G² + c3·G³ + α·V·Vᵀ)·Di^β, where `vectors` is V."""
+    """W = Di^-β·(G + c2·G² + c3·G³ + α·V·Vᵀ)·Di^β, where `vectors` is V.
+
+    `graph` is made from `matrix`, which is the X of the training data.
+    """
 
     kind: ClassVar[str] = "graph filter"
 
+    matrix: sparse.csr_array
     graph: Graph
     vectors: Floats
-    shape: FilterSettings
+    settings: FilterSettings
 
     def similarities(self, item: int) -> Floats | None:
         """The cosines of R's columns."""
@@ -59,20 +65,20 @@ class GraphFilter(ItemToItem):
         products = by_item @ by_item[[item]].toarray()[0]
         return np.divide(products, lengths * lengths[item], out=np.full_like(products, -np.inf), where=products > 0)
 
-    def _scores(self, users: Ints) -> Floats:
-        return self._filtered(self.profiles.matrix[users], self.shape.beta)
+    def scores(self, histories: Histories) -> Floats:
+        return self._filtered(self.weighting.of_histories(histories), self.settings.beta)
 
     def _weights_of(self, items: Ints) -> Floats:
         """The filter is symmetric, so Wᵀ is W with -β."""
         chosen = sparse.eye_array(len(self.vectors), dtype=np.float32, format="csr")[items]
-        return self._filtered(chosen, -self.shape.beta)
+        return self._filtered(chosen, -self.settings.beta)
 
     def _filtered(self, rows: sparse.csr_array, beta: float) -> Floats:
         """rows·W, for a `rows` that may be overwritten.
 
         Where V·Vᵀ cancels, only rounding errors are left. They become 0, so that popularity orders those items.
         """
-        _, c2, c3, alpha = self.shape
+        _, c2, c3, alpha = self.settings
         scales = self.graph.degrees**beta
         rows.data /= scales[rows.indices]
         signals = self.graph.spread(as_strips(rows.T.toarray()))
@@ -89,11 +95,12 @@ class GraphFilter(ItemToItem):
         return scores
 
     def _own_state(self) -> ScorerState:
-        return ScorerState(self.shape._asdict(), {"vectors": self.vectors})
+        return ScorerState(self.settings._asdict(), {"vectors": self.vectors, **sparse_arrays("profile", self.matrix)})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
+    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
         vectors = state.arrays["vectors"]
-        require_shapes(state.arrays, vectors=(profiles.matrix.shape[1], vectors.shape[-1]))
-        shape = FilterSettings(*(state.values[name] for name in FilterSettings._fields))
-        return cls(profiles, Graph.of(profiles.matrix), vectors, shape)
+        require_shapes(state.arrays, vectors=(shape[1], vectors.shape[-1]))
+        matrix = sparse_from("profile", state.arrays, shape)
+        settings = FilterSettings(*(state.values[name] for name in FilterSettings._fields))
+        return cls(weighting, matrix, Graph.of(matrix), vectors, settings)

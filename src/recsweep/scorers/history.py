@@ -5,8 +5,10 @@ from typing import ClassVar, Self
 
 from scipy import sparse
 
+from recsweep.data.histories import Histories
 from recsweep.scorers.base import ScorerState
-from recsweep.scorers.linear import ItemToItem, Profiles
+from recsweep.scorers.linear import ItemToItem
+from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -16,18 +18,17 @@ class HistoryScorer(ItemToItem):
 
     kind: ClassVar[str] = "history"
 
-    def similarities(self, item: int) -> Floats | None:
-        return None
+    item_count: int
 
-    def _scores(self, users: Ints) -> Floats:
-        return self.profiles.matrix[users].toarray()
+    def scores(self, histories: Histories) -> Floats:
+        return self.weighting.of_histories(histories).toarray()
 
     def _weights_of(self, items: Ints) -> Floats:
-        return sparse.eye_array(self.profiles.matrix.shape[1], dtype="float32", format="csr")[items].toarray()
+        return sparse.eye_array(self.item_count, dtype="float32", format="csr")[items].toarray()
 
     def _own_state(self) -> ScorerState:
         return ScorerState({}, {})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
-        return cls(profiles)
+    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
+        return cls(weighting, shape[1])

@@ -1,20 +1,22 @@
 """Factors whose users are each the solution of a ridge regression on their history: the fitted form of iALS."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from recsweep.data.histories import Histories
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.dense import paired_products
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
 from recsweep.kernels.small import padded, product, ridge_solution
-from recsweep.scorers.base import ScorerState
-from recsweep.scorers.linear import LinearScorer, Profiles, require_shapes
+from recsweep.scorers.base import ScorerState, require_shapes
+from recsweep.scorers.linear import LinearScorer
 from recsweep.scorers.similarity import cosines_with, unit_rows
+from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -50,9 +52,9 @@ class ImplicitFactors(LinearScorer):
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)
 
-    def reasons(self, users: Ints, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
+    def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
-        profiles = compressed(self.profiles.matrix[users])
+        profiles = compressed(self.weighting.of_histories(histories))
         ridge = _Ridge(self._shared_diagonal, self.penalties.penalty)
         return _largest_terms(profiles, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
 
@@ -65,17 +67,22 @@ class ImplicitFactors(LinearScorer):
         penalty, unseen_weight, item_count = self.penalties
         return unseen_weight * (self.variances + penalty * item_count)
 
-    def _scores(self, users: Ints) -> Floats:
-        return self.p[users] @ self.q.T
+    def scores(self, histories: Histories) -> Floats:
+        return self._user_factors(histories) @ self.q.T
 
-    def _pair_scores(self, users: Ints, items: Ints) -> Floats:
-        return paired_products(self.p, users, self.q, items)
+    def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
+        return paired_products(self._user_factors(histories), users, self.q, items)
 
-    def _for(self, profiles: Profiles) -> Self:
-        p = profiles.matrix @ self.q
-        for user in range(len(p)):
-            p[user] = np.linalg.solve(self._system(profiles.matrix, user), p[user])
-        return replace(self, profiles=profiles, p=p)
+    def _user_factors(self, histories: Histories) -> Floats:
+        """Look up the trained users' factors, and fold the other users in with one exact solve each."""
+        if histories.is_training_data:
+            return self.p
+        p = self.p[histories.users]
+        if len(changed := np.flatnonzero(histories.needs_fold_in)):
+            matrix = self.weighting.of_histories(histories[changed])
+            for row, totals in enumerate(matrix @ self.q):
+                p[changed[row]] = np.linalg.solve(self._system(matrix, row), totals)
+        return p
 
     def _system(self, matrix: sparse.csr_array, user: int) -> Floats:
         """A."""
@@ -90,12 +97,12 @@ class ImplicitFactors(LinearScorer):
         )
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
+    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
         arrays = state.arrays
-        users, items = profiles.matrix.shape
+        users, items = shape
         width = len(arrays["variances"])
         require_shapes(arrays, p=(users, width), q=(items, width))
-        return cls(profiles, arrays["p"], arrays["q"], arrays["variances"], Penalties(**state.values["penalties"]))
+        return cls(weighting, arrays["p"], arrays["q"], arrays["variances"], Penalties(**state.values["penalties"]))
 
 
 @kernel

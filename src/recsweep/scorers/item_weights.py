@@ -5,9 +5,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from recsweep.data.histories import Histories
 from recsweep.kernels.dense import STRIP, times
-from recsweep.scorers.base import ScorerState
-from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import ScorerState, require_shapes
+from recsweep.scorers.linear import ItemToItem
+from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -25,8 +27,8 @@ class ItemWeights(ItemToItem):
         products = np.maximum(column, 0) * self.weights[item, : len(column)]
         return np.where(products > 0, np.sqrt(np.abs(products)), -np.inf) if products.any() else None
 
-    def _scores(self, users: Ints) -> Floats:
-        return times(self.profiles.matrix[users], self.weights)[:, : len(self.weights)]
+    def scores(self, histories: Histories) -> Floats:
+        return times(self.weighting.of_histories(histories), self.weights)[:, : len(self.weights)]
 
     def _weights_of(self, items: Ints) -> Floats:
         return self.weights[:, items].T
@@ -35,7 +37,7 @@ class ItemWeights(ItemToItem):
         return ScorerState({}, {"weights": self.weights})
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
-        items = profiles.matrix.shape[1]
+    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
+        items = shape[1]
         require_shapes(state.arrays, weights=(items, items + -items % STRIP))
-        return cls(profiles, state.arrays["weights"])
+        return cls(weighting, state.arrays["weights"])

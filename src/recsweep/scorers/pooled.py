@@ -4,12 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
+import numpy as np
+
+from recsweep.data.counts import Counts
+from recsweep.data.histories import Histories
+from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
-from recsweep.data.training_set import Counts
 from recsweep.kernels.dense import paired_products
-from recsweep.scorers.base import KnownIds, ScorerState, TrainingInfo, Update
-from recsweep.scorers.linear import ItemToItem, Profiles, require_shapes
+from recsweep.scorers.base import KnownIds, ScorerState, require_shapes
+from recsweep.scorers.linear import ItemToItem
 from recsweep.scorers.similarity import cosines_with, normalise_rows, unit_rows
+from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -29,16 +34,10 @@ class PooledFactors(ItemToItem):
     y: Floats
     usual: Floats
 
-    def predict(self, users: Ints, items: Ints, scale: Scale) -> Floats:
-        """An item's bias counts for an unknown user too."""
-        is_item = (items >= 0) & (items < len(self.q))
-        return super().predict(users, items, scale) + is_item * self.item_bias.take(items, mode="clip")
-
-    def updated(self, update: Update, training: TrainingInfo) -> Self:
-        """The user keeps what their own attributes add."""
-        pooled_before = normalise_rows(self.profiles.matrix[[update.user]]) @ self.y
-        updated = super().updated(update, training)
-        return replace(updated, p=updated.p - self.usual + self.p[update.user] - pooled_before)
+    def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
+        """Score given pairs. An item's bias counts for an unknown user too."""
+        is_item = (pairs.items >= 0) & (pairs.items < len(self.q))
+        return super().predict(histories, pairs, scale) + is_item * self.item_bias.take(pairs.items, mode="clip")
 
     def similarities(self, item: int) -> Floats | None:
         return cosines_with(self._unit, item)
@@ -52,19 +51,30 @@ class PooledFactors(ItemToItem):
     def _unit(self) -> Floats:
         return unit_rows(self.q)
 
-    def _scores(self, users: Ints) -> Floats:
-        scores = self.p[users] @ self.q.T
+    def scores(self, histories: Histories) -> Floats:
+        scores = self._user_factors(histories) @ self.q.T
         scores += self.item_bias
         return scores
 
-    def _pair_scores(self, users: Ints, items: Ints) -> Floats:
-        return paired_products(self.p, users, self.q, items)
+    def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
+        return paired_products(self._user_factors(histories), users, self.q, items)
 
     def _weights_of(self, items: Ints) -> Floats:
         return self.q[items] @ self.y.T
 
-    def _for(self, profiles: Profiles) -> Self:
-        return replace(self, profiles=profiles, p=normalise_rows(profiles.matrix) @ self.y + self.usual)
+    def _user_factors(self, histories: Histories) -> Floats:
+        """Look up the trained users' factors, and pool the others'. A known user keeps what their attributes add."""
+        if histories.is_training_data:
+            return self.p
+        p = self.p[histories.users]
+        if len(changed := np.flatnonzero(histories.needs_fold_in)):
+            own = histories[changed]
+            from_attributes = p[changed] - self._pooled(replace(own, added=None))
+            p[changed] = self._pooled(own) + np.where(own.users[:, None] < 0, self.usual, from_attributes)
+        return p
+
+    def _pooled(self, histories: Histories) -> Floats:
+        return normalise_rows(self.weighting.of_histories(histories)) @ self.y
 
     def _own_state(self) -> ScorerState:
         return ScorerState(
@@ -72,9 +82,9 @@ class PooledFactors(ItemToItem):
         )
 
     @classmethod
-    def _restored(cls, profiles: Profiles, state: ScorerState) -> Self:
-        users, items = profiles.matrix.shape
+    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
+        users, items = shape
         width = len(state.arrays["usual"])
         shapes = {"item_bias": (items,), "p": (users, width), "q": (items, width), "y": (items, width)}
         require_shapes(state.arrays, **shapes)
-        return cls(profiles, usual=state.arrays["usual"], **{name: state.arrays[name] for name in shapes})
+        return cls(weighting, usual=state.arrays["usual"], **{name: state.arrays[name] for name in shapes})

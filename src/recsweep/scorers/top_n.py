@@ -1,55 +1,51 @@
 """Any scorer's top-n lists, in a bounded amount of memory. Scoring and serving both make theirs here."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.training_set import Counts
+from recsweep.data.counts import Counts
+from recsweep.data.histories import Histories
 from recsweep.kernels.compiling import kernel
-from recsweep.kernels.dense import STRIP
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import TopN, keep_best
-from recsweep.scorers.base import Scorer
+from recsweep.scorers.base import Scorer, block_size
 from recsweep.util.arrays import Floats, Ints, Mask
 
-_BLOCK_CELLS = 1 << 22
 _FLOOR = 20
 _MIN_ELIGIBLE = 100
 
 
 class Candidates(NamedTuple):
-    """What a list may hold. `places` has each item's place in `by_popularity`, or -1 if it may not be listed.
+    """The items that a list may hold.
 
-    Of equal scores, the earlier place wins.
+    Attributes:
+        by_popularity: All items, the most popular first. Of equal scores, the more popular item wins.
+        popularity_rank: Each item's place in `by_popularity`, or -1 if it may not be listed.
+        keeps_seen: Whether a list may hold items that its user has interacted with.
     """
 
     by_popularity: Ints
-    places: Ints
+    popularity_rank: Ints
     keeps_seen: bool
 
     @classmethod
-    def of(cls, scorer: Scorer, counts: Counts, floor: int, keeps_seen: bool) -> Self:
-        """The items that the scorer knows, and that have `floor` training rows or more."""
+    def of(cls, scorer: Scorer, counts: Counts, min_ratings: int, keeps_seen: bool) -> Self:
+        """Take the items that the scorer knows, and that have at least `min_ratings` training interactions."""
         by_popularity = counts.by_popularity
-        places = np.empty_like(by_popularity)
-        places[by_popularity] = np.arange(len(places))
-        return cls(by_popularity, places, keeps_seen).only((counts.items >= floor) & scorer.known(counts).items)
+        ranks = np.empty_like(by_popularity)
+        ranks[by_popularity] = np.arange(len(ranks))
+        return cls(by_popularity, ranks, keeps_seen).only((counts.items >= min_ratings) & scorer.known(counts).items)
 
     @property
     def eligible(self) -> Mask:
-        return self.places >= 0
+        """Which items may be listed."""
+        return self.popularity_rank >= 0
 
     def only(self, items: Mask) -> Self:
-        return self._replace(places=np.where(items, self.places, np.int32(-1)))
-
-
-class Lists(NamedTuple):
-    """Users x places arrays. A spare place holds item -1. A user with any score that is NaN has only NaN."""
-
-    items: Ints
-    scores: Floats
+        """Narrow the candidates to these items."""
+        return self._replace(popularity_rank=np.where(items, self.popularity_rank, np.int32(-1)))
 
 
 def default_min_ratings(counts: Counts) -> int:
@@ -59,57 +55,41 @@ def default_min_ratings(counts: Counts) -> int:
     return int(np.clip(rows[enough], min(2, rows[0]), _FLOOR))
 
 
-def block_size(items: int) -> int:
-    """How many rows of scores for all items to hold at once."""
-    return max(_BLOCK_CELLS // items // STRIP, 1) * STRIP
+def top_n(
+    scorer: Scorer, histories: Histories, candidates: Candidates, count: int, seen: sparse.csr_array | None = None
+) -> TopN:
+    """Make a list of `count` items for each history. A user with any NaN score gets only NaN scores.
 
-
-def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
-    order = np.argsort(ids, kind="stable")
-    distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
-    starts = np.append(starts, len(ids))
+    `seen` has a row of each user's seen items, if those are more than the history.
+    """
+    users, items = histories.shape
+    seen = histories.seen if seen is None else seen
+    best = TopN.empty(users, min(count, items))
     step = block_size(items)
-    for first in range(0, len(distinct), step):
-        span = slice(starts[first], starts[min(first + step, len(distinct))])
-        yield distinct[first : first + step], order[span], places[span] - first
-
-
-def pair_scores(scores_of: Callable[[Ints], Floats], users: Ints, items: Ints, item_count: int) -> Floats:
-    """For a scorer that can only score all the items for some users."""
-    scores = np.empty(len(users))
-    for block, rows, places in by_blocks(users, item_count):
-        scores[rows] = scores_of(block)[places, items[rows]]
-    return scores
-
-
-def top_n(scorer: Scorer, users: Ints, histories: sparse.csr_array, shelf: Candidates, count: int) -> Lists:
-    """`histories` has a row for each of the users."""
-    items = len(shelf.places)
-    best = Lists(*TopN.empty(len(users), min(count, items)))
-    step = block_size(items)
-    for start in range(0, len(users), step):
+    for start in range(0, users, step):
         rows = slice(start, start + step)
-        block = histories[rows]
-        best.items[rows], best.scores[rows] = top_n_of_scores(scorer.scores(users[rows], block), block, shelf, count)
+        block, block_seen = (
+            (histories, seen) if users <= step else (histories[np.arange(start, min(start + step, users))], seen[rows])
+        )
+        best.items[rows], best.scores[rows] = top_n_of_scores(scorer.scores(block), block_seen, candidates, count)
     return best
 
 
-def top_n_of_scores(scores: Floats, histories: sparse.csr_array, shelf: Candidates, count: int) -> Lists:
-    """The lists of one block of `scores`, which may be overwritten."""
-    if scores.shape != histories.shape:
-        raise ValueError(f"The scores are {scores.shape}, for users and items of {histories.shape}")
-    best = Lists(*TopN.empty(len(scores), min(count, len(shelf.places))))
-    seen = sparse.csr_array(histories.shape) if shelf.keeps_seen else histories
-    _choose(np.ascontiguousarray(scores, np.float32), compressed(seen), shelf.places, best)
-    return Lists(np.where(best.items < 0, -1, shelf.by_popularity[best.items]), best.scores)
+def top_n_of_scores(scores: Floats, seen: sparse.csr_array, candidates: Candidates, count: int) -> TopN:
+    """Make the lists from a users x items matrix of `scores`, which may be overwritten."""
+    if scores.shape != seen.shape:
+        raise ValueError(f"The scores are {scores.shape}, for users and items of {seen.shape}")
+    best = TopN.empty(len(scores), min(count, scores.shape[1]))
+    hidden = sparse.csr_array(seen.shape) if candidates.keeps_seen else seen
+    _choose(np.ascontiguousarray(scores, np.float32), compressed(hidden), candidates.popularity_rank, best)
+    return TopN(np.where(best.items < 0, -1, candidates.by_popularity[best.items]), best.scores)
 
 
 @kernel
-def _choose(scores: Floats, seen: Compressed, places: Ints, best: Lists) -> None:
+def _choose(scores: Floats, seen: Compressed, ranks: Ints, best: TopN) -> None:
     for row in range(len(scores)):
         for item in seen.columns[seen.starts[row] : seen.starts[row + 1]]:
             scores[row, item] = -np.inf
-        if keep_best(scores[row], places, -np.inf, best.scores[row], best.items[row]):
+        if keep_best(scores[row], ranks, -np.inf, best.scores[row], best.items[row]):
             for place in range(best.scores.shape[1]):
                 best.scores[row, place] = np.nan

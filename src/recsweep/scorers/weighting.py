@@ -1,54 +1,72 @@
-"""How much each pair of a history counts: the entries of X, the users x items matrix on which rankers train."""
+"""The weight of each user-item pair: the entries of X, the matrix that ranking models train on and score from."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from recsweep.data.histories import Histories, TrainingInfo
 from recsweep.data.interactions import Interactions
+from recsweep.data.times import DAY
+from recsweep.data.training_set import TrainingSet
 from recsweep.util.arrays import Floats, Mask
 
-_DAY = 86_400
 _MAX_HALVINGS = 20  # so that someone who has long been away still has a history
 
 
-class Weighting(NamedTuple):
-    """With n a pair's total count, and s the same total with each event halved for every `half_life` days of age:
+@dataclass(frozen=True)
+class Weighting:
+    """The rule that turns interactions into X.
+
+    With n a pair's total count, and s the same total with each interaction halved for every `half_life` days of age:
 
         X(u,i) = log2(1 + s) · log2(1 + n)^(count_weight - 1)
 
-    So one new event gives 1. A pair that was never liked has at most 1, times `dislike_weight`.
+    So one new interaction gives 1. A pair that the user never liked is capped at 1, and multiplied by `dislike_weight`.
     """
 
     dislike_weight: float
     count_weight: float
     half_life: float | None
 
-    def matrix(self, events: Interactions, liked: Mask, shape: tuple[int, int]) -> sparse.csr_array:
-        """The values of `events` are counts. Ages are counted from the newest, and without times all are new."""
-        faded = events.values
-        if self.half_life and events.times is not None:
-            halvings = (events.times.max() - events.times) / (_DAY * self.half_life)
-            faded = (faded * 0.5 ** np.minimum(halvings, _MAX_HALVINGS)).astype(np.float32)
-        likes = self._strengths(events[liked], faded[liked], shape)
-        dislikes = self._strengths(events[~liked], faded[~liked], shape)
+    def of_training_set(self, data: TrainingSet) -> sparse.csr_array:
+        """Build X for a training set."""
+        return self._matrix(data.ratings, data.liked, data.info, data.shape)
+
+    def of_histories(self, histories: Histories) -> sparse.csr_array:
+        """Build X with a row for each history.
+
+        A folded-in user who likes nothing gets an empty row, since dislikes alone would bring more of the same.
+        """
+        rows = histories.sequences.interactions()
+        liked = histories.training.scale.liked(rows.values)
+        if histories.needs_fold_in.any():
+            kept = ~histories.needs_fold_in[rows.users] | np.isin(rows.users, rows.users[liked])
+            rows, liked = rows[kept], liked[kept]
+        return self._matrix(rows, liked, histories.training, histories.shape)
+
+    def _matrix(
+        self, rows: Interactions, liked: Mask, training: TrainingInfo, shape: tuple[int, int]
+    ) -> sparse.csr_array:
+        counts = Interactions(rows.users, rows.items, training.scale.counts(rows.values))
+        decayed = counts.values
+        if self.half_life and rows.times is not None and training.now is not None:
+            halvings = (training.now - rows.times) / (DAY * self.half_life)
+            decayed = (decayed * 0.5 ** halvings.clip(0, _MAX_HALVINGS)).astype(np.float32)
+        if liked.all():
+            return self._weights(counts, decayed, shape)
+        dislikes = self._weights(counts[~liked], decayed[~liked], shape)
         dislikes.data = self.dislike_weight * np.minimum(dislikes.data, 1)
-        return likes.maximum(dislikes)
+        return self._weights(counts[liked], decayed[liked], shape).maximum(dislikes)
 
-    def after(self, entries: Floats, totals: Floats, added: Floats) -> Floats:
-        """X for liked pairs that had these `entries` and `totals`, once `added` new events have joined them."""
-        power = self.count_weight - 1
-        faded = np.exp2(entries / _doublings(np.where(totals > 0, totals, 1)) ** power) - 1
-        return _doublings(faded + added) * _doublings(totals + added) ** power
-
-    def _strengths(self, events: Interactions, faded: Floats, shape: tuple[int, int]) -> sparse.csr_array:
-        matrix = replace(events, values=faded).totals(shape)
-        matrix.data = _doublings(matrix.data)
+    def _weights(self, counts: Interactions, decayed: Floats, shape: tuple[int, int]) -> sparse.csr_array:
+        matrix = replace(counts, values=decayed).totals(shape)
+        matrix.data = log2_1p(matrix.data)
         if self.count_weight != 1:
-            matrix.data *= _doublings(events.totals(shape).data) ** (self.count_weight - 1)
+            matrix.data *= log2_1p(counts.totals(shape).data) ** (self.count_weight - 1)
         return matrix
 
 
-def _doublings(totals: Floats) -> Floats:
+def log2_1p(totals: Floats) -> Floats:
+    """Compute log2(1 + totals)."""
     return np.log1p(totals) / np.float32(np.log(2))

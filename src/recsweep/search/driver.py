@@ -9,7 +9,7 @@ from dataclasses import replace
 from recsweep.config.overrides import explain_validation_errors
 from recsweep.config.plan import Plan
 from recsweep.errors import UserError
-from recsweep.evaluation.results import Diverged, FoldResult, average
+from recsweep.evaluation.results import Diverged, FoldResult, TrainingFailed, average
 from recsweep.evaluation.training import validate
 from recsweep.search.pools import Submit
 from recsweep.search.proposer import Proposal, Proposer
@@ -19,7 +19,7 @@ from recsweep.search.trials import State, Trial
 _TICK = 0.25
 
 
-def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[float], None]) -> None:
+def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[float], None] = lambda _: None) -> None:
     """Bring the study to its budget of trials or seconds. `on_progress` is called often, with the seconds spent.
 
     Only finished trials are stored, so a crash leaves nothing to clean up: the others run again, the same.
@@ -105,6 +105,7 @@ class _Running:
     def as_trial(self, number: int, elapsed: float) -> Trial:
         """Call once there is nothing left to wait for."""
         state, reason, results = self._ending()
+        diverged = any(isinstance(future.exception(), Diverged) for future in self._futures)
         return Trial(
             number=number,
             state=state,
@@ -112,6 +113,7 @@ class _Running:
             folds=[replace(result, losses={}, curve={}, spreads={}) for result in results],
             mean=average(results) if results else None,
             reason=reason,
+            diverged=diverged,
             started=self._started,
             finished=time.time(),
             elapsed=elapsed,
@@ -129,7 +131,7 @@ class _Running:
         for fold, future in enumerate(self._futures):
             try:
                 results.append(future.result())
-            except Diverged as error:
+            except TrainingFailed as error:
                 return "failed", f"fold {fold} {error}", results
         if len(results) < self._plan.folds:
             return "pruned", "its first fold was worse than the median of complete trials", results

@@ -15,9 +15,9 @@ from scipy import sparse
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner
 from recsweep.data.dataset import Dataset
+from recsweep.migrations.class_paths import MOVED_CLASSES
 from recsweep.models.plugin_source import is_builtin
-from recsweep.models.plugins import MOVED_CLASSES, source_digest
-from recsweep.splitting.base import duplicates_to_join
+from recsweep.models.plugins import source_digest
 from recsweep.util.files import slug
 from recsweep.util.hashing import fingerprint
 from recsweep.util.settings import Settings, flatten
@@ -60,12 +60,11 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         identity["data.seen"] = config.data.seen
     if data.stratified:
         identity[STRATIFIED] = True
-    if duplicates_to_join(data, config.split, config.data) is not None:
-        identity["split.duplicates"] = "together"
+    identity |= config.splitter.identity(data)
     if metric := plan.task.custom_metric:
         identity[METRIC_SOURCE] = source_digest(metric.function)
-    if config.seed in config.earlier:
-        identity[EARLIER] = config.earlier[config.seed]
+    if config.seed in config.provenance.earlier:
+        identity[EARLIER] = config.provenance.earlier[config.seed]
     for section in ("split", "search"):
         for name in _later_and_unchanged(section, getattr(config, section)):
             identity.pop(name, None)

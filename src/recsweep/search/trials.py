@@ -34,6 +34,7 @@ class Trial:
     elapsed: float = 0.0
     code: str = ""
     source: str = ""
+    diverged: bool = False
 
     @property
     def scores(self) -> dict[str, float]:

@@ -17,8 +17,8 @@ from recsweep.kernels.selection import best_in_rows
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top_n import Candidates, default_min_ratings
 from recsweep.serving.filters import Filters
-from recsweep.serving.lists import ListRequest, Recommendations, given_list, stored_users_lists
-from recsweep.serving.request_history import given_values
+from recsweep.serving.lists import ListRequest, Recommendations, recommend_for
+from recsweep.serving.request_history import given_values, request_history
 from recsweep.serving.saved_model import SavedModel
 from recsweep.util.arrays import Ints
 from recsweep.util.memo import Memo
@@ -36,8 +36,8 @@ class Recommender:
         self._scale = model.training.scale
         self._counts = model.training.counts
         self._known = model.scorer.known(self._counts)
-        self._floors = {order: model.floor(order) for order in _ORDERS}
-        self._usual_floor = default_min_ratings(self._counts)
+        self._min_ratings = {order: model.min_ratings(order) for order in _ORDERS}
+        self._min_ratings_of_similar = default_min_ratings(self._counts)
         self._memo = Memo()
         self._users = pd.Index(model.users)
         self.item_ids = pd.Index(model.items)
@@ -68,7 +68,7 @@ class Recommender:
         columns = {
             "user": user_texts[user_rows],
             "item": item_texts[item_rows],
-            "prediction": self.model.scorer.predict_rows(rows, self.model.scale_of_scores),
+            "prediction": self.model.scorer.predict(self.model.histories, rows, self.model.prediction_scale),
             "status": _STATUS[status],
         }
         return pd.DataFrame(columns)
@@ -95,7 +95,7 @@ class Recommender:
         if ratings is not None or items is not None:
             if not (given := self.given(ratings, items)):
                 raise UserError(f"The model knows none of the given items. {self._item_hint}")
-            return self._table([name], given_list(self.model, row, given, request))
+            return self._table([name], recommend_for(self.model, request_history(self.model, row, given), request))
         if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
@@ -126,8 +126,8 @@ class Recommender:
             raise UserError(
                 f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
             )
-        shelf = self._shelf(self.model.scorer, min_ratings, self._usual_floor, keeps_seen=True)
-        cosines = np.where(shelf.eligible, cosines, -np.inf)
+        candidates = self._candidates(self.model.scorer, min_ratings, self._min_ratings_of_similar, keeps_seen=True)
+        cosines = np.where(candidates.eligible, cosines, -np.inf)
         cosines[row] = -np.inf
         items, values = best_in_rows(cosines[None], np.arange(len(cosines)), min(_count("n", n), len(cosines)))
         filled = items >= 0
@@ -150,16 +150,16 @@ class Recommender:
         require_choice("order", order, _ORDERS)
         keeps_seen = self.model.keeps_seen if seen is None else seen == "keep"
         ranker = self.model.ranker if order == "ranker" else None
-        shelf = self._shelf(ranker or self.model.scorer, min_ratings, self._floors[order], keeps_seen)
+        candidates = self._candidates(ranker or self.model.scorer, min_ratings, self._min_ratings[order], keeps_seen)
         n = min(_count("n", n), len(self.item_ids))
         codes = encode_one(self.model.context, context)
-        return self.filtered(ListRequest(n, shelf, codes, self.model.scorer.in_context(codes), ranker), exclude, only)
+        return self.filtered(ListRequest(n, candidates, codes, ranker), exclude, only)
 
     def filtered(self, request: ListRequest, exclude: Any = None, only: Any = None) -> ListRequest:
         """The request with these filters, on top of any that it has."""
         if exclude is None and only is None:
             return request
-        return request._replace(shelf=request.shelf.only(self._filters.allowed(exclude, only)))
+        return request._replace(candidates=request.candidates.only(self._filters.allowed(exclude, only)))
 
     def known_users(self, users: Any) -> Ints:
         """Their indices, and -1 for each that `predict` calls unknown."""
@@ -184,14 +184,14 @@ class Recommender:
     def _item_hint(self) -> str:
         return f"Its ids are text such as {self.item_ids[0]!r}."
 
-    def _shelf(self, scorer: Scorer, min_ratings: int | None, usual: int, keeps_seen: bool) -> Candidates:
+    def _candidates(self, scorer: Scorer, min_ratings: int | None, default: int, keeps_seen: bool) -> Candidates:
         """It takes a sort of all the items, so the last one is kept for the next request."""
-        floor = usual if min_ratings is None else _count("min_ratings", min_ratings, least=0)
-        last = self._memo.recent("shelf", (id(scorer), floor, keeps_seen))
-        shelf = last("shelf", lambda: Candidates.of(scorer, self._counts, floor, keeps_seen))
-        if not shelf.eligible.any():
+        floor = default if min_ratings is None else _count("min_ratings", min_ratings, least=0)
+        last = self._memo.recent("candidates", (id(scorer), floor, keeps_seen))
+        candidates = last("candidates", lambda: Candidates.of(scorer, self._counts, floor, keeps_seen))
+        if not candidates.eligible.any():
             raise UserError(f"No item has {floor} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
-        return shelf
+        return candidates
 
     def _named(self, items: Ints) -> dict[str, Any]:
         columns = {"item": _texts(self._item_names.take(items))}
@@ -200,7 +200,7 @@ class Recommender:
         return columns
 
     def _stored_users_table(self, users: Ints, request: ListRequest) -> pd.DataFrame:
-        return self._table(self._users[users], stored_users_lists(self.model, users, request))
+        return self._table(self._users[users], recommend_for(self.model, self.model.histories[users], request))
 
     def _table(self, names: Any, lists: Recommendations) -> pd.DataFrame:
         users, places = np.nonzero(lists.items >= 0)

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recsweep.data.histories import Histories
 from recsweep.data.ids import look_up
 from recsweep.data.interactions import MAX_VALUE
 from recsweep.data.scale import Scale
+from recsweep.data.sequences import Sequences
 from recsweep.errors import UserError
+from recsweep.serving.saved_model import SavedModel
 from recsweep.util.arrays import Mask
 from recsweep.util.progress import note
 
@@ -41,13 +44,26 @@ def given_values(
 
 
 def _check_value(item: str, value: Any, scale: Scale) -> None:
-    low, high, _, is_log = scale
+    low, high, _, is_implicit = scale
     if not isinstance(value, Real):
         raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
-    if is_log and not 0 < float(value) < MAX_VALUE:
+    if is_implicit and not 0 < float(value) < MAX_VALUE:
         raise UserError(f"Item {item!r} has {value:g}, and this model of a log takes counts. Give one above 0.")
-    if not is_log and not np.float32(low) <= np.float32(value) <= np.float32(high):
+    if not is_implicit and not np.float32(low) <= np.float32(value) <= np.float32(high):
         raise UserError(
             f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}. If {value:g} means "
             f'"not rated", leave such items out, as missing={value:g} does on the command line.'
         )
+
+
+def request_history(model: SavedModel, user: int, values: Mapping[int, float]) -> Histories:
+    """Add a request's interactions, as the newest, to a stored user's history. User -1 is a new user."""
+    count = len(values)
+    cutoff = model.training.cutoff
+    added = Sequences(
+        starts=np.array([0, count]),
+        items=np.fromiter(values, np.int32),
+        values=np.fromiter(values.values(), np.float32),
+        times=None if cutoff is None else np.full(count, cutoff),
+    )
+    return Histories(model.training, np.array([user], np.int32), added)

@@ -12,9 +12,15 @@ import pandas as pd
 
 from recsweep.data.ids import ids_in_text, is_scalar
 from recsweep.errors import UserError, suggest
-from recsweep.serving.lists import ListRequest, Recommendations, given_list, popular_list, stored_users_lists
+from recsweep.serving.lists import (
+    ListRequest,
+    Recommendations,
+    popular_list,
+    recommend_for,
+)
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.records import FILTERS, MISSING_QUERY, QUERY_FIELDS, as_table, record_errors
+from recsweep.serving.request_history import request_history
 
 Row = dict[str, Any]
 # A param cannot default to None, and an empty `only` allows nothing. So each has a value that means "not given".
@@ -95,8 +101,8 @@ def _alike(recommender: Recommender, rows: list[Row], request: ListRequest) -> l
     model = recommender.model
     users = recommender.known_users([row.get("user", "") for row in rows])
     if "items" in rows[0] and (given := recommender.given(None, rows[0]["items"])):
-        return list(_as_rows(recommender, given_list(model, users[0], given, request), "ok"))
-    stored = _as_rows(recommender, stored_users_lists(model, users[users >= 0], request), "ok")
+        return list(_as_rows(recommender, recommend_for(model, request_history(model, users[0], given), request), "ok"))
+    stored = _as_rows(recommender, recommend_for(model, model.histories[users[users >= 0]], request), "ok")
     if (users >= 0).all():
         return list(stored)
     (popular,) = _as_rows(recommender, popular_list(model, request), "unknown user")

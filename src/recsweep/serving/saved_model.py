@@ -1,14 +1,14 @@
-"""A model on disk: `model.json` and `arrays.npz`. Loading one runs no code.
+"""A model on disk: `model.json` and `arrays.npz`. Loading one runs no stored code.
 
-The arrays carry their own copy of the header, which wins. So one rename replaces a model, and neither a reader nor a
-kill can pair the ids of one with the arrays of another.
+The arrays carry their own copy of the header, which takes precedence. One rename therefore replaces a model, and
+neither a reader nor a crash can pair the ids of one model with the arrays of another.
 """
 
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,32 +16,48 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.data.context import ContextField
+from recsweep.data.counts import Counts
 from recsweep.data.dataset import DataKind, Dataset
 from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions
+from recsweep.data.histories import Histories, TrainingInfo
 from recsweep.data.scale import IMPLICIT, Scale
-from recsweep.data.training_set import Counts
+from recsweep.data.sequences import Sequences
 from recsweep.errors import UserError, first_line
-from recsweep.scorers.base import Scorer, ScorerState, TrainingInfo, sparse_arrays, sparse_from
+from recsweep.scorers.base import Scorer, ScorerState
 from recsweep.scorers.registry import NewerFormat, deserialise, serialise
 from recsweep.scorers.top_n import default_min_ratings
+from recsweep.serving.recipe import SavedRecipe
 from recsweep.util.ownership import OwnedFiles
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = "model.json"
 _ARRAYS = "arrays.npz"
 MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
-_RANKER = "ranker_"  # before the names of its arrays
-_REPEATS = ("repeat_users", "repeat_items", "repeat_values")
+RANKER_PREFIX = "ranker_"  # of the names of its arrays
+_SEQUENCE_PREFIX = "sequence_"
+_PLAIN_FIELDS = ("users", "items", "titles", "task", "keeps_seen", "follows_time", "period", "columns", "origin")
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A scorer with its ids, and the rows that it was trained on.
+    """A scorer with everything that is needed to use it, evaluate it and train it again.
 
-    `rated` has a value for each pair: a log's total, or else the highest, whose other rows are in `repeats`. `newest`
-    is the time of the last row, and `period` runs from the first to the last but for any stragglers. A scorer that
-    `ranks` orders its own lists, and any other may have a `ranker`.
+    Attributes:
+        scorer: The trained model.
+        training: What it was trained on, including every user's history.
+        users: The user ids, in index order.
+        items: The item ids, in index order.
+        titles: The items' titles, if the data had any.
+        kind: The kind of its data.
+        task: The name of the task that it was trained for.
+        context: The context fields that it takes.
+        ranker: A second scorer, which orders the lists of a rating or click model.
+        keeps_seen: Whether its lists repeat seen items by default.
+        follows_time: Whether its run was split by time.
+        period: The first and the last time of its data, without any stragglers.
+        columns: The name that each role's column had in its data.
+        recipe: How it was trained. Model formats 1 and 2 have none.
+        origin: The study, the trial and the data that it came from.
     """
 
     scorer: Scorer
@@ -49,57 +65,65 @@ class SavedModel:
     users: list[str]
     items: list[str]
     titles: list[str] | None
-    rated: sparse.csr_array
-    origin: dict[str, Any]
+    kind: DataKind
+    task: str
     context: tuple[ContextField, ...] = ()
-    task: str = "rating"
-    ranks: bool = False
     ranker: Scorer | None = None
     keeps_seen: bool = False
-    repeats: Interactions | None = None
-    newest: float | None = None
+    follows_time: bool = False
     period: list[float] | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    recipe: SavedRecipe | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def scale_of_scores(self) -> Scale:
-        return IMPLICIT if self.ranks else self.training.scale
-
-    def floor(self, order: str = "ranker") -> int:
-        """The default of `min_ratings` in a list. A ranker needs none, as it knows that a rare item is rare."""
-        is_ranked = self.ranks or (self.ranker is not None and order == "ranker")
-        return 0 if is_ranked else default_min_ratings(self.training.counts)
+    @cached_property
+    def histories(self) -> Histories:
+        """The histories of all its users."""
+        return Histories.of_all_users(self.training)
 
     @cached_property
     def data(self) -> Dataset:
-        """What it was trained on, without times or context."""
-        entries = self.rated.tocoo()
-        rows = Interactions(entries.row.astype(np.int32), entries.col.astype(np.int32), entries.data)
-        if self.repeats:
-            rows += self.repeats
-        kind: DataKind = "clicks" if np.isin(rows.values, (0, 1)).all() else "ratings"
-        kind = "log" if self.training.scale.is_log else kind
-        return Dataset("the model", rows, Entities(self.users), Entities(self.items), kind=kind, context=self.context)
+        """Its training data, without attributes or each row's context."""
+        rows = self.histories.sequences.interactions()
+        users, items = Entities(self.users), Entities(self.items)
+        return Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
+
+    @property
+    def prediction_scale(self) -> Scale:
+        """The scale to predict on. The scores of a ranking model are left as they are."""
+        return IMPLICIT if self.training.for_ranking else self.training.scale
+
+    def min_ratings(self, order: str = "ranker") -> int:
+        """Return the default `min_ratings` of a list. Ranking models need none, as they score rare items low."""
+        is_ranked = self.training.for_ranking or (self.ranker is not None and order == "ranker")
+        return 0 if is_ranked else default_min_ratings(self.training.counts)
 
     def save(self, out: OwnedFiles) -> None:
-        """The scorer's own names stand beside these. A clash is a TypeError, never a silent loss."""
+        """Write the model into an output folder. A scorer's name that clashes with one of these is a TypeError."""
+        training = self.training
         state = serialise(self.scorer)
-        ranker = serialise(self.ranker, _RANKER) if self.ranker else ScorerState({}, {})
+        ranker = serialise(self.ranker, RANKER_PREFIX) if self.ranker else ScorerState({}, {})
         header = dict(
             format=FORMAT,
             origin=self.origin,
+            recipe=asdict(self.recipe) if self.recipe else None,
             **state.values,
-            scale=self.training.scale._asdict(),
-            noise=self.training.noise,
+            ranker=ranker.values or None,
+            task=self.task,
+            for_ranking=training.for_ranking,
+            keeps_seen=self.keeps_seen,
+            follows_time=self.follows_time,
+            data_kind=self.kind,
+            columns=self.columns,
+            scale=training.scale._asdict(),
+            noise=training.noise,
+            cutoff=training.cutoff,
+            now=training.now,
+            period=self.period,
+            context=[asdict(each) for each in self.context],
             users=self.users,
             items=self.items,
             titles=self.titles,
-            context=[asdict(field) for field in self.context],
-            task=self.task,
-            ranks=self.ranks,
-            ranker=ranker.values or None,
-            keeps_seen=self.keeps_seen,
-            newest=self.newest,
-            period=self.period,
         )
         text = json.dumps(header).encode()
         header_name, arrays_name = MODEL_FILES
@@ -110,16 +134,15 @@ class SavedModel:
                 header=np.frombuffer(text, np.uint8),
                 **state.arrays,
                 **ranker.arrays,
-                **sparse_arrays("rated", self.rated),
-                **(dict(zip(_REPEATS, self.repeats.arrays, strict=True)) if self.repeats else {}),
-                user_counts=self.training.counts.users,
-                item_counts=self.training.counts.items,
+                **sequence_arrays(training.sequences()),
+                user_counts=training.counts.users,
+                item_counts=training.counts.items,
             )
         out.write(header_name, text)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        """`path` is a run's output folder, or the `model` folder in it."""
+    def load(cls, path: Path) -> "SavedModel":
+        """Load the model of a run's output folder, or of the `model` folder in it."""
         folder = _model_folder(path)
         try:
             text = (folder / _HEADER).read_bytes()
@@ -128,7 +151,11 @@ class SavedModel:
                 arrays = dict(stored)
             if "header" in arrays and (own := arrays["header"].tobytes()) != text:
                 header = _header(own)
-            return cls._from(header, arrays)
+            if header["format"] < FORMAT:
+                from recsweep.migrations.models import load_old_model
+
+                return load_old_model(header, arrays, run=folder.parent)
+            return cls.from_stored(header, arrays)
         except NewerFormat:
             raise UserError(f"The model in {folder} was saved by a newer recsweep. Upgrade to load it.") from None
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -137,32 +164,28 @@ class SavedModel:
             ) from error
 
     @classmethod
-    def _from(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+    def from_stored(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
+        """Rebuild a model from its header and arrays, in the current format."""
         shape = len(header["users"]), len(header["items"])
         counts = Counts(arrays["user_counts"], arrays["item_counts"])
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
-        scorer = deserialise(header, arrays, shape)
-        rated = sparse_from("rated", arrays, shape)
+        sequences = _stored_sequences(arrays, shape)
+        facts = {name: header[name] for name in ("for_ranking", "cutoff", "now", "noise")}
         return cls(
-            scorer=scorer,
-            training=TrainingInfo(
-                Scale(**header["scale"]), counts, header["noise"], rated if header["ranks"] else None
-            ),
-            users=header["users"],
-            items=header["items"],
-            titles=header["titles"],
-            rated=rated,
-            origin=header["origin"],
-            context=tuple(ContextField(**field) for field in header["context"]),
-            task=header["task"],
-            ranks=header["ranks"],
-            ranker=deserialise(header["ranker"], arrays, shape, _RANKER) if header["ranker"] else None,
-            keeps_seen=header["keeps_seen"],
-            repeats=Interactions(*(arrays[name] for name in _REPEATS)) if _REPEATS[0] in arrays else None,
-            newest=header["newest"],
-            period=header.get("period"),
+            scorer=deserialise(header, arrays, shape),
+            training=TrainingInfo(Scale(**header["scale"]), counts, partial(replace, sequences), **facts),
+            kind=header["data_kind"],
+            context=tuple(ContextField(**each) for each in header["context"]),
+            ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,
+            recipe=SavedRecipe.from_json(header["recipe"]) if header["recipe"] else None,
+            **{name: header[name] for name in _PLAIN_FIELDS},
         )
+
+
+def sequence_arrays(sequences: Sequences) -> dict[str, Any]:
+    """Name the columns of the users' histories as they are saved."""
+    return {f"{_SEQUENCE_PREFIX}{name}": column for name, column in vars(sequences).items() if column is not None}
 
 
 def has_saved_model(out: Path) -> bool:
@@ -179,11 +202,19 @@ def _model_folder(path: Path) -> Path:
 
 
 def _header(text: bytes) -> dict[str, Any]:
-    """In today's format."""
     header = json.loads(text)
     if header["format"] > FORMAT:
         raise NewerFormat
-    if header["format"] == 1:
-        header |= {"kind": "factors", "parts": [], "task": "click" if header["logistic"] else "rating"}
-        header |= {"context": [], "ranks": False, "ranker": None, "keeps_seen": False, "newest": None}
     return header
+
+
+def _stored_sequences(arrays: Mapping[str, Any], shape: tuple[int, int]) -> Sequences:
+    """Check them too, since the kernels trust their indices."""
+    own = {
+        name.removeprefix(_SEQUENCE_PREFIX): each for name, each in arrays.items() if name.startswith(_SEQUENCE_PREFIX)
+    }
+    sequences = Sequences(**own)
+    sparse.csr_array((sequences.values, sequences.items, sequences.starts), shape).check_format()
+    if any(len(column) != len(sequences.items) for name, column in own.items() if name != "starts"):
+        raise ValueError("the columns of its histories differ in length")
+    return sequences

@@ -1,112 +1,119 @@
-"""The ratings that a search may see: what a model trains on, and the parts on which it is scored."""
+"""The interactions that a search may see, and the training and validation set of each fold."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import NDArray
 
+from recsweep.data.counts import Counts
 from recsweep.data.entities import Entities
+from recsweep.data.histories import Histories, TrainingInfo
 from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
-from recsweep.data.training_set import Counts, TrainingSet
-from recsweep.util.arrays import Ints, Mask
+from recsweep.data.sequences import Sequences
+from recsweep.data.training_set import TrainingSet
+from recsweep.splitting.base import Fold
+from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.memo import Memo
 
-MAX_CACHED_ROWS = 2_000_000  # ratings. Of more, a fold's copy is made for each trial, at a few percent of its time
-
-
-@dataclass(frozen=True)
-class HeldOutSet:
-    """Ratings to score a model on, on the user's scale.
-
-    For the tasks that ask, `before` gives the rows that came before them, and `trained` counts the model's.
-    """
-
-    ratings: Interactions
-    scale: Scale
-    shape: tuple[int, int]
-    before: Callable[[], Interactions]
-    trained: Callable[[], Counts]
-    is_test: bool
-    memo: Memo = field(default_factory=Memo)
-
-    @property
-    def liked(self) -> Mask:
-        return self.memo("liked", lambda: self.scale.liked(self.ratings.values))
-
-    @property
-    def histories(self) -> sparse.csr_array:
-        return self.memo("histories", lambda: self.before().matrix(self.shape))
-
-    @property
-    def counts(self) -> Counts:
-        return self.memo("counts", self.trained)
+MAX_CACHED_ROWS = 2_000_000  # with more, each trial copies its fold anew, at a few percent of its time
 
 
 @dataclass(frozen=True)
 class Folds:
-    """The ratings outside the test set, shuffled. Row r is scored in fold `assignment[r]`; -1 is in none."""
+    """The interactions outside the test set, shuffled. This is all that a worker is sent.
 
-    ratings: Interactions
-    assignment: Ints
-    count: int
+    A `fold` of None stands for all these interactions, on which the best trial is refitted.
+
+    Attributes:
+        interactions: The rows, on the user's scale, with any dates in seconds.
+        masks: For each fold, the masks of its `Fold`, packed into bits.
+        for_ranking: Whether the models are trained to rank.
+        activity_end: The latest date from which ages may count, or None if the times are no dates.
+    """
+
+    interactions: Interactions
+    masks: list[NDArray[np.uint8]]
     scale: Scale
     users: Entities
     items: Entities
     context_sizes: tuple[int, ...] = ()
+    for_ranking: bool = False
+    activity_end: float | None = None
     memo: Memo = field(default_factory=Memo)
 
-    def training(self, fold: int | None) -> TrainingSet:
-        """A fold's training ratings, or all the ratings for `None`."""
-        if fold is None:
-            return self._training_set(self.ratings, Memo())
-        memo = self.memo(("memo", fold), Memo)
-        keep = self.memo if len(self.ratings) <= MAX_CACHED_ROWS else self.memo.while_in_use
-        return keep(("training", fold), lambda: self._training_set(self.rows(fold), memo))
-
-    def rows(self, fold: int | None) -> Interactions:
-        """Those of `training(fold)`, on the user's scale."""
-        return self._outside(fold)()
-
-    def validation(self, fold: int) -> HeldOutSet:
-        def part() -> HeldOutSet:
-            return HeldOutSet(
-                self._inside(fold), self.scale, self.shape, self._outside(fold), self._counter(fold), False
-            )
-
-        return self.memo(("validation", fold), part)
-
-    def followed_by(self, test: Interactions, fold: int | None = None) -> HeldOutSet:
-        """The test ratings, for which every fold is history, of a model that has `training(fold)`."""
-        return HeldOutSet(test, self.scale, self.shape, self._outside(None), self._counter(fold), is_test=True)
-
     @property
-    def validation_ratio(self) -> float:
-        """Validation ratings per training rating."""
-        return float(np.sum(self.assignment == 0) / np.sum(self.assignment != 0))
+    def count(self) -> int:
+        """The number of folds."""
+        return len(self.masks)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of users and of items."""
         return len(self.users.ids), len(self.items.ids)
 
-    def _inside(self, fold: int) -> Interactions:
-        """Sorted by user: scoring is faster when a user's factors stay in the cache."""
-        ratings = self.ratings[self.assignment == fold]
-        return ratings[np.argsort(ratings.users, kind="stable")]
+    @property
+    def validation_ratio(self) -> float:
+        """The number of validation rows for each training row."""
+        train, validation, _ = self.fold(0)
+        return float(validation.sum() / train.sum())
 
-    def _outside(self, fold: int | None) -> Callable[[], Interactions]:
-        """It holds no reference to the folds, which would keep them and their memo alive in a cycle."""
-        ratings = self.ratings
-        assignment = self.assignment
-        return lambda: ratings if fold is None else ratings[assignment != fold]
+    def fold(self, fold: int) -> Fold:
+        """Return a fold's masks over `interactions`."""
+        return _unpack(self.masks[fold], len(self.interactions))
 
-    def _counter(self, fold: int | None) -> Callable[[], Counts]:
-        outside = self._outside(fold)
-        shape = self.shape
-        return lambda: Counts.of(outside(), shape)
+    def training(self, fold: int | None) -> TrainingSet:
+        """Return a fold's training set."""
+        if fold is None:
+            return self._training_set(None, Memo())
+        memo = self.memo(("memo", fold), Memo)
+        keep = self.memo if len(self.interactions) <= MAX_CACHED_ROWS else self.memo.while_in_use
+        return keep(("training", fold), lambda: self._training_set(fold, memo))
 
-    def _training_set(self, ratings: Interactions, memo: Memo) -> TrainingSet:
-        mapped = replace(ratings, values=self.scale.to_model(ratings.values))
-        liked = self.scale.liked(ratings.values)
-        return TrainingSet(mapped, liked, self.users, self.items, self.scale, self.context_sizes, memo)
+    def training_info(self, fold: int | None) -> TrainingInfo:
+        """Describe a fold's training set, for the scorers that are trained on it."""
+        return self.memo(("info", fold), lambda: self._training_info(fold))
+
+    def validation(self, fold: int) -> HeldOutSet:
+        """Return a fold's validation set."""
+        return self.memo(("validation", fold), lambda: self._validation(fold))
+
+    def test_set(self, test: Interactions, fold: int | None = None, history: Interactions | None = None) -> HeldOutSet:
+        """Make the test set of a model that is trained on `training(fold)`, and is also given the `history` rows."""
+        untrained = None if fold is None else self.interactions[~self.fold(fold).train]
+        histories = Histories.of_all_users(self.training_info(fold), history)
+        return HeldOutSet(test, self.scale, histories, is_test=True, also_seen=untrained)
+
+    def _validation(self, fold: int) -> HeldOutSet:
+        _, validation, history = self.fold(fold)
+        rows = self.interactions[validation]
+        rows = rows[np.argsort(rows.users, kind="stable")]  # so that a user's factors stay in the CPU's cache
+        added = None if history is None else self.interactions[history]
+        return HeldOutSet(rows, self.scale, Histories.of_all_users(self.training_info(fold), added), is_test=False)
+
+    def _training_set(self, fold: int | None, memo: Memo) -> TrainingSet:
+        info = self.training_info(fold)
+        rows = _training_rows(self.interactions, None if fold is None else self.masks[fold])
+        mapped = replace(rows, values=self.scale.to_model(rows.values))
+        return TrainingSet(
+            mapped, self.scale.liked(rows.values), self.users, self.items, info, self.context_sizes, memo
+        )
+
+    def _training_info(self, fold: int | None) -> TrainingInfo:
+        """The result holds no reference to the folds, which would keep them and their memo alive in a cycle."""
+        load = partial(_training_rows, self.interactions, None if fold is None else self.masks[fold])
+        user_count, _ = self.shape
+        sequences = partial(Memo(), "sequences", lambda: Sequences.of(load(), user_count))
+        rows = load()
+        cutoff = None if rows.times is None else float(rows.times.max())
+        now = None if cutoff is None or self.activity_end is None else min(cutoff, self.activity_end)
+        return TrainingInfo(self.scale, Counts.of(rows, self.shape), sequences, self.for_ranking, cutoff, now)
+
+
+def _unpack(masks: NDArray[np.uint8], rows: int) -> Fold:
+    return Fold(*np.unpackbits(masks, axis=1, count=rows).view(bool))
+
+
+def _training_rows(rows: Interactions, masks: NDArray[np.uint8] | None) -> Interactions:
+    return rows if masks is None else rows[_unpack(masks, len(rows)).train]

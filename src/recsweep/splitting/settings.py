@@ -1,6 +1,6 @@
 """The `split` section of the configuration."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,18 +10,13 @@ _DEFAULT_TEST = 0.2
 
 
 class SplitSettings(Settings):
-    name: Literal["holdout", "given", "kfold", "temporal"]
+    name: str
     folds: int = Field(5, ge=1, le=100)
     shuffle: bool | None = True  # None: unless the ratings are ML-100K's, whose order gives its official folds
     test: float = Field(_DEFAULT_TEST, gt=0, lt=1)
     validation: float = Field(0.1, gt=0, lt=1)
     refit: bool = True
     test_from: str | None = None
-
-    @property
-    def cuts_test(self) -> bool:
-        """Whether the test rows are cut from `data.path`."""
-        return self.name in ("holdout", "temporal")
 
     @property
     def tested_fold(self) -> int | None:
@@ -38,10 +33,6 @@ class SplitSettings(Settings):
     def _leaves_training_data(self) -> Self:
         if self.folds == 1 and self.test + self.validation >= 1:
             raise ValueError("split.test and split.validation must add up to less than 1")
-        if self.name == "temporal" and self.folds != 1:
-            raise ValueError("split=temporal has one validation period. Leave split.folds at 1")
-        if self.test_from and self.name != "temporal":
-            raise ValueError(f"split={self.name} would ignore split.test_from. Add split=temporal")
         if self.test_from and self.test != _DEFAULT_TEST:
             raise ValueError("split.test and split.test_from both place the test period. Leave one out")
         return self

@@ -13,13 +13,19 @@ if TYPE_CHECKING:
     from recsweep.data.scale import Scale
     from recsweep.data.training_set import TrainingSet
     from recsweep.scorers.base import Scorer
-    from recsweep.splitting.folds import Folds, HeldOutSet
+    from recsweep.splitting.folds import Folds
+    from recsweep.splitting.held_out import HeldOutSet
 
 Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 
 
 class Task(ABC):
-    ranks: ClassVar[bool] = False  # whether lists are what it trains for. Then it takes a log, and predicts no value
+    """What a model is trained for, and how it is scored. The defaults suit a task that predicts ratings or clicks."""
+
+    data_kinds: ClassVar[tuple[str, ...]] = ("ratings", "clicks")  # the kinds of data that it can learn from
+    weights: ClassVar[tuple[str, ...]] = ()  # the settings that weigh interactions, which its sweeps may search
+    for_ranking: ClassVar[bool] = False  # whether scores only order items, so that folds must keep the order of rows
+    metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # for a `search.metric` that it does not have
 
     def __init__(self, rules: ListOptions, custom_metric: CustomMetric | None = None) -> None:
         """Lists are scored under every task."""
@@ -57,6 +63,10 @@ class Task(ABC):
 
     def require_testable(self, test: "HeldOutSet") -> None:  # noqa: B027 - most tasks withhold no score
         """Raise UserError if the test's scores would be withheld, or have no value."""
+
+    def divergence_probe(self, folds: "Folds") -> "HeldOutSet":
+        """Return the rows on which a model that was refitted on all the folds must give finite scores."""
+        return folds.test_set(folds.interactions)
 
     def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
         """Whether a model with this evaluation on the fold has yet to learn anything of users' tastes."""

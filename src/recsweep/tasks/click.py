@@ -14,7 +14,8 @@ from recsweep.util.text import plural
 if TYPE_CHECKING:
     from recsweep.data.scale import Scale
     from recsweep.data.training_set import TrainingSet
-    from recsweep.splitting.folds import Folds, HeldOutSet
+    from recsweep.splitting.folds import Folds
+    from recsweep.splitting.held_out import HeldOutSet
 
 
 class _Auc(Metric):
@@ -58,21 +59,22 @@ class Click(PointwiseTask):
         Mean("logloss", "log loss", maximise=False, of_rows=_surprise),
     )
 
-    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
-        return rows.liked.astype(np.float32)
+    def targets(self, part: "HeldOutSet") -> Floats:
+        return part.liked.astype(np.float32)
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
         from scipy import special
 
-        return TrainingGoal(self.targets(data), "logistic", float(special.logit(data.liked.mean())))
+        return TrainingGoal(data.liked.astype(np.float32), "logistic", float(special.logit(data.liked.mean())))
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
         """It needs both classes wherever it trains or scores."""
-        liked = folds.scale.liked(folds.ratings.values)
+        liked = folds.scale.liked(folds.interactions.values)
         _require_enough(np.concatenate([liked, test.liked]) if test else liked, folds, bool(test))
         for fold in range(folds.count):
-            _require_both(f"fold {fold}'s training ratings", liked[folds.assignment != fold], folds.scale)
-            _require_both(f"fold {fold}'s validation ratings", liked[folds.assignment == fold], folds.scale)
+            train, validation, _ = folds.fold(fold)
+            _require_both(f"fold {fold}'s training ratings", liked[train], folds.scale)
+            _require_both(f"fold {fold}'s validation ratings", liked[validation], folds.scale)
         if test:
             self.require_testable(test)
 

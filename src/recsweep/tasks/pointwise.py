@@ -12,7 +12,8 @@ from recsweep.util.arrays import Floats
 if TYPE_CHECKING:
     from recsweep.data.training_set import TrainingSet
     from recsweep.scorers.base import Scorer
-    from recsweep.splitting.folds import Folds, HeldOutSet
+    from recsweep.splitting.folds import Folds
+    from recsweep.splitting.held_out import HeldOutSet
 
 _PENALTIES = (1.0, 3.0, 10.0, 25.0)
 
@@ -21,13 +22,13 @@ class PointwiseTask(Task):
     baseline_labels: ClassVar[Mapping[str, str]] = {"mean": "mean only", "biases": "biases only"}
 
     @abstractmethod
-    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
+    def targets(self, part: "HeldOutSet") -> Floats:
         """The right answer for each rating."""
 
     def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> Evaluation:
-        ratings = part.ratings
-        predictions = scorer.predict_rows(ratings, part.scale)
-        return Evaluation(self.metrics, predictions, self.targets(part), ratings.users, ratings.items)
+        rows = part.interactions
+        predictions = scorer.predict(part.histories, rows, part.scale)
+        return Evaluation(self.metrics, predictions, self.targets(part), rows.users, rows.items)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
         """The biases' ridge penalty is the best on the first fold, as an untuned baseline would flatter a model."""

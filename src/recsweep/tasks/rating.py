@@ -14,7 +14,8 @@ from recsweep.util.arrays import Floats, Ints
 if TYPE_CHECKING:
     from recsweep.data.scale import Scale
     from recsweep.data.training_set import TrainingSet
-    from recsweep.splitting.folds import Folds, HeldOutSet
+    from recsweep.splitting.folds import Folds
+    from recsweep.splitting.held_out import HeldOutSet
 
 _PLATEAU_PENALTY = 10.0
 _PLATEAU_MARGIN = 0.01
@@ -48,11 +49,11 @@ class Rating(PointwiseTask):
         Error("rmse", "RMSE", maximise=False, squared=True),
     )
 
-    def targets(self, rows: "TrainingSet | HeldOutSet") -> Floats:
-        return rows.ratings.values
+    def targets(self, part: "HeldOutSet") -> Floats:
+        return part.interactions.values
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
-        return TrainingGoal(self.targets(data), "squared", data.mean)
+        return TrainingGoal(data.ratings.values, "squared", data.mean)
 
     def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
         """Whether its MAE is less than 1% ahead of the mean's, or of the biases'.

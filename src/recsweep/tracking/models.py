@@ -9,9 +9,11 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 from mlflow.exceptions import MlflowException
 
+from recsweep.serving.saved_model import MODEL_FILES
 from recsweep.tracking.packaging import save_pyfunc
-from recsweep.tracking.records import RunRecord, as_texts, model_content
+from recsweep.tracking.records import RunRecord, as_texts
 from recsweep.tracking.study_runs import StudyRuns
+from recsweep.util.hashing import file_digest, fingerprint
 
 _CONTENT = "recsweep.content"
 
@@ -59,3 +61,8 @@ def _models_of(client: MlflowClient, run: Run) -> Iterator[LoggedModel]:
         yield from (model for model in page if _CONTENT in model.tags)
         if not (token := page.token):
             return
+
+
+def model_content(out: Path) -> str:
+    """What tells the model in an output folder from any other."""
+    return fingerprint([file_digest(out / name) for name in MODEL_FILES])

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from recsweep.ingest.download import cache_folder
-from recsweep.tracking.database import transaction
+from recsweep.tracking.database import has_columns, transaction
 from recsweep.tracking.records import STUDY
 from recsweep.util.hashing import fingerprint
 
@@ -22,6 +22,8 @@ _PLACES = (  # table, column, and the column that names the run
 def follow_move(path: Path) -> None:
     """Repair recsweep's own runs in this database, where their folder is left behind and their files lie beside it."""
     with transaction(path) as database:
+        if not _has_known_columns(database):
+            return
         for experiment, old in database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
             new = path.parent / "mlruns" / str(experiment)
             if old and _is_left_behind(Path(unquote(old)), path) and _holds_our_files(database, experiment, new):
@@ -33,10 +35,21 @@ def keep_artifacts_here(path: Path, experiment: str) -> None:
     folder = Path.cwd() / "mlruns" / experiment
     if (place := _as_mlflow_finds(folder)) != folder:
         with transaction(path) as database:
-            database.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ? AND artifact_location = ?",
-                (str(place), experiment, str(folder)),
-            )
+            if _has_known_columns(database):
+                database.execute(
+                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ? AND artifact_location = ?",
+                    (str(place), experiment, str(folder)),
+                )
+
+
+def _has_known_columns(database: sqlite3.Connection) -> bool:
+    """Tell whether the schema has every column that this module reads or writes. Any other is left alone."""
+    others = (
+        ("experiments", "artifact_location", "experiment_id"),
+        ("runs", "experiment_id"),
+        ("tags", "run_uuid", "key"),
+    )
+    return all(has_columns(database, *columns) for columns in (*_PLACES, *others))
 
 
 def _as_mlflow_finds(folder: Path) -> Path:

@@ -18,7 +18,7 @@ from recsweep.serving.saved_model import MODEL_FILES, SavedModel
 from recsweep.util.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]
-_ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api")
+_ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api", "recsweep.migrations.models")
 # The model carries its own part of recsweep's source, so serving needs these alone.
 _REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
 # Loading a model puts its copy first on `sys.path`, where it would hide the rest of an installed recsweep.

@@ -5,16 +5,14 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from recsweep.config.plan import Plan
 from recsweep.redaction import redact
 from recsweep.search.identity import Identity
 from recsweep.search.trials import Trial
-from recsweep.serving.saved_model import MODEL_FILES
 from recsweep.tracking.views import View
-from recsweep.util.hashing import file_digest, fingerprint
+from recsweep.util.hashing import fingerprint
 from recsweep.util.text import format_params
 
 STUDY = "recsweep.study"  # the tag that every run of ours has
@@ -75,15 +73,6 @@ def trial_record(trial: Trial, plan: Plan, identity: Identity, what_if: str = ""
     about = [f"#{trial.number} seed {plan.seed}", what_if, format_params(trial.params, plan.model.display_name)]
     name = f"{', '.join(filter(None, about))} [{fingerprint(identity)}]"
     return RunRecord(name, params, tags, metrics, _STATUS[trial.state])
-
-
-def model_content(out: Path) -> str:
-    """What tells the model in an output folder from any other."""
-    return fingerprint([file_digest(out / name) for name in MODEL_FILES])
-
-
-def milliseconds(seconds: float) -> int:
-    return int(seconds * 1000)
 
 
 def as_key(name: str) -> str:

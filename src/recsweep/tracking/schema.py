@@ -12,8 +12,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from recsweep.config.schema import Tracking
 from recsweep.errors import UserError
 from recsweep.redaction import public_address
-from recsweep.tracking.database import RELEASE, SCHEMA, local_file
+from recsweep.tracking.database import local_file
 
+RELEASE = "3.19.0"  # of MLflow
+SCHEMA = "a8f7c2d654e9"  # of that release
 _SERVERS = ("postgresql", "mysql", "mssql")
 _CONNECT_SECONDS = 5
 

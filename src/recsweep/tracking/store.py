@@ -14,7 +14,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from recsweep.errors import UserError
 from recsweep.ingest.download import cache_folder
-from recsweep.tracking.database import local_file, transaction
+from recsweep.tracking.database import has_columns, local_file, transaction
 from recsweep.tracking.moves import follow_move
 from recsweep.tracking.schema import require_same_schema
 from recsweep.util.databases import refuse_foreign
@@ -82,4 +82,5 @@ def _migrate(draft: Path) -> None:
     """The default experiment names this folder. MLflow makes it again where the database is opened."""
     SqlAlchemyStore(_address(draft), "./mlruns").engine.dispose()
     with transaction(draft) as database:
-        database.execute("DELETE FROM experiments")
+        if has_columns(database, "experiments", "artifact_location"):
+            database.execute("DELETE FROM experiments")

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 import psutil
@@ -14,13 +13,12 @@ from mlflow.exceptions import MlflowException
 
 from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
-from recsweep.tracking.database import Child, Data, add_children, known_file, local_file
+from recsweep.tracking.database import local_file
 from recsweep.tracking.moves import keep_artifacts_here
-from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_key, as_text, as_texts, milliseconds
+from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_key, as_text, as_texts
 from recsweep.tracking.store import connect, experiment_id, retry_on_conflict
 from recsweep.tracking.views import View, view_tag
 
-_MAX_AT_ONCE = 200
 _WINNER = "winner"
 _STAR = "★ "
 
@@ -33,7 +31,6 @@ class StudyRuns:
         self.experiment = retry_on_conflict(lambda: experiment_id(self.client, settings.experiment))
         if path := local_file(settings.uri):
             keep_artifacts_here(path, self.experiment)
-        self._file = known_file(settings.uri)
         self._uid = uid
         self._tags = as_texts(settings.tags)
         self._first_tags = {STUDY: uid, "mlflow.user": psutil.Process().username()} | self._tags
@@ -54,15 +51,9 @@ class StudyRuns:
         """How many trials it knows to be there."""
         return len(self._children)
 
-    def put(self, trials: Sequence[Trial], describe: Callable[[Trial], RunRecord]) -> None:
-        """Copy the next of the study's trials, or into a known SQLite file the next many."""
-        rest = trials[self.synced : self.synced + _MAX_AT_ONCE]
-        new = list(takewhile(lambda trial: str(trial.number) not in self._found, rest))
-        if new and self._file:
-            children = [self._child(trial, describe(trial)) for trial in new]
-            self._children += add_children(self._file, children, Data(self._data.name, self._data.digest))
-        else:
-            self._children.append(self._put_one(rest[0], describe))
+    def put_next(self, trials: Sequence[Trial], describe: Callable[[Trial], RunRecord]) -> None:
+        """Copy the first of the study's trials that is not known to be there."""
+        self._children.append(self._put(trials[self.synced], describe))
 
     def mark_winner(self, number: int) -> None:
         """With a star before its name, and a tag. A shorter search's winner loses both."""
@@ -88,7 +79,7 @@ class StudyRuns:
     def end_parent(self, status: str) -> None:
         self.client.set_terminated(self.parent.info.run_id, status)
 
-    def _put_one(self, trial: Trial, describe: Callable[[Trial], RunRecord]) -> str:
+    def _put(self, trial: Trial, describe: Callable[[Trial], RunRecord]) -> str:
         """A child is RUNNING until all of it is written, so one that a crash cut short is written again."""
         run = self._found.pop(str(trial.number), None)
         if run is None or run.info.status == "RUNNING":
@@ -101,10 +92,6 @@ class StudyRuns:
         if changed := [RunTag(key, text) for key, text in tags.items() if run.data.tags.get(key) != text]:
             self.client.log_batch(run.info.run_id, tags=changed)
         return str(run.info.run_id)
-
-    def _child(self, trial: Trial, entry: RunRecord) -> Child:
-        tags = {**entry.tags, **self._first_tags, **self._place_of(trial)}
-        return Child(replace(entry, tags=tags), trial.started, trial.finished)
 
     def _place_of(self, trial: Trial) -> dict[str, str]:
         return {TRIAL: str(trial.number), PARENT: self.parent.info.run_id}
@@ -143,3 +130,7 @@ def _dataset(description: dict[str, Any]) -> Dataset:
     name = as_text(description["name"])[:250]
     profile = json.dumps({"num_rows": description["ratings"]})
     return Dataset(name, description["hash"], "local", json.dumps({"uri": name}), profile=profile)
+
+
+def milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)

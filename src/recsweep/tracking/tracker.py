@@ -15,7 +15,6 @@ from recsweep.errors import first_line
 from recsweep.search.trials import Trial
 from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
-from recsweep.tracking.sync_state import FinalResults, SyncState
 from recsweep.tracking.views import view_page
 from recsweep.util.interrupts import uninterrupted
 from recsweep.util.process import request_retries, show_traceback, silence_loggers
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from recsweep.tracking.study_runs import StudyRuns
 
 _FIRST_TRIAL_SECONDS = 10  # MLflow's import waits for it, as workers need the GIL to load or compile their kernels
-_BATCH_SECONDS = 2
 _RETRY_SECONDS = 60
 _STALL_SECONDS = 5  # a call that took this long to fail is not tried again at once
 
@@ -49,7 +47,7 @@ def tracked(
             ending.enter_context(silence_loggers(*map(logging.getLogger, ("mlflow", "alembic"))))
             return StudyRuns(settings, uid, parent)
 
-        tracker = Tracker(connect, SyncState(settings, uid, trials), trials, describe, thread)
+        tracker = Tracker(connect, uid, trials, describe, thread)
         try:
             yield tracker
             tracker.finish()
@@ -64,13 +62,13 @@ class Tracker:
     def __init__(
         self,
         connect: Callable[[], "StudyRuns"],
-        receipt: SyncState,
+        uid: str,
         trials: Sequence[Trial],
         describe: Callable[[Trial], RunRecord],
         thread: ThreadPoolExecutor,
     ) -> None:
         self._connect = connect
-        self._receipt = receipt
+        self._uid = uid
         self._trials = trials
         self._describe = describe
         self._thread = thread
@@ -82,15 +80,15 @@ class Tracker:
         self._answers = True
         self._retry_at = time.monotonic() + _FIRST_TRIAL_SECONDS
         self._trials_before = len(trials)
-        self._copied_at = 0.0
-        self._results = FinalResults(RunRecord())
+        self._results = RunRecord()
+        self._files: Sequence[Path] = ()
+        self._winner: int | None = None
         self._not_uploaded: dict[str, str] = {}
 
     @property
     def page(self) -> str | None:
         """Where the UI shows these runs. None while MLflow is behind."""
-        experiment = self._runs.experiment if self._runs else self._receipt.experiment
-        return experiment and view_page(experiment, self._receipt.uid)
+        return view_page(self._runs.experiment, self._uid) if self._runs else None
 
     def sync(self) -> None:
         """Start copying what is new, and return at once. After a failure MLflow is left alone for a while."""
@@ -98,18 +96,14 @@ class Tracker:
             return
         now = time.monotonic()
         if runs := self._runs:
-            is_due = runs.synced < len(self._trials) and now >= self._copied_at + _BATCH_SECONDS
+            is_due = runs.synced < len(self._trials)
         else:
             is_due = now >= self._retry_at or (not self._fault and len(self._trials) > self._trials_before)
         if is_due:
-            self._receipt.void()
-            self._copied_at = now
             self._copying = self._thread.submit(self._copy, self._abandoned.is_set)
 
     def log_model(self, out: Path, entry: RunRecord, latest: bool) -> str | None:
         """The logged model's address, if MLflow took it."""
-        if latest and (address := self._receipt.model_in(out)):
-            return address
         runs = self._insist()
         if not runs:
             self._not_uploaded["the model"] = self._fault
@@ -117,22 +111,17 @@ class Tracker:
         with step("Logging the model"), self._upload("the model"):
             from recsweep.tracking.models import log_model
 
-            address = log_model(runs, out, entry, latest)
-            if latest:
-                self._receipt.add_model(out, address)
-            return address
+            return log_model(runs, out, entry, latest)
         return None  # `_upload` noted the failure
 
     def set_results(self, entry: RunRecord, files: Sequence[Path], winner: int | None = None) -> None:
-        self._results = FinalResults(entry, files, winner)
+        self._results, self._files, self._winner = entry, files, winner
 
     def finish(self) -> None:
         """The scores go first, so that no upload can cost them."""
-        if self._receipt.covers(self._results):
-            return
         if self._insist(self._write_results):
             self._upload_files()
-            self._insist(self._end)
+            self._insist(lambda runs: runs.end_parent("FINISHED"))
         if not self._runs:
             note(
                 f"MLflow is behind: {self._fault}. The results are safe. Once that is put right, or with another "
@@ -143,8 +132,8 @@ class Tracker:
 
     def abandon(self, status: str) -> None:
         """The status goes first, as little time may be left."""
-        if self._receipt.experiment:  # nothing was written
-            return
+        if not (self._copying or self._runs or self._fault) and len(self._trials) == self._trials_before:
+            return  # nothing was written, and nothing is new
         self._abandoned.set()
         self._wait()
         if not self._runs and not self._is_stalled():
@@ -155,17 +144,13 @@ class Tracker:
             self._copy()
 
     def _write_results(self, runs: "StudyRuns") -> None:
-        runs.write_parent(self._results.entry)
-        if self._results.winner is not None:
-            runs.mark_winner(self._results.winner)
-
-    def _end(self, runs: "StudyRuns") -> None:
-        runs.write_parent(self._receipt.entry(None if self._not_uploaded else self._results))
-        runs.end_parent("FINISHED")
+        runs.write_parent(self._results)
+        if self._winner is not None:
+            runs.mark_winner(self._winner)
 
     def _upload_files(self) -> None:
         assert self._runs
-        for path in self._results.files:
+        for path in self._files:
             if self._not_uploaded and self._is_stalled():
                 self._not_uploaded[path.name] = "its server stalled"
             else:
@@ -177,7 +162,6 @@ class Tracker:
 
         A server that answers, if only that it is busy, gets retries in that second try.
         """
-        self._receipt.void()
         with step("Copying to MLflow"):
             self._wait()
             for is_second in (False, True):
@@ -203,7 +187,7 @@ class Tracker:
                 self._runs = self._connect()
         while (runs := self._runs) and runs.synced < len(self._trials) and not until():
             with self._call():
-                runs.put(self._trials, self._describe)
+                runs.put_next(self._trials, self._describe)
 
     @contextmanager
     def _call(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsweep.config.best_yaml import BEST
+from recsweep.config.jobs import lineup_of
 from recsweep.config.schema import Config
 from recsweep.data.dataset import Dataset
 from recsweep.evaluation.intervals import differences_from_first
@@ -58,9 +59,9 @@ def _compare(members: Mapping[str, Config], data: Dataset, command: str, are_nam
     with open_job("compare", members, data, _OWN_FILES) as job:
         results = {name: run_sweep(member, data, command, only_budget=True) for name, member in job.members.items()}
         first = next(iter(members.values()))
-        if first.task.ranks:
+        if lineup_of(first).blends:
             best_first = sorted(results.items(), key=lambda item: leaderboard.validation_loss([item[1]]))
-            blend = blend_config(dict(best_first), like=job.member_config(first, BLEND))
+            blend = blend_config(dict(best_first), job.member_config(first, BLEND))
             try:
                 results[BLEND] = run_sweep(blend, data, command, only_budget=True, owner=job.owner)
             except TooLarge as error:

@@ -1,7 +1,7 @@
 """Scoring a saved model on newer rows, beside baselines that get the rows that it had."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,20 @@ from recsweep.outputs.folder import claim_folder
 from recsweep.outputs.manifest import RunManifest
 from recsweep.report.result import ModelScores
 from recsweep.serving.saved_model import SavedModel
-from recsweep.splitting.folds import HeldOutSet
+from recsweep.splitting.held_out import HeldOutSet
 from recsweep.tasks.list_metrics import ListOptions, list_scores_in
 from recsweep.util.arrays import Mask
 from recsweep.util.files import json_text
 from recsweep.util.progress import step
 from recsweep.workflows.gates.gate import Gate, gates_of
-from recsweep.workflows.precedent import precedent_of
-from recsweep.workflows.steps.held_out import comparable_times, folds_of, held_out_set, in_model_indices, is_not_new
+from recsweep.workflows.steps.held_out import (
+    comparable_times,
+    folds_of,
+    held_out_set,
+    in_model_indices,
+    is_not_new,
+    relevance_scale,
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,8 @@ class Evaluated:
         """How many rows were scored and left out, and the first and the last time that was scored."""
         count = int(np.count_nonzero(self.is_new))
         first = last = None
-        if self.rows.times is not None:
-            times = normalise_times(self.rows.times)[self.is_new]
+        if self.rows.interactions.times is not None:
+            times = normalise_times(self.rows.interactions.times)[self.is_new]
             first, last = format_time(times.min()), format_time(times.max())
         left_out = len(self.is_new) - count
         return {"name": self.rows.name, "ratings": count, "left_out": left_out, "first": first, "last": last}
@@ -64,28 +70,24 @@ def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, l
     model = SavedModel.load(source)
     task = task_of(model.task, settings.search, settings.data)
     check_metric(settings.search, task, model.task)
-    gates = gates_of(settings, task)
-    columns = precedent_of(source).columns
+    gates = gates_of(settings, task, model.follows_time)
     if not settings.out:
-        return evaluate(model, settings, columns), gates
+        return evaluate(model, settings), gates
     owner = RunManifest("evaluate", {})
     with claim_folder(settings.out, owner, [SUMMARY], storage=None) as files:
-        evaluated = evaluate(model, settings, columns)
+        evaluated = evaluate(model, settings)
         owner.write(settings.out)
         files.write(SUMMARY, json_text(evaluated.summary))
     return evaluated, gates
 
 
-def evaluate(model: SavedModel, settings: EvaluateConfig, columns: Mapping[str, str]) -> Evaluated:
-    """Score the model on `data.path`. `columns` has the names that the roles had in its own data."""
+def evaluate(model: SavedModel, settings: EvaluateConfig) -> Evaluated:
+    """Score the model on `data.path`."""
     task = task_of(model.task, settings.search, settings.data)
     metric = task.metric(settings.search.metric)
-    if (liked_above := settings.data.liked_above) is not None:
-        scale = model.training.scale._replace(liked_above=liked_above)
-        model = replace(model, training=replace(model.training, scale=scale))
-    rows = load_rows(settings.data, like=replace(model.data, columns=dict(columns)), timed=model.newest is not None)
+    rows = load_rows(settings.data, like=model.data, timed=model.training.cutoff is not None)
     is_new = _new_rows(model, rows, settings)
-    part = held_out_set(model, in_model_indices(rows, model)[is_new])
+    part = held_out_set(model, in_model_indices(rows, model)[is_new], relevance_scale(model, settings.data))
     task.require_testable(part)
     with step("Scoring the model"):
         folds = folds_of(model, settings.data)
@@ -99,14 +101,14 @@ def evaluate(model: SavedModel, settings: EvaluateConfig, columns: Mapping[str, 
 
 
 def _new_rows(model: SavedModel, rows: Dataset, settings: EvaluateConfig) -> Mask:
-    cutoff = "" if model.newest is None else format_time(model.newest)
+    cutoff = "" if model.training.cutoff is None else format_time(model.training.cutoff)
     has_times = comparable_times(model, rows) is not None
-    if cutoff and settings.by_time and not has_times and settings.data.columns.time is not False:
+    if cutoff and model.follows_time and not has_times and settings.data.columns.time is not False:
         raise UserError(
             f"The model is scored only on rows after its cutoff, {cutoff}, and {rows.name} has no such times. Name "
             "them with data.columns.time=POSITION, or if all its rows are newer, add data.columns.time=false."
         )
-    is_new = ~is_not_new(model, rows, settings.data.seen == "keep", settings.by_time)
+    is_new = ~is_not_new(model, rows, settings.data.seen == "keep", model.follows_time)
     if not is_new.any():
         later = f", or on later ones: its cutoff is {cutoff}" if has_times else ""
         raise UserError(f"The model was trained on every row of {rows.name}{later}. Give a file with newer rows.")

@@ -5,24 +5,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from recsweep.config.best_yaml import BEST, best_text
 from recsweep.config.plan import Plan
 from recsweep.config.retraining import FitConfig
 from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.data.dataset import Dataset
-from recsweep.errors import UserError, first_line
+from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged
-from recsweep.evaluation.test_scores import TunedRanker
+from recsweep.ingest.load import read_input
 from recsweep.ingest.reader import ExpectedSchema
 from recsweep.models.weighted import HALF_LIFE
 from recsweep.outputs.files import SUMMARY
 from recsweep.outputs.folder import claim_folder, default_folder
 from recsweep.outputs.manifest import RunManifest
 from recsweep.search.workers import Workers
+from recsweep.serving.recipe import SavedRecipe
 from recsweep.serving.saved_model import MODEL_FILES, SavedModel, has_saved_model
-from recsweep.splitting.base import unsplit
 from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
 from recsweep.tracking.tracker import tracked
@@ -34,12 +32,19 @@ from recsweep.workflows.evaluate import evaluate
 from recsweep.workflows.gates.data_change import DataChange
 from recsweep.workflows.gates.gate import gates_of
 from recsweep.workflows.gates.newest_rows import require_on_newest
-from recsweep.workflows.precedent import precedent_of
-from recsweep.workflows.steps.final_model import Tuned, train
-from recsweep.workflows.steps.inputs import check_kind, check_weights, read_data, require_device
+from recsweep.workflows.steps.final_model import TunedModel
+from recsweep.workflows.steps.inputs import (
+    check_kind,
+    check_weights,
+    complete_data,
+    needs_times,
+    require_device,
+    unsplit,
+)
 from recsweep.workflows.steps.memory_estimate import require_memory
 
 _OWNER = RunManifest("fit", {})
+_CHANGE_THE_KIND = {"data.columns", "data.columns.rating", "data.columns.count"}  # overrides that may do so
 
 
 @dataclass(frozen=True)
@@ -51,52 +56,57 @@ class Fitted:
     runs_page: str | None
 
 
-@dataclass(frozen=True)
-class _Decided:
-    """What a run's `summary.json` adds to its `best.yaml`. That of 0.1.0 has no ranker."""
-
-    epochs: int
-    validation: dict[str, float]
-    ranker: TunedRanker | None = None
-
-
 def run_fit(fitting: FitConfig, command: str) -> Fitted:
-    """Until the new model is whole, and its data and its scores have passed their checks, the old one stays."""
+    """Train and save the model. The old one stays until the new one is whole, and has passed every check."""
     source, config, _ = fitting
     out = config.out or default_folder(f"fit-{source.name}")
     _require_ours(out)
     require_usable(config.tracking)
-    decided = _read_decided(source)
-    test_path = config.data.test_path
+    recipe, expected = _recipe_of(source)
+    if (config.provenance.arguments or {}).keys() & _CHANGE_THE_KIND:
+        expected = expected._replace(kind=None)
+    judging = EvaluateConfig(data=config.data.model_copy(update={"path": config.data.test_path}), search=config.search)
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
     require_device(config)
-    data = read_data(config, precedent=_precedent(source, config))
+    data = complete_data(config, parsed=read_input(config.data, None, needs_times(config), expected))
     plan = _plan(config, data)
-    if plan.adds_ranker and not decided.ranker:
+    if plan.adds_ranker and not recipe.ranker:
         note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
-    recipe = fingerprint([plan.settings({}), plan.seed, config.data.seen, config.data.liked_above, asdict(decided)])
+    tuned = TunedModel.of(config, plan, {}, recipe.epochs, recipe.validation, recipe.ranker)
     with claim_folder(out, _OWNER, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
         _check_change(fitting, out, data)
-        gates = gates_of(config, plan.task)
-        train_on = partial(_trained, config, plan, decided)
-        if not test_path:
-            require_on_newest(gates, config, data, train_on, recipe)
-        model = replace(train_on(data), origin={"data": data.digest, "recipe": recipe})
-        if test_path:
-            reading = config.data.model_copy(update={"path": test_path})
-            judging = EvaluateConfig(data=reading, search=config.search, by_time=config.by_time)
-            evaluate(model, judging, data.columns).require(gates)
+        gates = gates_of(config, plan.task, config.splitter.follows_time)
+        train_on = partial(_train, tuned, plan)
+        if not judging.data.path:
+            require_on_newest(gates, config, data, train_on, tuned.saved_recipe)
+        model = replace(train_on(data), origin={"data": data.digest})
+        if judging.data.path:
+            evaluate(model, judging).require(gates)
         _OWNER.write(out)
         model.save(files)
         files.write(BEST, best_text(plan, {}, config))
-        return _logged(files, config, plan, data, decided, {"command": command, "tuned_in": str(source)})
+        return _logged(files, config, plan, data, recipe, {"command": command, "tuned_in": str(source)})
 
 
-def _precedent(source: Path, config: Config) -> ExpectedSchema:
-    """A command that says itself which column holds ratings may change the kind of data."""
-    precedent = precedent_of(source)
-    is_overridden = (config.arguments or {}).keys() & {"data.columns", "data.columns.rating", "data.columns.count"}
-    return precedent._replace(kind=None) if is_overridden else precedent
+def _recipe_of(run: Path) -> tuple[SavedRecipe, ExpectedSchema]:
+    """Return what the run's search decided, and how the run read its data."""
+    model = SavedModel.load(run) if has_saved_model(run) else None
+    if model and model.recipe:
+        return model.recipe, ExpectedSchema(model.kind, model.columns)
+    from recsweep.migrations.runs import recipe_from_summary
+
+    return recipe_from_summary(run, model)
+
+
+def _train(tuned: TunedModel, plan: Plan, data: Dataset) -> SavedModel:
+    workers = Workers(plan, tuned.config.workers, tuned.config.scheduler)
+    require_memory(plan, workers, data)
+    folds = unsplit(tuned.config, data)
+    with step(f"Training {plan.model.display_name}"), workers.start(folds, f"fit-{data.digest}") as submit:
+        try:
+            return tuned.train(submit, data, folds)
+        except Diverged as error:
+            raise UserError(f"On {data.name}, the tuned model {error}. Tune it again on this data.") from error
 
 
 def _check_change(fitting: FitConfig, out: Path, data: Dataset) -> None:
@@ -114,15 +124,6 @@ def _require_ours(out: Path) -> None:
         raise UserError(f"{out} holds files that `recsweep fit` did not write. Choose a new or empty folder as out=.")
 
 
-def _read_decided(source: Path) -> _Decided:
-    try:
-        return TypeAdapter(_Decided).validate_json((source / SUMMARY).read_bytes())
-    except (OSError, ValidationError) as error:
-        raise UserError(
-            f"Cannot read the tuned epochs from {source / SUMMARY}: {first_line(error)}. Run its command again."
-        ) from error
-
-
 def _plan(config: Config, data: Dataset) -> Plan:
     """With one fold, which is all that the estimate of memory should count."""
     check_kind(data, config)
@@ -131,23 +132,11 @@ def _plan(config: Config, data: Dataset) -> Plan:
     return plan
 
 
-def _trained(config: Config, plan: Plan, decided: _Decided, data: Dataset) -> SavedModel:
-    workers = Workers(plan, config.workers, config.scheduler)
-    require_memory(plan, workers, data)
-    tuned = Tuned(plan.recipe({}), decided.epochs, decided.validation, decided.ranker)
-    folds = unsplit(data, config.seed, config.data)
-    with step(f"Training {plan.model.display_name}"), workers.start(folds, f"fit-{data.digest}") as submit:
-        try:
-            return train(tuned, submit, data, folds)
-        except Diverged as error:
-            raise UserError(f"On {data.name}, the tuned model {error}. Tune it again on this data.") from error
-
-
 def _logged(
-    files: OwnedFiles, config: Config, plan: Plan, data: Dataset, decided: _Decided, tags: dict[str, str]
+    files: OwnedFiles, config: Config, plan: Plan, data: Dataset, recipe: SavedRecipe, tags: dict[str, str]
 ) -> Fitted:
     """The same settings on the same data are the same run."""
-    params = plan.settings({}) | {"epochs": decided.epochs, "seed": plan.seed, "data.hash": data.digest}
+    params = plan.settings({}) | {"epochs": recipe.epochs, "seed": plan.seed, "data.hash": data.digest}
     name = f"fit {plan.model.display_name} on {data.name}"
     entry = RunRecord(name, params, {"code_version": plan.code_version}, data=data.description)
     with tracked(config.tracking, fingerprint(["fit", params]), entry) as tracker:
@@ -156,7 +145,7 @@ def _logged(
             "model": plan.model.name,
             "tuned_in": tags["tuned_in"],
             "data": data.description,
-            **asdict(decided),
+            **{name: value for name, value in asdict(recipe).items() if name != "settings"},
             "model_uri": model_uri,
             "code_version": plan.code_version,
         }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from optuna.storages import BaseStorage
 
-from recsweep.migrations.studies import about_studies_of_0_1
+from recsweep.migrations.folders import about_studies_of_0_1
 from recsweep.rendering.blocks import Table
 from recsweep.search.storage import is_absent, open_storage
 from recsweep.search.study import ABOUT, StoredStudy, find_study

@@ -29,7 +29,7 @@ _OUT = -50.0  # added to a score, this leaves it no share of the softmax
 
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     objective = SoftmaxObjective(model, data, run)
-    pairs = objective.profiles.matrix.tocoo()
+    pairs = objective.matrix.tocoo()
     return train(objective, Interactions(pairs.row, pairs.col, pairs.data), pairs.data, run)
 
 
@@ -71,8 +71,8 @@ class SoftmaxObjective(Objective):
 
     def __init__(self, model: FmSettings, data: TrainingSet, run: Run) -> None:
         super().__init__()
-        self.profiles = model.profiles(data)
-        matrix = self.profiles.matrix
+        self.weighting = model.weighting
+        self.matrix = matrix = model.weighted_matrix(data)
         entries = np.bincount(matrix.indices, minlength=matrix.shape[1])
         self.trained_users = data.counts.users > 0
         self.in_histories = entries > 0
@@ -113,7 +113,7 @@ class SoftmaxObjective(Objective):
         _, described = self.machine.reduce(self.users)
         y = to_numpy(self._history_vectors) * self.in_histories[:, None]
         p = to_numpy(self._pooled()) + described
-        return PooledFactors(self.profiles, item_bias, p, q, y, usual=described[self.trained_users].mean(axis=0))
+        return PooledFactors(self.weighting, item_bias, p, q, y, usual=described[self.trained_users].mean(axis=0))
 
     @property
     def _history_vectors(self) -> Tensor:

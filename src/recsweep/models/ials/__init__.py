@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class ImplicitAls(IalsSettings):
     uses_optimizer: ClassVar[bool] = False
+    divergence_remedy: ClassVar[str] = "Raise model.penalty."
     display_names: ClassVar[Mapping[str, str]] = {"ials": "iALS"}
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:

@@ -32,9 +32,9 @@ class _Side(NamedTuple):
 
 
 def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
-    profiles = model.profiles(data)
-    by_user = compressed(profiles.matrix)
-    by_item = model.memo(data)("transposed", lambda: compressed(profiles.matrix.T.tocsr()))
+    matrix = model.weighted_matrix(data)
+    by_user = compressed(matrix)
+    by_item = model.memo(data)("transposed", lambda: compressed(matrix.T.tocsr()))
     users = _side(model, by_user, by_item)
     items = _side(model, by_item, by_user)
     penalties = Penalties(model.penalty, model.unseen_weight, _filled_rows(by_item))
@@ -48,7 +48,7 @@ def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
         p, q, variances = _turned(p, q, model.k)
         loss = _improve(p, users, q, model.unseen_weight * variances[None], scratch)
         loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
-        yield Epoch(loss / max(profiles.matrix.nnz, 1), ImplicitFactors(profiles, p, q, variances, penalties))
+        yield Epoch(loss / max(matrix.nnz, 1), ImplicitFactors(model.weighting, p, q, variances, penalties))
 
 
 def start(random: np.random.Generator, entries: Compressed, k: int) -> Floats:

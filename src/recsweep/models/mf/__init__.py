@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 class MatrixFactorisation(MfSettings):
+    divergence_remedy: ClassVar[str] = "Lower optimizer.lr, or model.lambda2 and model.theta if there is a graph."
     display_names: ClassVar[Mapping[str, str]] = {
         "basicmf": "BasicMF",
         "biasmf": "BiasMF",

@@ -1,6 +1,7 @@
 """Matrix factorisation by stochastic gradient descent, one rating at a time, in a compiled kernel."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,8 @@ def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> 
     biases = _Biases(np.float32(data.mean), factors.user_bias, factors.item_bias) if model.biases else None
     while True:
         springs = pull.refresh(factors.q) if pull else None
-        yield Epoch(train_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs), factors)
+        loss = train_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs)
+        yield Epoch(loss, replace(factors))  # the same arrays, without what the last epoch's scorer has cached
 
 
 @kernel

@@ -36,10 +36,10 @@ class DataChange:
     def since(cls, model: SavedModel, name: str, data: Dataset, reading: DataSettings) -> Self:
         """`name` is the model's folder."""
         rows = in_model_indices(data, model)
-        old = model.rated.tocoo()
+        old = model.histories.matrix.tocoo()
         places = pd.Index(pair_keys(*old.coords)).get_indexer(rows.pairs())
         is_same = places >= 0
-        if not data.pairs_recur and model.data.kind == data.kind:
+        if not data.pairs_recur and model.kind == data.kind:
             is_same &= old.data[places] == rows.values
         kept = np.count_nonzero(np.bincount(places[is_same])) / old.nnz
         users, items = map(np.count_nonzero, model.training.counts)
@@ -50,11 +50,11 @@ class DataChange:
         }
         sizes = ", ".join(f"{now:,} {noun} ({now - before:+,})" for noun, (now, before) in counts.items())
         text = f"Compared with the model in {name}, the data has {sizes}, and keeps {kept:.1%} of that model's pairs."
-        if data.times is not None:
-            times = normalise_times(data.times)
+        if data.interactions.times is not None:
+            times = normalise_times(data.interactions.times)
             text += f" It runs from {format_period(times.min(), times.max())}."
-        if model.newest is not None:
-            text += f" That model's cutoff is {format_time(model.newest)}."
+        if model.training.cutoff is not None:
+            text += f" That model's cutoff is {format_time(model.training.cutoff)}."
         if kept < _MIN_KEPT:
             fault = (
                 f"lacks {1 - kept:.1%} of its user-item pairs{'' if data.pairs_recur else ', or rates them otherwise'}"
@@ -73,12 +73,12 @@ class DataChange:
 
 def _fault_of_times(model: SavedModel, data: Dataset) -> str:
     """A straggler among the model's rows must not make every later export look short."""
-    if model.newest is None:
+    if model.training.cutoff is None:
         return ""
     times = comparable_times(model, data)
     if times is None:
         return "has no times to compare with its cutoff"
-    end = model.period[1] if model.period else model.newest
+    end = model.period[1] if model.period else model.training.cutoff
     return f"ends earlier, at {format_time(times.max())} against {format_time(end)}" if times.max() < end else ""
 
 
@@ -87,12 +87,12 @@ def _fault_of_new_rows(
 ) -> str:
     """A fault that begins today leaves the old rows whole, and a gate scores both models on the same broken ones."""
     times = comparable_times(model, data)
-    new = rows[is_new_pair if times is None or model.newest is None else times > model.newest]
+    new = rows[is_new_pair if times is None or model.training.cutoff is None else times > model.training.cutoff]
     if len(new) < _MIN_NEW_ROWS:
         return ""
     if not reading.new_ids and np.mean(new.items < len(model.items)) < _MIN_KNOWN:
         return f"has {len(new):,} new rows with almost no known item (data.new_ids=true allows that)"
-    has_a_scale = data.kind == model.data.kind != "log" and not reading.scale
-    if has_a_scale and is_on_another_scale(new.values, model.data.ratings.values):
+    has_a_scale = data.kind == model.kind != "log" and not reading.scale
+    if has_a_scale and is_on_another_scale(new.values, model.data.interactions.values):
         return f"has {len(new):,} new rows on another scale, from {new.values.min():g} to {new.values.max():g}"
     return ""

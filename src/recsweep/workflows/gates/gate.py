@@ -14,32 +14,52 @@ from recsweep.evaluation.intervals import Lead
 from recsweep.report.result import ModelScores, SweepResult, lead_over
 from recsweep.report.scores import lead_sentence
 from recsweep.serving.saved_model import SavedModel, has_saved_model
-from recsweep.splitting.base import held_out
+from recsweep.splitting.apply import rows_tested
 from recsweep.tasks.base import Task
 from recsweep.tasks.list_metrics import MIN_USERS
 from recsweep.util.arrays import Mask
 from recsweep.util.progress import note, step
 from recsweep.util.text import plural
-from recsweep.workflows.gates.reference_model import Baseline, Opponent, Rival, TooFewRows
-from recsweep.workflows.steps.final_model import Tuned, train
+from recsweep.workflows.gates.reference_model import ModelComparison
+from recsweep.workflows.steps.final_model import TunedModel
+from recsweep.workflows.steps.held_out import is_not_new
 from recsweep.workflows.steps.inputs import prepare
 
 SweepGate = Callable[[SweepResult], None]
 _ROUNDING = 1e-9  # of a score: the same terms, summed in another order, are a tie
 
 
+class TooFewRows(UserError):
+    """A gate has too few rows to be judged on."""
+
+
 class Gate:
-    """One condition, with the baseline or the saved model that it names."""
+    """One gate. `saved` is the reference model if the gate names a run's folder, and None for a baseline."""
 
-    def __init__(self, condition: GateSetting, opponent: Opponent) -> None:
+    def __init__(self, condition: GateSetting, comparison: ModelComparison, follows_time: bool) -> None:
         self.condition = condition
-        self.opponent = opponent
+        self.saved = SavedModel.load(condition.folder) if condition.folder else None
+        self._comparison = comparison
+        self._follows_time = follows_time
 
-    def require(self, model: SavedModel, rows: Dataset, chosen: Mask) -> None:
-        """Judge the model on the `chosen` rows, which it did not train on."""
+    def usable_rows(self, data: Dataset, chosen: Mask) -> Mask:
+        """Narrow the `chosen` rows to those that are new to the reference model. There must be some."""
+        if not self.saved:
+            return chosen
+        by_time = self._follows_time or self.saved.follows_time
+        usable = chosen & ~is_not_new(self.saved, data, self._comparison.task.rules.keeps_seen, by_time)
+        if not usable.any():
+            raise TooFewRows(
+                f"{self.condition} was trained on every test row of {data.name}, or on later ones. "
+                "Give rows that are newer than both models."
+            )
+        return usable
+
+    def require(self, model: SavedModel, data: Dataset, chosen: Mask) -> None:
+        """Raise UserError unless the model passes on the `chosen` rows, which it did not train on."""
         with step(f"Scoring {self.condition}"):
-            fresh = self.opponent.fresh(rows, chosen)
-            own, other, metric = self.opponent.meet(model, rows, fresh)
+            reference = self.saved or self._comparison.baseline(self.condition.target, model)
+            own, other, metric = self._comparison.score(model, reference, data, self.usable_rows(data, chosen))
             users = len(np.unique(own.users))
             if not own.has_enough_users or (users < MIN_USERS and not self.condition.needs_a_lead):
                 raise TooFewRows(
@@ -77,23 +97,24 @@ class Gate:
         note(verdict)
 
 
-def gates_of(settings: Config | EvaluateConfig, task: Task) -> list[Gate]:
+def gates_of(settings: Config | EvaluateConfig, task: Task, follows_time: bool) -> list[Gate]:
     """The gates that are set, but for a `must_match` on the command's own folder before that has a model."""
+    comparison = ModelComparison(task, task.metric(settings.search.metric), settings.data)
     gates = []
     for condition in gate_settings(settings, task):
         if condition.folder and condition.may_be_empty and not has_saved_model(condition.folder):
             note(f"{condition} passes, as that folder has no model yet.")
         else:
-            gates.append(Gate(condition, (Rival if condition.folder else Baseline)(condition, settings, task)))
+            gates.append(Gate(condition, comparison, follows_time))
     return gates
 
 
 def gate_of(config: Config, data: Dataset) -> SweepGate:
-    """The check of a sweep's winner. Make it before the search, as it refuses a rival that cannot be judged."""
-    gates = gates_of(config, config.task)
+    """The check of a sweep's winner. Make it before the search, as it refuses a reference model that cannot be judged."""
+    gates = gates_of(config, config.task, config.splitter.follows_time)
     for gate in gates:
         if gate.condition.folder:
-            gate.opponent.fresh(data.with_test_rows(), _is_tested(config, data))
+            gate.usable_rows(data.with_test_rows(), _is_tested(config, data))
 
     def require(result: SweepResult) -> None:
         tested_model = cache(lambda: _tested_model(result, data))
@@ -106,7 +127,7 @@ def gate_of(config: Config, data: Dataset) -> SweepGate:
 
 def require_as_scored(result: SweepResult) -> None:
     """The check of a sweep that may have no test rows, and so can only be judged by the scores that it has."""
-    for gate in gates_of(result.config, result.plan.task):
+    for gate in gates_of(result.config, result.plan.task, result.config.splitter.follows_time):
         if not gate.check_scores(result.scored):
             raise UserError(f"{gate.condition} cannot be judged on {result.title}. Give more data, or leave it out.")
 
@@ -115,13 +136,13 @@ def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
     """The saved winner has had the test rows, so the one that was tested is trained again."""
     inputs = prepare(result.config, data)
     winner = result.winner
-    tuned = Tuned(result.plan.recipe(winner.params), result.epochs, winner.scores, result.ranker)
+    tuned = TunedModel.of(result.config, result.plan, winner.params, result.epochs, winner.scores, result.ranker)
     with step("Refitting the tested model"), inputs.workers.start(inputs.folds, result.uid) as submit:
-        return train(tuned, submit, data, inputs.folds, result.config.split.tested_fold)
+        return tuned.train(submit, data, inputs.folds, result.config.split.tested_fold)
 
 
 def _is_tested(config: Config, data: Dataset) -> Mask:
     """Of `data.with_test_rows()`."""
-    chosen = np.arange(data.counts["ratings"]) >= len(data.ratings)
-    chosen[held_out(data, config.split, config.seed, config.data)] = True
+    chosen = np.arange(data.counts["ratings"]) >= len(data.interactions)
+    chosen[rows_tested(data, config.splitter, config.seed)] = True
     return chosen

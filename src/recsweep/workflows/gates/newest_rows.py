@@ -10,22 +10,23 @@ from recsweep.data.dataset import Dataset
 from recsweep.data.times import format_period, normalise_times
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
+from recsweep.serving.recipe import SavedRecipe
 from recsweep.serving.saved_model import SavedModel
-from recsweep.splitting.base import held_out
+from recsweep.splitting.apply import rows_tested
 from recsweep.splitting.settings import SplitSettings
+from recsweep.splitting.temporal import TemporalSplitter
 from recsweep.util.progress import note
 from recsweep.util.text import plural
 from recsweep.workflows.gates.data_change import DataChange
-from recsweep.workflows.gates.gate import Gate
-from recsweep.workflows.gates.reference_model import Rival, TooFewRows
+from recsweep.workflows.gates.gate import Gate, TooFewRows
 
 _NEARLY_ALL = 0.9
 
 
 def require_on_newest(
-    gates: Sequence[Gate], config: Config, data: Dataset, train: Callable[[Dataset], SavedModel], recipe: str
+    gates: Sequence[Gate], config: Config, data: Dataset, train: Callable[[Dataset], SavedModel], recipe: SavedRecipe
 ) -> None:
-    """Check each gate. `recipe` is the fingerprint of the settings, as the `origin` of a fitted model has it."""
+    """Check each gate. `train` trains the `recipe` on a data set."""
     for gate in gates:
         try:
             _require(gate, config, data, train)
@@ -39,28 +40,29 @@ def require_on_newest(
 
 
 def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset], SavedModel]) -> None:
-    """The last `split.test` of the rows are held out, but none that a rival has had: both then train up to one time."""
-    if data.times is None:
+    """The last `split.test` of the rows are held out, but none that a reference model has: both then train up to one time."""
+    times = data.interactions.times
+    if times is None:
         raise UserError(
             f"{gate.condition} is judged on the newest rows, and {data.name} has no times. Name them with "
             "data.columns.time=POSITION, or give newer rows as data.test_path."
         )
-    is_recent = np.zeros(len(data.ratings), bool)
-    is_recent[held_out(data, SplitSettings(name="temporal", folds=1, test=config.split.test), 0, config.data)] = True
-    is_held_out = data.times >= data.times[gate.opponent.fresh(data, is_recent)].min()
+    is_recent = np.zeros(len(data.interactions), bool)
+    is_recent[rows_tested(data, TemporalSplitter(SplitSettings(name="temporal", test=config.split.test)), 0)] = True
+    is_held_out = times >= times[gate.usable_rows(data, is_recent)].min()
     if is_held_out.all():
         raise TooFewRows(f"{gate.condition} cannot be judged: {data.name} has no older rows to train on. Give more.")
-    times = normalise_times(data.times)[is_held_out]
+    times = normalise_times(times)[is_held_out]
     note(
         f"For {gate.condition}, holding out {plural(len(times), 'row')}, from {format_period(times.min(), times.max())}."
     )
-    older = replace(data, ratings=data.ratings[~is_held_out], times=data.times[~is_held_out])
+    older = replace(data, interactions=data.interactions[~is_held_out])
     gate.require(train(older), data, is_held_out)
 
 
-def _is_nearly_the_same(gate: Gate, data: Dataset, reading: DataSettings, recipe: str) -> bool:
-    """Whether the rival is this model but for a few rows, as on a quiet night or when a night's job is run again."""
-    if not isinstance(gate.opponent, Rival) or gate.opponent.model.origin.get("recipe") != recipe:
+def _is_nearly_the_same(gate: Gate, data: Dataset, reading: DataSettings, recipe: SavedRecipe) -> bool:
+    """Whether the reference is this model but for a few rows, as on a quiet night or when a night's job is run again."""
+    if not gate.saved or gate.saved.recipe != recipe:
         return False
-    change = DataChange.since(gate.opponent.model, gate.condition.target, data, reading)
+    change = DataChange.since(gate.saved, gate.condition.target, data, reading)
     return change.kept >= _NEARLY_ALL and not change.fault

@@ -16,7 +16,7 @@ from recsweep.serving.saved_model import SavedModel
 from recsweep.util.hashing import fingerprint
 from recsweep.util.ownership import OwnedFiles
 from recsweep.util.progress import note, step
-from recsweep.workflows.steps.final_model import Tuned, as_saved
+from recsweep.workflows.steps.final_model import TunedModel
 from recsweep.workflows.steps.inputs import Inputs
 from recsweep.workflows.steps.ranker import fit_ranker
 from recsweep.workflows.steps.session import Refits, Session
@@ -42,22 +42,27 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
     final = _noted(session, origin)
     stored = _stored_model(files, of_model) if final else None
     if final and stored:
-        model = stored
+        if inputs.plan.adds_ranker == (stored.ranker is not None):
+            return final
+        scorer = stored.scorer
     else:
-        with step("Refitting and testing the winner"):
+        with step("Refitting and testing the best trial"):
             winner, refits = _first_to_refit(session, contenders)
             final = _first_test(final, Final(winner, _test_scores(refits.tested, inputs)))
-            tuned = Tuned(inputs.plan.recipe(winner.params), winner.epoch or 0, winner.scores)
-            model = as_saved(refits.whole, tuned, inputs.data, session.whole, origin=of_model)
         assessment = _TEST_SCORES.dump_python(final.tested)
         study.note(_NOTE, {"origin": origin, "winner": winner.number, "assessment": assessment})
-    wants_ranker = inputs.plan.adds_ranker
-    if wants_ranker != (model.ranker is not None):
-        with step("Tuning a ranker for the lists"):
-            model = replace(model, ranker=fit_ranker(session) if wants_ranker else None)
-    if model is not stored:
-        model.save(files)
+        scorer = refits.whole
+    replace(_packaged(session, final.winner, scorer), origin=of_model).save(files)
     return final
+
+
+def _packaged(session: Session, winner: Trial, scorer: Scorer) -> SavedModel:
+    """Make the model to save, with a ranker if the plan asks for one."""
+    inputs = session.inputs
+    with step("Tuning a ranker for the lists"):
+        ranker, tuned_ranker = fit_ranker(session) if inputs.plan.adds_ranker else (None, None)
+    tuned = TunedModel.of(inputs.config, inputs.plan, winner.params, winner.epoch or 0, winner.scores, tuned_ranker)
+    return tuned.package(scorer, ranker, inputs.data, session.whole)
 
 
 def _noted(session: Session, origin: dict[str, Any]) -> Final | None:
@@ -84,13 +89,9 @@ def _stored_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | Non
 
 
 def _all_failed(trials: Sequence[Trial], plan: Plan) -> UserError:
-    reason = trials[0].reason
-    remedy = "Search other values."
-    if "diverged" in reason and plan.task.ranks:
-        remedy = "Raise model.penalty, or lower optimizer.lr, where the model has them."
-    elif "diverged" in reason:
-        remedy = "Lower optimizer.lr, or model.lambda2 and model.theta where the model has them."
-    return UserError(f"All {len(trials)} trials failed. In the first, {reason}. {remedy}")
+    first = trials[0]
+    remedy = plan.learner(first.params).model.divergence_remedy if first.diverged else "Search other values."
+    return UserError(f"All {len(trials)} trials failed. In the first, {first.reason}. {remedy}")
 
 
 def _first_to_refit(session: Session, contenders: list[Trial]) -> tuple[Trial, Refits]:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
-from recsweep.config.schema import Config
+from recsweep.config.schema import Config, RunSettings
 from recsweep.models.base import Optimizer
 from recsweep.models.blend import FULL_WEIGHT, Blend, Member
 from recsweep.report.result import SweepResult
@@ -14,8 +13,11 @@ BLEND = "blend"
 _WEIGHTS = f"range(0,{2 * FULL_WEIGHT + 1},{FULL_WEIGHT // 10})"
 
 
-def blend_config(results: Mapping[str, SweepResult], like: Config) -> Config:
-    """`results` has the best first. It keeps its full weight, and the first trial gives the others the same."""
+def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config:
+    """Configure the sweep over the weights of these tuned models, of which the best comes first.
+
+    That model keeps its full weight, and the first trial gives the others the same.
+    """
     members = {re.sub(r"\W", "_", name): _member(result) for name, result in results.items()}
     model = Blend(
         _target_=f"{Blend.__module__}.{Blend.__name__}",
@@ -26,21 +28,11 @@ def blend_config(results: Mapping[str, SweepResult], like: Config) -> Config:
     )
     first, *others = (f"model.weights.{name}" for name in members)
     space = {first: [FULL_WEIGHT], **dict.fromkeys(others, _WEIGHTS)}
-    changes: dict[str, Any] = {
-        "model": model,
-        "optimizer": None,
-        "search": like.search.model_copy(update={"space": space, "sampler": "tpe", "checkpoints": ()}),
-        "weights": {},
-        "variants": {},
-        "learners": {},
-        "ties": {},
-        "arguments": None,
-        "figure": None,
-        "claims": (),
-        "what_if": None,
-        "study": like.study and f"{like.study}-{fingerprint(model.model_dump())}",  # other winners are another study
-    }
-    return like.model_copy(update=changes)
+    return run.for_model(
+        model,
+        search=run.search.model_copy(update={"space": space, "sampler": "tpe", "checkpoints": ()}),
+        study=run.study and f"{run.study}-{fingerprint(model.model_dump())}",  # other members make another study
+    )
 
 
 def _member(result: SweepResult) -> Member:

@@ -1,6 +1,5 @@
 """Rows that a saved model did not train on, as a part to score it on. They come with ids of their own."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,18 +9,20 @@ from recsweep.data.context import recode
 from recsweep.data.dataset import Dataset
 from recsweep.data.ids import indices_in
 from recsweep.data.interactions import Interactions, pairs_in_shape
+from recsweep.data.scale import Scale
 from recsweep.data.times import DAY, as_dates, is_date
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
 from recsweep.serving.saved_model import SavedModel
-from recsweep.splitting.base import unsplit
-from recsweep.splitting.folds import Folds, HeldOutSet
+from recsweep.splitting.apply import all_rows
+from recsweep.splitting.folds import Folds
+from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.arrays import Floats, Mask
 
 
 def in_model_indices(rows: Dataset, model: SavedModel) -> Interactions:
     """By the model's indices and codes. An id that is new to it is numbered on from its own."""
-    ratings = rows.ratings
+    ratings = rows.interactions
     users = indices_in(model.users, rows.users.ids)[ratings.users]
     items = indices_in(model.items, rows.items.ids)[ratings.items]
     if ratings.context is None or not model.context:
@@ -30,18 +31,18 @@ def in_model_indices(rows: Dataset, model: SavedModel) -> Interactions:
 
 
 def has_pair(model: SavedModel, rows: Interactions) -> Mask:
-    """Of `renumbered` rows, those whose user and item the model has had together."""
-    return pd.Index(rows.pairs()).isin(model.data.ratings.pairs())
+    """Of `in_model_indices` rows, those whose user and item the model has had together."""
+    return pd.Index(rows.pairs()).isin(model.data.interactions.pairs())
 
 
 def comparable_times(model: SavedModel, rows: Dataset) -> Floats | None:
     """The rows' times, if they can be compared with the model's cutoff."""
-    if model.newest is None or rows.times is None:
+    if model.training.cutoff is None or rows.interactions.times is None:
         return None
-    dates = as_dates(rows.times)
-    if (dates is not None) != is_date(model.period[1] if model.period else model.newest):
+    dates = as_dates(rows.interactions.times)
+    if (dates is not None) != is_date(model.period[1] if model.period else model.training.cutoff):
         return None
-    return rows.times if dates is None else dates
+    return rows.interactions.times if dates is None else dates
 
 
 def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
@@ -59,38 +60,41 @@ def is_not_new(model: SavedModel, rows: Dataset, keeps_seen: bool, by_time: bool
     is_known = has_pair(model, ratings)
     can_recur = repeats_count(rows, keeps_seen)
     times = comparable_times(model, rows)
-    if times is None or model.newest is None:
+    if times is None or model.training.cutoff is None:
         is_counted = can_recur and rows.kind == "log" and is_known.any()
         return _first_of_each_pair(model, ratings, is_known, rows.name) if is_counted else is_known
     if by_time or can_recur:
-        return (times <= model.newest) | (is_known & (not can_recur))
+        return (times <= model.training.cutoff) | (is_known & (not can_recur))
     return is_known | (times < model.period[0] - DAY) if model.period else is_known
 
 
-def held_out_set(model: SavedModel, rows: Interactions, seen_by: Sequence[SavedModel] = ()) -> HeldOutSet:
-    """Of `renumbered` rows. Its lists also leave out what users had in the data of the models `seen_by`."""
-    shape = model.rated.shape
-
-    def before() -> Interactions:
-        seen = model.data.ratings
-        for other in seen_by:
-            theirs = in_model_indices(other.data, model)
-            seen += theirs[pairs_in_shape(theirs.users, theirs.items, shape)]
-        return seen
-
-    return HeldOutSet(rows, model.training.scale, shape, before, lambda: model.training.counts, is_test=True)
+def relevance_scale(model: SavedModel, settings: DataSettings) -> Scale:
+    """Return the model's scale, with the command's `data.liked_above` if it has one."""
+    scale = model.training.scale
+    return scale if settings.liked_above is None else scale._replace(liked_above=settings.liked_above)
 
 
-def folds_of(model: SavedModel, reading: DataSettings) -> Folds:
-    """The rows that the model had, as folds for the baselines to train on."""
-    return replace(unsplit(model.data, 0, reading), scale=model.training.scale)
+def held_out_set(model: SavedModel, rows: Interactions, scale: Scale, other: SavedModel | None = None) -> HeldOutSet:
+    """Make a test set of rows in the model's indices. Its lists also leave out what users saw in `other`'s data."""
+    seen = None
+    if other:
+        seen = in_model_indices(other.data, model)
+        seen = seen[pairs_in_shape(seen.users, seen.items, model.training.shape)]
+    return HeldOutSet(rows, scale, model.histories, is_test=True, also_seen=seen)
+
+
+def folds_of(model: SavedModel, settings: DataSettings) -> Folds:
+    """Return the model's training data as folds, for the baselines to train on."""
+    rows = model.data.interactions
+    data = replace(model.data, interactions=rows[np.argsort(rows.pairs(), kind="stable")])  # whatever order was saved
+    return replace(all_rows(data, 0, settings, for_ranking=False), scale=relevance_scale(model, settings))
 
 
 def _first_of_each_pair(model: SavedModel, rows: Interactions, is_known: Mask, name: str) -> Mask:
     """Without times, only a log that has all of the model's events tells which are new: those past its counts."""
     known = rows[is_known]
-    had = model.rated[known.users, known.items]
-    if (known.totals(model.rated.shape) < model.rated * np.float32(0.999)).nnz:
+    had = model.histories.matrix[known.users, known.items]
+    if (known.totals(model.training.shape) < model.histories.matrix * np.float32(0.999)).nnz:
         raise UserError(
             f"In {name}, a repeat cannot be told from a row that the model trained on. "
             "Give times in both files, or give the whole log: the model's rows, and then the newer ones."

@@ -9,16 +9,15 @@ from recsweep.config.weights import inapplicable_weights
 from recsweep.data.dataset import Dataset
 from recsweep.errors import UserError
 from recsweep.ingest.item_graph import read_item_graph
-from recsweep.ingest.load import Frames, load
-from recsweep.ingest.reader import ExpectedSchema
+from recsweep.ingest.load import Frames, ParsedInput, load, read_input
+from recsweep.migrations.studies import has_unstratified_study
 from recsweep.models.base import Model
 from recsweep.models.weighted import HALF_LIFE
-from recsweep.search.identity import STRATIFIED, Identity, identity_of
-from recsweep.search.storage import open_storage
-from recsweep.search.study import stored_identities
+from recsweep.search.identity import Identity, identity_of
 from recsweep.search.workers import Workers
-from recsweep.splitting.base import split
-from recsweep.splitting.folds import Folds, HeldOutSet
+from recsweep.splitting.apply import all_rows, split_data
+from recsweep.splitting.folds import Folds
+from recsweep.splitting.held_out import HeldOutSet
 from recsweep.workflows.steps.memory_estimate import require_memory
 
 
@@ -35,14 +34,14 @@ class Inputs:
     test: HeldOutSet | None
 
 
-def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
-    """The data that these configurations share."""
+def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInput | None = None) -> Dataset:
+    """Load the data that these configurations share. `parsed` has its interactions, if they were read already."""
     config = configs[0]
     frames = frames or Frames()
     has_test = config.data.test_path is not None or frames.test is not None
-    if has_test and config.split.name != "given":
+    if has_test and not config.splitter.takes_test_file:
         raise UserError(f"split={config.split.name} would ignore the test ratings that you gave. Use split=given.")
-    if not has_test and config.split.name == "given":
+    if not has_test and config.splitter.takes_test_file:
         raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
     models = _models_of(configs)
     is_described = config.data.user_path or config.data.fields or frames.users is not None
@@ -57,16 +56,17 @@ def load_data(*configs: Config, frames: Frames | None = None) -> Dataset:
             "Use model=fm or lr on clicks or ratings, or leave it out."
         )
     require_device(config)
-    data = read_data(*configs, frames=frames)
-    return replace(data, stratified=True) if data.kind == "clicks" and not _has_plain_split(data, config) else data
+    data = complete_data(*configs, parsed=parsed or read_input(config.data, frames, any(map(needs_times, configs))))
+    return (
+        replace(data, stratified=True) if data.kind == "clicks" and not has_unstratified_study(data, config) else data
+    )
 
 
-def read_data(*configs: Config, frames: Frames | None = None, precedent: ExpectedSchema | None = None) -> Dataset:
-    """The same without the checks, for settings that a run has passed: a comparison's leader may not use them all."""
+def complete_data(*configs: Config, parsed: ParsedInput) -> Dataset:
+    """Complete the data with the attributes and item graphs that these models use, and check no setting."""
     config = configs[0]
     models = _models_of(configs)
-    with_attributes = any(model.uses_attributes for model in models)
-    data = load(config.data, frames, any(map(_needs_times, configs)), with_attributes, precedent)
+    data = load(parsed, config.data, with_attributes=any(model.uses_attributes for model in models))
     files = dict.fromkeys(file for model in models for file in model.graph_files)
     links = {file: read_item_graph(file, data.items.ids, config.data) for file in files}
     return replace(data, items=replace(data.items, links=links))
@@ -89,13 +89,19 @@ def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs
     if like:
         folds, test = like.folds, like.test
     else:
-        folds, test = split(data, config.split, config.seed, config.data)
+        folds, test = split_data(data, config.splitter, config.seed, config.data, plan.task.for_ranking)
     plan.task.check(folds, test)
     return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
 
 
-def _needs_times(config: Config) -> bool:
-    return config.split.name == "temporal" or HALF_LIFE in Plan(config, ratings=0).weights_in_use
+def needs_times(config: Config) -> bool:
+    """Tell whether the split or a half-life needs the times of the rows."""
+    return config.splitter.follows_time or HALF_LIFE in Plan(config, ratings=0).weights_in_use
+
+
+def unsplit(config: Config, data: Dataset) -> Folds:
+    """Return folds whose `training(None)` is every row of `data.path`."""
+    return all_rows(data, config.seed, config.data, config.task.for_ranking)
 
 
 def check_weights(names: Iterable[str], data: Dataset) -> None:
@@ -105,18 +111,10 @@ def check_weights(names: Iterable[str], data: Dataset) -> None:
 
 
 def check_kind(data: Dataset, config: Config) -> None:
-    if data.kind == "log" and not config.task.ranks:
+    if data.kind not in config.task.data_kinds:
         raise UserError(
             f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "
             "ranking model such as model=ials, or if a column holds ratings, name it with data.columns.rating."
-        )
-
-
-def _has_plain_split(data: Dataset, config: Config) -> bool:
-    """Clicks that 0.1.0 split at random stay so in that storage: its studies resume, and share one test set."""
-    with open_storage(config.storage) as storage:
-        return any(
-            each.get("data.hash") == data.digest and STRATIFIED not in each for each in stored_identities(storage)
         )
 
 

@@ -18,21 +18,22 @@ _BYTES_OF_LIBRARIES = {"numba": 120_000_000, "mlflow": 160_000_000, "torch": 500
 _BYTES_PER_RATING = 47  # its shuffled copy, and scoring the winner
 _BYTES_PER_RATING_PER_FOLD = 13
 _BYTES_PER_RATING_PER_WORKER = 50
-_BYTES_PER_CODE = 4  # of context, in each copy of a row
+_BYTES_PER_CODE = 4  # a context field or the position, in each copy of a row
 _BYTES_PER_TIME = 8
 _BYTES_PER_RATING_OF_HISTORIES = 16  # of each fold that lists are scored on
 
 
 def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
-    ratings = len(data.ratings)
+    ratings = len(data.interactions)
     items = len(data.items.ids) + sum(field.size for field in data.context)  # a value of context costs no more
     users = len(data.users.ids)
     models = [recipe.model.footprint(users, items, ratings) for recipe in plan.extreme_recipes()]
     in_memo = max(model.per_fold + _weightings_kept(plan) * model.per_weighting for model in models)
-    besides = _BYTES_PER_CODE * len(data.context) + (0 if data.times is None else _BYTES_PER_TIME)
+    has_times = data.interactions.times is not None
+    besides = _BYTES_PER_CODE * (len(data.context) + (has_times or plan.task.for_ranking)) + _BYTES_PER_TIME * has_times
     per_fold = in_memo
-    if plan.task.ranks:
-        per_fold += ratings * _BYTES_PER_RATING_OF_HISTORIES
+    if plan.task.for_ranking:
+        per_fold += ratings * (_BYTES_PER_RATING_OF_HISTORIES + besides)
     folds = per_fold * (plan.folds + plan.refits)
     folds += _rows_of_folds(plan, workers, ratings) * (_BYTES_PER_RATING_PER_FOLD + besides)
     remedy = plan.model.memory_remedy

@@ -1,79 +1,99 @@
-"""The ranker that orders the lists of a model of ratings or clicks: briefly tuned on one fold, and tested once."""
+"""The ranker that orders the lists of a rating or click model. It is tuned briefly, on one fold, and tested once."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
+from optuna.storages import InMemoryStorage
 from pydantic import TypeAdapter
 
-from recsweep.evaluation.results import Diverged, FoldResult, Recipe
-from recsweep.evaluation.stopping import Stopping
-from recsweep.evaluation.test_scores import TunedRanker, list_scores
-from recsweep.evaluation.training import validate
+from recsweep.config.optimizer import StoppingSection
+from recsweep.config.plan import Plan
+from recsweep.config.schema import Learner, RunSettings, Search
+from recsweep.evaluation.results import Recipe
+from recsweep.evaluation.test_scores import list_scores
 from recsweep.models import ranker_candidates
 from recsweep.models.weighted import WeightedModel
 from recsweep.scorers.base import Scorer
+from recsweep.search.driver import search
+from recsweep.search.study import Study
+from recsweep.serving.recipe import TunedRanker
 from recsweep.tasks.ranking import Ranking
 from recsweep.workflows.steps.session import Session
 
 _NOTE = "ranker"
-_TUNED = TypeAdapter(TunedRanker)
+_STORED = TypeAdapter(TunedRanker)
+_STOPPING = StoppingSection(epochs=ranker_candidates.EPOCHS, patience=ranker_candidates.PATIENCE)
 
 
-class _Tried(NamedTuple):
+class _Candidate(NamedTuple):
     model: WeightedModel
-    result: FoldResult
+    epochs: int
+    scores: dict[str, float]
 
 
-def fit_ranker(session: Session) -> Scorer:
-    """Tested and then trained on every row, as the winner is. What there is to say of it is noted in the study."""
+def fit_ranker(session: Session) -> tuple[Scorer, TunedRanker]:
+    """Tune the ranker, test it, and train it on every row. Its settings and scores are noted in the study."""
     inputs = session.inputs
-    task = Ranking(inputs.plan.task.rules)
-    model, result = _tuned(session, task)
-    refits = session.refit(_recipe(model, task, inputs.plan.seed), result.epoch)
+    model, epochs, validation = _tune(session)
+    refits = session.refit(_plan(inputs.config, [model]).recipe({}), epochs)
     tuned = TunedRanker(
         model=model.name,
         label=model.display_name,
         settings=model.model_dump(exclude={"target", "name", "svd_rank"}, exclude_unset=True),
-        epochs=result.epoch,
-        validation=result.scores,
-        test=list_scores(refits.tested, inputs.test, task.rules, floor=0) if inputs.test else None,
+        epochs=epochs,
+        validation=validation,
+        test=list_scores(refits.tested, inputs.test, inputs.plan.task.rules, 0) if inputs.test else None,
     )
-    session.study.note(_NOTE, _TUNED.dump_python(tuned))
-    return refits.whole
+    session.study.note(_NOTE, _STORED.dump_python(tuned))
+    return refits.whole, tuned
 
 
-def recipe_of(ranker: TunedRanker, beside: Recipe) -> Recipe:
-    return _recipe(ranker_candidates.ranker(ranker.model, **ranker.settings), Ranking(beside.task.rules), beside.seed)
+def ranker_recipe(ranker: TunedRanker, run: RunSettings) -> Recipe:
+    """Return the recipe that trains a tuned ranker again."""
+    return _plan(run, [ranker_candidates.ranker(ranker.model, **ranker.settings)]).recipe({})
 
 
 def noted_ranker(session: Session) -> TunedRanker:
-    return _TUNED.validate_python(session.study.noted(_NOTE))
+    """Return the ranker that `fit_ranker` noted in the study."""
+    return _STORED.validate_python(session.study.noted(_NOTE))
 
 
-def _tuned(session: Session, task: Ranking) -> _Tried:
-    """Where no list can be scored, the first on the shortlist stands."""
+def _tune(session: Session) -> _Candidate:
+    """Search small grids, each around the best of the last. If no list can be scored, the first candidate stands."""
     folds = session.inputs.folds
-    candidates = ranker_candidates.first_round(len(folds.ratings))
-    if not task.validation_users(folds, 0):
-        return _Tried(candidates[0], FoldResult({}, ranker_candidates.EPOCHS))
-    best = _best(session, task, candidates, [])
-    best = _best(session, task, ranker_candidates.other_widths(best.model), [best])
-    if session.inputs.config.split.name == "temporal" and folds.ratings.times is not None:
-        best = _best(session, task, ranker_candidates.with_ages(best.model), [best])
+    first_round = ranker_candidates.first_round(len(folds.interactions))
+    best = _Candidate(first_round[0], ranker_candidates.EPOCHS, {})
+    if not Ranking(session.inputs.plan.task.rules).validation_users(folds, 0):
+        return best
+    best = _improved(session, best, first_round)
+    best = _improved(session, best, ranker_candidates.other_widths(best.model))
+    if session.inputs.config.splitter.follows_time and folds.activity_end is not None:
+        best = _improved(session, best, ranker_candidates.with_ages(best.model))
     return best
 
 
-def _best(session: Session, task: Ranking, models: Sequence[WeightedModel], so_far: list[_Tried]) -> _Tried:
-    futures = [session.submit(validate, _recipe(model, task, session.inputs.plan.seed), 0) for model in models]
-    tried = list(so_far)
-    for model, future in zip(models, futures, strict=True):
-        with suppress(Diverged):
-            tried.append(_Tried(model, future.result()))
-    return max(tried, key=lambda each: each.result.scores[task.metrics[0].name])
+def _improved(session: Session, best: _Candidate, models: Sequence[WeightedModel]) -> _Candidate:
+    """Run these models as a grid, in a study that is not stored, and return the best candidate so far."""
+    if not models:
+        return best
+    plan = _plan(session.inputs.config, models)
+    study = Study(InMemoryStorage(), _NOTE, {}, plan)
+    search(plan, study, session.submit)
+    tried = [best, *(_Candidate(models[trial.number], trial.epoch or 0, trial.scores) for trial in study.trials)]
+    return max(tried, key=lambda each: each.scores.get(plan.metric.name, -1))
 
 
-def _recipe(model: WeightedModel, task: Ranking, seed: int) -> Recipe:
-    return Recipe(
-        model, None, Stopping(ranker_candidates.EPOCHS, ranker_candidates.PATIENCE), task, task.metrics[0], seed
+def _plan(run: RunSettings, models: Sequence[WeightedModel]) -> Plan:
+    """Plan a grid with one variant for each model, scored by nDCG on the first fold."""
+    learners = {str(number): Learner(model=model, optimizer=_STOPPING) for number, model in enumerate(models)}
+    config = run.for_model(
+        models[0],
+        optimizer=_STOPPING,
+        learners=learners,
+        search=Search(
+            space={"variant": list(learners)}, sampler="grid", parallel=len(models), cutoff=run.search.cutoff
+        ),
+        split=run.split.model_copy(update={"folds": 1}),
+        device="cpu",
     )
+    return Plan(config, ratings=0)

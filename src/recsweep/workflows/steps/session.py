@@ -17,14 +17,13 @@ from recsweep.search.storage import open_storage
 from recsweep.search.study import ABOUT, Study
 from recsweep.search.trials import Trial
 from recsweep.search.warm_start import copy_earlier_trials
-from recsweep.splitting.base import unsplit
 from recsweep.splitting.folds import Folds
 from recsweep.tracking.records import STUDY, RunRecord, parent_params, trial_record
 from recsweep.tracking.tracker import Tracker, tracked
 from recsweep.tracking.views import View
 from recsweep.util.files import relative_path
 from recsweep.util.progress import note
-from recsweep.workflows.steps.inputs import Inputs
+from recsweep.workflows.steps.inputs import Inputs, unsplit
 
 
 class Refits(NamedTuple):
@@ -74,7 +73,7 @@ class Session:
     def whole(self) -> Folds:
         """Folds with every row of `data.path`."""
         config = self.inputs.config
-        return unsplit(self.inputs.data, config.seed, config.data) if config.split.cuts_test else self.inputs.folds
+        return unsplit(config, self.inputs.data) if config.splitter.cuts_test else self.inputs.folds
 
     def refit(self, recipe: Recipe, epochs: int) -> Refits:
         tested = whole = self.submit(refit, recipe, self.inputs.config.split.tested_fold, epochs)

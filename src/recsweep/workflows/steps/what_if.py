@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from recsweep.config.claims import WhatIf
 from recsweep.config.compose import with_settings
-from recsweep.config.schema import Config, WhatIf
+from recsweep.config.schema import Config
 from recsweep.config.space import Params
 from recsweep.migrations.studies import stored_name
 from recsweep.paper.cells import Cell, Grid
@@ -51,7 +52,7 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
         "search.checkpoints": [],
         "search.space": space,
         "weights": {},
-        "earlier": _earlier_what_if(config),
+        "provenance.earlier": _earlier_what_if(config),
         "tracking.tags": {name: tag for name, tag in config.tracking.tags.items() if not name.startswith(JOB_TAG)},
     }
     companion = prepare(with_settings(config, changes), inputs.data, like=inputs)
@@ -65,8 +66,8 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
 
 
 def _earlier_what_if(config: Config) -> dict[int, str]:
-    if config.seed not in config.earlier:
+    if config.seed not in config.provenance.earlier:
         return {}
     with open_storage(config.storage) as storage:
-        earlier = find_study(storage, config.earlier[config.seed])
+        earlier = find_study(storage, config.provenance.earlier[config.seed])
     return {config.seed: earlier.notes[_NOTE]} if earlier and _NOTE in earlier.notes else {}

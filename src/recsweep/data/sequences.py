@@ -1,0 +1,54 @@
+"""Interactions grouped by user and sorted by time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recsweep.data.interactions import Interactions, pair_keys
+from recsweep.util.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Each user's interactions, oldest first. User u has the rows from `starts[u]` up to `starts[u + 1]`.
+
+    The other columns are those of `Interactions`.
+    """
+
+    starts: Ints
+    items: Ints
+    values: Floats
+    times: Floats | None = None
+    events: Ints | None = None
+
+    @classmethod
+    def of(cls, rows: Interactions, user_count: int) -> Self:
+        """Group interactions by user."""
+        positions = rows.numbered().positions
+        assert positions is not None
+        starts = np.append(0, np.cumsum(np.bincount(rows.users, minlength=user_count)))
+        return cls._of_rows(starts, rows, np.argsort(pair_keys(rows.users, positions)))
+
+    def __getitem__(self, users: Ints) -> Self:
+        """Select the sequences of these users. User -1 has an empty one."""
+        firsts = self.starts[users]
+        lengths = np.where(users < 0, 0, self.starts[users + 1] - firsts)
+        starts = np.append(0, np.cumsum(lengths))
+        return self._of_rows(starts, self, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths))
+
+    @property
+    def lengths(self) -> Ints:
+        """Each user's number of interactions."""
+        return np.diff(self.starts)
+
+    def interactions(self) -> Interactions:
+        """Return the same rows as a table, in which a row's user is the number of its sequence."""
+        users = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.lengths)
+        return Interactions(users, self.items, self.values, times=self.times, events=self.events)
+
+    @classmethod
+    def _of_rows(cls, starts: Ints, source: "Interactions | Sequences", rows: Ints) -> Self:
+        times = None if source.times is None else source.times[rows]
+        events = None if source.events is None else source.events[rows]
+        return cls(starts, source.items[rows], source.values[rows], times, events)

@@ -1,0 +1,49 @@
+"""Held-out interactions, with the histories that their users are scored from."""
+
+from dataclasses import dataclass, field
+
+from scipy import sparse
+
+from recsweep.data.counts import Counts
+from recsweep.data.histories import Histories
+from recsweep.data.interactions import Interactions
+from recsweep.data.scale import Scale
+from recsweep.util.arrays import Mask
+from recsweep.util.memo import Memo
+
+
+@dataclass(frozen=True)
+class HeldOutSet:
+    """A validation or test set.
+
+    Attributes:
+        interactions: The rows to predict, on the user's scale.
+        scale: That scale, which says which of them are relevant.
+        histories: The input of the scorer, for all the users of its training data.
+        is_test: Whether every user is scored. Validation may take a sample.
+        also_seen: Any interactions that lists must leave out, although the scorer is not given them.
+        memo: A cache for what does not depend on the scorer.
+    """
+
+    interactions: Interactions
+    scale: Scale
+    histories: Histories
+    is_test: bool
+    also_seen: Interactions | None = None
+    memo: Memo = field(default_factory=Memo)
+
+    @property
+    def liked(self) -> Mask:
+        """Which of the interactions are positive."""
+        return self.memo("liked", lambda: self.scale.liked(self.interactions.values))
+
+    @property
+    def counts(self) -> Counts:
+        """The number of training interactions of each user and of each item."""
+        return self.histories.training.counts
+
+    def seen(self) -> sparse.csr_array:
+        """Build a users x items matrix with an entry wherever the user has interacted with the item before."""
+        if not self.also_seen:
+            return self.histories.seen
+        return (self.histories.sequences.interactions() + self.also_seen).totals(self.histories.shape)

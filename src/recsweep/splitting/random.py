@@ -1,0 +1,71 @@
+"""Random splits with cross-validation folds: with a held-out test set, with a test file, or with no test set."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from recsweep.splitting.base import Split, Splitter, cut_in_order
+from recsweep.util.arrays import Ints, Mask
+
+if TYPE_CHECKING:
+    from recsweep.data.dataset import Dataset
+
+
+class HoldoutSplitter(Splitter):
+    """Hold a random share of the rows out for the test, and cross-validate on the rest."""
+
+    def split(self, data: "Dataset", random: np.random.Generator) -> Split:
+        """Shuffle the rows, unless `split.shuffle` says not to, and cut them."""
+        settings = self.settings
+        test_share = settings.test if self.cuts_test else 0.0
+        return cut_in_order(*self._shuffled(data, random), settings.folds, settings.validation, test_share)
+
+    def identity(self, data: "Dataset") -> dict[str, object]:
+        """Note that exact duplicates stay together, where the data has some."""
+        return {"split.duplicates": "together"} if self._duplicate_groups(data) is not None else {}
+
+    def _shuffled(self, data: "Dataset", random: np.random.Generator) -> tuple[Ints, Ints | None]:
+        """Return the rows in random order, and an ascending key that rows share if they must stay together.
+
+        In implicit feedback, those are all the rows of a pair: a repeat in training would hide the item from the
+        user's list. Under `data.seen=keep` they are a row and its exact duplicates, which would leak it.
+        """
+        interactions = data.interactions
+        shuffle = not data.is_ml100k if self.settings.shuffle is None else self.settings.shuffle
+        if not shuffle:
+            return np.arange(len(interactions)), None
+        if data.kind == "log" and not self.keeps_seen:
+            distinct, pair_of_row = np.unique(interactions.pairs(), return_inverse=True)
+            keys = random.permutation(len(distinct))[pair_of_row]
+        elif (groups := self._duplicate_groups(data)) is not None:
+            keys = random.permutation(groups.max() + 1)[groups]
+        else:
+            rows = random.permutation(len(interactions))
+            return rows[_stratified(interactions.values[rows] == 1)] if data.stratified else rows, None
+        rows = np.argsort(keys, kind="stable")
+        return rows, keys[rows]
+
+    def _duplicate_groups(self, data: "Dataset") -> Ints | None:
+        is_shuffled = self.settings.shuffle is not False
+        return data.duplicate_groups if is_shuffled and data.kind == "log" and self.keeps_seen else None
+
+
+class KFoldSplitter(HoldoutSplitter):
+    """Cross-validate on all the rows, with no test set."""
+
+    cuts_test: ClassVar[bool] = False
+
+
+class GivenSplitter(KFoldSplitter):
+    """Cross-validate on all the rows, and test on those of `data.test_path`."""
+
+    takes_test_file: ClassVar[bool] = True
+
+
+def _stratified(clicks: Mask) -> Ints:
+    """Return an order in which every stretch of rows has the same share of clicks, to within one row."""
+    places = np.empty(len(clicks))
+    for members in (clicks, ~clicks):
+        count = np.count_nonzero(members)
+        places[members] = (np.arange(count) + 0.5) / count
+    return np.argsort(places, kind="stable")
