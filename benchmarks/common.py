@@ -19,7 +19,7 @@ import psutil
 
 from recsweep.config.compose import train_config
 from recsweep.config.plan import Plan
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.errors import UserError
 from recsweep.ingest.load import load
 from recsweep.ingest.tables.tokenizer import split

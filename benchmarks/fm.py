@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from torchfm.model.fm import FactorizationMachineModel
 
 from benchmarks.common import Row, beside, folds_of, race, training
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 
 
 def run(overrides: list[str]) -> Iterator[Row]:

@@ -17,10 +17,7 @@ import psutil
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.config.plan import Plan
-from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Entities, Interactions, Scale, TrainingSet
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
 from recsweep.migrations.studies import stored_name

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import train_config
-from recsweep.data.counts import Counts
+from recsweep.data import Counts
 from recsweep.models.bfm import sampler as bfm_sampler
 from recsweep.models.bfm.draws import draw_block
 from recsweep.models.bfm.mean import PosteriorMean, Sample

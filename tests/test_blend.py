@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
-from recsweep.data.counts import Counts
-from recsweep.data.scale import IMPLICIT
+from recsweep.data import IMPLICIT, Counts
 from recsweep.models.ease import Ease
 from recsweep.models.ials import ImplicitAls
 from recsweep.models.spectral import Spectral

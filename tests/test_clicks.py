@@ -13,11 +13,8 @@ from scipy import sparse
 
 import recsweep
 from recsweep.config.compose import sweep_config
+from recsweep.data import Dataset, Entities, Interactions, Scale
 from recsweep.data.context import ContextField
-from recsweep.data.dataset import Dataset
-from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
 from recsweep.ingest.settings import DataSettings
 from recsweep.ingest.tables.tokenizer import split
 from recsweep.models.fm.machine import MachineObjective

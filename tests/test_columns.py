@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from recsweep.config.compose import sweep_config
-from recsweep.data.scale import Scale
+from recsweep.data import Scale
 from recsweep.search.identity import identity_of
 from recsweep.workflows.steps.inputs import prepare
 from tests.reading import CLEAN, HEADER, LOG, ROWS, dataset, frame, offered, question, read, rows_of, table, text

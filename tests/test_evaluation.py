@@ -6,19 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
+from recsweep.data import Entities, Interactions, Scale
 from recsweep.evaluation.intervals import bootstrap_interval, bootstrap_users, differences_from_first
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.stopping import EarlyStopper, Stopping
 from recsweep.evaluation.training import validate
 from recsweep.scorers.factors import Factors
 from recsweep.splitting.folds import Folds
-from recsweep.tasks import TASKS
+from recsweep.tasks import TASKS, Evaluation
 from recsweep.tasks.biases import ridge_biases
 from recsweep.tasks.list_evaluation import popularity_baseline
-from recsweep.tasks.metrics import Evaluation
 from tests.helpers import TINY, fitted, random_matrix, save, setup, task_named, training_set, validated
 
 MAE = task_named("rating").metric("mae")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from recsweep.config.compose import train_config
-from recsweep.data.scale import Scale
+from recsweep.data import Scale
 from recsweep.models.fm.machine import Machine, MachineObjective
 from tests import references
 from tests.helpers import TINY, planned, random_matrix, run_on, setup, summary, training_set, validated

@@ -17,7 +17,7 @@ from recsweep.ingest.item_graph import read_item_graph
 from recsweep.ingest.settings import DataSettings
 from recsweep.models.mf import MatrixFactorisation, custom_graphs
 from recsweep.search.identity import identity_of
-from recsweep.tasks.metrics import Evaluation
+from recsweep.tasks import Evaluation
 from recsweep.workflows.steps.inputs import load_data
 from tests import references
 from tests.helpers import (

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from recsweep.data.histories import TrainingInfo
-from recsweep.data.interactions import Interactions
+from recsweep.data import Interactions, TrainingInfo
 from recsweep.kernels import dense, small
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import compressed

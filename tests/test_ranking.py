@@ -10,9 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsweep
-from recsweep.data.entities import Entities
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import IMPLICIT
+from recsweep.data import IMPLICIT, Entities, Interactions
 from recsweep.errors import UserError
 from recsweep.scorers.factors import Factors
 from recsweep.splitting.folds import Folds

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from mlflow.exceptions import MlflowException
 
 import recsweep
-from recsweep.data.interactions import Interactions
+from recsweep.data import Interactions
 from recsweep.scorers.linear import Profiles
 from recsweep.serving.responses import answer
 from tests.helpers import everyones_lists, mlflow_model, save, shop, summary

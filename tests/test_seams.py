@@ -14,9 +14,8 @@ from recsweep.models.base import TrainingGoal
 from recsweep.scorers.base import Scorer, ScorerState
 from recsweep.scorers.registry import SCORERS
 from recsweep.scorers.top_n import Candidates, top_n
-from recsweep.tasks import TASKS
-from recsweep.tasks.base import Task
-from recsweep.tasks.metrics import Evaluation, Mean
+from recsweep.tasks import TASKS, Evaluation, Task
+from recsweep.tasks.metrics import Mean
 from tests import test_contract as contract
 from tests.helpers import mlflow_runs, save, saved, served, summary
 

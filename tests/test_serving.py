@@ -15,9 +15,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import recsweep
-from recsweep.data.counts import Counts
-from recsweep.data.histories import TrainingInfo
-from recsweep.data.scale import Scale
+from recsweep.data import Counts, Scale, TrainingInfo
 from recsweep.ingest.settings import Synthetic
 from recsweep.ingest.synthetic import generate
 from recsweep.rendering.blocks import Table

@@ -15,7 +15,7 @@ from recsweep.config.claims import Claim, Published
 from recsweep.evaluation.intervals import LEVEL, USER_GROUPS, jackknife_scores, user_variance
 from recsweep.paper.cells import Cell, Grid, Scores
 from recsweep.paper.verdicts import judge, judge_grid, judge_published
-from recsweep.tasks.metrics import Evaluation
+from recsweep.tasks import Evaluation
 from tests.helpers import task_named
 
 MAE = task_named("rating").metric("mae")

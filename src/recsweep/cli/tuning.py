@@ -26,7 +26,7 @@ def sweep(arguments: Sequence[str], command: str) -> None:
 
 
 def train(arguments: Sequence[str], command: str) -> None:
-    """A bare path is short for `from=PATH`."""
+    """Run `recsweep train`. A bare path is short for `from=PATH`."""
     arguments, only_shown = without_cfg(arguments)
     _run(train_config, [f"from={text}" if _is_path(text) else text for text in arguments], only_shown, command)
 

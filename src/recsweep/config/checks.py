@@ -10,8 +10,7 @@ from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner, Search
 from recsweep.config.space import MAX_TRIALS, Space
 from recsweep.errors import UserError, require_choice, suggest
-from recsweep.tasks import TASKS
-from recsweep.tasks.base import Task
+from recsweep.tasks import TASKS, Task
 
 _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.errors import UserError, suggest
-from recsweep.tasks.base import Task
-from recsweep.tasks.ranking import Ranking
+from recsweep.tasks import Ranking, Task
 from recsweep.util.files import expand_path
 
 GATES = ("must_beat", "must_match")

@@ -14,13 +14,12 @@ from recsweep.evaluation.stopping import Stopping
 from recsweep.models.base import Model
 from recsweep.models.plugins import source_digest
 from recsweep.models.weighted import HALF_LIFE, WEIGHTS, WeightedModel
-from recsweep.tasks.metrics import Metric
-from recsweep.tasks.ranking import separate_list_task
+from recsweep.tasks import Metric, separate_list_task
 from recsweep.util.settings import flatten
 from recsweep.util.version import code_version
 
 if TYPE_CHECKING:
-    from recsweep.data.dataset import Dataset
+    from recsweep.data import Dataset
 
 
 class Plan:

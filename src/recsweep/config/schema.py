@@ -15,8 +15,7 @@ from recsweep.models.plugins import metric_function, model_of_section
 from recsweep.splitting import SPLITTERS
 from recsweep.splitting.base import Splitter
 from recsweep.splitting.settings import SplitSettings
-from recsweep.tasks import TASKS
-from recsweep.tasks.base import Task
+from recsweep.tasks import TASKS, Task
 from recsweep.tasks.custom_metric import CustomMetric
 from recsweep.tasks.list_metrics import ListOptions
 from recsweep.util.settings import Address, Settings, flatten

@@ -1,6 +1,6 @@
 """What a data set has that a ranking model can weigh, by the setting that weighs it."""
 
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.data.times import as_dates
 
 

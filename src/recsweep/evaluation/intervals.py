@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.tasks import Evaluation, Metric
 from recsweep.util.arrays import Floats
 
 LEVEL = 0.05

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from recsweep.evaluation.stopping import Stopping
 from recsweep.models.base import Model, Optimizer
-from recsweep.tasks.base import Task
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric, Task
 
 _Key = TypeVar("_Key")
 Curve = dict[int, float]

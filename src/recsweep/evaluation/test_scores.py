@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recsweep.data.counts import Counts, look_up_counts
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Counts, TrainingSet
+from recsweep.data.counts import look_up_counts
 from recsweep.errors import UserError
 from recsweep.evaluation.intervals import Interval, bootstrap_interval, bootstrap_users
 from recsweep.evaluation.results import mean_scores
@@ -14,11 +14,9 @@ from recsweep.scorers.base import Scorer
 from recsweep.scorers.top_n import default_min_ratings
 from recsweep.splitting.folds import Folds
 from recsweep.splitting.held_out import HeldOutSet
-from recsweep.tasks.base import Task
+from recsweep.tasks import Evaluation, Metric, Task, separate_list_task
 from recsweep.tasks.list_evaluation import evaluate_lists
 from recsweep.tasks.list_metrics import ListOptions
-from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.tasks.ranking import separate_list_task
 from recsweep.util.arrays import Mask
 
 HEAVY_FROM = 20

@@ -20,7 +20,7 @@ from recsweep.models.base import Epoch, Run
 from recsweep.models.plugin_source import is_builtin
 from recsweep.scorers.base import Scorer
 from recsweep.splitting.folds import Folds
-from recsweep.tasks.metrics import Evaluation, Metric
+from recsweep.tasks import Evaluation, Metric
 from recsweep.util.arrays import Floats
 
 

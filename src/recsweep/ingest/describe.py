@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from recsweep.data.dataset import Dataset
-from recsweep.data.scale import Scale
+from recsweep.data import Dataset, Scale
 from recsweep.data.times import format_period, normalise_times
 from recsweep.ingest.reader import ParsedTable
 from recsweep.ingest.settings import DataSettings

@@ -3,7 +3,7 @@
 import pandas as pd
 from scipy import sparse
 
-from recsweep.data.entities import Entities
+from recsweep.data import Entities
 from recsweep.data.ids import look_up
 from recsweep.errors import UserError
 from recsweep.ingest import attributes, overlap

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from recsweep.data import pair_keys
 from recsweep.data.ids import look_up
-from recsweep.data.interactions import pair_keys
 from recsweep.errors import UserError
 from recsweep.ingest import overlap
 from recsweep.ingest.columns import id_columns, values

@@ -8,11 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recsweep.data import context
-from recsweep.data.dataset import Dataset
-from recsweep.data.entities import Entities
+from recsweep.data import Dataset, Entities, Interactions, context
 from recsweep.data.ids import indices_in
-from recsweep.data.interactions import Interactions
 from recsweep.data.times import in_seconds
 from recsweep.errors import UserError
 from recsweep.ingest import overlap, synthetic

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from recsweep.data.dataset import DataKind, Dataset, feedback_kind
-from recsweep.data.interactions import Interactions
+from recsweep.data import DataKind, Dataset, Interactions
+from recsweep.data.dataset import feedback_kind
 from recsweep.data.numbers import parse_numbers
 from recsweep.errors import UserError
 from recsweep.ingest.columns import checks, id_columns, values

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from recsweep.data import Histories, Interactions, Sequences
 from recsweep.data.dataset import feedback_kind
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions
-from recsweep.data.sequences import Sequences
 from recsweep.scorers.base import Scorer, sparse_from
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.linear import LinearScorer

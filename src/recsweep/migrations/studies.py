@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from recsweep.config.schema import Config
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.evaluation.results import TrainingFailed
 from recsweep.evaluation.training import validate
 from recsweep.search.identity import SOURCE, STRATIFIED, study_name

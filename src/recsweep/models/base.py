@@ -14,7 +14,7 @@ from recsweep.util.arrays import Floats
 from recsweep.util.settings import Settings
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
     from recsweep.scorers.base import Scorer
 
 Loss = Literal["squared", "logistic", "softmax"]

@@ -13,7 +13,7 @@ from recsweep.models.plugins import model_of_section
 from recsweep.util.settings import Settings
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
 
 FULL_WEIGHT = 100
 _BYTES_OF_SCORES = 1024  # for each item: four blocks of 64 users

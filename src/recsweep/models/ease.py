@@ -13,7 +13,7 @@ from recsweep.util.arrays import Floats
 if TYPE_CHECKING:
     from scipy import sparse
 
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
     from recsweep.util.memo import Memo
 
 

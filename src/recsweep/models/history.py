@@ -9,7 +9,7 @@ from recsweep.models.base import Epoch, Run
 from recsweep.models.weighted import WeightedModel
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
 
 
 class OwnHistory(WeightedModel):

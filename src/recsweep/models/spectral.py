@@ -10,7 +10,7 @@ from recsweep.models.base import MAX_FACTORS, Epoch, MemoryFootprint, Run
 from recsweep.models.weighted import WeightedModel
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
 
 
 class Spectral(WeightedModel):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recsweep.data.interactions import Interactions
+from recsweep.data import Interactions
 from recsweep.errors import UserError
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer

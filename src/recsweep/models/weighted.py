@@ -9,7 +9,7 @@ from recsweep.models.base import Model
 if TYPE_CHECKING:
     from scipy import sparse
 
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
     from recsweep.scorers.weighting import Weighting
     from recsweep.util.memo import Memo
 

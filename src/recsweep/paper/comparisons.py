@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from recsweep.config.claims import Claim
 from recsweep.paper.cells import Cell, grouped, in_order
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 from recsweep.util.text import format_params, format_value
 
 

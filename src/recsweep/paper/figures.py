@@ -14,7 +14,7 @@ from recsweep.config.claims import Figure
 from recsweep.paper.cells import Cell, Scores, grouped, in_order
 from recsweep.rendering.blocks import Picture, Table
 from recsweep.rendering.drawing import canvas, label_log_axis, legend_below, line_style, rendered, sideways, tick_label
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 from recsweep.util.files import csv_text
 from recsweep.util.text import format_value, printable, symbol
 

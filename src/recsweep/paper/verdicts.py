@@ -14,7 +14,7 @@ from recsweep.config.claims import Claim, Published
 from recsweep.evaluation.intervals import Interval, t_interval
 from recsweep.paper.cells import Cell, Grid
 from recsweep.paper.comparisons import Pair, absent_value, pairs_of
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 from recsweep.util.text import format_params, plural
 
 Decision = Literal["holds", "does not hold", "inconclusive"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from recsweep.config.space import Space
 from recsweep.search.trials import Trial, with_first_fold
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 from recsweep.util.arrays import Floats
 
 _MIN_TRIALS = 8

@@ -12,7 +12,7 @@ from recsweep.rendering.drawing import COLOURS, canvas, label_log_axis, legend_b
 from recsweep.report.importance import shares
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, with_first_fold
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 from recsweep.util.arrays import Floats
 from recsweep.util.files import slug
 from recsweep.util.text import excerpt, format_value, symbol

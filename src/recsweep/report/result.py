@@ -16,9 +16,8 @@ from recsweep.paper.findings import Findings
 from recsweep.paper.verdicts import Verdict
 from recsweep.search.trials import Trial, count_states
 from recsweep.serving.recipe import TunedRanker
-from recsweep.tasks.base import Task
+from recsweep.tasks import Metric, Task
 from recsweep.tasks.list_metrics import list_scores_in
-from recsweep.tasks.metrics import Metric
 
 OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
 

@@ -8,10 +8,8 @@ from recsweep.evaluation.results import mean_scores
 from recsweep.rendering.blocks import Block, Table
 from recsweep.report.result import OPTIMISTIC, ModelScores, SweepResult, lead_over
 from recsweep.report.tables import interval_text, score_text
-from recsweep.tasks.base import Task
+from recsweep.tasks import Metric, Ranking, Task, separate_list_task
 from recsweep.tasks.list_metrics import LIST_USERS, MIN_USERS, list_statistics
-from recsweep.tasks.metrics import Metric
-from recsweep.tasks.ranking import Ranking, separate_list_task
 from recsweep.util.text import format_params, plural
 
 _COLD_SHARE = 0.05

@@ -7,10 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.counts import Counts
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions, pairs_in_shape
-from recsweep.data.scale import Scale
+from recsweep.data import Counts, Histories, Interactions, Scale
+from recsweep.data.interactions import pairs_in_shape
 from recsweep.kernels.dense import STRIP
 from recsweep.util.arrays import Floats, Ints, Mask
 
@@ -110,11 +108,3 @@ def sparse_from(name: str, arrays: Mapping[str, Any], shape: tuple[int, int]) ->
     matrix = sparse.csr_array((arrays[f"{name}_values"], arrays[f"{name}_items"], arrays[f"{name}_starts"]), shape)
     matrix.check_format()
     return matrix
-
-
-def require_shapes(arrays: Mapping[str, Any], **shapes: tuple[int, ...]) -> None:
-    """Kernels trust their arguments, so a saved model's arrays are checked first."""
-    for name, shape in shapes.items():
-        array = arrays[name]
-        if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
-            raise ValueError(f"its ids and its {name} differ in number")

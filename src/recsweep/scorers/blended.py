@@ -8,8 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.counts import Counts
-from recsweep.data.histories import Histories
+from recsweep.data import Counts, Histories
 from recsweep.kernels.compiling import kernel
 from recsweep.scorers.base import KnownIds, Scorer, ScorerState
 from recsweep.scorers.top_n import Candidates, top_n_of_scores

@@ -5,9 +5,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
+from recsweep.data import Histories, Interactions, Scale
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, as_rows, load, splat, total
 from recsweep.scorers.base import ScorerState

@@ -8,10 +8,8 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.counts import Counts
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import MAX_SCORE, LinearMap, Scale
+from recsweep.data import Counts, Histories, Interactions, Scale
+from recsweep.data.scale import MAX_SCORE, LinearMap
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
 from recsweep.scorers.base import KnownIds, Scorer, ScorerState

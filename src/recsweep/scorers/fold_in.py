@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.scale import Scale
+from recsweep.data import Scale
 from recsweep.util.arrays import Floats, Mask
 
 _NEWTON_STEPS = 25

@@ -6,11 +6,10 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories
 from recsweep.kernels.dense import as_strips, times
-from recsweep.scorers.base import ScorerState, require_shapes, sparse_arrays, sparse_from
+from recsweep.scorers.base import ScorerState, sparse_arrays, sparse_from
 from recsweep.scorers.linear import ItemToItem
-from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 _ROUNDING = 1e-5  # of a row's largest score
@@ -94,13 +93,14 @@ class GraphFilter(ItemToItem):
         scores *= scales
         return scores
 
-    def _own_state(self) -> ScorerState:
-        return ScorerState(self.settings._asdict(), {"vectors": self.vectors, **sparse_arrays("profile", self.matrix)})
+    def state(self) -> ScorerState:
+        """Return what `restore` needs."""
+        return self._state(self.settings._asdict(), vectors=self.vectors, **sparse_arrays("profile", self.matrix))
 
     @classmethod
-    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
-        vectors = state.arrays["vectors"]
-        require_shapes(state.arrays, vectors=(shape[1], vectors.shape[-1]))
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved scorer."""
         matrix = sparse_from("profile", state.arrays, shape)
         settings = FilterSettings(*(state.values[name] for name in FilterSettings._fields))
-        return cls(weighting, matrix, Graph.of(matrix), vectors, settings)
+        shapes = {"vectors": (shape[1], state.arrays["vectors"].shape[-1])}
+        return cls._restore(state, shapes, matrix=matrix, graph=Graph.of(matrix), settings=settings)

@@ -5,10 +5,9 @@ from typing import ClassVar, Self
 
 from scipy import sparse
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories
 from recsweep.scorers.base import ScorerState
 from recsweep.scorers.linear import ItemToItem
-from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -26,9 +25,11 @@ class HistoryScorer(ItemToItem):
     def _weights_of(self, items: Ints) -> Floats:
         return sparse.eye_array(self.item_count, dtype="float32", format="csr")[items].toarray()
 
-    def _own_state(self) -> ScorerState:
-        return ScorerState({}, {})
+    def state(self) -> ScorerState:
+        """Return what `restore` needs."""
+        return self._state({})
 
     @classmethod
-    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
-        return cls(weighting, shape[1])
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved scorer."""
+        return cls._restore(state, {}, item_count=shape[1])

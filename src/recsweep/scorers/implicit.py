@@ -7,16 +7,13 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories
 from recsweep.kernels.compiling import kernel, subroutine
-from recsweep.kernels.dense import paired_products
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
 from recsweep.kernels.small import padded, product, ridge_solution
-from recsweep.scorers.base import ScorerState, require_shapes
-from recsweep.scorers.linear import LinearScorer
-from recsweep.scorers.similarity import cosines_with, unit_rows
-from recsweep.scorers.weighting import Weighting
+from recsweep.scorers.base import ScorerState
+from recsweep.scorers.linear import EmbeddingScorer
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -36,7 +33,7 @@ class _Ridge(NamedTuple):
 
 
 @dataclass
-class ImplicitFactors(LinearScorer):
+class ImplicitFactors(EmbeddingScorer):
     """score(u, i) = p[u]·q[i], where p[u] = A⁻¹·Σ_j X(u,j)·q[j], and so W(j,i) = q[j]·A⁻¹·q[i] for this user.
 
     A = Σ_j X(u,j)·q[j]·q[j]ᵀ + α0·QᵀQ + λ·(n + α0·items)·I. QᵀQ is diagonal, and `variances` is that diagonal.
@@ -44,13 +41,8 @@ class ImplicitFactors(LinearScorer):
 
     kind: ClassVar[str] = "implicit factors"
 
-    p: Floats
-    q: Floats
     variances: Floats
     penalties: Penalties
-
-    def similarities(self, item: int) -> Floats | None:
-        return cosines_with(self._unit, item)
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """The items with the largest positive terms of the sum."""
@@ -59,30 +51,14 @@ class ImplicitFactors(LinearScorer):
         return _largest_terms(profiles, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
 
     @cached_property
-    def _unit(self) -> Floats:
-        return unit_rows(self.q)
-
-    @cached_property
     def _shared_diagonal(self) -> Floats:
         penalty, unseen_weight, item_count = self.penalties
         return unseen_weight * (self.variances + penalty * item_count)
 
-    def scores(self, histories: Histories) -> Floats:
-        return self._user_factors(histories) @ self.q.T
-
-    def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
-        return paired_products(self._user_factors(histories), users, self.q, items)
-
-    def _user_factors(self, histories: Histories) -> Floats:
-        """Look up the trained users' factors, and fold the other users in with one exact solve each."""
-        if histories.is_training_data:
-            return self.p
-        p = self.p[histories.users]
-        if len(changed := np.flatnonzero(histories.needs_fold_in)):
-            matrix = self.weighting.of_histories(histories[changed])
-            for row, totals in enumerate(matrix @ self.q):
-                p[changed[row]] = np.linalg.solve(self._system(matrix, row), totals)
-        return p
+    def _fold_in(self, histories: Histories) -> Floats:
+        """Solve each user's ridge regression exactly."""
+        matrix = self.weighting.of_histories(histories)
+        return np.array([np.linalg.solve(self._system(matrix, n), row) for n, row in enumerate(matrix @ self.q)])
 
     def _system(self, matrix: sparse.csr_array, user: int) -> Floats:
         """A."""
@@ -91,18 +67,16 @@ class ImplicitFactors(LinearScorer):
         diagonal = self._shared_diagonal + self.penalties.penalty * len(seen)
         return (matrix.data[span] * seen.T) @ seen + np.diag(diagonal)
 
-    def _own_state(self) -> ScorerState:
-        return ScorerState(
-            {"penalties": self.penalties._asdict()}, {"p": self.p, "q": self.q, "variances": self.variances}
-        )
+    def state(self) -> ScorerState:
+        """Return what `restore` needs."""
+        return self._state({"penalties": self.penalties._asdict()}, p=self.p, q=self.q, variances=self.variances)
 
     @classmethod
-    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
-        arrays = state.arrays
-        users, items = shape
-        width = len(arrays["variances"])
-        require_shapes(arrays, p=(users, width), q=(items, width))
-        return cls(weighting, arrays["p"], arrays["q"], arrays["variances"], Penalties(**state.values["penalties"]))
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved scorer."""
+        width = len(state.arrays["variances"])
+        shapes = {"p": (shape[0], width), "q": (shape[1], width), "variances": (width,)}
+        return cls._restore(state, shapes, penalties=Penalties(**state.values["penalties"]))
 
 
 @kernel

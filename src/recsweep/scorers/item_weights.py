@@ -5,11 +5,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories
 from recsweep.kernels.dense import STRIP, times
-from recsweep.scorers.base import ScorerState, require_shapes
+from recsweep.scorers.base import ScorerState
 from recsweep.scorers.linear import ItemToItem
-from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
 
@@ -33,11 +32,12 @@ class ItemWeights(ItemToItem):
     def _weights_of(self, items: Ints) -> Floats:
         return self.weights[:, items].T
 
-    def _own_state(self) -> ScorerState:
-        return ScorerState({}, {"weights": self.weights})
+    def state(self) -> ScorerState:
+        """Return what `restore` needs."""
+        return self._state({}, weights=self.weights)
 
     @classmethod
-    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self:
-        items = shape[1]
-        require_shapes(state.arrays, weights=(items, items + -items % STRIP))
-        return cls(weighting, state.arrays["weights"])
+    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved scorer."""
+        _, items = shape
+        return cls._restore(state, {"weights": (items, items + -items % STRIP)})

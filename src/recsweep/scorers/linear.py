@@ -1,17 +1,21 @@
 """What the scorers share whose score is a sum over the user's history, so that each item's part in it is known."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories
 from recsweep.kernels.compiling import kernel
+from recsweep.kernels.dense import paired_products
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import keep_best
 from recsweep.scorers.base import Scorer, ScorerState, by_blocks
+from recsweep.scorers.similarity import cosines_with, unit_rows
 from recsweep.scorers.weighting import Weighting
 from recsweep.util.arrays import Floats, Ints
 
@@ -22,23 +26,53 @@ class LinearScorer(Scorer):
 
     weighting: Weighting
 
-    def state(self) -> ScorerState:
-        """Return the subclass's state, with the weighting."""
-        values, arrays, _ = self._own_state()
+    def _state(self, values: Mapping[str, Any], **arrays: Any) -> ScorerState:
+        """Add the weighting to a subclass's state."""
         return ScorerState({**values, "weighting": asdict(self.weighting)}, arrays)
 
     @classmethod
-    def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
-        """Rebuild the weighting, and leave the rest to the subclass."""
-        return cls._restored(Weighting(**state.values["weighting"]), state, shape)
+    def _restore(cls, state: ScorerState, shapes: Mapping[str, tuple[int, ...]], **others: Any) -> Self:
+        """Rebuild a subclass from the arrays named in `shapes`, which are checked first, as kernels trust them."""
+        arrays = {name: state.arrays[name] for name in shapes}
+        for name, array in arrays.items():
+            if array.shape != shapes[name] or array.dtype != np.float32 or not array.flags.c_contiguous:
+                raise ValueError(f"its ids and its {name} differ in number")
+        return cls(Weighting(**state.values["weighting"]), **arrays, **others)
+
+
+@dataclass
+class EmbeddingScorer(LinearScorer):
+    """A scorer with score(u, i) = p[u]·q[i]. A trained user's p is looked up, and any other user is folded in."""
+
+    p: Floats
+    q: Floats
+
+    def scores(self, histories: Histories) -> Floats:
+        """Multiply the users' factors with every item's."""
+        return self._user_factors(histories) @ self.q.T
+
+    def similarities(self, item: int) -> Floats | None:
+        """Return the cosines between the items' factors."""
+        return cosines_with(self._unit, item)
 
     @abstractmethod
-    def _own_state(self) -> ScorerState:
-        """Return what `_restored` needs."""
+    def _fold_in(self, histories: Histories) -> Floats:
+        """Compute the factors of these users from their histories."""
 
-    @classmethod
-    @abstractmethod
-    def _restored(cls, weighting: Weighting, state: ScorerState, shape: tuple[int, int]) -> Self: ...
+    @cached_property
+    def _unit(self) -> Floats:
+        return unit_rows(self.q)
+
+    def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
+        return paired_products(self._user_factors(histories), users, self.q, items)
+
+    def _user_factors(self, histories: Histories) -> Floats:
+        if histories.is_training_data:
+            return self.p
+        p = self.p[histories.users]
+        if len(changed := np.flatnonzero(histories.needs_fold_in)):
+            p[changed] = self._fold_in(histories[changed])
+        return p
 
 
 @dataclass

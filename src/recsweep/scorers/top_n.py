@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.counts import Counts
-from recsweep.data.histories import Histories
+from recsweep.data import Counts, Histories
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import TopN, keep_best

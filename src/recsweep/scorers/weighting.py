@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.histories import Histories, TrainingInfo
-from recsweep.data.interactions import Interactions
+from recsweep.data import Histories, Interactions, TrainingInfo, TrainingSet
 from recsweep.data.times import DAY
-from recsweep.data.training_set import TrainingSet
 from recsweep.util.arrays import Floats, Mask
 
 _MAX_HALVINGS = 20  # so that someone who has long been away still has a history

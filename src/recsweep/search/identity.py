@@ -14,7 +14,7 @@ from scipy import sparse
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config, Learner
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.migrations.class_paths import MOVED_CLASSES
 from recsweep.models.plugin_source import is_builtin
 from recsweep.models.plugins import source_digest

@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from recsweep.config.space import Params, Space
 from recsweep.evaluation.results import FoldResult
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 
 State = Literal["complete", "pruned", "failed"]
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}

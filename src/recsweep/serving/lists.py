@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions
+from recsweep.data import Histories, Interactions
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.top_n import Candidates, top_n
 from recsweep.serving.saved_model import SavedModel

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recsweep.data import Interactions
 from recsweep.data.context import Context, encode, encode_one
 from recsweep.data.ids import is_scalar, look_up
-from recsweep.data.interactions import Interactions
 from recsweep.errors import UserError, require_choice
 from recsweep.kernels.selection import best_in_rows
 from recsweep.scorers.base import Scorer

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recsweep.data.histories import Histories
+from recsweep.data import Histories, Scale, Sequences
 from recsweep.data.ids import look_up
 from recsweep.data.interactions import MAX_VALUE
-from recsweep.data.scale import Scale
-from recsweep.data.sequences import Sequences
 from recsweep.errors import UserError
 from recsweep.serving.saved_model import SavedModel
 from recsweep.util.arrays import Mask

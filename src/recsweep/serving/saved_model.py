@@ -15,13 +15,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from recsweep.data import IMPLICIT, Counts, DataKind, Dataset, Entities, Histories, Scale, Sequences, TrainingInfo
 from recsweep.data.context import ContextField
-from recsweep.data.counts import Counts
-from recsweep.data.dataset import DataKind, Dataset
-from recsweep.data.entities import Entities
-from recsweep.data.histories import Histories, TrainingInfo
-from recsweep.data.scale import IMPLICIT, Scale
-from recsweep.data.sequences import Sequences
 from recsweep.errors import UserError, first_line
 from recsweep.scorers.base import Scorer, ScorerState
 from recsweep.scorers.registry import NewerFormat, deserialise, serialise

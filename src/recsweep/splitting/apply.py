@@ -4,10 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from recsweep.data import IMPLICIT, Dataset, Interactions, Scale
 from recsweep.data.activity import end_of_activity
-from recsweep.data.dataset import Dataset
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import IMPLICIT, Scale
 from recsweep.data.times import as_dates, in_seconds
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings

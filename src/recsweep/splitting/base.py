@@ -11,7 +11,7 @@ from recsweep.splitting.settings import SplitSettings
 from recsweep.util.arrays import Floats, Ints, Mask
 
 if TYPE_CHECKING:
-    from recsweep.data.dataset import Dataset
+    from recsweep.data import Dataset
 
 
 class Fold(NamedTuple):

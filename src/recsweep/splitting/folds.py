@@ -6,13 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from recsweep.data.counts import Counts
-from recsweep.data.entities import Entities
-from recsweep.data.histories import Histories, TrainingInfo
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
-from recsweep.data.sequences import Sequences
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Counts, Entities, Histories, Interactions, Scale, Sequences, TrainingInfo, TrainingSet
 from recsweep.splitting.base import Fold
 from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.memo import Memo

@@ -4,10 +4,7 @@ from dataclasses import dataclass, field
 
 from scipy import sparse
 
-from recsweep.data.counts import Counts
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import Interactions
-from recsweep.data.scale import Scale
+from recsweep.data import Counts, Histories, Interactions, Scale
 from recsweep.util.arrays import Mask
 from recsweep.util.memo import Memo
 

@@ -8,7 +8,7 @@ from recsweep.splitting.base import Split, Splitter, cut_in_order
 from recsweep.util.arrays import Ints, Mask
 
 if TYPE_CHECKING:
-    from recsweep.data.dataset import Dataset
+    from recsweep.data import Dataset
 
 
 class HoldoutSplitter(Splitter):

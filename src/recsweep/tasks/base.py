@@ -10,8 +10,7 @@ from recsweep.tasks.list_metrics import ListOptions
 from recsweep.tasks.metrics import Evaluation, Metric
 
 if TYPE_CHECKING:
-    from recsweep.data.scale import Scale
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import Scale, TrainingSet
     from recsweep.scorers.base import Scorer
     from recsweep.splitting.folds import Folds
     from recsweep.splitting.held_out import HeldOutSet

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.models.base import TrainingGoal
 from recsweep.scorers.factors import Factors

@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.histories import Histories
-from recsweep.data.interactions import pair_keys
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Histories, TrainingSet, pair_keys
 from recsweep.scorers.base import Scorer
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.history import HistoryScorer

@@ -15,7 +15,7 @@ from recsweep.tasks.metrics import Metric
 from recsweep.util.text import plural
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
     from recsweep.scorers.base import Scorer
     from recsweep.splitting.folds import Folds
     from recsweep.splitting.held_out import HeldOutSet

@@ -12,8 +12,7 @@ from recsweep.tasks.pointwise import PointwiseTask
 from recsweep.util.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from recsweep.data.scale import Scale
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import Scale, TrainingSet
     from recsweep.splitting.folds import Folds
     from recsweep.splitting.held_out import HeldOutSet
 

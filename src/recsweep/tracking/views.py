@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from recsweep.tasks.metrics import Metric
+from recsweep.tasks import Metric
 
 
 @dataclass(frozen=True)

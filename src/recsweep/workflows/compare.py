@@ -10,7 +10,7 @@ import numpy as np
 from recsweep.config.best_yaml import BEST
 from recsweep.config.jobs import lineup_of
 from recsweep.config.schema import Config
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.evaluation.intervals import differences_from_first
 from recsweep.evaluation.results import mean_scores
 from recsweep.outputs.files import REPORT, SUMMARY, write_if_changed, write_page

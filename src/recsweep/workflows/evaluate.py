@@ -9,7 +9,7 @@ import numpy as np
 
 from recsweep.config.checks import check_metric
 from recsweep.config.schema import EvaluateConfig, task_of
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.data.times import format_time, normalise_times
 from recsweep.errors import UserError
 from recsweep.evaluation.test_scores import list_scores, score_test

@@ -9,7 +9,7 @@ from recsweep.config.best_yaml import BEST, best_text
 from recsweep.config.plan import Plan
 from recsweep.config.retraining import FitConfig
 from recsweep.config.schema import Config, EvaluateConfig
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged
 from recsweep.ingest.load import read_input

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from recsweep.config.schema import Config
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.outputs.files import REPORT, findings_names, write_findings, write_if_changed, write_page
 from recsweep.paper import verdict_text
 from recsweep.paper.findings import page_of

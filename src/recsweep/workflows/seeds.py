@@ -8,7 +8,7 @@ import pandas as pd
 
 from recsweep.config.schema import Config
 from recsweep.config.warm_start import save_arguments
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.evaluation.results import mean_scores
 from recsweep.outputs.files import REPORT, SUMMARY, findings_names, write_findings, write_if_changed, write_page
 from recsweep.paper import verdict_text

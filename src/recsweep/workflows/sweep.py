@@ -6,7 +6,7 @@ from typing import Any
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.migrations.studies import stored_name
 from recsweep.outputs.files import output_names, write_outputs
 from recsweep.outputs.folder import claim_folder, default_folder

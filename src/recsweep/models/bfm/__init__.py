@@ -7,7 +7,7 @@ from recsweep.models.base import Epoch, MemoryFootprint, Run
 from recsweep.models.bfm.settings import BfmSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
 
 
 class BayesianFactorisationMachine(BfmSettings):

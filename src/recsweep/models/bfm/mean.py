@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.data.counts import Counts
+from recsweep.data import Counts
 from recsweep.scorers.factors import Factors
 from recsweep.util.arrays import Floats, Ints, Mask
 

@@ -13,8 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.entities import Entities
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Entities, TrainingSet
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.models.base import Epoch, Run
 from recsweep.models.bfm.draws import Block, Priors, draw_block

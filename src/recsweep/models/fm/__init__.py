@@ -7,7 +7,7 @@ from recsweep.models.base import Epoch, MemoryFootprint, Optimizer, Run
 from recsweep.models.fm.settings import FmSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
 
 
 class FactorisationMachine(FmSettings):

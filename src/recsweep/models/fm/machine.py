@@ -8,8 +8,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsweep.data.entities import Entities
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Entities, TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.settings import FmSettings
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train

@@ -13,8 +13,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsweep.data.interactions import Interactions
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Interactions, TrainingSet
 from recsweep.models.base import Epoch, Run
 from recsweep.models.fm.machine import Features, Machine
 from recsweep.models.fm.settings import FmSettings
@@ -113,7 +112,7 @@ class SoftmaxObjective(Objective):
         _, described = self.machine.reduce(self.users)
         y = to_numpy(self._history_vectors) * self.in_histories[:, None]
         p = to_numpy(self._pooled()) + described
-        return PooledFactors(self.weighting, item_bias, p, q, y, usual=described[self.trained_users].mean(axis=0))
+        return PooledFactors(self.weighting, p, q, item_bias, y, usual=described[self.trained_users].mean(axis=0))
 
     @property
     def _history_vectors(self) -> Tensor:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.kernels.compiling import kernel, subroutine
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.vectors import LANES, load, splat, store, total, zero_rows

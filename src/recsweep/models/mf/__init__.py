@@ -7,7 +7,7 @@ from recsweep.models.base import Epoch, MemoryFootprint, Optimizer, Run
 from recsweep.models.mf.settings import EXACT_CELLS, MfSettings
 
 if TYPE_CHECKING:
-    from recsweep.data.training_set import TrainingSet
+    from recsweep.data import TrainingSet
     from recsweep.models.mf.graph import Graph
 
 

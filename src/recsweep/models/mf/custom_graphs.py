@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.errors import UserError
 from recsweep.kernels.products import sparse_best
 from recsweep.models.mf.graph import Graph, cached_graph

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from recsweep.data.interactions import Interactions
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import Interactions, TrainingSet
 from recsweep.kernels.products import dense_entries, sparse_best
 from recsweep.kernels.selection import best_in_rows
 from recsweep.models.mf.settings import EXACT_CELLS

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.kernels.vectors import as_rows
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsweep.data.training_set import TrainingSet
+from recsweep.data import TrainingSet
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.vectors import LANES, NARROW, if_wide, load, splat, store, total, zero_rows
 from recsweep.models.mf.graph import Graph

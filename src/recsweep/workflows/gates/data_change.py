@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from recsweep.data.dataset import Dataset
-from recsweep.data.interactions import Interactions, pair_keys
+from recsweep.data import Dataset, Interactions, pair_keys
 from recsweep.data.times import format_period, format_time, normalise_times
 from recsweep.errors import UserError
 from recsweep.ingest.overlap import is_on_another_scale

@@ -8,14 +8,14 @@ import numpy as np
 
 from recsweep.config.gate import GateSetting, gate_settings
 from recsweep.config.schema import Config, EvaluateConfig
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.errors import UserError
 from recsweep.evaluation.intervals import Lead
 from recsweep.report.result import ModelScores, SweepResult, lead_over
 from recsweep.report.scores import lead_sentence
 from recsweep.serving.saved_model import SavedModel, has_saved_model
 from recsweep.splitting.apply import rows_tested
-from recsweep.tasks.base import Task
+from recsweep.tasks import Task
 from recsweep.tasks.list_metrics import MIN_USERS
 from recsweep.util.arrays import Mask
 from recsweep.util.progress import note, step

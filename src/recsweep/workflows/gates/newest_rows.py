@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recsweep.config.schema import Config
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.data.times import format_period, normalise_times
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings

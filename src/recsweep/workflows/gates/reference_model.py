@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsweep.data import Dataset, Scale
 from recsweep.data.counts import look_up_counts
-from recsweep.data.dataset import Dataset
-from recsweep.data.scale import Scale
 from recsweep.ingest.settings import DataSettings
 from recsweep.serving.saved_model import SavedModel
-from recsweep.tasks.base import Task
+from recsweep.tasks import Evaluation, Metric, Ranking, Task, separate_list_task
 from recsweep.tasks.list_evaluation import evaluate_lists
-from recsweep.tasks.metrics import Evaluation, Metric
-from recsweep.tasks.ranking import Ranking, separate_list_task
 from recsweep.util.arrays import Mask
 from recsweep.workflows.steps.held_out import folds_of, has_pair, held_out_set, in_model_indices, relevance_scale
 

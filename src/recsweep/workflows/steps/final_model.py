@@ -7,8 +7,8 @@ from typing import Self
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.config.space import Params
+from recsweep.data import Dataset
 from recsweep.data.activity import active_period
-from recsweep.data.dataset import Dataset
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.training import refit
 from recsweep.scorers.base import Scorer

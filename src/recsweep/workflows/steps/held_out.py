@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from recsweep.data import Dataset, Interactions, Scale
 from recsweep.data.context import recode
-from recsweep.data.dataset import Dataset
 from recsweep.data.ids import indices_in
-from recsweep.data.interactions import Interactions, pairs_in_shape
-from recsweep.data.scale import Scale
+from recsweep.data.interactions import pairs_in_shape
 from recsweep.data.times import DAY, as_dates, is_date
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.config.weights import inapplicable_weights
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.errors import UserError
 from recsweep.ingest.item_graph import read_item_graph
 from recsweep.ingest.load import Frames, ParsedInput, load, read_input

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.schema import Config, Tracking
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.outputs.folder import claim_folder, default_folder
 from recsweep.outputs.manifest import RunManifest, StudyReference
 from recsweep.paper.findings import Findings

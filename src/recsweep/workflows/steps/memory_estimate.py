@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from recsweep.config.plan import Plan
 from recsweep.config.space import Space
-from recsweep.data.dataset import Dataset
+from recsweep.data import Dataset
 from recsweep.models import ranker_candidates
 from recsweep.models.weighted import WEIGHTS, WeightedModel
 from recsweep.search.workers import Workers

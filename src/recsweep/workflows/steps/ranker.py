@@ -17,7 +17,7 @@ from recsweep.scorers.base import Scorer
 from recsweep.search.driver import search
 from recsweep.search.study import Study
 from recsweep.serving.recipe import TunedRanker
-from recsweep.tasks.ranking import Ranking
+from recsweep.tasks import Ranking
 from recsweep.workflows.steps.session import Session
 
 _NOTE = "ranker"
