@@ -19,7 +19,8 @@ _SAME_WORK = ("model=bfm", "model.embed_dim=10", "model.samples=195", "model.bur
 def run(overrides: list[str]) -> Iterator[Row]:
     folds = folds_of(*overrides)
     data = folds.training(0)
-    test = folds.validation(0).ratings
+    validation = folds.validation(0)
+    test = validation.interactions
     groups = feature_groups(train_config(_SAME_WORK).model, data)
     sides = [sparse.csr_matrix(sparse.hstack(side), dtype=np.float64) for side in groups]
     shapes = [group.shape[1] for side in groups for group in side]
@@ -42,7 +43,7 @@ def run(overrides: list[str]) -> Iterator[Row]:
     def rmse(predictions: np.ndarray) -> str:
         return f"{np.sqrt(np.mean((predictions - test.values) ** 2)):.4f}"
 
-    our_rmse = rmse(fitted[-1].predict(test.users, test.items, folds.scale))
+    our_rmse = rmse(fitted[-1].predict(validation.histories, test, folds.scale))
     peer_rmse = rmse(machine.predict(None, blocks(test.users, test.items)).clip(1, 5))
     measured = f"{beside('ours', ours, 'myFM', peer)}; RMSE: ours {our_rmse}, myFM {peer_rmse}"
     yield Row("The Bayesian FM, against myFM", measured, peer / ours, 2, True)

@@ -21,11 +21,11 @@ from recsweep.config.compose import train_config
 from recsweep.config.plan import Plan
 from recsweep.data import TrainingSet
 from recsweep.errors import UserError
-from recsweep.ingest.load import load
-from recsweep.ingest.tables.tokenizer import split
 from recsweep.models.base import Epoch, Run
 from recsweep.scorers.base import Scorer
+from recsweep.splitting.apply import split_data
 from recsweep.splitting.folds import Folds
+from recsweep.workflows.steps.inputs import load_data
 
 ROOT = Path(__file__).parents[1]
 RELEASE = "0.1.0"
@@ -59,7 +59,7 @@ def beside(name: str, seconds: float, other: str, other_seconds: float) -> str:
 def folds_of(*overrides: str) -> Folds:
     """Five folds of everything. On ML-100K they are the official ones."""
     config = train_config(["split=kfold", "split.shuffle=false", *overrides])
-    return split(load(config.data), config.split, config.seed, config.data)[0]
+    return split_data(load_data(config), config.splitter, config.seed, config.data, config.task.for_ranking)[0]
 
 
 def training(data: TrainingSet, *overrides: str) -> Callable[[], Iterator[Epoch]]:

@@ -24,7 +24,7 @@ def prepared(overrides: list[str]) -> list[tuple]:
     result = []
     for fold in range(folds.count):
         training = folds.training(fold).ratings
-        test = folds.validation(fold).ratings
+        test = folds.validation(fold).interactions
         data = cornac.data.Dataset.from_uir(list(zip(training.users, training.items, training.values, strict=True)))
         users = np.array([data.uid_map.get(user, -1) for user in test.users])
         items = np.array([data.iid_map.get(item, -1) for item in test.items])

@@ -68,10 +68,12 @@ def _peer_trial(kind: type[irspack.BaseRecommender], inputs: Inputs) -> tuple[fl
     """On two threads, with the same training rows and the same sample of users, in a study in memory."""
     data = inputs.folds.training(0)
     part = inputs.folds.validation(0)
-    scored = relevant_items(part, keeps_seen=False, max_users=VALIDATION_USERS).users
+    scored = relevant_items(part, keeps_seen=False, max_users=VALIDATION_USERS).histories.users
     order = np.concatenate([scored, np.setdiff1d(np.arange(data.shape[0]), scored)])
     matrix = sparse.csr_matrix(data.ratings.matrix(data.shape)[order])
-    evaluator = irspack.Evaluator(sparse.csr_matrix(part.ratings.matrix(data.shape)[scored]), cutoff=10, n_threads=2)
+    evaluator = irspack.Evaluator(
+        sparse.csr_matrix(part.interactions.matrix(data.shape)[scored]), cutoff=10, n_threads=2
+    )
     threads = {"n_threads": 2} if kind is irspack.IALSRecommender else {}
     logger = logging.getLogger(__name__)
     optuna.logging.set_verbosity(logging.WARNING)

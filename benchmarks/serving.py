@@ -32,7 +32,7 @@ def _against_implicit(ours: Recommender) -> Row:
     saved = ours.model
     peer = AlternatingLeastSquares()
     peer.user_factors, peer.item_factors = saved.scorer.p, saved.scorer.q
-    seen = sparse.csr_matrix(saved.rated)
+    seen = sparse.csr_matrix(saved.histories.matrix)
     batches = np.array_split(np.arange(seen.shape[0]), seen.shape[0] // _BATCH)
 
     def theirs(blas_threads: int | None) -> None:

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,13 @@ def empty_databases(tmp_path_factory):
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RECSWEEP_DATA", str(tmp_path / "cache"))
+    before = set(sys.modules)
+    yield
+    new = {name: sys.modules[name] for name in sys.modules.keys() - before}
+    plugins = {name.partition(".")[0] for name, module in new.items() if str(tmp_path) in repr(module)} - before
+    for name in new:  # the next test has plug-ins of the same names
+        if name.partition(".")[0] in plugins:
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -17,14 +19,19 @@ import psutil
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
 from recsweep.config.plan import Plan
-from recsweep.data import Entities, Interactions, Scale, TrainingSet
+from recsweep.data import Counts, Entities, Histories, Interactions, Scale, Sequences, TrainingInfo
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
+from recsweep.ingest.settings import DataSettings
 from recsweep.migrations.studies import stored_name
 from recsweep.models.base import Run
+from recsweep.splitting import SPLITTERS
+from recsweep.splitting.apply import split_data
+from recsweep.splitting.folds import Folds
+from recsweep.splitting.settings import SplitSettings
 from recsweep.tasks import TASKS
 from recsweep.tasks.list_metrics import ListOptions
-from recsweep.workflows.steps.final_model import Tuned, as_saved
+from recsweep.workflows.steps.final_model import TunedModel
 from recsweep.workflows.steps.inputs import load_data, prepare
 from recsweep.workflows.steps.session import open_session
 
@@ -64,9 +71,9 @@ def fitted(recipe, inputs, epochs):
     return refit(inputs.folds, threading.Event(), recipe, None, epochs)
 
 
-def as_model(scorer, recipe, inputs, validation):
+def as_model(scorer, inputs, validation):
     """Of a scorer that was trained on all the folds."""
-    return as_saved(scorer, Tuned(recipe, 0, validation), inputs.data, inputs.folds)
+    return TunedModel.of(inputs.config, inputs.plan, {}, 0, validation).package(scorer, None, inputs.data, inputs.folds)
 
 
 def searched(*overrides):
@@ -93,7 +100,38 @@ def training_set(matrix, users=None, items=None):
         Entities([str(n) for n in range(size)], fields or {})
         for size, fields in zip(matrix.shape, (users, items), strict=True)
     )
-    return TrainingSet(ratings, ratings.values > 3, *sides, Scale(1, 5, 3))
+    return Folds(ratings, [], Scale(1, 5, 3), *sides).training(None)
+
+
+def blank_histories(users, items):
+    """Trained users of whom nothing else is known, for scorers that only look their users up."""
+    nothing = Sequences(np.zeros(users + 1, int), np.empty(0, np.int32), np.empty(0, np.float32))
+    return Histories.of_all_users(TrainingInfo(Scale(1, 5, 3), Counts(np.ones(users), np.ones(items)), lambda: nothing))
+
+
+def as_new_users(histories, training=None):
+    """The same interactions, from users that were not trained on."""
+    return Histories(training or histories.training, np.full(len(histories), -1, np.int32), histories.sequences)
+
+
+def predicted(scorer, histories, users, items, scale=None):
+    pairs = Interactions(users, items, np.zeros(len(users), np.float32))
+    return scorer.predict(histories, pairs, scale or histories.training.scale)
+
+
+def split_by(data, seed=0, **settings):
+    """The folds and the test set, under the given `split` settings."""
+    splitter = SPLITTERS[settings["name"]](SplitSettings(**settings))
+    return split_data(data, splitter, seed, DataSettings(name="file"), for_ranking=False)
+
+
+def restart_python():
+    """Forget the plug-ins that were imported from the working directory, as a new process would."""
+    local = {path.stem for path in Path().glob("*.py")} | {path.parent.name for path in Path().glob("*/*.py")}
+    for name in [name for name in sys.modules if name.partition(".")[0] in local]:
+        del sys.modules[name]
+    for cache in [*Path().glob("__pycache__"), *Path().glob("*/__pycache__")]:
+        shutil.rmtree(cache)
 
 
 def random_matrix(seed, users=12, items=9, density=0.5):
@@ -222,3 +260,11 @@ def mlflow_model(model_uri):
         yield mlflow.pyfunc.load_model(model_uri)
     finally:
         sys.path[:] = path  # loading puts the model's copy of recsweep first
+
+
+def imported_by(*arguments):
+    script = "import sys; from recsweep.cli.main import main; assert not main(sys.argv[1:]); print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    *shown, modules = ran.stdout.splitlines()
+    return shown, set(modules.split())

@@ -16,20 +16,17 @@ from tests.helpers import ROOT
 
 
 @contextmanager
-def forked(*arguments, log="command.log", environment=None, die_at=None, patches=None):
+def forked(*arguments, log="command.log", environment=None, die_at=None):
     """It leads a process group, which is ended afterwards. Its output goes to `log`.
 
     `die_at` is a dotted name and a number: the process is killed outright on entering that call.
-    `patches` has values by dotted name.
     """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tests.warm_up"])
     with mock.patch.dict(os.environ, PYTHONPATH=str(ROOT)):
         multiprocessing.forkserver.ensure_running()
     Path(log).touch()
-    process = context.Process(
-        target=_run, args=(arguments, log, os.environ | (environment or {}), die_at, patches or {})
-    )
+    process = context.Process(target=_run, args=(arguments, log, os.environ | (environment or {}), die_at))
     process.start()
     try:
         yield process
@@ -56,7 +53,7 @@ def stored_trials():
         return database.execute("SELECT count(*) FROM trials").fetchone()[0]
 
 
-def _run(arguments, log, environment, die_at, patches):
+def _run(arguments, log, environment, die_at):
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)
@@ -64,8 +61,6 @@ def _run(arguments, log, environment, die_at, patches):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(output.fileno(), stream.fileno())
             stream.reconfigure(encoding=environment.get("PYTHONIOENCODING"), errors=stream.errors)
-    for name, value in patches.items():
-        mock.patch(name, value).start()
     if die_at:
         _die_at(*die_at)
     run(arguments)

@@ -12,7 +12,7 @@ import xlwt
 
 from recsweep.config.compose import sweep_config
 from recsweep.errors import UserError
-from recsweep.ingest.load import load
+from recsweep.ingest.load import load, read_input
 
 ROWS = [("Zoë", "0043", 4.5), ("43", "12345678X", 0.0), ("NA", "43", 3.0), ("Zoë", "café", 2.5), ("null", "0043", 5.0)]
 HEADER = ("user", "item", "rating")
@@ -46,11 +46,15 @@ def dataset(content, *overrides, name="ratings.txt"):
     if content is not None:
         write(name, content)
     config = sweep_config(["data=file", f"data.path={name}", *overrides])
-    return load(config.data, timed=config.splitter.follows_time, with_attributes=config.model.attributes)
+    return load(
+        read_input(config.data, timed=config.splitter.follows_time),
+        config.data,
+        with_attributes=config.model.attributes,
+    )
 
 
 def rows_of(data):
-    triples = zip(data.ratings.users, data.ratings.items, data.ratings.values, strict=True)
+    triples = zip(data.interactions.users, data.interactions.items, data.interactions.values, strict=True)
     return [(data.users.ids[user], data.items.ids[item], value) for user, item, value in triples]
 
 

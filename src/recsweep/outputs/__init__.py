@@ -1,0 +1,1 @@
+"""Output folders: the files in them, and which job may replace those."""
