@@ -1,1 +1,1 @@
-"""Reproducing a paper: grids of settings, the claims about them, their verdicts and their figures."""
+"""Reproducing a paper: hyperparameter grids, claims about their results, verdicts and figures."""

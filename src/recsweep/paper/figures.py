@@ -1,4 +1,4 @@
-"""A grid's figure, as PNG, PDF and SVG, with its numbers as CSV and LaTeX."""
+"""A grid's figure as PNG, PDF and SVG, and its numbers as CSV and LaTeX."""
 
 import math
 import textwrap
@@ -13,7 +13,7 @@ import pandas as pd
 from recsweep.config.claims import Figure
 from recsweep.paper.cells import Cell, Scores, grouped, in_order
 from recsweep.rendering.blocks import Picture, Table
-from recsweep.rendering.drawing import canvas, label_log_axis, legend_below, line_style, rendered, sideways, tick_label
+from recsweep.rendering.drawing import canvas, label_log_axis, legend_below, line_style, rendered, tick_label
 from recsweep.tasks import Metric
 from recsweep.util.files import csv_text
 from recsweep.util.text import format_value, printable, symbol
@@ -28,7 +28,14 @@ _TITLE_LETTERS = 46
 
 @dataclass(frozen=True)
 class GridFigure:
-    """A figure, which is drawn when its files or its picture are first asked for."""
+    """A figure of a grid's scores. It is drawn when `files` or `picture` is first read.
+
+    Attributes:
+        stem: The name of the figure's files, without a suffix.
+        spec: The sweep's `figure` settings.
+        frame: One row per cell, with its line, mean score and error.
+        metric: The metric on the y axis.
+    """
 
     stem: str
     spec: Figure
@@ -37,17 +44,24 @@ class GridFigure:
 
     @classmethod
     def of(cls, stem: str, spec: Figure, cells: Sequence[Cell], metric: Metric) -> Self | None:
-        """None if no cell has a result."""
+        """Build the figure of these cells, or return None if no cell has a result."""
         cells = [cell for cell in in_order(cells, spec.x) if cell.scores]
         return cls(stem, spec, _numbers(spec, cells, metric), metric) if cells else None
 
     @property
     def table(self) -> Table:
-        return _table(self.spec, self.frame, self.metric)
+        """The figure's numbers, with a row for each x value and a column for each line."""
+        frame, metric = self.frame, self.metric
+        lines = list(frame["line"].unique())
+        rows = []
+        for x, group in frame.groupby(frame[self.spec.x].map(format_value), sort=False):
+            texts = {row["line"]: f"{row[metric.name]:.4f} ± {row['error']:.4f}" for row in group.to_dict("records")}
+            rows.append([x, *(texts.get(line, "") for line in lines)])
+        return Table([symbol(self.spec.x), *(line or metric.label for line in lines)], rows)
 
     @cached_property
     def files(self) -> dict[str, bytes]:
-        """Each file's content, by its name."""
+        """The content of each of the figure's files, by file name."""
         frame = self.frame
         title = "\n".join(textwrap.fill(printable(line), _TITLE_LETTERS) for line in self.spec.title.splitlines())
         with canvas(4.0 + 0.1 * frame["line"].nunique()) as figure:
@@ -56,7 +70,7 @@ class GridFigure:
             _plot(axes, self.spec, frame, self.metric)
             if frame["line"].any():
                 legend_below(figure, handlelength=3)
-            files = {form: rendered(figure, form) for form in ("png", "pdf", "svg")}
+            files = {suffix: rendered(figure, suffix) for suffix in ("png", "pdf", "svg")}
         numbers = frame.drop(columns="line").rename(columns={"error": "deviation"} if "seeds" in frame else {})
         files["csv"] = csv_text(numbers).encode()
         files["tex"] = _plain_powers(self.table).latex().encode()
@@ -64,26 +78,17 @@ class GridFigure:
 
     @property
     def picture(self) -> Picture:
+        """The figure with its caption, for a report."""
         name = f"{self.stem}.svg"
-        label = self.metric.label
-        caption = f"Mean {label} over the folds. Bars and ± are one standard error, of a cell less the mean."
+        spread = "folds. Error bars and ± show one standard error of a cell's difference from the mean of all cells"
         if "seeds" in self.frame:
-            caption = f"Mean {label} over the folds and seeds. Bars and ± are the deviation between the seeds."
-        return Picture({name: self.files[name]}, f"{caption} Lines are nudged sideways, as some coincide.")
-
-
-def _table(spec: Figure, frame: pd.DataFrame, metric: Metric) -> Table:
-    """A row for each x, and a column for each line."""
-    lines = list(frame["line"].unique())
-    rows = []
-    for x, cells in frame.groupby(frame[spec.x].map(format_value), sort=False):
-        texts = {cell["line"]: f"{cell[metric.name]:.4f} ± {cell['error']:.4f}" for cell in cells.to_dict("records")}
-        rows.append([x, *(texts.get(line, "") for line in lines)])
-    return Table([symbol(spec.x), *(line or metric.label for line in lines)], rows)
+            spread = "folds and seeds. Error bars and ± show the standard deviation between seeds"
+        caption = f"Mean {self.metric.label} over the {spread}. Lines are shifted slightly sideways, as some overlap."
+        return Picture({name: self.files[name]}, caption)
 
 
 def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFrame:
-    """A row for each cell. Every axis but x tells lines apart, so that no two cells share a point."""
+    """Return one row per cell. Every axis except x separates the lines, so that no two cells share a point."""
     names = list(dict.fromkeys(name for name in (spec.lines, *cells[0].params) if name and name != spec.x))
     lines = grouped(cells, lambda cell: str([cell.settings[name] for name in names]))
     cells = [cell for line in lines.values() for cell in line]
@@ -95,15 +100,19 @@ def _numbers(spec: Figure, cells: Sequence[Cell], metric: Metric) -> pd.DataFram
 
 
 def _columns(scores: Sequence[Scores], metric: Metric) -> dict[str, Any]:
-    """With several seeds, `error` is their deviation. Otherwise it is worked out as the verdicts' intervals are."""
-    folds = np.array([each.folds for each in scores])
+    """Return the score and error columns.
+
+    With several seeds, `error` is the standard deviation between seeds. Otherwise it is a standard error, from the same
+    variance components as the verdicts' intervals.
+    """
+    folds = np.array([cell.folds for cell in scores])
     _, seeds, count = folds.shape
     means = {metric.name: folds.mean(axis=(1, 2))}
     if seeds > 1:
         return means | {"error": folds.mean(axis=2).std(axis=1, ddof=1), "seeds": seeds}
     centre = Scores.mean_of(scores)
-    distances = [each.less(centre) for each in scores] if len(scores) > 1 else scores
-    errors = [math.sqrt(sum(part.value for part in distance.variances)) for distance in distances]
+    distances = [cell.less(centre) for cell in scores] if len(scores) > 1 else scores
+    errors = [math.sqrt(sum(variance.value for variance in distance.variances)) for distance in distances]
     return means | {"error": errors} | {f"fold{n}": folds[:, 0, n] for n in range(count)}
 
 
@@ -115,28 +124,30 @@ def _legend(name: str, cell: Cell) -> str:
 
 
 def _plot(axes: "Axes", spec: Figure, frame: pd.DataFrame, metric: Metric) -> None:
+    from matplotlib.transforms import offset_copy
+
     numeric = all(type(value) in (int, float) for value in frame[spec.x])
-    places = frame[spec.x].astype(float) if numeric else frame[spec.x].map(format_value).map(printable)
-    axes.plot(places, frame[metric.name], alpha=0)  # nudged lines take no part in choosing the limits
+    positions = frame[spec.x].astype(float) if numeric else frame[spec.x].map(format_value).map(printable)
+    axes.plot(positions, frame[metric.name], alpha=0)  # invisible: the shifted lines do not set the axis limits
     axes.update_datalim([(axes.dataLim.x0, y) for sign in (-1, 1) for y in frame[metric.name] + sign * frame["error"]])
-    if numeric and spec.log and places.min() > 0:
+    if numeric and spec.log and positions.min() > 0:
         axes.set_xscale("log")
         label_log_axis(axes.xaxis)
-    if numeric and places.nunique() <= 12:
-        axes.set_xticks(places.unique(), [tick_label(float(value)) for value in places.unique()])
+    if numeric and positions.nunique() <= 12:
+        axes.set_xticks(positions.unique(), [tick_label(float(value)) for value in positions.unique()])
         axes.minorticks_off()
     axes.autoscale_view()
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     lines = frame.groupby("line", sort=False)
     for number, (label, line) in enumerate(lines):
-        nudge = min(_DODGE_POINTS, 20 / len(lines)) * (number - (len(lines) - 1) / 2)
-        moved = sideways(axes, nudge)
+        offset = min(_DODGE_POINTS, 20 / len(lines)) * (number - (len(lines) - 1) / 2)
+        shifted = offset_copy(axes.transData, axes.get_figure(root=True), x=offset, units="points")
         style = line_style(number)
-        x = places[line.index]
-        axes.errorbar(x, line[metric.name], line["error"], transform=moved, elinewidth=0.8, label=label, **style)
+        x = positions[line.index]
+        axes.errorbar(x, line[metric.name], line["error"], transform=shifted, elinewidth=0.8, label=label, **style)
 
 
 def _plain_powers(table: Table) -> Table:
-    """LaTeX's default fonts have no superscript digits."""
+    """Rewrite 10⁻³ as 1e-3 in the header, because LaTeX's default fonts have no superscript digits."""
     digits = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
     return Table([cell.replace("10⁻", "1e-").translate(digits) for cell in table.header], table.rows)

@@ -1,4 +1,4 @@
-"""A grid sweep's trials as cells."""
+"""The conversion of a grid sweep's trials into cells."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from recsweep.search.trials import Trial
 
 
 def cells_of(plan: Plan, trials: Sequence[Trial], validation_ratio: float, epoch: int = CHOSEN) -> list[Cell]:
-    """The whole grid, scored as the trials were or at one of their checkpoints."""
+    """Return every cell of the grid, with its trial's scores at the chosen epoch or at the checkpoint `epoch`."""
     scores = {plan.space.key(trial.params): _scores(plan, trial, validation_ratio, epoch) for trial in trials}
     return [Cell(cell, plan.all_settings(cell), scores.get(plan.space.key(cell))) for cell in plan.space.cells()]
 
@@ -20,12 +20,12 @@ def cells_of(plan: Plan, trials: Sequence[Trial], validation_ratio: float, epoch
 def _scores(plan: Plan, trial: Trial, validation_ratio: float, epoch: int) -> Scores | None:
     if not trial.mean or trial.state != "complete":
         return None
-    if epoch != CHOSEN and plan.recipe(trial.params).stopping.epochs == math.inf:  # the epochs are not its concern
+    if epoch != CHOSEN and plan.recipe(trial.params).stopping.epochs == math.inf:  # checkpoints do not apply
         epoch = CHOSEN
-    found = [fold.scores[plan.metric.name] if epoch == CHOSEN else fold.checkpoints.get(epoch) for fold in trial.folds]
-    if None in found:
+    scores = [fold.scores[plan.metric.name] if epoch == CHOSEN else fold.checkpoints.get(epoch) for fold in trial.folds]
+    if None in scores:
         return None
-    folds = np.array([found])
+    folds = np.array([scores])
     if spread := trial.mean.spreads.get(epoch):
-        return Scores(folds, np.reshape(spread.runs, (len(found), -1)), np.array(spread.without), validation_ratio)
+        return Scores(folds, np.reshape(spread.runs, (len(scores), -1)), np.array(spread.without), validation_ratio)
     return Scores.of_folds(folds, validation_ratio)

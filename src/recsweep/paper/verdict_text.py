@@ -1,4 +1,4 @@
-"""Verdicts in sentences and tables."""
+"""Sentences and tables that present the verdicts on claims."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,11 +8,12 @@ from recsweep.rendering.blocks import Block, Finding, Table
 from recsweep.util.text import plural
 
 METHOD = (
-    "A claim is a set of comparisons between two cells. One passes if its whole interval is above what the claim "
-    "needs, and fails if it is all below. A claim holds if all pass, and does not hold if any fails. Otherwise it is "
-    "inconclusive: the data cannot tell, which is no evidence against it.",
-    "An interval pairs the two cells' out-of-fold scores by user, and adds the variation between seeds. Each end is a "
-    "one-sided 96% bound. The upper is raised for the number of comparisons (Bonferroni), as one failure decides.",
+    "A claim is a set of comparisons between pairs of grid cells. A comparison passes if its confidence interval is "
+    "entirely above the lead that the claim needs, and fails if the interval is entirely below that lead. A claim "
+    "holds if all its comparisons pass, and does not hold if any fails. Otherwise it is inconclusive: the data cannot "
+    "tell, which is not evidence against the claim.",
+    "Each interval pairs two cells' out-of-fold scores by user, and includes the variation between seeds. Each end is "
+    "a one-sided 96% bound. The upper bound has a Bonferroni correction, as one failed comparison refutes a claim.",
 )
 _VERBS = {
     "holds": ("holds", "hold"),
@@ -22,6 +23,7 @@ _VERBS = {
 
 
 def answer(verdicts: Sequence[Verdict]) -> list[str]:
+    """Return a sentence that counts the verdicts, followed by the sentences from `gains`."""
     return [_tally(verdicts), *gains(verdicts)]
 
 
@@ -38,45 +40,50 @@ def _tally(verdicts: Sequence[Verdict]) -> str:
 
 
 def gains(verdicts: Sequence[Verdict]) -> list[str]:
-    """The lines that are ahead somewhere only under the what-if. A verdict that stays the same would hide them."""
+    """Describe the lines that are ahead at some point only under the what-if.
+
+    The what-if may leave the overall verdict unchanged, which would hide these gains.
+    """
     sentences = []
     for verdict in verdicts:
-        by_places: dict[str, list[str]] = {}
+        by_position: dict[str, list[str]] = {}
         for old, new in zip(verdict.lines, (verdict.what_if or verdict).lines, strict=True):
             if new.ahead_at and not old.ahead_at:
-                by_places.setdefault(_ahead_at(new), []).append(new.name)
-        if leads := [f"{' and '.join(names)} at {places}" for places, names in by_places.items()]:
+                by_position.setdefault(_ahead_at(new), []).append(new.name)
+        if leads := [f"{' and '.join(names)} at {position}" for position, names in by_position.items()]:
             what_if = list(verdict.otherwise)[-1]
             sentences.append(f"{what_if}: the mean scores put {'; and '.join(leads)} (claim {verdict.id}).")
     return sentences
 
 
 def overview(verdicts: Sequence[Verdict]) -> Table | None:
-    if not verdicts:
-        return None
+    """Return a table of each claim's verdict under each condition, or None if there are no claims."""
     conditions = _conditions(verdicts)
     rows = [
-        [f"{each.id}: {each.text}", each.verdict, *(each.otherwise.get(name, "") for name in conditions)]
-        for each in verdicts
+        [f"{verdict.id}: {verdict.text}", verdict.verdict, *(verdict.otherwise.get(name, "") for name in conditions)]
+        for verdict in verdicts
     ]
-    return Table(["claim", "verdict", *conditions], rows)
+    return Table(["claim", "verdict", *conditions], rows) if rows else None
 
 
 def evidence(verdicts: Sequence[Verdict]) -> list[Block | None]:
-    """For the terminal."""
+    """Return the verdicts, their reasons and the table by line, for the console."""
     reasons = "\n".join(f"{verdict.id}: {verdict.why}" for verdict in verdicts)
     return [overview(verdicts), reasons, by_line(verdicts)]
 
 
 def findings_of(verdicts: Sequence[Verdict]) -> list[Finding]:
+    """Convert verdicts into blocks for a report."""
     return [Finding(f"({verdict.id}) {verdict.text}", verdict.verdict, verdict.why) for verdict in verdicts]
 
 
 def _conditions(verdicts: Sequence[Verdict]) -> list[str]:
+    """Return the names of the other conditions (checkpoints and what-if) under which claims were judged."""
     return list(dict.fromkeys(name for verdict in verdicts for name in verdict.otherwise))
 
 
 def by_line(verdicts: Sequence[Verdict]) -> Table | None:
+    """Return a table of each claim's verdict on each line of the grid, or None if there are no lines."""
     conditions = _conditions(verdicts)
     rows = [
         [
@@ -89,17 +96,18 @@ def by_line(verdicts: Sequence[Verdict]) -> Table | None:
         for verdict in verdicts
         for line in verdict.lines
     ]
-    return Table(["line", "verdict", "pass", "ahead at", *conditions], rows) if rows else None
+    return Table(["line", "verdict", "comparisons passed", "mean ahead at", *conditions], rows) if rows else None
 
 
 def _ahead_at(line: Line) -> str:
-    """Such as `k=15 to 50`, if that leaves none out, or else `k=5, 15, 50`."""
+    """Say where a line is ahead: `k=15 to 50` for an unbroken run of values, and otherwise `k=5, 15, 50`."""
     if not line.ahead_at:
         return ""
-    start = "".join(line.places[0].partition("=")[:2])
-    every, ahead = ([place.removeprefix(start) for place in places] for places in (line.places, line.ahead_at))
-    with suppress(ValueError):  # they are no numbers
+    prefix = "".join(line.places[0].partition("=")[:2])
+    values, ahead = ([place.removeprefix(prefix) for place in places] for places in (line.places, line.ahead_at))
+    with suppress(ValueError):  # the values are not numbers
         ahead = sorted(ahead, key=float)
-        if len(ahead) > 2 and len(ahead) == sum(float(ahead[0]) <= float(each) <= float(ahead[-1]) for each in every):
-            return f"{start}{ahead[0]} to {ahead[-1]}"
-    return start + ", ".join(ahead)
+        low, high = float(ahead[0]), float(ahead[-1])
+        if len(ahead) > 2 and len(ahead) == sum(low <= float(value) <= high for value in values):
+            return f"{prefix}{ahead[0]} to {ahead[-1]}"
+    return prefix + ", ".join(ahead)

@@ -1,8 +1,10 @@
-"""Judging claims about a grid, and scores that others published.
+"""Statistical tests of claims about a grid, and checks of published scores.
 
-A claim is a set of comparisons, each of which needs one cell's advantage over another to pass a threshold. It holds if
-all pass. Chance must then fool each one that is false, so their lower bounds need no correction. It does not hold if
-any fails. Chance has a try at that in every comparison, so their upper bounds have Bonferroni's.
+A claim is a set of comparisons. In each, one cell's lead over another must exceed a threshold.
+
+A claim holds only if all its comparisons pass. A false claim can then hold only if every false comparison passes by
+chance, so the lower bounds need no correction for multiple comparisons. A claim does not hold if any comparison fails.
+Each comparison is another chance of a false failure, so the upper bounds have a Bonferroni correction.
 """
 
 from collections import Counter
@@ -25,7 +27,14 @@ _BY_FOLDS = "its trials have no scores by user, so it is judged on their folds; 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`effect` is positive where it favours the claim."""
+    """The result of comparing two cells.
+
+    Attributes:
+        between: The two cells, in words.
+        effect: The difference between their scores, with its bounds. Positive values favour the claim.
+        threshold: The effect that the claim needs.
+        outcome: "passes" if the interval is above the threshold, "fails" if it is below, and otherwise "open".
+    """
 
     between: str
     effect: Interval
@@ -35,7 +44,17 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Line:
-    """A claim's verdict on one line, or pair of lines. `ahead_at` has the `places` with the right mean ahead."""
+    """A claim's verdict on one line of the grid, or on one pair of lines.
+
+    Attributes:
+        name: The line or pair of lines, in words.
+        verdict: The verdict from this line's comparisons alone.
+        passed: The number of comparisons that pass.
+        count: The number of comparisons.
+        places: The positions of the comparisons along the line, such as "k=20".
+        ahead_at: The `places` at which the difference in mean scores favours the claim.
+        otherwise: The verdict under each other condition, by the condition's name.
+    """
 
     name: str
     verdict: Decision
@@ -48,9 +67,19 @@ class Line:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`deciding` is the comparison least in the claim's favour. `otherwise` holds the verdict in other conditions.
+    """The verdict on one claim, as stored in `claims.json`.
 
-    Of those, the sweep's `what_if` is given in full.
+    Attributes:
+        id: The claim's id.
+        text: The claim in words.
+        verdict: Whether the claim holds.
+        why: A sentence that explains the verdict.
+        deciding: The comparison that is least favourable to the claim.
+        comparisons: Every comparison that has a result.
+        lines: The verdict on each line of the grid.
+        remark: Any caveat, such as missing results.
+        otherwise: The verdict under each other condition (checkpoints and what-if), by the condition's name.
+        what_if: The full verdict under the sweep's `what_if` settings.
     """
 
     id: str
@@ -66,29 +95,30 @@ class Verdict:
 
 
 def judge_grid(claim: Claim, grid: Grid, metric: Metric, what_if: str | None) -> Verdict:
-    """In every condition. `what_if` is that one's name."""
+    """Judge a claim on the grid, at each of its checkpoints, and under the what-if named `what_if`, if any."""
     others = {f"at {epoch} epochs": judge(claim, cells, metric) for epoch, cells in grid.checkpoints.items()}
     if what_if:
         others[what_if] = judge(claim, grid.what_if, metric)
-    own = judge(claim, grid.cells, metric)
+    verdict = judge(claim, grid.cells, metric)
     lines = [
         replace(line, otherwise={name: other.lines[number].verdict for name, other in others.items()})
-        for number, line in enumerate(own.lines)
+        for number, line in enumerate(verdict.lines)
     ]
     otherwise = {name: other.verdict for name, other in others.items()}
-    return replace(own, lines=lines, otherwise=otherwise, what_if=others[what_if] if what_if else None)
+    return replace(verdict, lines=lines, otherwise=otherwise, what_if=others[what_if] if what_if else None)
 
 
 def judge(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Verdict:
+    """Judge a claim on one set of cells."""
     if absent := absent_value(claim, cells):
         return _unjudged(claim.id, claim.text, f"the grid has no {absent}")
     pairs = pairs_of(claim, cells, metric)
-    found = [_compared(pair, metric, len(pairs)) for pair in pairs]
+    compared = [_compared(pair, metric, len(pairs)) for pair in pairs]
     by_line: dict[str, list[tuple[str, Comparison | None]]] = {}
-    for pair, comparison in zip(pairs, found, strict=True):
+    for pair, comparison in zip(pairs, compared, strict=True):
         by_line.setdefault(pair.line, []).append((pair.at, comparison))
-    lines = [_line(name, own) for name, own in by_line.items()]
-    comparisons = [comparison for comparison in found if comparison]
+    lines = [_line(name, on_line) for name, on_line in by_line.items()]
+    comparisons = [comparison for comparison in compared if comparison]
     if all(comparison.effect.low is None for comparison in comparisons):
         remark = "it needs two cells with results, and two folds, seeds or search.repeats"
         return replace(_unjudged(claim.id, claim.text, remark), comparisons=comparisons, lines=lines)
@@ -100,29 +130,32 @@ def judge(claim: Claim, cells: Sequence[Cell], metric: Metric) -> Verdict:
         remarks.append(_BY_FOLDS)
     remark = "; ".join(remarks)
     deciding = min(comparisons, key=_favour)
-    why = _why(deciding, Counter(each.outcome for each in comparisons), len(pairs), remark)
-    return Verdict(claim.id, claim.text, _decision(found), why, deciding, comparisons, lines, remark)
+    why = _why(deciding, Counter(comparison.outcome for comparison in comparisons), len(pairs), remark)
+    return Verdict(claim.id, claim.text, _decision(compared), why, deciding, comparisons, lines, remark)
 
 
 def judge_published(
     published: Published, name: str, ours: Mapping[str, Mapping[str, float]], metrics: Sequence[Metric]
 ) -> list[Verdict]:
-    """`ours` has the scores that can be set beside them, by part and metric."""
+    """Judge whether each published score is reproduced within its tolerance.
+
+    `ours` holds the comparable scores from this run, keyed by "validation" or "test" and then by metric.
+    """
     labels = {metric.name: metric.label for metric in metrics}
     verdicts = []
-    for part, scores in {"validation": published.validation, "test": published.test}.items():
+    for stage, scores in {"validation": published.validation, "test": published.test}.items():
         for metric, score in scores.items():
-            text = f"{name}: mean {part} {labels.get(metric, metric)} is within {published.tolerance:g} of {score:g}"
-            own = ours.get(part, {}).get(metric)
-            if own is None:
-                verdicts.append(_unjudged(part, text, "it was published for other data or another task"))
+            text = f"{name}: mean {stage} {labels.get(metric, metric)} is within {published.tolerance:g} of {score:g}"
+            our_score = ours.get(stage, {}).get(metric)
+            if our_score is None:
+                verdicts.append(_unjudged(stage, text, "it was published for other data or another task"))
                 continue
-            distance = abs(own - score)
-            between = f"minus the distance of our {own:.4f} from {score:g}"
+            distance = abs(our_score - score)
+            between = f"minus the distance of our {our_score:.4f} from {score:g}"
             outcome: Outcome = "passes" if distance <= published.tolerance else "fails"
             gap = Comparison(between, Interval(-distance), -published.tolerance, outcome)
-            why = f"Ours is {own:.4f}, which is {distance:.4f} away."
-            verdicts.append(Verdict(part, text, _decision([gap]), why, gap, [gap]))
+            why = f"Ours is {our_score:.4f}, which is {distance:.4f} away."
+            verdicts.append(Verdict(stage, text, _decision([gap]), why, gap, [gap]))
     return verdicts
 
 
@@ -131,6 +164,7 @@ def _unjudged(name: str, text: str, remark: str) -> Verdict:
 
 
 def _compared(pair: Pair, metric: Metric, count: int) -> Comparison | None:
+    """Test one of a claim's `count` comparisons. Return None if either cell has no result."""
     if not pair.better.scores or not pair.worse.scores:
         return None
     difference = pair.worse.scores.less(pair.better.scores)
@@ -147,26 +181,27 @@ def _compared(pair: Pair, metric: Metric, count: int) -> Comparison | None:
     return Comparison(between, Interval(advantage, low, high), pair.threshold, outcome)
 
 
-def _decision(found: Sequence[Comparison | None]) -> Decision:
-    outcomes = {comparison.outcome if comparison else "open" for comparison in found}
+def _decision(comparisons: Sequence[Comparison | None]) -> Decision:
+    outcomes = {comparison.outcome if comparison else "open" for comparison in comparisons}
     if "fails" in outcomes:
         return "does not hold"
     return "inconclusive" if "open" in outcomes else "holds"
 
 
-def _line(name: str, own: Sequence[tuple[str, Comparison | None]]) -> Line:
-    """`own` has each of its comparisons, after its place on the line."""
+def _line(name: str, on_line: Sequence[tuple[str, Comparison | None]]) -> Line:
+    """Judge one line. `on_line` holds each comparison's position on the line, and the comparison."""
     return Line(
         name=name,
-        verdict=_decision([comparison for _, comparison in own]),
-        passed=sum(comparison.outcome == "passes" for _, comparison in own if comparison),
-        count=len(own),
-        places=[at for at, _ in own if at],
-        ahead_at=[at for at, comparison in own if at and comparison and comparison.effect.estimate > 0],
+        verdict=_decision([comparison for _, comparison in on_line]),
+        passed=sum(comparison.outcome == "passes" for _, comparison in on_line if comparison),
+        count=len(on_line),
+        places=[at for at, _ in on_line if at],
+        ahead_at=[at for at, comparison in on_line if at and comparison and comparison.effect.estimate > 0],
     )
 
 
 def _favour(comparison: Comparison) -> tuple[int, float]:
+    """Return a sort key that puts the comparison least favourable to the claim first."""
     rank = ("fails", "open", "passes").index(comparison.outcome)
     return rank, comparison.effect.estimate - comparison.threshold
 
@@ -178,7 +213,7 @@ def _why(deciding: Comparison, outcomes: Counter[Outcome], count: int, remark: s
     effect = deciding.effect
     standing = f"{'a lead' if effect.estimate >= 0 else 'a loss'} of {abs(effect.estimate):.4f}"
     is_close = any(end is not None and abs(end - deciding.threshold) < 1e-4 for end in (effect.low, effect.high))
-    digits = 6 if is_close else 4  # or the bound would seem to be what is needed
+    digits = 6 if is_close else 4  # otherwise a rounded bound could look equal to the threshold
     bounds = f"{effect.low:+z.{digits}f} to {effect.high:+z.{digits}f}"
     margin = abs(deciding.threshold)
     needed = f"a loss of {margin:g} at most" if deciding.threshold < 0 else f"a lead of {margin:g}"

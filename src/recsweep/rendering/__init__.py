@@ -1,1 +1,1 @@
-"""Tables, pictures and HTML pages, in the forms that the terminal, a report and LaTeX need."""
+"""Rendering of tables, plots and pages for the console, HTML and LaTeX."""

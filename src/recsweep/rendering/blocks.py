@@ -1,4 +1,4 @@
-"""The parts that results are shown in. One table serves the terminal, the page and LaTeX."""
+"""The building blocks of a report, and their rendering as console text, HTML and LaTeX."""
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,22 +22,24 @@ _PHONE_LETTERS = 24
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text cells."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
     @property
     def is_wide(self) -> bool:
-        """Too wide for a phone, where each of its rows then becomes a card."""
+        """Whether the table is too wide for a phone screen, where each row is then shown as a card."""
         cells = (cell for row in self.rows for cell in row)
         return len(self.header) > _PHONE_COLUMNS or any(len(cell) > _PHONE_LETTERS for cell in cells)
 
     def text(self) -> str:
-        """Aligned columns."""
+        """Render the table as plain text with aligned columns."""
         lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
         return tabulate(lines, tablefmt="plain", disable_numparse=True)
 
     def latex(self) -> str:
-        """A `tabular` that needs the booktabs package."""
+        """Render the table as a LaTeX `tabular`, which needs the booktabs package."""
         alignment = "l".ljust(len(self.header), "r")
         lines = [
             rf"\begin{{tabular}}{{{alignment}}}",
@@ -57,19 +59,23 @@ def _latex_row(cells: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Picture:
-    """`panels` has SVG by file name. They stand side by side where there is room."""
+    """A plot with a caption.
+
+    `panels` maps file names to SVG content. The panels are shown side by side if the page is wide enough.
+    """
 
     panels: Mapping[str, bytes]
     caption: str
 
     @property
     def addresses(self) -> list[str]:
+        """The panels as `data:` URIs, to embed in a page."""
         return [f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for svg in self.panels.values()]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim with its verdict, and why."""
+    """A claim with its verdict and the reason for that verdict."""
 
     claim: str
     verdict: str
@@ -78,7 +84,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class PictureWithFindings:
-    """A picture with the findings that are about it."""
+    """A plot shown beside the findings that it illustrates."""
 
     picture: Picture | None
     findings: Sequence[Finding]
@@ -86,6 +92,8 @@ class PictureWithFindings:
 
 @dataclass(frozen=True)
 class Code:
+    """Preformatted text, such as commands."""
+
     code: str
 
 
@@ -94,13 +102,13 @@ Sections = dict[str, Sequence[Block | None]]
 
 
 def as_text(blocks: Sequence[Block | None]) -> str:
-    """For the terminal, which shows sentences and tables."""
+    """Render the sentences and tables among `blocks` for the console. Other blocks are skipped."""
     texts = [block.text() if isinstance(block, Table) else block for block in blocks]
     return "\n\n".join("\n".join(map(printable, text.split("\n"))) for text in texts if text and isinstance(text, str))
 
 
 def panels_in(sections: Sections) -> Iterator[tuple[str, bytes]]:
-    """Those of the pictures that stand alone, with their file names."""
+    """Yield the file name and SVG of each panel in `sections`, except for those in a `PictureWithFindings`."""
     for blocks in sections.values():
         for block in blocks:
             if isinstance(block, Picture):
@@ -108,7 +116,10 @@ def panels_in(sections: Sections) -> Iterator[tuple[str, bytes]]:
 
 
 def page_text(title: str, answer: Sequence[str], sections: Sections) -> str:
-    """One HTML file that needs no network and runs no script. Empty blocks and sections are left out."""
+    """Render a self-contained HTML page, which needs no network and runs no scripts.
+
+    `answer` holds the sentences that are highlighted at the top. Empty blocks and sections are left out.
+    """
     import jinja2
 
     loader = jinja2.FileSystemLoader(Path(__file__).parent)

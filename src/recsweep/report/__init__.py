@@ -1,1 +1,1 @@
-"""Figures, tables and pages, drawn from stored results and never by training."""
+"""Plots, tables and pages of results. They are built from stored results, and never train a model."""

@@ -1,7 +1,8 @@
-"""Which settings mattered: how much of the score's variation over the space each explains alone (fANOVA).
+"""Hyperparameter importance by fANOVA: the share of the score's variance that each hyperparameter explains alone.
 
-A Gaussian process is fitted to every trial's first fold, pruned ones too: the complete trials alone show where the
-sampler went, and not why. Optuna's random forest is not used, as it misjudges the regions with few trials.
+A Gaussian process is fitted to the first-fold score of every trial. Pruned trials are included, because the complete
+trials only cover the regions that the sampler preferred. Optuna's random forest is not used, because it misjudges
+regions with few trials.
 """
 
 import math
@@ -23,18 +24,21 @@ _DRAWS = 64
 
 
 def shares(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, float]:
-    """Largest first, and adding up to 1. Empty with too few settings or trials, or if no score differs."""
+    """Return each hyperparameter's importance, largest first. The importances add up to 1.
+
+    The result is empty if there are too few hyperparameters or trials, or if all the scores are equal.
+    """
     scored = with_first_fold(trials)
     random = np.random.default_rng(0)
-    scored = [scored[place] for place in random.permutation(len(scored))[:_MAX_TRIALS]]
+    scored = [scored[index] for index in random.permutation(len(scored))[:_MAX_TRIALS]]
     names = [name for name in space if not space.distributions[name].single()]
     scores = [trial.folds[0].scores[metric.name] for trial in scored]
     if len(names) < 2 or len(scored) < _MIN_TRIALS or len(set(scores)) < 2:
         return {}
-    tried = [_encoded(space, name, [trial.params[name] for trial in scored]) for name in names]
-    surrogate = _fitted(np.hstack(tried), scores)
+    features = [_encoded(space, name, [trial.params[name] for trial in scored]) for name in names]
+    surrogate = _fit_surrogate(np.hstack(features), scores)
     levels = {name: _levels(space, name) for name in names}
-    draws = {name: random.permutation(np.resize(own, (_DRAWS, own.shape[1]))) for name, own in levels.items()}
+    draws = {name: random.permutation(np.resize(rows, (_DRAWS, rows.shape[1]))) for name, rows in levels.items()}
     variances = {}
     for name in names:
         means = []
@@ -47,28 +51,33 @@ def shares(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, f
     return {name: variances[name] / total for name in largest_first} if total else {}
 
 
-def _fitted(points: Floats, scores: list[float]) -> Any:
+def _fit_surrogate(points: Floats, scores: list[float]) -> Any:
+    """Fit a Gaussian process that predicts the score from the encoded hyperparameters."""
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     smooth = kernels.ConstantKernel() * kernels.Matern(np.ones(points.shape[1]), (0.05, 100), nu=1.5)
     process = GaussianProcessRegressor(smooth + kernels.WhiteKernel(0.1, (1e-4, 1)), normalize_y=True)
-    with warnings.catch_warnings(action="ignore"):  # a setting without effect ends at the bound of its length
+    # The length scale of a hyperparameter with no effect reaches its upper bound, which scikit-learn warns about.
+    with warnings.catch_warnings(action="ignore"):
         return process.fit(points, scores)
 
 
 def _encoded(space: Space, name: str, values: Sequence[Any]) -> Floats:
-    """A row for each value: its place from 0 to 1 in a range or among listed numbers, or else a column a choice."""
-    ends = space.extremes(name)
+    """Encode a hyperparameter's values, one row per value.
+
+    A value from a range or a list of numbers becomes its position from 0 to 1. Other choices are one-hot encoded.
+    """
+    extremes = space.extremes(name)
     if not isinstance(space.values(name), tuple):
-        place = math.log if space.is_log(name) else float
-        return np.interp([[place(value)] for value in values], [*map(place, ends)], [0, 1])
+        scale = math.log if space.is_log(name) else float
+        return np.interp([[scale(value)] for value in values], [*map(scale, extremes)], [0, 1])
     if space.is_numeric(name):
-        return np.interp([[value] for value in values], sorted(ends), np.linspace(0, 1, len(ends)))
-    return np.array([[value == choice for choice in ends] for value in values], float)
+        return np.interp([[value] for value in values], sorted(extremes), np.linspace(0, 1, len(extremes)))
+    return np.array([[value == choice for choice in extremes] for value in values], float)
 
 
 def _levels(space: Space, name: str) -> Floats:
-    """Encoded values that cover the setting evenly."""
+    """Return encoded values that cover a hyperparameter's range evenly."""
     values = space.values(name)
     if values is not None and (isinstance(values, tuple) or len(values) <= _LEVELS):
         return _encoded(space, name, values[:: math.ceil(len(values) / _DRAWS)])

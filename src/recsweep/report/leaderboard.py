@@ -1,4 +1,7 @@
-"""The ranking of several tuned models. Every list here is in validation order, leader first."""
+"""The leaderboard of several tuned models.
+
+`entrants` is always ordered by validation score, best first. `behind` holds each entrant's test gap to the leader.
+"""
 
 from collections.abc import Sequence
 from statistics import fmean, stdev
@@ -12,16 +15,17 @@ from recsweep.report.result import SweepResult
 from recsweep.report.tables import interval_text, mean_text
 from recsweep.util.text import format_params
 
-Entrant = Sequence[SweepResult]  # one model, under each seed
+Entrant = Sequence[SweepResult]  # one model's sweeps, one per seed
 
 METHOD = (
-    "Models are ranked on validation data. Each test difference from the leader is paired, and positive where "
-    "the model is worse. Its 95% interval resamples users, with Bonferroni's correction."
+    "Models are ranked on validation data. A positive gap means that a model's test score is worse than the leader's. "
+    "The 95% intervals come from a paired bootstrap over users, with a Bonferroni correction."
 )
-SEEDS = "Scores are means ± deviations over the seeds, whose variation the intervals count too."
+SEEDS = "Scores are means ± standard deviations over the seeds. The intervals include the variation between seeds."
 
 
 def frame(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> pd.DataFrame:
+    """Return the content of `leaderboard.csv`."""
     rows = [
         {"rank": rank, "model": runs[0].plan.model.name}
         | _columns("validation", [run.winner.scores for run in runs])
@@ -34,33 +38,36 @@ def frame(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> pd.DataFra
 
 
 def table(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> Table:
+    """Return the leaderboard as a table for display."""
     metric = entrants[0][0].plan.metric
-    tested = entrants[0][0].plan.headline
-    header = ["model", f"validation {metric.label}", *(f"test {each.label}" for each in tested)]
+    headlines = entrants[0][0].plan.headline
+    header = ["model", f"validation {metric.label}", *(f"test {headline.label}" for headline in headlines)]
     rows = [
         [
             _label(runs),
             mean_text([run.winner.scores[metric.name] for run in runs]),
-            *(mean_text([run.final_scores[each.name] for run in runs]) for each in tested),
+            *(mean_text([run.final_scores[headline.name] for run in runs]) for headline in headlines),
             "leader" if runs is entrants[0] else interval_text(gap, "+"),
             str(_trials(runs)),
             f"{_seconds(runs):.0f}",
         ]
         for runs, gap in zip(entrants, behind, strict=True)
     ]
-    return Table([*header, f"test {metric.label} behind [95% interval]", "trials", "seconds"], rows)
+    return Table([*header, f"test {metric.label} gap to leader [95% interval]", "trials", "seconds"], rows)
 
 
 def settings(entrants: Sequence[Entrant]) -> Table:
+    """Return a table of each model's best hyperparameters under each seed."""
     rows = [
         [_label(runs), str(run.plan.seed), format_params(run.winner.params), str(run.epochs)]
         for runs in entrants
         for run in runs
     ]
-    return Table(["model", "seed", "settings", "epochs"], rows)
+    return Table(["model", "seed", "hyperparameters", "epochs"], rows)
 
 
 def conclusion(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> str:
+    """Say which model leads on validation data, and whether it is clearly ahead on the test set."""
     leader, *others = map(_label, entrants)
     close = [name for name, gap in zip(others, behind[1:], strict=True) if gap.low is None or gap.low <= 0]
     verdict = f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
@@ -68,16 +75,18 @@ def conclusion(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> str:
 
 
 def validation_loss(runs: Entrant) -> float:
+    """Return a model's mean validation score over its seeds, signed so that lower is better."""
     metric = runs[0].plan.metric
     return metric.sign * fmean(run.winner.scores[metric.name] for run in runs)
 
 
-def _columns(part: str, seeds: Sequence[dict[str, float]]) -> dict[str, float]:
+def _columns(prefix: str, seeds: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Return each metric's mean over the seeds, and its standard deviation if there are several seeds."""
     columns = {}
     for name, mean in mean_scores(seeds).items():
-        columns[f"{part}_{name}"] = mean
+        columns[f"{prefix}_{name}"] = mean
         if len(seeds) > 1:
-            columns[f"{part}_{name}_deviation"] = stdev(scores[name] for scores in seeds)
+            columns[f"{prefix}_{name}_deviation"] = stdev(scores[name] for scores in seeds)
     return columns
 
 

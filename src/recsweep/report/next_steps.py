@@ -1,4 +1,4 @@
-"""What to type next."""
+"""The commands that a report suggests running next."""
 
 import shlex
 from collections.abc import Sequence
@@ -10,21 +10,26 @@ from recsweep.report.ranges import Edge, edges
 from recsweep.report.result import SweepResult
 from recsweep.util.files import relative_path
 
-Steps = dict[str, str]  # commands, by what each is for
+Steps = dict[str, str]  # commands, keyed by their purpose
 
 
 def at_the_edge(result: SweepResult) -> str:
-    places = ", ".join(edge.where for edge in _edges(result))
-    return places and f"The winner is at the edge of its range for {places}. A wider range may do better."
+    """Say which of the best trial's hyperparameters are at the edge of their range. Empty if none is."""
+    where = ", ".join(edge.where for edge in _edges(result))
+    return where and f"The best trial is at the edge of the search range for {where}. A wider range may do better."
 
 
 def edge_advice(result: SweepResult) -> str:
-    """With the command."""
+    """Return the `at_the_edge` sentence, followed by the command that searches wider ranges."""
     sentence = at_the_edge(result)
-    return sentence and f"{sentence}\n  {_past_the_edge(result)}"
+    return sentence and f"{sentence}\n  {_wider_search_command(result)}"
 
 
 def warm_start_command(config: Config, out: Path, overrides: Sequence[str]) -> str:
+    """Return the command that warm-starts a sweep from the results in `out`, with extra overrides.
+
+    If the data was passed in from Python, the command is a Python call.
+    """
     arguments = [f"from={relative_path(out)}", *overrides]
     if config.data.name == "file" and not config.data.path:
         return f"recsweep.sweep({', '.join(['ratings', *map(repr, arguments)])})"
@@ -32,41 +37,48 @@ def warm_start_command(config: Config, out: Path, overrides: Sequence[str]) -> s
 
 
 def after_sweep(result: SweepResult) -> Steps:
+    """Return the commands to suggest after a single sweep."""
     config = result.config
     steps: Steps = {}
     if result.findings:
         steps = more_seeds(config, result.out)
     elif _edges(result):
-        steps["Go past the edge"] = _past_the_edge(result)
+        steps["Search a wider range"] = _wider_search_command(result)
     elif config.provenance.arguments is not None and len(result.trials) < result.plan.space.size:
-        steps["Search on, from these trials"] = warm_start_command(config, result.out, [])
+        steps["Continue the search from these trials"] = warm_start_command(config, result.out, [])
     return steps | with_model(result.out)
 
 
 def more_seeds(config: Config, out: Path) -> Steps:
+    """Return the command that repeats a sweep with two more seeds."""
     seeds = list(config.seeds or [config.seed])
     seeds += [max(seeds) + 1, max(seeds) + 2]
-    return {"Make surer, with more seeds": warm_start_command(config, out, [f"seed={','.join(map(str, seeds))}"])}
+    return {"Add seeds to reduce the noise": warm_start_command(config, out, [f"seed={','.join(map(str, seeds))}"])}
 
 
 def with_model(out: Path) -> Steps:
+    """Return the commands that use the model saved in `out`."""
     source = shlex.quote(f"from={relative_path(out)}")
     return {
-        "Write everyone's lists": f"recsweep recommend {source} out=lists.csv",
-        "Train the winner on newer data": f"recsweep fit {source} data.path=FILE out=prod",
+        "Write recommendations for every user": f"recsweep recommend {source} out=lists.csv",
+        "Retrain the best model on newer data": f"recsweep fit {source} data.path=FILE out=prod",
     }
 
 
 def section(steps: Steps, command: str) -> Sections:
-    """The end of every page. `command` made it."""
+    """Return the last section of every report: the `command` that produced the report, and then the `steps`."""
     lines = [f"# {purpose}\n{text}" for purpose, text in ({"Repeat this run": command} | steps).items()]
-    return {"What to type next": [Code("\n\n".join(lines))]}
+    return {"Next steps": [Code("\n\n".join(lines))]}
 
 
 def _edges(result: SweepResult) -> list[Edge]:
-    """A figure's axes are its author's choice, and a sweep that no command made cannot be carried on."""
+    """Return the ranges that are worth widening.
+
+    There are none for a grid with a figure or claims, whose author chose the axes. There are also none for a sweep
+    without recorded arguments, because it cannot be warm-started.
+    """
     return [] if result.findings or result.config.provenance.arguments is None else edges(result.plan, result.winner)
 
 
-def _past_the_edge(result: SweepResult) -> str:
+def _wider_search_command(result: SweepResult) -> str:
     return warm_start_command(result.config, result.out, [edge.override for edge in _edges(result)])

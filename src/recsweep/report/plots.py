@@ -1,4 +1,4 @@
-"""The pictures of a search. Each panel is a file of its own, so that a page can stack them."""
+"""The plots of a search. Each panel is a separate SVG file, so that a page can stack the panels."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -29,11 +29,12 @@ _MAX_VECTOR_POINTS = 2000
 
 
 def names(space: Space) -> list[str]:
-    """The files that a sweep's plots may take."""
+    """Return the names of all the plot files that a sweep may write."""
     return [HISTORY, IMPORTANCE, LOSS, CURVE, *map(_slice_name, space)]
 
 
 def history(result: SweepResult) -> Picture | None:
+    """Plot each trial's validation score and the best score so far. Return None for a single trial."""
     metric = result.plan.metric
     if len(result.trials) < 2:
         return None
@@ -51,42 +52,45 @@ def history(result: SweepResult) -> Picture | None:
                 axes.scatter(ended, [0.98] * len(ended), s=18, marker=marker, color=colour, label=state, transform=top)
         axes.margins(y=0.1)
         axes.locator_params("x", integer=True, nbins=6)
-        _flatten_crowds(axes)
+        _rasterise_large_scatters(axes)
         legend_below(figure)
         caption = "Each complete trial's score, and the best so far. Pruned and failed trials are marked along the top."
         return Picture({HISTORY: rendered(figure)}, caption)
 
 
 def importance(result: SweepResult) -> Picture | None:
-    found = shares(result.plan.space, result.trials, result.plan.metric)
-    if not found:
+    """Plot the hyperparameter importances. Return None if they cannot be estimated."""
+    share = shares(result.plan.space, result.trials, result.plan.metric)
+    if not share:
         return None
-    with canvas(0.8 + 0.35 * len(found)) as figure:
+    with canvas(0.8 + 0.35 * len(share)) as figure:
         axes = figure.add_subplot(xlabel="share of importance", xlim=(0, 1.1))
-        bars = axes.barh(range(len(found)), list(found.values()), color=COLOURS[0], tick_label=[*map(symbol, found)])
+        bars = axes.barh(range(len(share)), list(share.values()), color=COLOURS[0], tick_label=[*map(symbol, share)])
         axes.bar_label(bars, fmt="%.2f", padding=3)
         axes.invert_yaxis()
         caption = (
-            "How much of the variation in the first fold's score each setting explains alone, over the ranges that "
-            "were searched (fANOVA, on pruned trials too)."
+            "The share of the variance in the first fold's score that each hyperparameter explains alone, over the "
+            "searched ranges (fANOVA, including pruned trials)."
         )
         return Picture({IMPORTANCE: rendered(figure)}, caption)
 
 
 def slices(result: SweepResult) -> Picture | None:
+    """Plot the first fold's score against each searched hyperparameter, one panel for each."""
     scored = with_first_fold(result.trials)
     panels = {}
     for name in result.plan.space:
         with canvas(2.9, width=3.2) as figure:
             axes = figure.add_subplot(ylabel=f"{result.plan.metric.label} on the first fold")
-            _slice(axes, result, scored, name)
-            _flatten_crowds(axes)
+            _draw_slice(axes, result, scored, name)
+            _rasterise_large_scatters(axes)
             panels[_slice_name(name)] = rendered(figure)
-    caption = "Each setting against the score on the first fold. The star is the winner, and grey trials were pruned."
+    caption = "The first fold's score by hyperparameter. The star is the best trial, and grey trials were pruned."
     return Picture(panels, caption) if panels else None
 
 
 def curves(result: SweepResult) -> Picture | None:
+    """Plot the learning curves of the three best trials. Return None if the best trial has no curve."""
     metric = result.plan.metric
     if not result.winner.mean or len(result.winner.mean.losses) < 2:
         return None
@@ -95,18 +99,19 @@ def curves(result: SweepResult) -> Picture | None:
     for name, label in ((LOSS, "training loss"), (CURVE, f"validation {metric.label}")):
         with canvas(3.2) as figure:
             axes = figure.add_subplot(xlabel="epoch", ylabel=label)
-            for place, (number, mean) in enumerate(best.items()):
+            for rank, (number, mean) in enumerate(best.items()):
                 curve = mean.losses if name == LOSS else mean.curve
-                style: dict[str, Any] = line_style(place) | {"markevery": max(1, len(curve) // 8), "markersize": 4}
+                style: dict[str, Any] = line_style(rank) | {"markevery": max(1, len(curve) // 8), "markersize": 4}
                 axes.plot(list(curve), list(curve.values()), **style, label=f"trial {number}")
             axes.axvline(result.epochs, color="grey", linewidth=0.8)
             axes.locator_params("x", integer=True, nbins=6)
             legend_below(figure)
             panels[name] = rendered(figure)
-    return Picture(panels, "The best trials, as means over the folds. The upright line is the winner's epoch.")
+    return Picture(panels, "The best trials, averaged over the folds. The vertical line marks the chosen epoch.")
 
 
 def score_against_time(searches: Mapping[str, Sequence[Trial]], metric: Metric) -> Picture:
+    """Plot each model's best validation score against its search time. `searches` is keyed by model label."""
     with canvas(4) as figure:
         axes = figure.add_subplot(xlabel="seconds of search", ylabel=f"best validation {metric.label}", xscale="log")
         for number, (label, trials) in enumerate(searches.items()):
@@ -121,24 +126,24 @@ def score_against_time(searches: Mapping[str, Sequence[Trial]], metric: Metric) 
         return Picture({TIME: rendered(figure)}, caption)
 
 
-def _slice_name(setting: str) -> str:
-    return f"plots/slice-{slug(setting)}.svg"
+def _slice_name(hyperparameter: str) -> str:
+    return f"plots/slice-{slug(hyperparameter)}.svg"
 
 
-def _flatten_crowds(axes: "Axes") -> None:
-    """As vectors, many thousands of points would make a page of megabytes."""
+def _rasterise_large_scatters(axes: "Axes") -> None:
+    """Rasterise scatter plots of thousands of points, which would take megabytes as vector graphics."""
     for points in axes.collections:
         points.set_rasterized(np.size(points.get_offsets(), 0) > _MAX_VECTOR_POINTS)
 
 
 def _best_so_far(values: Sequence[float], metric: Metric) -> Floats:
-    """With the last once more, for a line that goes on to the end of the search."""
+    """Return the running best score. The last value is repeated, so that the line reaches the end of the search."""
     losses = metric.sign * np.array([*values, values[-1]])
     return metric.sign * np.minimum.accumulate(losses)
 
 
-def _slice(axes: "Axes", result: SweepResult, trials: Sequence[Trial], name: str) -> None:
-    """A list of values gets evenly spaced places, in its own order."""
+def _draw_slice(axes: "Axes", result: SweepResult, trials: Sequence[Trial], name: str) -> None:
+    """Draw one hyperparameter's panel. Listed values are spaced evenly, in the order of the list."""
     space = result.plan.space
     metric = result.plan.metric
     values = space.values(name)
@@ -149,12 +154,12 @@ def _slice(axes: "Axes", result: SweepResult, trials: Sequence[Trial], name: str
         ([result.winner], {"color": COLOURS[3], "s": 90, "marker": "*"}),
     ]
     for members, style in groups:
-        places = [listed.index(trial.params[name]) if listed else trial.params[name] for trial in members]
-        axes.scatter(places, [trial.folds[0].scores[metric.name] for trial in members], **style)
+        positions = [listed.index(trial.params[name]) if listed else trial.params[name] for trial in members]
+        axes.scatter(positions, [trial.folds[0].scores[metric.name] for trial in members], **style)
     axes.set_xlabel(symbol(name))
     if listed:
         ticks = range(0, len(listed), math.ceil(len(listed) / 8))
-        labels = [excerpt(format_value(listed[place]), 12) for place in ticks]
+        labels = [excerpt(format_value(listed[tick]), 12) for tick in ticks]
         axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     elif space.is_log(name):
         axes.set_xscale("log")

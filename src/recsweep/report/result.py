@@ -1,4 +1,4 @@
-"""Everything that is known of a finished sweep."""
+"""The result of a finished sweep, and a model's scores beside its baselines'."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -24,92 +24,136 @@ OPTIMISTIC = "There is no test set: the best score was picked on the folds that 
 
 @dataclass(frozen=True)
 class ModelScores:
-    """A model's `own` scores beside its baselines'. `lists` has those of the lists that `recommend` gives."""
+    """A model's scores together with those of its task's baselines.
+
+    Attributes:
+        label: The model's name in sentences and tables.
+        task: The task that the model was scored on.
+        metric: The metric on which the model is compared with the baselines.
+        scores: The model's test scores, or its validation scores if there is no test set.
+        tested: The baselines' scores, the bootstrap samples and the scores by segment.
+        lists: The test scores of the top-N lists that `recommend` returns.
+        ranker: The label of the ranker that orders those lists, if there is one.
+        noun: What the interactions are called in messages, such as "ratings".
+    """
 
     label: str
     task: Task
     metric: Metric
-    own: dict[str, float]
+    scores: dict[str, float]
     tested: TestScores
     lists: dict[str, float] | None
-    ranker: str | None  # its label
+    ranker: str | None
     noun: str
 
     @property
     def summary(self) -> dict[str, Any]:
-        """Its part of `summary.json`."""
-        found = asdict(self.tested)
+        """The entries of `summary.json` that hold these scores."""
+        tested = asdict(self.tested)
         leads = {name: lead_over([self], name) for name in self.task.baseline_labels}
         return {
-            "test": found["test"],
-            "test_interval": found["interval"],
+            "test": tested["test"],
+            "test_interval": tested["interval"],
             "lists": self.lists,
-            "baselines": found["baselines"],
+            "baselines": tested["baselines"],
             "leads": {name: asdict(lead.interval) for name, lead in leads.items() if lead},
-            "segments": found["segments"],
+            "segments": tested["segments"],
         }
 
 
 def lead_over(runs: Sequence[ModelScores], baseline: str) -> Lead | None:
-    """A model's lead over one of its task's baselines, if both have a score. `runs` are its seeds.
+    """Return a model's lead over one of its task's baselines, or None if either has no score.
 
-    It has no bounds without a test set, nor in a study whose test kept no resamples of the baselines.
+    `runs` holds the model's scores under each seed. The lead has no confidence bounds if there is no test set, or if
+    the study did not store the baselines' bootstrap samples.
     """
     metric = runs[0].metric
-    scores = [[run.own.get(metric.name), run.tested.baselines.get(baseline, {}).get(metric.name)] for run in runs]
+    scores = [[run.scores.get(metric.name), run.tested.baselines.get(baseline, {}).get(metric.name)] for run in runs]
     if any(None in pair for pair in scores):
         return None
-    others = [run.tested.baselines_resampled.get(baseline, []) for run in runs]
-    own = [run.tested.resampled if other else [] for run, other in zip(runs, others, strict=True)]
-    return Lead.over_seeds(np.array(scores).T, [own, others], metric)
+    baseline_samples = [run.tested.baselines_resampled.get(baseline, []) for run in runs]
+    samples = [run.tested.resampled if other else [] for run, other in zip(runs, baseline_samples, strict=True)]
+    return Lead.over_seeds(np.array(scores).T, [samples, baseline_samples], metric)
 
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
+    """The result of a finished sweep, as returned by `recsweep.sweep`.
+
+    Most callers need only `summary` (the best hyperparameters and their scores), `table` (every trial) and `out`.
+
+    Attributes:
+        out: The output folder, with `report.html`, `summary.json`, `trials.csv`, `best.yaml` and the saved model. Pass
+            it to `recsweep.load` to load that model.
+        model_uri: The URI of the model that was logged to MLflow, if one was logged.
+        runs_page: The link to the sweep's runs in the MLflow UI, if there is one.
+        plan: The search space, the task and the metric.
+        config: The sweep's configuration.
+        title: The title of the report.
+        study: The name of the Optuna study.
+        uid: The study's unique id.
+        data: The data set's name and counts, as in `summary.json`.
+        noun: What the interactions are called in messages, such as "ratings".
+        trials: The trials, including pruned and failed ones.
+        partial: Whether the study holds more trials than `trials`.
+        winner: The best trial.
+        tested: The test scores of the refitted best trial and of the baselines.
+        ranker: The ranker that orders a rating or click model's recommendations, if there is one.
+        stopped: Why the search stopped.
+        seconds: How long the search took.
+        findings: The figures and verdicts of a grid that has a figure or claims.
+    """
+
     plan: Plan
     config: Config
     title: str
     study: str
     uid: str
-    runs_page: str | None  # in MLflow's UI
+    runs_page: str | None
     model_uri: str | None
     out: Path
     data: dict[str, Any]
-    noun: str  # what the data's rows are called
+    noun: str
     trials: list[Trial]
-    partial: bool  # the study holds more trials than these
+    partial: bool
     winner: Trial
     tested: TestScores
     ranker: TunedRanker | None
     stopped: str
     seconds: float
-    findings: Findings | None  # of a grid with a figure or claims
+    findings: Findings | None
 
     def __repr__(self) -> str:
         return f"SweepResult(study={self.study!r}, model_uri={self.model_uri!r}, out={self.out!r})"
 
     @property
     def epochs(self) -> int:
+        """The best trial's number of epochs, which is the median of its folds' best epochs."""
         return self.winner.epoch or 0
 
     @property
     def verdicts(self) -> list[Verdict]:
+        """The verdicts on the sweep's claims, if it has any."""
         return self.findings.verdicts if self.findings else []
 
     @property
     def final_scores(self) -> dict[str, float]:
-        """The winner's on the test ratings, or on the folds where there are none. The baselines' match them."""
+        """The best trial's test scores, or its validation scores if there is no test set.
+
+        The baselines are scored on the same data.
+        """
         return self.tested.test or self.winner.scores
 
     @property
     def lists(self) -> dict[str, float] | None:
-        """The test scores of the lists that `recommend` gives."""
+        """The test scores of the top-N lists that `recommend` returns, or None if there is no test set."""
         if self.ranker:
             return self.ranker.test
         return list_scores_in(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
 
     @property
     def scored(self) -> ModelScores:
+        """The best model's scores together with the baselines'."""
         plan = self.plan
         label = self.winner.params.get("variant", plan.model.display_name)
         ranker = self.ranker.label if self.ranker else None
@@ -117,7 +161,12 @@ class SweepResult:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
+        """The content of `summary.json`, as a dictionary.
+
+        `best` holds the best trial's searched hyperparameters. `validation` and `test` hold its scores by metric name,
+        and `test` is None if there is no test set. `test_interval` is the 95% bootstrap interval of the search metric.
+        `baselines` holds each baseline's scores, and `leads` the model's lead over each baseline.
+        """
         return {
             "study": self.study,
             "model": self.plan.learner(self.winner.params).model.name,
@@ -139,13 +188,18 @@ class SweepResult:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The content of `trials.csv`."""
+        """The content of `trials.csv`, as a DataFrame with one row per trial.
+
+        The columns are `number`, `state` (complete, pruned or failed), each searched hyperparameter, the mean
+        validation scores, `epoch`, each fold's scores (such as `fold0_mae`) and `reason`, which says why a trial failed
+        or was pruned. Only complete trials have mean scores.
+        """
         rows = [
             {"number": trial.number, "state": trial.state, **trial.params, **trial.scores, **trial.fold_scores}
             | {"epoch": trial.epoch, "reason": trial.reason}
             for trial in self.trials
         ]
-        first = ["number", "state", *self.plan.space, *self.winner.scores, "epoch", *self.winner.fold_scores]
-        table = pd.DataFrame(rows)[[*first, "reason"]]
-        whole = [name for name in first if {type(row.get(name)) for row in rows} == {int, type(None)}]
-        return table.astype(dict.fromkeys(whole, "Int64"))  # a gap would turn 1024 into 1024.0
+        columns = ["number", "state", *self.plan.space, *self.winner.scores, "epoch", *self.winner.fold_scores]
+        table = pd.DataFrame(rows)[[*columns, "reason"]]
+        integers = [name for name in columns if {type(row.get(name)) for row in rows} == {int, type(None)}]
+        return table.astype(dict.fromkeys(integers, "Int64"))  # a missing value would turn 1024 into 1024.0

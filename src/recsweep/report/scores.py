@@ -1,4 +1,4 @@
-"""A model's test scores beside the baselines: of its predictions, of its lists, and by kind of user."""
+"""Sentences and tables that compare a model's test scores with the baselines', overall and by user segment."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,55 +17,62 @@ _Rows = Sequence[tuple[str, Mapping[str, float]]]
 
 
 def of_sweep(result: SweepResult) -> list[Block]:
+    """Describe how a sweep's best trial was tested, its scores beside the baselines', and the saved model."""
     scored = result.scored
-    if scored.metric.name not in scored.own:
-        return [_withheld(scored.own), _what_is_saved(result)]
+    if scored.metric.name not in scored.scores:
+        return [_withheld(scored.scores), _what_is_saved(result)]
     order = None
     if ranker := result.ranker:
-        chosen = "chosen on validation data" if ranker.validation else "that no validation data could tune"
+        chosen = "chosen on validation data" if ranker.validation else "that could not be tuned on validation data"
         order = f"a ranker {chosen}: {format_params(ranker.settings, ranker.label)}"
     return [_how_tested(result), *_tables(scored, order), _what_is_saved(result)]
 
 
 def of_saved_model(scored: ModelScores) -> list[Block | None]:
+    """Describe a saved model's scores on new data, for `recsweep evaluate`."""
     assert scored.tested.interval
-    score = f"It has {_with_interval(scored, scored.tested.interval)}."
+    score = f"The model has {_with_interval(scored, scored.tested.interval)}."
     answer = against_baseline([replace(scored, label=scored.label.capitalize())])
     return [score, *_tables(scored, scored.ranker), cold_segments(scored), answer]
 
 
 def against_baseline(runs: Sequence[ModelScores]) -> str:
-    """The answer: how far the model is ahead of the best baseline, and how sure that is. `runs` are its seeds."""
+    """Say how much better or worse the model is than the best baseline, with a confidence interval.
+
+    `runs` holds the model's scores under each seed.
+    """
     scored = runs[0]
     metric = scored.metric
-    label = scored.label if all(run.label == scored.label for run in runs) else "The winner"
-    own = mean_scores([run.own for run in runs]).get(metric.name)
-    if own is None:
+    label = scored.label if all(run.label == scored.label for run in runs) else "The best model"
+    score = mean_scores([run.scores for run in runs]).get(metric.name)
+    if score is None:
         return f"{label} has no test score: there are too few users to score."
-    labels = scored.task.baseline_labels
-    leads = {baseline: lead for name, baseline in labels.items() if (lead := lead_over(runs, name))}
-    has = f"{'mean ' if runs[1:] else ''}{'test' if scored.tested.test else 'validation'} {metric.label} is {own:.4f}"
+    leads = {text: lead for name, text in scored.task.baseline_labels.items() if (lead := lead_over(runs, name))}
+    held_out = "test" if scored.tested.test else "validation"
+    score_is = f"{'mean ' if runs[1:] else ''}{held_out} {metric.label} is {score:.4f}"
     if not leads:
-        return f"{label}'s {has}, and no baseline has one."
-    rival, lead = min(leads.items(), key=lambda each: each[1].interval.estimate)
-    gap = own - lead.other
+        return f"{label}'s {score_is}. No baseline has a score to compare it with."
+    baseline, lead = min(leads.items(), key=lambda item: item[1].interval.estimate)
+    gap = score - lead.other
     if not round(gap, 4):
-        return f"{label} ties with the best baseline, {rival}: its {has}."
-    share = f" ({abs(gap / lead.other):.1%})" if lead.other else ""
+        return f"{label} ties with the best baseline, {baseline}: its {score_is}."
+    size = f"{abs(gap / lead.other):.1%}" if lead.other else f"{abs(gap):.4f}"
+    direction = "better" if lead.interval.estimate > 0 else "worse"
     return (
-        f"{label} {_outcome(lead.interval)} the best baseline, {rival}: its {has}, which is {abs(gap):.4f}{share} "
-        f"{'higher' if gap > 0 else 'lower'}, and {'higher' if metric.maximise else 'lower'} is better. "
-        f"{lead_sentence(lead)}"
+        f"{label} {_outcome(lead.interval)} the best baseline, {baseline}: its {score_is}, "
+        f"which is {size} {direction} than {baseline} ({lead.other:.4f}). {lead_sentence(lead)}"
     )
 
 
 def lead_sentence(lead: Lead) -> str:
+    """State a model's lead with its confidence interval. A negative lead means that the model is worse."""
     if lead.interval.low is None:
-        return "There is no interval for that difference, so it may be noise."
-    return f"Its lead is {interval_text(lead.interval, '+')} (95% interval, paired by user)."
+        return "There is no confidence interval for that difference, so it may be noise."
+    return f"The model's lead is {interval_text(lead.interval, '+')} (95% bootstrap interval, paired by user)."
 
 
 def segments(scored: ModelScores) -> Table | None:
+    """Return a table of the test scores by segment, such as cold-start users, or None if there are no segments."""
     if not scored.tested.segments:
         return None
     columns = {"model": f"test {scored.metric.label}"}
@@ -83,18 +90,18 @@ def segments(scored: ModelScores) -> Table | None:
 
 
 def cold_segments(scored: ModelScores) -> Table | None:
-    """Cold and warm errors apart, where cold rows are enough to matter."""
+    """Return the `segments` table only if enough test interactions have a cold-start user or item to matter."""
     return segments(scored) if scored.tested.cold_share > _COLD_SHARE else None
 
 
 def _outcome(lead: Interval) -> str:
-    """It says "beats" or "lost to" only where the interval excludes zero."""
-    side = "ahead of" if lead.estimate > 0 else "behind"
+    """Return the verb for a lead. It is "beats" or "loses to" only if the interval excludes zero."""
+    position = "ahead of" if lead.estimate > 0 else "behind"
     if lead.low is None or lead.high is None:
-        return f"is {side}"
+        return f"is {position}"
     if lead.low <= 0 <= lead.high:
-        return f"is not clearly {side}"
-    return "beats" if lead.estimate > 0 else "lost to"
+        return f"is not clearly {position}"
+    return "beats" if lead.estimate > 0 else "loses to"
 
 
 def _how_tested(result: SweepResult) -> str:
@@ -108,25 +115,25 @@ def _how_tested(result: SweepResult) -> str:
 
 def _with_interval(scored: ModelScores, interval: Interval) -> str:
     users = plural(scored.tested.users, "user") if scored.tested.users else "users"
-    return f"test {scored.metric.label} {interval_text(interval)} (95% interval over {users})"
+    return f"test {scored.metric.label} {interval_text(interval)} (95% bootstrap interval over {users})"
 
 
 def _what_is_saved(result: SweepResult) -> str:
     again = " again, after the test," if result.config.splitter.cuts_test else ""
-    but = ", and on none of the test file" if result.config.splitter.takes_test_file else ""
-    return f"The saved model is trained{again} on every row of {result.data['name']}{but}."
+    not_test = ", and on none of the test file" if result.config.splitter.takes_test_file else ""
+    return f"The saved model is trained{again} on every row of {result.data['name']}{not_test}."
 
 
 def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
-    """`ranker` is what there is to say of one."""
+    """Return the tables of scores and top-N scores. `ranker` describes the model's ranker, if it has one."""
     task = scored.task
-    rows = [(scored.label, scored.own), *_baselines(scored, task)]
+    rows = [(scored.label, scored.scores), *_baselines(scored, task)]
     table = _table("test" if scored.tested.test else "validation", rows, _labels(task.metrics))
     if not separate_list_task(task):
-        return [table, _table("all lists", rows, list_statistics(task.rules.cutoff))]
-    if ranker:
-        return [table, *_lists(scored, f"Lists show {scored.label}'s predictions, and are ordered by {ranker}.")]
-    return [table, *_lists(scored, f"Lists are ordered by {scored.label}'s predictions.")]
+        return [table, _table("top-N statistics", rows, list_statistics(task.rules.cutoff))]
+    predictions = f"{scored.label}'s predictions"
+    order = f"show {predictions}, and are ordered by {ranker}" if ranker else f"are ordered by {predictions}"
+    return [table, *_lists(scored, f"Recommendations {order}.")]
 
 
 def _baselines(scored: ModelScores, task: Task) -> _Rows:
@@ -134,7 +141,7 @@ def _baselines(scored: ModelScores, task: Task) -> _Rows:
 
 
 def _lists(scored: ModelScores, order: str) -> list[Block]:
-    """Of a model that predicts: the lists that `recommend` gives in either order."""
+    """Describe the top-N scores of a rating or click model, in its ranker's order and in order of prediction."""
     if not scored.lists:
         return [order]
     ranking = Ranking(scored.task.rules)
@@ -143,18 +150,17 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
         return [f"{order} {_withheld(scored.lists)}"]
     rows = [(f"recommend, by {scored.ranker or scored.label}", scored.lists)]
     if scored.ranker:
-        rows.append((f"order=prediction, by {scored.label}", scored.own))
+        rows.append((f"order=prediction, by {scored.label}", scored.scores))
     if LIST_USERS in scored.lists:
-        order += f" They are scored on the test likes of {scored.lists[LIST_USERS]:,.0f} users."
+        order += f" They are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} users."
     labels = _labels(metrics) | list_statistics(ranking.rules.cutoff)
-    return [order, _table("test lists", [*rows, *_baselines(scored, ranking)], labels)]
+    return [order, _table("test top-N", [*rows, *_baselines(scored, ranking)], labels)]
 
 
-def _withheld(found: Mapping[str, float]) -> str:
-    users = plural(round(found[LIST_USERS]), "user")
+def _withheld(scores: Mapping[str, float]) -> str:
     return (
-        f"The scores of lists are withheld: they would rest on {users} with both a history and something to find, "
-        f"and need {MIN_USERS}."
+        f"Top-N scores are withheld: they need {MIN_USERS} users with both a history and a relevant held-out item, "
+        f"and this data has {scores[LIST_USERS]:.0f}."
     )
 
 
@@ -163,7 +169,7 @@ def _labels(metrics: Sequence[Metric]) -> dict[str, str]:
 
 
 def _table(title: str, rows: _Rows, labels: Mapping[str, str]) -> Table:
-    """Of the scores in `labels`, those that the first row has."""
+    """Return a table with a column for each metric in `labels` that the first row has a score for."""
     names = [name for name in labels if name in rows[0][1]]
-    cells = [[label, *(score_text(found.get(name)) for name in names)] for label, found in rows]
+    cells = [[label, *(score_text(scores.get(name)) for name in names)] for label, scores in rows]
     return Table([title, *(labels[name] for name in names)], cells)

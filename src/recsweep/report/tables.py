@@ -1,4 +1,4 @@
-"""A sweep's results in tables and sentences, for the terminal and the page alike."""
+"""Tables and sentences about a sweep's trials, shared by the console output and the report."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
@@ -13,22 +13,23 @@ from recsweep.util.text import format_params, format_value, plural
 
 
 def score_text(score: float | None) -> str:
+    """Format a score to four decimal places. A missing score is an empty string."""
     return "" if score is None else f"{score:.4f}"
 
 
 def mean_text(scores: Sequence[float]) -> str:
-    """Of several seeds, with their standard deviation."""
+    """Format one score per seed as a mean, with the standard deviation if there are several."""
     return score_text(scores[0]) if len(scores) == 1 else f"{fmean(scores):.4f} ± {stdev(scores):.4f}"
 
 
 def interval_text(interval: Interval, sign: str = "") -> str:
+    """Format an estimate with its bounds, if it has any. With `sign="+"`, positive numbers show their sign."""
     bounds = "" if interval.low is None else f" [{interval.low:{sign}z.4f}, {interval.high:{sign}z.4f}]"
     return f"{interval.estimate:{sign}z.4f}{bounds}"
 
 
 def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | None:
-    if not (best := ranked(trials, plan.metric)[:count]):
-        return None
+    """Return a table of the `count` best trials, or None if no trial completed."""
     header = ["trial", *(f"validation {metric.label}" for metric in plan.headline), *plan.space, "epoch"]
     rows = [
         [
@@ -37,39 +38,44 @@ def best_trials(plan: Plan, trials: Sequence[Trial], count: int = 5) -> Table | 
             *(format_value(trial.params[name]) for name in plan.space),
             str(trial.epoch),
         ]
-        for trial in best
+        for trial in ranked(trials, plan.metric)[:count]
     ]
-    return Table(header, rows)
+    return Table(header, rows) if rows else None
 
 
 def seeds(results: Sequence[SweepResult], means: Mapping[str, Mapping[str, float]]) -> Table:
-    """A row for each seed, and one for the mean and deviation of the scores in `means`, by part and metric."""
-    columns = [(part, metric) for part in means for metric in results[0].plan.headline if metric.name in means[part]]
+    """Return a table with a row for each seed, and a last row of means and standard deviations.
+
+    `means` selects the columns. It is keyed by "validation" or "test", and then by metric.
+    """
+    columns = [(stage, metric) for stage in means for metric in results[0].plan.headline if metric.name in means[stage]]
     summaries = [result.summary for result in results]
-    scores = [[summary[part][metric.name] for summary in summaries] for part, metric in columns]
+    scores = [[summary[stage][metric.name] for summary in summaries] for stage, metric in columns]
     rows = [
-        [str(result.plan.seed), *(score_text(column[place]) for column in scores), str(result.epochs)]
-        for place, result in enumerate(results)
+        [str(result.plan.seed), *(score_text(column[row]) for column in scores), str(result.epochs)]
+        for row, result in enumerate(results)
     ]
     rows.append(["mean", *map(mean_text, scores), f"{round(fmean(result.epochs for result in results), 1):g}"])
-    return Table(["seed", *(f"{part} {metric.label}" for part, metric in columns), "epochs"], rows)
+    return Table(["seed", *(f"{stage} {metric.label}" for stage, metric in columns), "epochs"], rows)
 
 
 def ending(result: SweepResult) -> str:
+    """Say why the search stopped, how its trials ended and how long it took."""
     counts = ", ".join(f"{count} {state}" for state, count in count_states(result.trials).items())
     text = f"The search stopped because {result.stopped}: {counts}, in {result.seconds:,.0f} s."
     if inherited := sum(bool(trial.source) for trial in result.trials):
-        text += f" It took over {inherited:,} of them from an earlier sweep."
+        text += f" Of these trials, {inherited:,} came from an earlier sweep."
     if users := round(result.winner.scores.get(LIST_USERS, 0)):
-        text += f" Each fold scored the lists of about {plural(users, 'user')}."
+        text += f" Each fold scored the top-N lists of about {plural(users, 'user')}."
         if users < MIN_USERS:
             text += " That is too few to tell trials apart."
     return text
 
 
 def failures(trials: Sequence[Trial], count: int) -> Table | None:
+    """Return a table of the first `count` failed trials with their reasons, or None if no trial failed."""
     failed = [trial for trial in trials if trial.state == "failed"]
     rows = [[str(trial.number), format_params(trial.params), trial.reason] for trial in failed[:count]]
     if len(failed) > count:
         rows.append([f"{len(failed) - count:,} more", "", "see trials.csv"])
-    return Table(["failed trial", "settings", "reason"], rows) if rows else None
+    return Table(["failed trial", "hyperparameters", "reason"], rows) if rows else None
