@@ -1,1 +1,1 @@
-"""Training and stopping, the test of a winner, and the statistics of differences and claims."""
+"""Training with early stopping, testing the best model, and confidence intervals for scores and differences."""

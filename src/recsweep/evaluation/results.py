@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from statistics import fmean, median_low
 from typing import TypeVar
 
@@ -12,12 +11,24 @@ from recsweep.tasks import Metric, Task
 
 _Key = TypeVar("_Key")
 Curve = dict[int, float]
-CHOSEN = 0  # among checkpoints, it stands for the epoch that counts
+CHOSEN = 0  # the key that stands for the chosen epoch among checkpoint epochs
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """One configuration. Each fold is trained `repeats` times. A grid's cell `keeps_spread`, for claims."""
+    """Everything that a worker needs to train and validate one configuration.
+
+    Attributes:
+        model: The model, with its hyperparameters.
+        optimizer: The optimizer's settings, or None for a model that uses none.
+        stopping: When training ends.
+        task: The task to train for.
+        metric: The metric that chooses the epoch.
+        seed: The seed from which each training's seed is derived.
+        device: The device to train on.
+        repeats: The number of times that each fold is trained.
+        keeps_spread: Whether to record each `Spread`, which the cells of a grid need for testing claims.
+    """
 
     model: Model
     optimizer: Optimizer | None
@@ -32,7 +43,12 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Spread:
-    """The recipe's metric in each run, fold after fold, and its mean over them `without` each group of users."""
+    """The variation of the recipe's metric between runs and between users.
+
+    Attributes:
+        runs: The score of each run, fold after fold.
+        without: The jackknife scores: the mean over those runs with each group of users left out.
+    """
 
     runs: list[float]
     without: list[float]
@@ -40,7 +56,16 @@ class Spread:
 
 @dataclass(frozen=True)
 class FoldResult:
-    """The scores at the chosen epoch, and the training loss and the recipe's metric by epoch."""
+    """The result of training and validating on one fold, or the average of several such results.
+
+    Attributes:
+        scores: The validation scores at the chosen epoch, by metric name.
+        epoch: The chosen epoch.
+        checkpoints: The recipe's metric at each checkpoint epoch.
+        losses: The training loss by epoch.
+        curve: The recipe's metric by epoch.
+        spreads: The spread at each checkpoint epoch and at `CHOSEN`, if the recipe keeps it.
+    """
 
     scores: dict[str, float]
     epoch: int
@@ -51,7 +76,7 @@ class FoldResult:
 
 
 class TrainingFailed(Exception):
-    """A training gave no usable score. The trial fails, and the sweep goes on."""
+    """A training run gave no usable score. The trial fails, and the sweep continues."""
 
 
 class Diverged(TrainingFailed):
@@ -59,7 +84,7 @@ class Diverged(TrainingFailed):
 
 
 def average(results: Sequence[FoldResult]) -> FoldResult:
-    """Mean scores and curves, with the median epoch. A curve that stopped early keeps its last value."""
+    """Average the scores and the curves, and take the median epoch. A curve that stopped early keeps its last value."""
     checkpoints = _shared([result.checkpoints for result in results])
     spreads = _shared([result.spreads for result in results])
     return FoldResult(
@@ -73,7 +98,7 @@ def average(results: Sequence[FoldResult]) -> FoldResult:
 
 
 def mean_scores(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """Of those that none lacks."""
+    """Average each score that all the mappings have."""
     return {name: fmean(each[name] for each in scores) for name in _shared(scores)}
 
 
@@ -82,7 +107,7 @@ def _shared(mappings: Sequence[Mapping[_Key, object]]) -> list[_Key]:
 
 
 def _joined(spreads: Sequence[Spread]) -> Spread:
-    runs = list(chain.from_iterable(spread.runs for spread in spreads))
+    runs = [run for spread in spreads for run in spread.runs]
     return Spread(runs, [fmean(scores) for scores in zip(*(spread.without for spread in spreads), strict=True)])
 
 

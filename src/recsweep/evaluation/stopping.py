@@ -1,4 +1,4 @@
-"""When training ends, and which epoch counts. It sees only numbers, of which less is better."""
+"""Early stopping: when training ends, and which epoch is chosen. It works on losses, for which lower is better."""
 
 import math
 from collections.abc import Callable
@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Stopping:
-    """With `patience`, the best of the first `epochs` counts, and otherwise the last of them.
+    """The rule for ending training and choosing an epoch.
 
-    Training goes on to the last of the `checkpoints`, but no epoch past `epochs` counts.
+    Attributes:
+        epochs: The last epoch that can be chosen.
+        patience: The number of epochs without improvement after which training stops, and the best epoch is chosen.
+            With None, there is no early stopping, and the last epoch up to `epochs` is chosen.
+        checkpoints: Epochs whose scores are also recorded. Training continues to the last of them, even past `epochs`.
     """
 
     epochs: float = math.inf
@@ -18,7 +22,7 @@ class Stopping:
 
 
 class EarlyStopper:
-    """Follows one run. `best` is the epoch that counts so far, and 0 before any was scored."""
+    """The early stopping state of one run. `best` is the epoch chosen so far, or 0 before any epoch was scored."""
 
     def __init__(self, stopping: Stopping) -> None:
         self.best = 0
@@ -26,9 +30,10 @@ class EarlyStopper:
         self._best_loss = math.inf
 
     def takes(self, epoch: int, loss: float) -> bool:
-        """Whether this epoch is now the one that counts.
+        """Record an epoch's validation loss, and return whether it is now the chosen epoch.
 
-        A tie goes to the later: until a bias-free model's scores grow into the scale, they all clip to its low end.
+        A tie goes to the later epoch, because a bias-free model's scores all clip to the lowest rating until they have
+        grown into the scale.
         """
         is_worse = self._stopping.patience is not None and loss > self._best_loss
         if is_worse or epoch > self._stopping.epochs:
@@ -38,7 +43,10 @@ class EarlyStopper:
         return True
 
     def ends_after(self, epoch: int, is_on_plateau: Callable[[], bool] = lambda: False) -> bool:
-        """Whether training ends here. Patience does not run out while the best epoch is on the opening plateau."""
+        """Check whether training ends after this epoch. It never stops early while the best epoch is on the plateau.
+
+        The plateau is the start of training, before the model does better than the baselines.
+        """
         patience = self._stopping.patience
         if patience and self.best and epoch - self.best >= patience and not is_on_plateau():
             return True
@@ -46,5 +54,5 @@ class EarlyStopper:
 
     @property
     def is_settled(self) -> bool:
-        """Whether no later epoch can count, so that the rest is only for checkpoints."""
+        """Whether no later epoch can be chosen, so that any further training is only for checkpoints."""
         return self.best >= self._stopping.epochs

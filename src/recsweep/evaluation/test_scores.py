@@ -1,4 +1,4 @@
-"""The one look at the test ratings: the refitted winner beside the baselines."""
+"""The single evaluation on the test set: the refitted best trial, compared with the baselines."""
 
 import math
 from dataclasses import dataclass, field
@@ -21,24 +21,35 @@ from recsweep.util.arrays import Mask
 
 HEAVY_FROM = 20
 _MAX_LISTED = 20_000
-_Scores = dict[str, int | float]  # so that a count of users is still whole when a study gives it back
+_Scores = dict[str, int | float]  # so that a count of users is still an integer when read back from a study
 
 
 @dataclass(frozen=True)
 class Segment:
-    """The search's metric on part of the test ratings, for the model and each baseline that can be scored there."""
+    """The test scores of one segment, such as cold users.
+
+    Attributes:
+        ratings: The number of test interactions in the segment.
+        scores: The search's metric for the model and for each baseline that can be scored on the segment.
+        users: The number of users in the segment, or None in a study of 0.1.0, which did not store it.
+    """
 
     ratings: int
     scores: dict[str, float]
-    users: int | None = None  # which 0.1.0 did not store
+    users: int | None = None
 
 
 @dataclass(frozen=True)
 class TestScores:
-    """Without test ratings there are only `baselines`, and their scores are on the validation folds.
+    """The test scores of a model and its baselines.
 
-    `resampled` is the search's metric in each bootstrap sample, by which models are compared once they are gone.
-    `baselines_resampled` has the same for each baseline, from the same samples.
+    Attributes:
+        baselines: Each baseline's scores. Without a test set, these are validation scores, and the rest is empty.
+        test: The model's scores.
+        interval: The model's score on the search's metric, with its confidence interval.
+        segments: The scores by segment of users and items.
+        resampled: The search's metric in each bootstrap sample, so that models can be compared without loading them.
+        baselines_resampled: The search's metric for each baseline, in the same bootstrap samples.
     """
 
     baselines: dict[str, _Scores]
@@ -55,7 +66,7 @@ class TestScores:
 
     @property
     def cold_share(self) -> float:
-        """Of the test's rows, those whose user or item has no training ratings."""
+        """The share of the test interactions whose user or item has no training interactions."""
         rows = {name: segment.ratings for name, segment in self.segments.items()}
         tested = sum(count for name, count in rows.items() if name.endswith("users"))
         cold = tested - rows.get("warm pairs", 0) if "cold items" in rows else rows.get("cold users", 0)
@@ -65,58 +76,62 @@ class TestScores:
 def score_test(
     scorer: Scorer, data: TrainingSet, folds: Folds, test: HeldOutSet, task: Task, metric: Metric
 ) -> TestScores:
-    """The scorer was trained on `data`, and the baselines get the same ratings."""
+    """Score a model that was trained on `data` on the test set, beside baselines that are trained on the same data."""
     scorers = {"model": scorer} | task.baselines(folds, metric)(data)
-    found = {name: task.evaluate(each, test) for name, each in scorers.items()}
-    scores = {name: evaluation.reported() for name, evaluation in found.items()}
+    evaluations = {name: task.evaluate(each, test) for name, each in scorers.items()}
+    scores = {name: evaluation.reported() for name, evaluation in evaluations.items()}
     if list_task := separate_list_task(task):
         scores["model"] |= list_scores(scorer, test, task.rules, default_min_ratings(test.counts))
         for name, baseline in list_task.baselines(folds, metric)(data).items():
             scores[name] = list_scores(baseline, test, task.rules, floor=0)
-    own = scores.pop("model")
-    if not found["model"].has_enough_users:
-        return TestScores(scores, own)
-    if metric.name not in own:
+    model_scores = scores.pop("model")
+    if not evaluations["model"].has_enough_users:
+        return TestScores(scores, model_scores)
+    if metric.name not in model_scores:
         raise UserError(f"The model's test {metric.label} is not finite. Check the metric, or give more test rows.")
-    groups = _groups(found["model"], test.counts)
-    segments = {name: _segment(rows, found, metric) for name, rows in groups.items() if rows.any()}
-    others = {name: bootstrap_users(evaluation, metric) for name, evaluation in found.items()}
-    resampled = others.pop("model")
-    return TestScores(scores, own, bootstrap_interval(own[metric.name], resampled), segments, resampled, others)
+    groups = _groups(evaluations["model"], test.counts)
+    segments = {name: _segment(rows, evaluations, metric) for name, rows in groups.items() if rows.any()}
+    bootstraps = {name: bootstrap_users(evaluation, metric) for name, evaluation in evaluations.items()}
+    resampled = bootstraps.pop("model")
+    interval = bootstrap_interval(model_scores[metric.name], resampled)
+    return TestScores(scores, model_scores, interval, segments, resampled, bootstraps)
 
 
-def list_scores(scorer: Scorer, test: HeldOutSet, rules: ListOptions, floor: int) -> dict[str, float]:
-    """For a task that does not rank, a sample of the users is enough."""
-    return evaluate_lists(scorer, test, rules, floor, _MAX_LISTED).reported()
+def list_scores(scorer: Scorer, test: HeldOutSet, options: ListOptions, floor: int) -> dict[str, float]:
+    """Score the top-N lists of a rating or click model, for which a sample of the users is enough.
+
+    An item needs `floor` training interactions to be listed.
+    """
+    return evaluate_lists(scorer, test, options, floor, _MAX_LISTED).reported()
 
 
 def validate_baselines(folds: Folds, task: Task, metric: Metric) -> TestScores:
-    """What stands in for the test where there is none."""
+    """Score the baselines on the validation folds, for a split without a test set."""
     fit = task.baselines(folds, metric)
     scores: dict[str, list[dict[str, float]]] = {}
     for fold in range(folds.count):
         for name, scorer in fit(folds.training(fold)).items():
             scores.setdefault(name, []).append(task.evaluate(scorer, folds.validation(fold)).scores())
-    return TestScores({name: mean_scores(each) for name, each in scores.items()})
+    return TestScores({name: mean_scores(by_fold) for name, by_fold in scores.items()})
 
 
-def _groups(found: Evaluation, counts: Counts) -> dict[str, Mask]:
-    """The rows, by how many training ratings their user and item have."""
-    of_user = look_up_counts(found.users, counts.users)
+def _groups(evaluation: Evaluation, counts: Counts) -> dict[str, Mask]:
+    """Mark the rows of each segment, by the number of training interactions of their user and their item."""
+    user_counts = look_up_counts(evaluation.users, counts.users)
     groups = {
-        "cold users": of_user == 0,
-        "light users": (of_user > 0) & (of_user < HEAVY_FROM),
-        "heavy users": of_user >= HEAVY_FROM,
+        "cold users": user_counts == 0,
+        "light users": (user_counts > 0) & (user_counts < HEAVY_FROM),
+        "heavy users": user_counts >= HEAVY_FROM,
     }
-    if found.items is not None:
-        of_item = look_up_counts(found.items, counts.items)
-        groups["cold items"] = of_item == 0
-        groups["warm pairs"] = (of_user > 0) & (of_item > 0)
+    if evaluation.items is not None:
+        item_counts = look_up_counts(evaluation.items, counts.items)
+        groups["cold items"] = item_counts == 0
+        groups["warm pairs"] = (user_counts > 0) & (item_counts > 0)
     return groups
 
 
-def _segment(rows: Mask, found: dict[str, Evaluation], metric: Metric) -> Segment:
-    own = found["model"][rows]
-    scores = {name: metric(evaluation[rows]) for name, evaluation in found.items() if own.has_enough_users}
+def _segment(rows: Mask, evaluations: dict[str, Evaluation], metric: Metric) -> Segment:
+    segment = evaluations["model"][rows]
+    scores = {name: metric(evaluation[rows]) for name, evaluation in evaluations.items() if segment.has_enough_users}
     scored = {name: score for name, score in scores.items() if math.isfinite(score)}
-    return Segment(own.ratings, scored, len(np.unique(own.users)))
+    return Segment(segment.ratings, scored, len(np.unique(segment.users)))

@@ -1,1 +1,1 @@
-"""Everything that opens what older releases stored."""
+"""Support for the models, studies and output folders that older releases stored."""

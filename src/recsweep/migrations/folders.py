@@ -16,18 +16,21 @@ _GUARDED = ("trials.csv", "best.yaml", "summary.json", "claims.json", "report.ht
 
 
 def upgrade_folder(out: Path) -> None:
-    """0.1.0 noted a folder's settings, but neither its files nor its study."""
-    if not (owner := _former_owner(out)):
+    """Give an output folder of 0.1.0 a manifest and a record of its files. Any other folder is left unchanged."""
+    if not (manifest := _old_manifest(out)):
         return
-    files = OwnedFiles(out, owner.job)
+    files = OwnedFiles(out, manifest.job)
     for name in _written_by_0_1(out):
         files.adopt(name)
-    owner.write(out)
+    manifest.write(out)
     (out / _MARKER).unlink()
 
 
 def about_studies_of_0_1() -> dict[str, dict[str, str]]:
-    """It noted no study's data or folder. Those within three folders of here tell their own."""
+    """Find the data name and the output folder of each study, which 0.1.0 did not store with the study.
+
+    They are read from the output folders up to three levels below the working directory.
+    """
     paths = (path for depth in ("*", "*/*", "*/*/*") for path in Path().glob(f"{depth}/summary.json"))
     summaries = {str(path.parent): _read(path) for path in paths if (path.parent / METADATA_FOLDER).is_dir()}
     return {
@@ -37,27 +40,29 @@ def about_studies_of_0_1() -> dict[str, dict[str, str]]:
     }
 
 
-def _former_owner(out: Path) -> RunManifest | None:
+def _old_manifest(out: Path) -> RunManifest | None:
+    """Build the manifest of a folder that 0.1.0 wrote, or return None for any other folder."""
     if not (marker := _read(out / _MARKER)):
         return None
     if job := marker.get("the job"):
-        found = (
-            _former_owner(folder) or RunManifest.read(folder) for folder in sorted(out.iterdir()) if folder.is_dir()
-        )
-        members = [member for member in found if member and member.sources]
+        manifests = (_old_manifest(path) or RunManifest.read(path) for path in sorted(out.iterdir()) if path.is_dir())
+        members = [member for member in manifests if member and member.sources]
         sources = {name: source for member in members for name, source in member.sources.items()}
         return replace(RunManifest.of_members(job, [member.identity for member in members]), sources=sources)
     summary = _read(out / "summary.json")
     if not summary.keys() >= {"study", "trials"}:
         return RunManifest("sweep", marker)
     uid = _read(out / MODEL_FILES[0]).get("origin", {}).get("study")
-    return RunManifest(
-        "sweep", marker, summary["study"], {summary["study"]: StudyReference(uid, sum(summary["trials"].values()))}
-    )
+    reference = StudyReference(uid, sum(summary["trials"].values()))
+    return RunManifest("sweep", marker, summary["study"], {summary["study"]: reference})
 
 
 def _written_by_0_1(out: Path) -> list[str]:
-    """It took no folder that had a guarded name. Its other files are known by those that it wrote with them."""
+    """List the files that 0.1.0 may have written in this folder.
+
+    That release refused a folder that already held a `_GUARDED` name, so those files are recsweep's. Any other file
+    is recognised by the files that were always written with it.
+    """
     names = list(_GUARDED)
     if (out / "leaderboard.csv").exists():
         names.append("leaderboard.tex")

@@ -37,31 +37,32 @@ def load_old_model(header: dict[str, Any], arrays: Mapping[str, Any], run: Path)
     rows = _interactions(arrays, shape)
     scale = dict(header["scale"])
     scale["is_implicit"] = scale.pop("is_log", False)
-    header = (
-        {"period": None}
-        | header
-        | {
-            "scale": scale,
-            "data_kind": "log" if scale["is_implicit"] else feedback_kind(rows.values),
-            "for_ranking": header["ranks"],
-            "cutoff": header["newest"],
-            "now": None,
-            "follows_time": _was_split_by_time(run),
-            "columns": {},
-            "recipe": None,
-        }
-    )
+    header = {
+        "period": None,
+        **header,
+        "scale": scale,
+        "data_kind": "log" if scale["is_implicit"] else feedback_kind(rows.values),
+        "for_ranking": header["ranks"],
+        "cutoff": header["newest"],
+        "now": None,
+        "follows_time": _was_split_by_time(run),
+        "columns": {},
+        "recipe": None,
+    }
     model = SavedModel.from_stored(header, {**arrays, **sequence_arrays(Sequences.of(rows, shape[0]))})
-    _keep_ages(model.scorer, arrays, "", shape)
+    _restore_time_decay(model.scorer, arrays, "", shape)
     if model.ranker:
-        _keep_ages(model.ranker, arrays, RANKER_PREFIX, shape)
+        _restore_time_decay(model.ranker, arrays, RANKER_PREFIX, shape)
     if header["format"] == 1:
         return replace(model, scorer=_Format1Factors.restore(model.scorer.state(), shape))
     return model
 
 
 class _Format1Factors(Factors):
-    """Format 1 saved the tested model. A user whose ratings all fell in the test set is folded in for lists."""
+    """The factors of format 1, which saved the tested model.
+
+    A user whose ratings all fell in the test set has no trained factors, and is folded in for lists.
+    """
 
     def _needs_fold_in(self, histories: Histories) -> Mask:
         is_untrained = histories.training.counts.users[histories.users] == 0
@@ -70,7 +71,7 @@ class _Format1Factors(Factors):
 
 @dataclass(frozen=True)
 class _StoredWeighting(Weighting):
-    """Format 2 saved X, with the ages already applied, in place of the times."""
+    """The weighting of format 2, which saved X with the time decay already applied, and saved no times."""
 
     stored: sparse.csr_array
 
@@ -97,10 +98,10 @@ class _StoredWeighting(Weighting):
         return sparse.csr_array(row[None])
 
 
-def _keep_ages(scorer: Scorer, arrays: Mapping[str, Any], prefix: str, shape: tuple[int, int]) -> None:
+def _restore_time_decay(scorer: Scorer, arrays: Mapping[str, Any], prefix: str, shape: tuple[int, int]) -> None:
     """Give each scorer with a half-life the X that it was saved with."""
     for number, part in enumerate(scorer.state().parts):
-        _keep_ages(part, arrays, f"{prefix}part{number}_", shape)
+        _restore_time_decay(part, arrays, f"{prefix}part{number}_", shape)
     if isinstance(scorer, LinearScorer) and scorer.weighting.half_life:
         stored = sparse_from(f"{prefix}profile", arrays, shape)
         scorer.weighting = _StoredWeighting(**asdict(scorer.weighting), stored=stored)
@@ -116,11 +117,14 @@ def _interactions(arrays: Mapping[str, Any], shape: tuple[int, int]) -> Interact
 
 
 def _was_split_by_time(run: Path) -> bool:
-    """Only the run's `best.yaml` tells. A logged model has none, and is served without a YAML parser."""
+    """Read from the run's `best.yaml` whether the split was temporal.
+
+    A model logged to MLflow has no `best.yaml`, and is served without a YAML parser.
+    """
     if not (best := run / "best.yaml").is_file():
         return False
     import yaml
 
     with suppress(yaml.YAMLError, KeyError, TypeError):
         return yaml.safe_load(best.read_bytes())["split"]["name"] == "temporal"
-    return True  # the stricter reading: the model is then scored only on rows after its cutoff
+    return True  # the stricter assumption: the model is then scored only on rows after its cutoff

@@ -1,4 +1,4 @@
-"""The recipe of a run whose model has none: up to 0.2.0, only `summary.json` recorded what the search decided."""
+"""Recovering the recipe of an older run. Up to 0.2.0, only `summary.json` recorded what the search decided."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ from recsweep.serving.saved_model import SavedModel
 
 
 def recipe_from_summary(run: Path, model: SavedModel | None) -> tuple[SavedRecipe, ExpectedSchema]:
-    """Read the tuned epochs and any ranker, and how the data was read where the summary tells."""
+    """Read the tuned epochs and any ranker, and the data's kind and columns if the summary records them."""
     path = run / "summary.json"
     try:
         summary = json.loads(path.read_bytes())

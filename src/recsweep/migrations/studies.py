@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 
 
 def stored_name(inputs: "Inputs") -> str:
-    """The name of the study. 0.1.0 stored that of a user's own model without its source, and named it so.
+    """Return the name under which the study is stored.
 
-    Such a study is taken over if today's source still gives its best trial's score.
+    Release 0.1.0 left a plug-in model's source out of its study's identity and name. Such a study is adopted if the
+    current source still reproduces its best trial's scores.
     """
     config = inputs.config
     identity = inputs.identity
@@ -43,6 +44,7 @@ def stored_name(inputs: "Inputs") -> str:
 
 
 def _scores_the_same(inputs: "Inputs", study: Study) -> bool:
+    """Check that the model reproduces the scores of the study's best trial on the first fold."""
     if not (complete := ranked(study.trials, inputs.plan.metric)):
         return not study.trials
     best = complete[0]
@@ -55,8 +57,10 @@ def _scores_the_same(inputs: "Inputs", study: Study) -> bool:
 
 
 def has_unstratified_study(data: Dataset, config: Config) -> bool:
-    """Clicks that 0.1.0 split at random stay so in that storage: its studies resume, and share one test set."""
+    """Check whether the storage has a study of this data that 0.1.0 split without stratifying the clicks.
+
+    If so, the data stays unstratified in that storage, so that its studies resume and share one test set.
+    """
     with open_storage(config.storage) as storage:
-        return any(
-            each.get("data.hash") == data.digest and STRATIFIED not in each for each in stored_identities(storage)
-        )
+        identities = stored_identities(storage)
+    return any(identity.get("data.hash") == data.digest and STRATIFIED not in identity for identity in identities)

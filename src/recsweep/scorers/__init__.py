@@ -1,1 +1,1 @@
-"""The forms that a fitted model can take. Scoring and serving know only `base.Scorer`."""
+"""The kinds of trained model, called scorers. Evaluation and serving use only the interface `base.Scorer`."""

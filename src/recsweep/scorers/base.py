@@ -72,7 +72,7 @@ class Scorer(ABC):
         return np.full((*lists.shape, count), -1, np.int32)
 
     def known(self, counts: Counts) -> KnownIds:
-        """Mark the ids that it has learnt about, given their numbers of training interactions."""
+        """Mark the users and items that the scorer has learnt about, given their numbers of training interactions."""
         return KnownIds(counts.users > 0, counts.items > 0)
 
     def _pair_scores(self, histories: Histories, users: Ints, items: Ints) -> Floats:
@@ -84,12 +84,15 @@ class Scorer(ABC):
 
 
 def block_size(items: int) -> int:
-    """How many rows of scores for all items to hold at once."""
+    """Return the number of users whose scores for all items are held in memory at once."""
     return max(_BLOCK_CELLS // items // STRIP, 1) * STRIP
 
 
 def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Blocks of the distinct ids, each with the rows that hold one of them, and those rows' places in the block."""
+    """Split the distinct ids into blocks of `block_size(items)`.
+
+    Yield each block, the rows of `ids` that hold one of its ids, and each such row's place in the block.
+    """
     order = np.argsort(ids, kind="stable")
     distinct, starts, places = np.unique(ids[order], return_index=True, return_inverse=True)
     starts = np.append(starts, len(ids))
@@ -100,11 +103,12 @@ def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:
 
 
 def sparse_arrays(name: str, matrix: sparse.csr_array) -> dict[str, Any]:
-    """A users x items matrix as it is saved."""
+    """Convert a sparse users x items matrix to the named arrays that are saved."""
     return {f"{name}_values": matrix.data, f"{name}_items": matrix.indices, f"{name}_starts": matrix.indptr}
 
 
 def sparse_from(name: str, arrays: Mapping[str, Any], shape: tuple[int, int]) -> sparse.csr_array:
+    """Rebuild a matrix from its `sparse_arrays`, and check its format."""
     matrix = sparse.csr_array((arrays[f"{name}_values"], arrays[f"{name}_items"], arrays[f"{name}_starts"]), shape)
     matrix.check_format()
     return matrix

@@ -1,4 +1,4 @@
-"""Several scorers as one: the fitted form of a blend."""
+"""The scorer of a blend, which combines the scores of several scorers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,10 +19,18 @@ BLEND_CANDIDATES = 300
 
 @dataclass
 class Blended(Scorer):
-    """score(u, i) = Σ_m weight_m·(score_m(u, i) - mean_m(u)) / deviation_m(u), over the members m.
+    """A weighted sum of the members' standardised scores.
 
-    A user's means and deviations are over their candidates: the start of the first member's list for them, before any
-    filter. Every item is scored so, which lets a filtered list reach past the candidates.
+        score(u, i) = Σ_m weight_m·(score_m(u, i) - mean_m(u)) / deviation_m(u)
+
+    A user's means and deviations are taken over the first member's top `BLEND_CANDIDATES` items for that user, before
+    any filter. All items are then scored with them, so a filtered list can reach beyond those candidates.
+
+    Attributes:
+        members: The scorers to combine.
+        weights: Each member's weight.
+        counts: The numbers of training interactions, which determine the candidates.
+        keeps_seen: Whether the candidates may include items that the user has interacted with.
     """
 
     kind: ClassVar[str] = "blend"
@@ -43,28 +51,31 @@ class Blended(Scorer):
         return total
 
     def similarities(self, item: int) -> Floats | None:
-        """By the first member that can tell."""
-        return next((found for each in self.members if (found := each.similarities(item)) is not None), None)
+        """Return the similarities of the first member that has any for this item."""
+        return next((values for member in self.members if (values := member.similarities(item)) is not None), None)
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
-        """For each item, those of the first member that has any."""
+        """Explain each item by the reasons of the first member that has any for it."""
         reasons = super().reasons(histories, lists, liked, count)
         for member in self.members:
             unexplained = (lists >= 0) & (reasons[..., 0] < 0)
             if unexplained.any():
-                found = member.reasons(histories, np.where(unexplained, lists, -1), liked, count)
-                reasons[unexplained] = found[unexplained]
+                member_reasons = member.reasons(histories, np.where(unexplained, lists, -1), liked, count)
+                reasons[unexplained] = member_reasons[unexplained]
         return reasons
 
     def known(self, counts: Counts) -> KnownIds:
+        """Mark the users and items that the first member knows."""
         return self.members[0].known(counts)
 
     def state(self) -> ScorerState:
+        """Return what `restore` needs."""
         arrays = {"users": self.counts.users, "items": self.counts.items}
         return ScorerState({"weights": self.weights, "lists_repeat": self.keeps_seen}, arrays, self.members)
 
     @classmethod
     def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved blend."""
         values, arrays, members = state
         counts = Counts(arrays["users"], arrays["items"])
         if tuple(map(len, counts)) != shape or len(members) != len(values["weights"]):
@@ -78,7 +89,7 @@ class Blended(Scorer):
 
 @kernel
 def _add_standardised(total: Floats, scores: Floats, candidates: Ints, weight: float) -> None:
-    """A member that scores all of a user's candidates alike adds nothing."""
+    """Add a member's weighted z-scores to `total`. Nothing is added for a user whose candidates all score alike."""
     for row in range(len(total)):
         chosen = scores[row][candidates[row][candidates[row] >= 0]].astype(np.float64)
         if not len(chosen) or chosen.min() == chosen.max():

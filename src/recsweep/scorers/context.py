@@ -1,4 +1,4 @@
-"""Factors whose scores also depend on the context of a row: the fitted form of an FM with `data.context`."""
+"""The scorer of an FM with `data.context`: factors whose scores also depend on the context of an interaction."""
 
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, Self
@@ -14,7 +14,10 @@ from recsweep.util.arrays import Floats, Ints
 
 
 class Effects(NamedTuple):
-    """A weight w and a vector v for each value of each field. Field f has the rows from `starts[f]` to the next."""
+    """A weight w and a vector v for each value of each context field.
+
+    Field f has the rows from `starts[f]` up to `starts[f + 1]`.
+    """
 
     starts: Ints
     weights: Floats
@@ -23,10 +26,12 @@ class Effects(NamedTuple):
 
 @dataclass
 class ContextFactors(Factors):
-    """The score of Factors, plus Σ_f w_f + Σ_{f<g} v_f·v_g + (p[u] + q[i])·Σ_f v_f over the row's values.
+    """Factors with additional terms for the context.
 
-    Each field's effects average zero over the training rows. So as plain Factors this scores the average context,
-    and an unknown value stands for the average of its field.
+    The score is that of `Factors`, plus Σ_f w_f + Σ_{f<g} v_f·v_g + (p[u] + q[i])·Σ_f v_f over the context's values.
+
+    Each field's effects average zero over the training interactions. The plain `Factors` therefore score the average
+    context, and an unknown value stands for the average of its field.
     """
 
     kind: ClassVar[str] = "context factors"
@@ -35,7 +40,10 @@ class ContextFactors(Factors):
 
     @classmethod
     def centred(cls, factors: Factors, effects: Effects, shares: Floats) -> Self:
-        """The same scores from effects with any mean. `shares` is each value's share of the training rows."""
+        """Build the scorer from effects with any mean, by centring them without changing a score.
+
+        `shares` is each value's share of the training interactions.
+        """
         starts, weights, vectors = effects
         fields = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         mean_weights = np.add.reduceat(shares * weights, starts[:-1])
@@ -50,24 +58,26 @@ class ContextFactors(Factors):
 
     @classmethod
     def of(cls, base: Factors, effects: Effects) -> Self:
+        """Combine factors with effects that are already centred."""
         return cls(base.mean, base.user_bias, base.item_bias, base.p, base.q, base.logistic, effects=effects)
 
     def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
-        """Predict each pair in its own context, or without one in that of the histories."""
+        """Predict each pair in its context. Pairs without a context take the context of the histories."""
         if pairs.context is None:
             return super().predict(histories, pairs, scale)
-        own = super()._for(histories)
-        shifts = _shifts(pairs.users, pairs.items, pairs.context, own.p, own.q, self.effects)
-        return own._shifted_predictions(pairs.users, pairs.items, shifts, scale)
+        factors = super()._for(histories)
+        shifts = _shifts(pairs.users, pairs.items, pairs.context, factors.p, factors.q, self.effects)
+        return factors._shifted_predictions(pairs.users, pairs.items, shifts, scale)
 
     def state(self) -> ScorerState:
+        """Return what `restore` needs."""
         values, arrays, _ = super().state()
-        return ScorerState(
-            values, {**arrays, **{f"context_{name}": each for name, each in self.effects._asdict().items()}}
-        )
+        effects = {f"context_{name}": array for name, array in self.effects._asdict().items()}
+        return ScorerState(values, {**arrays, **effects})
 
     @classmethod
     def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved scorer."""
         factors = Factors.restore(state, shape)
         starts, weights, vectors = (state.arrays[f"context_{name}"] for name in Effects._fields)
         if vectors.shape != (starts[-1], factors.p.shape[1]) or len(weights) != len(vectors):
@@ -76,15 +86,15 @@ class ContextFactors(Factors):
 
     def _for(self, histories: Histories) -> Factors:
         """Fold users in under the average context, and then apply the context of the histories."""
-        own = super()._for(histories)
+        factors = super()._for(histories)
         if histories.context is None:
-            return own
+            return factors
         rows = (self.effects.starts[:-1] + histories.context)[histories.context >= 0]
-        return _with_values(own, self.effects.weights[rows], self.effects.vectors[rows])
+        return _with_values(factors, self.effects.weights[rows], self.effects.vectors[rows])
 
 
 def _with_values(factors: Factors, weights: Floats, vectors: Floats) -> Factors:
-    """With these effects, one of each field, taken into the mean and the biases."""
+    """Absorb one effect of each context field into the mean and the biases."""
     summed = vectors.sum(axis=0)
     return replace(
         factors,
@@ -96,7 +106,10 @@ def _with_values(factors: Factors, weights: Floats, vectors: Floats) -> Factors:
 
 @kernel
 def _shifts(users: Ints, items: Ints, context: Ints, p: Floats, q: Floats, effects: Effects) -> Floats:
-    """Each vector is multiplied by the sum of those before it, which begins with the user's and the item's."""
+    """Compute what the context adds to each pair's score.
+
+    Each field's vector is multiplied by the running sum of the earlier vectors, which starts from p[u] + q[i].
+    """
     starts, weights, vectors = effects
     shifts = np.zeros(len(users))
     for row in range(len(users)):

@@ -1,4 +1,4 @@
-"""A bias and a row of factors for each user and item: the fitted form of the MF and FM families."""
+"""The scorer of the MF and FM families: a bias and a row of latent factors for each user and item."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from scipy import sparse
 from recsweep.data import Counts, Histories, Interactions, Scale
 from recsweep.data.scale import MAX_SCORE, LinearMap
 from recsweep.kernels.compiling import kernel, subroutine
+from recsweep.kernels.products import compressed
 from recsweep.kernels.vectors import LANES, NARROW, as_rows, if_wide, load, splat, total
 from recsweep.scorers.base import KnownIds, Scorer, ScorerState
 from recsweep.scorers.fold_in import HistoryMap, UserPrior
@@ -25,7 +26,7 @@ class _Form(NamedTuple):
 
 
 class _Pairs(NamedTuple):
-    """`shifts` is empty, or is added to each pair's score."""
+    """The pairs to predict. `shifts` is empty, or is added to each pair's score."""
 
     users: Ints
     items: Ints
@@ -41,10 +42,21 @@ class _Weights(NamedTuple):
 
 @dataclass
 class Factors(Scorer):
-    """score(u, i) = mean + user_bias[u] + item_bias[i] + p[u]·q[i], on the 1-5 scale or as a logit.
+    """A matrix factorisation with biases.
 
-    An id that training never saw has a zero row and bias, as does any index outside the arrays.
-    A `bias_free` model scores p[u]·q[i] alone, and the mean where either row is zero.
+        score(u, i) = mean + user_bias[u] + item_bias[i] + p[u]·q[i]
+
+    Scores are on the 1-5 scale on which models train, or are logits. A user or item that was not in training has zero
+    factors and a zero bias, and so has any index outside the arrays.
+
+    Attributes:
+        mean: The global offset of every score.
+        user_bias: Each user's bias, in index order.
+        item_bias: Each item's bias, in index order.
+        p: The users x factors matrix.
+        q: The items x factors matrix, with as many columns as `p`.
+        logistic: Whether scores are logits, which `predict` turns into click probabilities.
+        bias_free: Whether the score is p[u]·q[i] alone, with `mean` as the fallback where either row is zero.
     """
 
     kind: ClassVar[str] = "factors"
@@ -70,41 +82,116 @@ class Factors(Scorer):
 
     @classmethod
     def of_biases(cls, mean: float, user_bias: Floats, item_bias: Floats, logistic: bool = False) -> Self:
+        """Make a model that has biases and no factors.
+
+        Args:
+            mean: The global offset of every score.
+            user_bias: Each user's bias, in index order.
+            item_bias: Each item's bias, in index order.
+            logistic: Whether scores are logits.
+
+        Returns:
+            A scorer whose `p` and `q` have no columns.
+        """
         p = np.zeros((len(user_bias), 0))
         q = np.zeros((len(item_bias), 0))
         return cls(mean, user_bias, item_bias, p, q, logistic)
 
     def predict(self, histories: Histories, pairs: Interactions, scale: Scale) -> Floats:
-        """Predict ratings, clipped to the user's scale, or click probabilities."""
+        """Predict the rating or the click probability of each pair.
+
+        Args:
+            histories: The users. New users and users with added interactions are folded in.
+            pairs: The pairs, whose `users` are places in `histories`. Their values are not read.
+            scale: The rating scale to predict on.
+
+        Returns:
+            For each pair, a rating clipped to `scale`, or a probability if the model is `logistic`. A score that has
+            diverged gives NaN.
+        """
         return self._for(histories)._shifted_predictions(pairs.users, pairs.items, np.empty(0), scale)
 
     def scores(self, histories: Histories) -> Floats:
-        """Score every item, without clipping."""
-        own = self._for(histories)
-        scores = own.p @ own.q.T
-        if own.bias_free:
-            scores[scores == 0] = own.mean
+        """Score every item for each history.
+
+        Args:
+            histories: The users. New users and users with added interactions are folded in.
+
+        Returns:
+            A users x items matrix of raw scores, which are neither mapped to the rating scale nor clipped.
+        """
+        factors = self._for(histories)
+        scores = factors.p @ factors.q.T
+        if factors.bias_free:
+            scores[scores == 0] = factors.mean
         else:
-            scores += own.item_bias
-            scores += own.mean + own.user_bias[:, None]
+            scores += factors.item_bias
+            scores += factors.mean + factors.user_bias[:, None]
         return scores
 
     def similarities(self, item: int) -> Floats | None:
+        """Compute the cosine similarity between one item's factors and every item's.
+
+        Args:
+            item: The item's index.
+
+        Returns:
+            A cosine for each item, after removing the direction that all items share. None if this item's factors
+            are zero.
+
+        Raises:
+            UserError: If the model has no item factors.
+        """
         return cosines_with(self._unit, item)
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
-        return nearest_among(self._unit, lists, liked, count)
+        """Explain each recommended item by the user's liked items that are most similar to it.
+
+        Args:
+            histories: The users. This scorer does not read them.
+            lists: A users x places array of the recommended items, with -1 in spare places.
+            liked: A users x items matrix with an entry for each item that may be given as a reason.
+            count: The maximum number of reasons for an item.
+
+        Returns:
+            A users x places x `count` array of item indices, the most similar first, with -1 in spare places.
+        """
+        return nearest_among(self._unit, lists, compressed(liked), count)
 
     def known(self, counts: Counts) -> KnownIds:
-        """Attributes give a bias to an id without ratings."""
+        """Mark the users and items that the model has learnt about.
+
+        Args:
+            counts: The number of training interactions of each user and item.
+
+        Returns:
+            Masks of the users and items with interactions, or with a bias that was learnt from their attributes.
+        """
         rated = super().known(counts)
         return KnownIds(rated.users | (self.user_bias != 0), rated.items | (self.item_bias != 0))
 
     def state(self) -> ScorerState:
+        """Export the model for saving.
+
+        Returns:
+            The mean and the two flags as plain values, and the biases and the factors as arrays.
+        """
         return ScorerState(self._form._asdict(), self._weights._asdict())
 
     @classmethod
     def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
+        """Rebuild a saved model.
+
+        Args:
+            state: What `state` returned.
+            shape: The expected number of users and of items.
+
+        Returns:
+            The model.
+
+        Raises:
+            ValueError: If the arrays do not fit `shape`.
+        """
         form = {name: state.values[name] for name in _Form._fields}
         weights = {name: state.arrays[name] for name in _Weights._fields}
         if (len(weights["p"]), len(weights["q"])) != shape:
@@ -141,7 +228,10 @@ class Factors(Scorer):
         return np.column_stack([self.user_bias[users], self.p[users]])
 
     def _fold_in_for_ranking(self, histories: Histories) -> Floats:
-        """Map each history to weights. A trained user's weights move by as much as the added rows move the map's."""
+        """Map each history to user weights.
+
+        A trained user keeps their trained weights, plus the change that the added interactions cause in the map.
+        """
         training = histories.training
         if self._map is None:
             trained = Histories.of_all_users(training).matrix
@@ -166,9 +256,8 @@ class Factors(Scorer):
             if self.logistic:
                 weights.append(self._prior.logistic_fit(design, offsets, training.scale.liked(ratings)))
             else:
-                weights.append(
-                    self._prior.linear_fit(design, offsets, training.scale.to_model(ratings), training.noise)
-                )
+                targets = training.scale.to_model(ratings)
+                weights.append(self._prior.linear_fit(design, offsets, targets, training.noise))
         return np.array(weights)
 
     def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:
@@ -184,7 +273,7 @@ def _predict(
     users, items, shifts = pairs
     user_bias, item_bias, p, q = weights
     for row in range(len(predictions)):
-        u = np.uint32(users[row])  # -1 is then past the end
+        u = np.uint32(users[row])  # unsigned, so that -1 is out of range too
         i = np.uint32(items[row])
         if u >= len(p) or i >= len(q):
             predictions[row] = form.mean + (user_bias[u] if u < len(p) else 0) + (item_bias[i] if i < len(q) else 0)
@@ -205,7 +294,7 @@ def _predict(
 
 @subroutine
 def _to_scale(scores: Floats, logistic: bool, line: LinearMap) -> None:
-    """In a pass of its own, which the compiler can vectorise."""
+    """Turn scores into ratings or probabilities in place. As a separate pass, the compiler can vectorise it."""
     for row in range(len(scores)):
         score = scores[row]
         if logistic:

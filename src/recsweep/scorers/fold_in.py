@@ -1,4 +1,4 @@
-"""Finding a new user's weights w without training: from a few ratings, or for a model that ranks, from a history."""
+"""Fold-in: computing a new user's weights w (bias and factors) from their history, without retraining."""
 
 import numpy as np
 from scipy import sparse
@@ -8,15 +8,15 @@ from recsweep.util.arrays import Floats, Mask
 
 _NEWTON_STEPS = 25
 _MAX_USERS = 20_000
-_RIDGE = 0.01  # of each feature's own sum of squares
+_RIDGE = 0.01  # relative to each feature's sum of squares
 
 
 class UserPrior:
-    """A normal prior with the mean and covariance of the trained users' weights.
+    """A normal prior on a user's weights, with the mean and covariance of the trained users' weights.
 
-    So it suits any model's scale of factors, and someone with one rating gets nearly the average user's list.
-    The ratings' scores are `offsets` + `design`·w. With w = mean + spread·shift, the shift has a standard normal prior,
-    and a fit is a plain ridge regression.
+    This prior suits any model's scale of factors, and a user with one rating gets nearly the average user's list.
+    The scores of a user's rated items are `offsets` + `design`·w. With w = mean + spread·shift, the shift has a
+    standard normal prior, so a fit is a plain ridge regression.
     """
 
     def __init__(self, trained: Floats) -> None:
@@ -26,13 +26,17 @@ class UserPrior:
         self._identity = np.eye(len(self._mean))
 
     def linear_fit(self, design: Floats, offsets: Floats, targets: Floats, noise: float) -> Floats:
+        """Fit a user's weights to their ratings, whose errors have the variance `noise`."""
         errors = targets - (design @ self._mean + offsets)
         slopes = design @ self._spread
         shift = np.linalg.solve(slopes.T @ slopes + noise * self._identity, slopes.T @ errors)
         return self._mean + self._spread @ shift
 
     def logistic_fit(self, design: Floats, offsets: Floats, liked: Mask) -> Floats:
-        """Newton's method with the curvature's upper bound, which makes every step safe."""
+        """Fit a user's weights to their clicks, by Newton's method.
+
+        Each step uses the upper bound of the curvature, so that no step can overshoot.
+        """
         from scipy import special  # slow to import, and only clicks need it
 
         expected = design @ self._mean + offsets
@@ -46,9 +50,9 @@ class UserPrior:
 
 
 class HistoryMap:
-    """A linear map from a history to a user's weights, fitted to the trained users. It suits any loss of ranking.
+    """A linear map from a history to a user's weights, fitted to the trained users. It suits any ranking loss.
 
-    Its input is the sum and the mean of the factors of the liked items: most models' users lie between the two.
+    Its features are the sum and the mean of the liked items' factors, as most models' user factors lie between the two.
     """
 
     def __init__(self, histories: sparse.csr_array, trained: Floats, q: Floats, scale: Scale) -> None:
@@ -61,11 +65,12 @@ class HistoryMap:
         self._slopes = np.linalg.lstsq(gram, features.T @ trained[users])[0]
 
     def __call__(self, histories: sparse.csr_array) -> Floats:
+        """Return the weights for each row of a users x items matrix."""
         return self._features(histories) @ self._slopes
 
     def _features(self, histories: sparse.csr_array) -> Floats:
-        likes = histories.copy()
-        likes.data = self._scale.liked(likes.data) * np.log2(1 + self._scale.counts(likes.data))
-        sums = likes @ self._q
-        sizes = likes.sum(axis=1)[:, None]
+        positives = histories.copy()
+        positives.data = self._scale.liked(positives.data) * np.log2(1 + self._scale.counts(positives.data))
+        sums = positives @ self._q
+        sizes = positives.sum(axis=1)[:, None]
         return np.hstack([sums, sums / np.where(sizes > 0, sizes, 1), np.ones_like(sizes)])

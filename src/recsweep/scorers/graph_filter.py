@@ -1,4 +1,4 @@
-"""A filter on the graph of users and items: the fitted form of the spectral model. No array is items x items."""
+"""The scorer of the spectral model: a filter on the user-item graph, computed without any items x items array."""
 
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
@@ -12,11 +12,17 @@ from recsweep.scorers.base import ScorerState, sparse_arrays, sparse_from
 from recsweep.scorers.linear import ItemToItem
 from recsweep.util.arrays import Floats, Ints
 
-_ROUNDING = 1e-5  # of a row's largest score
+_ROUNDING = 1e-5  # relative to a row's largest score
 
 
 class Graph(NamedTuple):
-    """R = Du^-½·X·Di^-½, with Du and Di the sums of X's rows and columns. `degrees` is Di, with 1 for an empty one."""
+    """The normalised user-item matrix R = Du^-½·X·Di^-½, where Du and Di are the sums of X's rows and columns.
+
+    Attributes:
+        by_user: R.
+        by_item: Rᵀ.
+        degrees: Di, with 1 for an item without interactions.
+    """
 
     by_user: sparse.csr_array
     by_item: sparse.csr_array
@@ -24,17 +30,20 @@ class Graph(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
+        """Normalise the matrix X."""
         user_degrees, degrees = (np.where(sums > 0, sums, 1) for sums in (matrix.sum(axis=1), matrix.sum(axis=0)))
         by_user = matrix.copy()
         by_user.data /= np.sqrt(np.repeat(user_degrees, np.diff(matrix.indptr)) * degrees[matrix.indices])
         return cls(by_user, by_user.T.tocsr(), degrees)
 
     def spread(self, signals: Floats) -> Floats:
-        """G·signals, with G = RᵀR."""
+        """Propagate signals over the graph once: return G·signals, with G = RᵀR."""
         return times(self.by_item, times(self.by_user, signals))
 
 
 class FilterSettings(NamedTuple):
+    """The hyperparameters β, c2, c3 and α in the formula of `GraphFilter`."""
+
     beta: float
     c2: float
     c3: float
@@ -43,9 +52,13 @@ class FilterSettings(NamedTuple):
 
 @dataclass
 class GraphFilter(ItemToItem):
-    """W = Di^-β·(G + c2·G² + c3·G³ + α·V·Vᵀ)·Di^β, where `vectors` is V.
+    """An item-to-item scorer with W = Di^-β·(G + c2·G² + c3·G³ + α·V·Vᵀ)·Di^β.
 
-    `graph` is made from `matrix`, which is the X of the training data.
+    Attributes:
+        matrix: X, the weighted training interactions.
+        graph: The normalised form of `matrix`, which gives G and Di.
+        vectors: V, with a row for each item.
+        settings: The coefficients of the filter.
     """
 
     kind: ClassVar[str] = "graph filter"
@@ -56,7 +69,7 @@ class GraphFilter(ItemToItem):
     settings: FilterSettings
 
     def similarities(self, item: int) -> Floats | None:
-        """The cosines of R's columns."""
+        """Return the cosines between the item's column of R and every other column."""
         by_item = self.graph.by_item
         lengths = np.sqrt(by_item.power(2).sum(axis=1))
         if not lengths[item]:
@@ -65,17 +78,18 @@ class GraphFilter(ItemToItem):
         return np.divide(products, lengths * lengths[item], out=np.full_like(products, -np.inf), where=products > 0)
 
     def scores(self, histories: Histories) -> Floats:
+        """Apply the filter to each user's weighted history."""
         return self._filtered(self.weighting.of_histories(histories), self.settings.beta)
 
     def _weights_of(self, items: Ints) -> Floats:
-        """The filter is symmetric, so Wᵀ is W with -β."""
+        """Return these columns of W, as rows. The filter is symmetric, so Wᵀ is W with -β."""
         chosen = sparse.eye_array(len(self.vectors), dtype=np.float32, format="csr")[items]
         return self._filtered(chosen, -self.settings.beta)
 
     def _filtered(self, rows: sparse.csr_array, beta: float) -> Floats:
-        """rows·W, for a `rows` that may be overwritten.
+        """Compute rows·W. `rows` is overwritten.
 
-        Where V·Vᵀ cancels, only rounding errors are left. They become 0, so that popularity orders those items.
+        Where V·Vᵀ cancels, only rounding errors are left. They are set to 0, so that popularity orders those items.
         """
         _, c2, c3, alpha = self.settings
         scales = self.graph.degrees**beta

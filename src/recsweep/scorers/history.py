@@ -1,4 +1,4 @@
-"""Each user's own items again, the most had first. Where items can be had again, this is the list to beat."""
+"""The scorer that recommends a user's past items. It is the baseline to beat where users return to the same items."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -13,13 +13,17 @@ from recsweep.util.arrays import Floats, Ints
 
 @dataclass
 class HistoryScorer(ItemToItem):
-    """W is the identity. The rest of a list is a tie, and so goes to the popular items."""
+    """An item-to-item scorer whose W is the identity, so that a user's most frequent items come first.
+
+    Items outside the history tie at 0, so the rest of a list is filled by popularity.
+    """
 
     kind: ClassVar[str] = "history"
 
     item_count: int
 
     def scores(self, histories: Histories) -> Floats:
+        """Score each item by its weight in the user's history."""
         return self.weighting.of_histories(histories).toarray()
 
     def _weights_of(self, items: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""Factors whose users are each the solution of a ridge regression on their history: the fitted form of iALS."""
+"""The scorer of iALS, in which a user's factors are the solution of a ridge regression on their history."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,13 @@ from recsweep.util.arrays import Floats, Ints
 
 
 class Penalties(NamedTuple):
-    """λ and α0. `items` counts those that were trained."""
+    """The regularisation of iALS.
+
+    Attributes:
+        penalty: λ, the strength of the regularisation.
+        unseen_weight: α0, the weight of unobserved pairs.
+        items: The number of items that were trained.
+    """
 
     penalty: float
     unseen_weight: float
@@ -26,17 +32,25 @@ class Penalties(NamedTuple):
 
 
 class _Ridge(NamedTuple):
-    """The diagonal part of A: what all users share, and what each entry of a history adds."""
+    """The diagonal part of A: the term that all users share, and what each item of a history adds to it."""
 
     shared: Floats
-    an_entry: float
+    per_item: float
 
 
 @dataclass
 class ImplicitFactors(EmbeddingScorer):
-    """score(u, i) = p[u]·q[i], where p[u] = A⁻¹·Σ_j X(u,j)·q[j], and so W(j,i) = q[j]·A⁻¹·q[i] for this user.
+    """The factors of iALS, with exact fold-in and explanations.
 
-    A = Σ_j X(u,j)·q[j]·q[j]ᵀ + α0·QᵀQ + λ·(n + α0·items)·I. QᵀQ is diagonal, and `variances` is that diagonal.
+        score(u, i) = p[u]·q[i]
+        p[u] = A⁻¹·Σ_j X(u,j)·q[j]
+        A = Σ_j X(u,j)·q[j]·q[j]ᵀ + α0·QᵀQ + λ·(n + α0·items)·I
+
+    Here n is the number of items in the user's history. For this user, W(j,i) = q[j]·A⁻¹·q[i].
+
+    Attributes:
+        variances: The diagonal of QᵀQ, which is a diagonal matrix.
+        penalties: λ, α0 and the number of items.
     """
 
     kind: ClassVar[str] = "implicit factors"
@@ -45,10 +59,10 @@ class ImplicitFactors(EmbeddingScorer):
     penalties: Penalties
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
-        """The items with the largest positive terms of the sum."""
-        profiles = compressed(self.weighting.of_histories(histories))
+        """Explain each item by the liked items that add the largest positive terms to its score."""
+        weighted = compressed(self.weighting.of_histories(histories))
         ridge = _Ridge(self._shared_diagonal, self.penalties.penalty)
-        return _largest_terms(profiles, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
+        return _largest_terms(weighted, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
 
     @cached_property
     def _shared_diagonal(self) -> Floats:
@@ -61,7 +75,7 @@ class ImplicitFactors(EmbeddingScorer):
         return np.array([np.linalg.solve(self._system(matrix, n), row) for n, row in enumerate(matrix @ self.q)])
 
     def _system(self, matrix: sparse.csr_array, user: int) -> Floats:
-        """A."""
+        """Build the matrix A of one user."""
         span = slice(matrix.indptr[user], matrix.indptr[user + 1])
         seen = self.q[matrix.indices[span]]
         diagonal = self._shared_diagonal + self.penalties.penalty * len(seen)
@@ -80,36 +94,36 @@ class ImplicitFactors(EmbeddingScorer):
 
 
 @kernel
-def _largest_terms(profiles: Compressed, liked: Compressed, q: Floats, ridge: _Ridge, lists: Ints, count: int) -> Ints:
+def _largest_terms(histories: Compressed, liked: Compressed, q: Floats, ridge: _Ridge, lists: Ints, count: int) -> Ints:
     largest = np.full((*lists.shape, count), -1, np.int32)
     best = np.empty(count, np.float32)
-    if_liked = np.full(len(q), -1, np.int32)  # each item's index while its user is at hand, and otherwise -1
-    names = np.empty(len(q), np.int32)
+    index_if_liked = np.full(len(q), -1, np.int32)  # an item's index if the current user liked it, and otherwise -1
+    reason_ids = np.empty(len(q), np.int32)
     for user in range(len(lists)):
-        span = slice(profiles.starts[user], profiles.starts[user + 1])
-        terms = _terms(profiles.columns[span], profiles.values[span], q, ridge, lists[user])
-        likes = liked.columns[liked.starts[user] : liked.starts[user + 1]]
-        for item in likes:  # loops compile many times sooner than arrays as indices
-            if_liked[item] = item
-        for n, item in enumerate(profiles.columns[span]):
-            names[n] = if_liked[item]
-        for item in likes:
-            if_liked[item] = -1
+        span = slice(histories.starts[user], histories.starts[user + 1])
+        terms = _terms(histories.columns[span], histories.values[span], q, ridge, lists[user])
+        liked_items = liked.columns[liked.starts[user] : liked.starts[user + 1]]
+        for item in liked_items:  # a loop compiles many times faster than indexing by an array
+            index_if_liked[item] = item
+        for n, item in enumerate(histories.columns[span]):
+            reason_ids[n] = index_if_liked[item]
+        for item in liked_items:
+            index_if_liked[item] = -1
         for place in range(lists.shape[1]):
             if lists[user, place] >= 0:
-                keep_best(terms[place], names, 0.0, best, largest[user, place])
+                keep_best(terms[place], reason_ids, 0.0, best, largest[user, place])
     return largest
 
 
 @subroutine
 def _terms(items: Ints, weights: Floats, q: Floats, ridge: _Ridge, listed: Ints) -> Floats:
-    """X(u,j)·W(j,i), with a row for each listed i and a column for each j of one history.
+    """Compute X(u,j)·W(j,i), with a row for each listed item i and a column for each item j of one history.
 
     With D the diagonal part of A, Z has the rows √X(u,j)·q[j]·D^-½ and T the columns D^-½·q[i]. The terms are then
     √X(u,j) times Z·(ZᵀZ + I)⁻¹·T, or the equal (ZZᵀ + I)⁻¹·Z·T, which has the smaller system for a short history.
     """
     width = q.shape[1]
-    scales = 1 / np.sqrt(ridge.shared + np.float32(ridge.an_entry * len(items)))
+    scales = 1 / np.sqrt(ridge.shared + np.float32(ridge.per_item * len(items)))
     roots = np.sqrt(weights)
     z = padded(len(items), width)
     z_transposed = padded(width, len(items))

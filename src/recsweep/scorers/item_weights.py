@@ -1,4 +1,4 @@
-"""A dense items x items matrix of weights: the fitted form of EASE."""
+"""The scorer of EASE: a dense items x items matrix of weights."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -14,19 +14,20 @@ from recsweep.util.arrays import Floats, Ints
 
 @dataclass
 class ItemWeights(ItemToItem):
-    """`weights` is W, in whole strips."""
+    """An item-to-item scorer that stores W. `weights` is W, with its rows padded to a multiple of `STRIP` columns."""
 
     kind: ClassVar[str] = "item weights"
 
     weights: Floats
 
     def similarities(self, item: int) -> Floats | None:
-        """√(W(i,j)·W(j,i)): the cosine of what is left of two items once all the others have explained their part."""
+        """Return √(W(i,j)·W(j,i)), the cosine between two items' residuals after regressing on all other items."""
         column = self.weights[:, item]
         products = np.maximum(column, 0) * self.weights[item, : len(column)]
         return np.where(products > 0, np.sqrt(np.abs(products)), -np.inf) if products.any() else None
 
     def scores(self, histories: Histories) -> Floats:
+        """Multiply each user's weighted history by W."""
         return times(self.weighting.of_histories(histories), self.weights)[:, : len(self.weights)]
 
     def _weights_of(self, items: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""What the scorers share whose score is a sum over the user's history, so that each item's part in it is known."""
+"""Base classes for scorers whose score is a sum over the user's history, so each past item's contribution is known."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -77,31 +77,31 @@ class EmbeddingScorer(LinearScorer):
 
 @dataclass
 class ItemToItem(LinearScorer):
-    """A ranker whose W is the same for every user."""
+    """A linear scorer whose W is the same for every user."""
 
     @abstractmethod
     def _weights_of(self, items: Ints) -> Floats:
-        """These columns of W, as rows."""
+        """Return these columns of W, as rows."""
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
-        """The items with the largest positive terms of the sum."""
+        """Explain each item by the liked items that add the largest positive terms to its score."""
         terms = compressed(self.weighting.of_histories(histories).multiply(liked > 0).tocsr())
-        owners, ranks = np.nonzero(lists >= 0)
+        users, ranks = np.nonzero(lists >= 0)
         reasons = np.full((*lists.shape, count), -1, np.int32)
-        for block, rows, places in by_blocks(lists[owners, ranks], liked.shape[1]):
+        for block, rows, places in by_blocks(lists[users, ranks], liked.shape[1]):
             weights = np.ascontiguousarray(self._weights_of(block))
-            reasons[owners[rows], ranks[rows]] = _largest_terms(terms, owners[rows], weights, places, count)
+            reasons[users[rows], ranks[rows]] = _largest_terms(terms, users[rows], weights, places, count)
         return reasons
 
 
 @kernel
-def _largest_terms(histories: Compressed, owners: Ints, weights: Floats, places: Ints, count: int) -> Ints:
-    largest = np.empty((len(owners), count), np.int32)
+def _largest_terms(histories: Compressed, users: Ints, weights: Floats, places: Ints, count: int) -> Ints:
+    largest = np.empty((len(users), count), np.int32)
     best = np.empty(count, np.float32)
     terms = np.empty(weights.shape[1], np.float32)
-    for row in range(len(owners)):
-        start = histories.starts[owners[row]]
-        items = histories.columns[start : histories.starts[owners[row] + 1]]
+    for row in range(len(users)):
+        start = histories.starts[users[row]]
+        items = histories.columns[start : histories.starts[users[row] + 1]]
         for n in range(len(items)):
             terms[n] = histories.values[start + n] * weights[places[row], items[n]]
         keep_best(terms[: len(items)], items, 0.0, best, largest[row])

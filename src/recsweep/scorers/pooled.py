@@ -1,4 +1,4 @@
-"""Factors whose users are the sum of what they have had: the fitted form of an FM that ranks."""
+"""The scorer of a ranking FM, in which a user's factors are pooled from the items in their history."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -14,10 +14,17 @@ from recsweep.util.arrays import Floats, Ints
 
 @dataclass
 class PooledFactors(EmbeddingScorer, ItemToItem):
-    """score(u, i) = item_bias[i] + p[u]·q[i], where p[u] = Σ_j X(u,j)·y[j] / ‖X(u)‖ + what u's attributes add.
+    """Factors in which a user is represented by the items that they have interacted with.
 
-    By that divisor, a long history weighs no more than its direction deserves.
-    A new user has `usual` for that last term: its mean over the trained users.
+        score(u, i) = item_bias[i] + p[u]·q[i]
+        p[u] = Σ_j X(u,j)·y[j] / ‖X(u)‖ + the term of u's attributes
+
+    Dividing by ‖X(u)‖ keeps a long history from weighing more merely because of its length.
+
+    Attributes:
+        item_bias: Each item's bias.
+        y: Each item's factors as part of a history.
+        usual: The attribute term of a new user, which is the mean of that term over the trained users.
     """
 
     kind: ClassVar[str] = "pooled factors"
@@ -32,11 +39,12 @@ class PooledFactors(EmbeddingScorer, ItemToItem):
         return super().predict(histories, pairs, scale) + is_item * self.item_bias.take(pairs.items, mode="clip")
 
     def known(self, counts: Counts) -> KnownIds:
-        """Attributes give factors and a bias to an id without rows."""
-        rated = super().known(counts)
-        return KnownIds(rated.users | self.p.any(axis=1), rated.items | (self.item_bias != 0))
+        """Mark the known ids, including those without interactions whose attributes gave them factors or a bias."""
+        trained = super().known(counts)
+        return KnownIds(trained.users | self.p.any(axis=1), trained.items | (self.item_bias != 0))
 
     def scores(self, histories: Histories) -> Floats:
+        """Multiply the users' factors with every item's, and add the items' biases."""
         scores = super().scores(histories)
         scores += self.item_bias
         return scores
@@ -45,7 +53,7 @@ class PooledFactors(EmbeddingScorer, ItemToItem):
         return self.q[items] @ self.y.T
 
     def _fold_in(self, histories: Histories) -> Floats:
-        """Pool each history. A known user keeps what their own attributes add."""
+        """Pool each history into user factors. A known user keeps the term of their attributes."""
         from_attributes = self.p[histories.users] - self._pooled(replace(histories, added=None))
         return self._pooled(histories) + np.where(histories.users[:, None] < 0, self.usual, from_attributes)
 

@@ -1,4 +1,4 @@
-"""The scorers that a saved model can name, and their flat form. Loading one imports nothing else."""
+"""The scorer classes that a saved model can name, and their serialisation. Loading a model imports no other class."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,24 +27,25 @@ SCORERS = {scorer.kind: scorer for scorer in _CLASSES}
 
 
 class NewerFormat(Exception):
-    """A later release saved it."""
+    """The model was saved by a later release."""
 
 
 def serialise(scorer: Scorer, prefix: str = "") -> ScorerState:
-    """Values and arrays alone, with its kind and its parts among them, and `prefix` before each array's name."""
+    """Flatten a scorer and its parts into plain values and arrays, with `prefix` before each array's name."""
     values, arrays, parts = scorer.state()
-    inner = [serialise(part, f"part{number}_") for number, part in enumerate(parts)]
-    for part in inner:
+    part_states = [serialise(part, f"part{number}_") for number, part in enumerate(parts)]
+    for part in part_states:
         arrays = dict(**arrays, **part.arrays)
-    values = dict(kind=scorer.kind, parts=[part.values for part in inner], **values)
+    values = dict(kind=scorer.kind, parts=[part.values for part in part_states], **values)
     return ScorerState(values, {f"{prefix}{name}": array for name, array in arrays.items()})
 
 
 def deserialise(
     values: Mapping[str, Any], arrays: Mapping[str, Any], shape: tuple[int, int], prefix: str = ""
 ) -> Scorer:
+    """Rebuild a scorer from the result of `serialise`. Raise NewerFormat if its kind is unknown."""
     if values["kind"] not in SCORERS:
         raise NewerFormat
-    own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-    parts = [deserialise(part, own, shape, f"part{number}_") for number, part in enumerate(values["parts"])]
-    return SCORERS[values["kind"]].restore(ScorerState(values, own, parts), shape)
+    unprefixed = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+    parts = [deserialise(part, unprefixed, shape, f"part{number}_") for number, part in enumerate(values["parts"])]
+    return SCORERS[values["kind"]].restore(ScorerState(values, unprefixed, parts), shape)

@@ -1,4 +1,4 @@
-"""Any scorer's top-n lists, in a bounded amount of memory. Scoring and serving both make theirs here."""
+"""Top-N lists from any scorer, in a bounded amount of memory. Evaluation and serving both use this module."""
 
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from recsweep.kernels.selection import TopN, keep_best
 from recsweep.scorers.base import Scorer, block_size
 from recsweep.util.arrays import Floats, Ints, Mask
 
-_FLOOR = 20
+_RELIABLE_RATINGS = 20
 _MIN_ELIGIBLE = 100
 
 
@@ -48,10 +48,13 @@ class Candidates(NamedTuple):
 
 
 def default_min_ratings(counts: Counts) -> int:
-    """The rows that an item needs for its own mean to be believed: 20, or as many as leave enough items."""
-    rows = np.sort(counts.items[counts.items > 0])[::-1]
-    enough = min(_MIN_ELIGIBLE, len(rows) * 3 // 4)
-    return int(np.clip(rows[enough], min(2, rows[0]), _FLOOR))
+    """Return the number of ratings that an item needs for its mean to be reliable.
+
+    It is 20, or lower where 20 would leave too few items to recommend.
+    """
+    descending = np.sort(counts.items[counts.items > 0])[::-1]
+    enough = min(_MIN_ELIGIBLE, len(descending) * 3 // 4)
+    return int(np.clip(descending[enough], min(2, descending[0]), _RELIABLE_RATINGS))
 
 
 def top_n(
@@ -59,17 +62,15 @@ def top_n(
 ) -> TopN:
     """Make a list of `count` items for each history. A user with any NaN score gets only NaN scores.
 
-    `seen` has a row of each user's seen items, if those are more than the history.
+    `seen` has a row of each user's seen items. It is needed only if they include items outside the history.
     """
     users, items = histories.shape
     seen = histories.seen if seen is None else seen
     best = TopN.empty(users, min(count, items))
     step = block_size(items)
     for start in range(0, users, step):
-        rows = slice(start, start + step)
-        block, block_seen = (
-            (histories, seen) if users <= step else (histories[np.arange(start, min(start + step, users))], seen[rows])
-        )
+        rows = np.arange(start, min(start + step, users))
+        block, block_seen = (histories, seen) if users <= step else (histories[rows], seen[rows])
         best.items[rows], best.scores[rows] = top_n_of_scores(scorer.scores(block), block_seen, candidates, count)
     return best
 

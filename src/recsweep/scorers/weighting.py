@@ -9,7 +9,7 @@ from recsweep.data import Histories, Interactions, TrainingInfo, TrainingSet
 from recsweep.data.times import DAY
 from recsweep.util.arrays import Floats, Mask
 
-_MAX_HALVINGS = 20  # so that someone who has long been away still has a history
+_MAX_HALVINGS = 20  # so that a long-inactive user still has a history
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Weighting:
     def of_histories(self, histories: Histories) -> sparse.csr_array:
         """Build X with a row for each history.
 
-        A folded-in user who likes nothing gets an empty row, since dislikes alone would bring more of the same.
+        A folded-in user who likes nothing gets an empty row, since dislikes alone would recommend similar items.
         """
         rows = histories.sequences.interactions()
         liked = histories.training.scale.liked(rows.values)

@@ -1,1 +1,1 @@
-"""Saving a fitted model and using it, without torch or the ratings file."""
+"""Saving a trained model and serving it, without torch or the training data's file."""

@@ -15,7 +15,14 @@ _REASONS = 3
 
 
 class ListRequest(NamedTuple):
-    """The options of a list. `ranker` orders it, unless that is None and the model's predictions do."""
+    """The validated options of a top-N list.
+
+    Attributes:
+        n: The length of the list.
+        candidates: The items that may be listed.
+        context: The code of each context field, with -1 for a field's average.
+        ranker: The scorer that orders the list, or None to order it by the model's main scorer.
+    """
 
     n: int
     candidates: Candidates
@@ -24,7 +31,7 @@ class ListRequest(NamedTuple):
 
 
 class Recommendations(NamedTuple):
-    """Users x places arrays, with a row of reasons for each place. A spare place or reason holds -1."""
+    """Top-N lists as users x places arrays, with a row of reasons for each place. A spare place or reason holds -1."""
 
     items: Ints
     scores: Floats
@@ -34,25 +41,25 @@ class Recommendations(NamedTuple):
 def recommend_for(model: SavedModel, histories: Histories, request: ListRequest) -> Recommendations:
     """Make a list for each history."""
     histories = replace(histories, context=request.context)
-    orderer = request.ranker or model.scorer
-    items, scores = top_n(orderer, histories, request.candidates, request.n)
+    scorer = request.ranker or model.scorer
+    items, scores = top_n(scorer, histories, request.candidates, request.n)
     liked = histories.matrix.copy()
     liked.data = model.training.scale.liked(liked.data)
     if not model.training.for_ranking:
-        owners = np.repeat(np.arange(len(items), dtype=np.int32), items.shape[1])
-        scores = _predict(model, histories, owners, items.ravel()).reshape(items.shape)
-        if not request.ranker:  # its reasons are similar items, and a rare item's similarity is noise
+        users = np.repeat(np.arange(len(items), dtype=np.int32), items.shape[1])
+        scores = _predict(model, histories, users, items.ravel()).reshape(items.shape)
+        if not request.ranker:  # the reasons are then similar items, and a rare item's similarity is noise
             liked.data &= request.candidates.eligible[liked.indices]
     liked.eliminate_zeros()
-    return Recommendations(items, scores.astype(np.float64), orderer.reasons(histories, items, liked, _REASONS))
+    return Recommendations(items, scores.astype(np.float64), scorer.reasons(histories, items, liked, _REASONS))
 
 
 def popular_list(model: SavedModel, request: ListRequest) -> Recommendations:
     """Make the cold-start list, for a user of whom nothing is known."""
     candidates = request.candidates
     items = candidates.by_popularity[candidates.eligible[candidates.by_popularity]][: request.n]
-    nobody = Histories(model.training, np.empty(0, np.int32), context=request.context)
-    scores = _predict(model, nobody, np.full_like(items, -1), items)
+    no_users = Histories(model.training, np.empty(0, np.int32), context=request.context)
+    scores = _predict(model, no_users, np.full_like(items, -1), items)
     return Recommendations(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
 
 

@@ -16,6 +16,8 @@ _enforcing_predict = PyFuncModel.predict
 
 
 class _Served:
+    """The adapter between MLflow's pyfunc interface and a `Recommender`."""
+
     def __init__(self, recommender: Recommender) -> None:
         self._recommender = recommender
 
@@ -27,15 +29,15 @@ class _Served:
             if not isinstance(params, dict | None):
                 raise UserError("params must map each option to its value.")
             return answer(self._recommender, model_input, params or {})
-        except UserError as error:  # the server passes on the message of its own errors alone
+        except UserError as error:  # the server returns the message only of an MlflowException
             raise MlflowException.invalid_parameter_value(error.message) from error
 
 
 def _predict(model: PyFuncModel, data: Any, params: dict[str, Any] | None = None) -> Any:
-    """Give recsweep's models each request as it came. Any other model is left to MLflow.
+    """Replace `PyFuncModel.predict`, to skip schema enforcement for recsweep's models. Other models are unaffected.
 
-    The signature must call ids text, or the server reads a CSV body's 0002 as 2. But MLflow would then refuse integer
-    ids, and it drops a misspelt filter without a word. It has no setting for either.
+    The signature must declare ids as text, or the server reads 0002 in a CSV body as 2. But MLflow's enforcement would
+    then refuse integer ids, and it silently drops a misspelt filter. MLflow has no setting for either.
     """
     if model.loader_module == __name__:
         return model.get_raw_model().predict(data, params)

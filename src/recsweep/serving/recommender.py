@@ -1,4 +1,4 @@
-"""Asking a saved model for predictions, lists and similar items, by id."""
+"""The Python interface of a saved model: predictions, top-N lists and similar items, by user and item id."""
 
 from collections.abc import Iterator, Mapping
 from numbers import Real
@@ -29,11 +29,18 @@ _STATUS = np.array(["ok", "unknown user", "unknown item", "unknown user and item
 
 
 class Recommender:
-    """Ids are text. Any other id becomes text as it would in a DataFrame of ratings."""
+    """A saved model that answers requests by id. `recsweep.load` returns one.
+
+    Ids are text. An id of another type is converted as it would be in a DataFrame of interactions, so `196`, `196.0`
+    and `"196"` are the same id. Invalid arguments raise `UserError`.
+
+    Attributes:
+        model: The saved model.
+        item_ids: The ids of the model's items, in index order.
+    """
 
     def __init__(self, model: SavedModel) -> None:
         self.model = model
-        self._scale = model.training.scale
         self._counts = model.training.counts
         self._known = model.scorer.known(self._counts)
         self._min_ratings = {order: model.min_ratings(order) for order in _ORDERS}
@@ -47,10 +54,18 @@ class Recommender:
         self._labels = pc.if_else(pc.equal(self._titles, ""), self._item_names, self._titles) if model.titles else None
 
     def predict(self, users: Any, items: Any, context: Context | None = None) -> pd.DataFrame:
-        """A row for each pair; one id goes with every id of the other side.
+        """Predict the rating, the click probability or the ranking score of user-item pairs.
 
-        Where `status` names an unknown id, the prediction rests on the other alone. A model that was trained with
-        context needs each field in `context`, as one value or a value for each pair.
+        Args:
+            users: A user id for each pair, or one id to pair with every item.
+            items: An item id for each pair, or one id to pair with every user.
+            context: A mapping or a DataFrame with each context field, as one value or a value for each pair. A model
+                that was trained with context needs all its fields. Other names are ignored.
+
+        Returns:
+            A row for each pair, with `user`, `item`, `prediction` and `status`. The status is `ok`, `unknown user`,
+            `unknown item`, `unknown user and item` or `unknown context`. A pair with an unknown part is predicted from
+            the parts that are known.
         """
         user_texts, u = look_up(self._users, users)
         item_texts, i = look_up(self.item_ids, items)
@@ -86,15 +101,38 @@ class Recommender:
         exclude: Any = None,
         only: Any = None,
     ) -> pd.DataFrame:
-        """One user's best items. The user is folded in from any `ratings`, by item, and `items` that they liked or had.
+        """Recommend the top `n` items to one user, who may be known to the model or new.
 
-        A field that `context` leaves out stands at its average. `exclude` and `only` take ids, or a file of them.
+        With `ratings` or `items`, the user is folded in from those interactions, in addition to any stored history.
+
+        Args:
+            user: The user's id. Leave it out for a new user. An unknown id is an error without `ratings` or `items`.
+            n: The maximum length of the list.
+            ratings: A mapping from item id to the user's rating, on the scale of the training data. For a model of
+                implicit feedback, the values are counts.
+            min_ratings: The number of training interactions that an item needs to be listed. The default is 0 when a
+                ranking model orders the list. When predictions order it, the default is 20, or lower on small data.
+            context: A mapping from context field to one value. A field that is left out takes its average effect.
+            seen: `"exclude"` leaves out the items that the user has interacted with, and `"keep"` allows them. The
+                default is the `data.seen` that the model was trained with.
+            order: What orders the list of a rating or click model: `"ranker"` for its ranker, if it has one, or
+                `"prediction"` for its predictions. A ranking model always uses its scores.
+            items: The ids of items that the user liked or interacted with. Each counts as the highest rating, or as
+                one interaction in implicit feedback.
+            exclude: Items to leave out: one id, a collection of ids, a text `"ITEM,ITEM"`, or the path of a file.
+            only: The only items that may be listed, in the same forms as `exclude`.
+
+        Returns:
+            A row for each item, best first, with `user`, `rank`, `item`, `score` and `because`. The score is the
+            prediction of a rating or click model, and otherwise the ranking score. `because` names up to three of the
+            user's liked items, joined by " | ". A model with titles adds `title` and `because_titles`.
         """
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
         if ratings is not None or items is not None:
             if not (given := self.given(ratings, items)):
-                raise UserError(f"The model knows none of the given items. {self._item_hint}")
+                example = self.item_ids[0]
+                raise UserError(f"The model knows none of the given items. Its ids are text such as {example!r}.")
             return self._table([name], recommend_for(self.model, request_history(self.model, row, given), request))
         if row < 0:
             raise UserError(
@@ -113,18 +151,47 @@ class Recommender:
         exclude: Any = None,
         only: Any = None,
     ) -> Iterator[pd.DataFrame]:
-        """Everyone's lists, a block of users at a time."""
+        """Recommend the top `n` items to every user of the model.
+
+        Args:
+            n: The maximum length of each list.
+            min_ratings: The number of training interactions that an item needs to be listed. The default is 0 when a
+                ranking model orders the lists. When predictions order them, the default is 20, or lower on small data.
+            context: A mapping from context field to one value. A field that is left out takes its average effect.
+            seen: `"exclude"` leaves out the items that a user has interacted with, and `"keep"` allows them. The
+                default is the `data.seen` that the model was trained with.
+            order: What orders the lists of a rating or click model: `"ranker"` for its ranker, if it has one, or
+                `"prediction"` for its predictions. A ranking model always uses its scores.
+            exclude: Items to leave out: one id, a collection of ids, a text `"ITEM,ITEM"`, or the path of a file.
+            only: The only items that may be listed, in the same forms as `exclude`.
+
+        Returns:
+            An iterator of DataFrames with the columns of `recommend`. Each holds the lists of a block of users, and is
+            computed when the iterator reaches it.
+        """
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
         step = max(_ROWS_PER_BLOCK // request.n, 1)
         users = np.arange(len(self._users))
         return (self._stored_users_table(users[start : start + step], request) for start in users[::step])
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
+        """Find the items that are most similar to one item.
+
+        Args:
+            item: The item's id. An item that the model has learnt nothing about is an error.
+            n: The maximum number of items to return.
+            min_ratings: The number of training interactions that an item needs to be listed. The default is 20, or
+                lower on small data.
+
+        Returns:
+            A row for each item, the most similar first, with `rank`, `item` and `cosine`. A model with titles adds
+            `title`. The given item is left out.
+        """
         name, row = _look_up_one(self.item_ids, item)
         cosines = self.model.scorer.similarities(row) if row >= 0 else None
         if cosines is None:
             raise UserError(
-                f"The model has learnt nothing of item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
+                f"The model has learnt nothing about item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
             )
         candidates = self._candidates(self.model.scorer, min_ratings, self._min_ratings_of_similar, keeps_seen=True)
         cosines = np.where(candidates.eligible, cosines, -np.inf)
@@ -144,7 +211,7 @@ class Recommender:
         exclude: Any = None,
         only: Any = None,
     ) -> ListRequest:
-        """The options of a list, checked and by index."""
+        """Validate the options of a list, as `recommend` describes them, and convert their ids to indices."""
         if seen is not None:
             require_choice("seen", seen, ("exclude", "keep"))
         require_choice("order", order, _ORDERS)
@@ -156,22 +223,22 @@ class Recommender:
         return self.filtered(ListRequest(n, candidates, codes, ranker), exclude, only)
 
     def filtered(self, request: ListRequest, exclude: Any = None, only: Any = None) -> ListRequest:
-        """The request with these filters, on top of any that it has."""
+        """Return the request with these filters applied, in addition to any that it already has."""
         if exclude is None and only is None:
             return request
         return request._replace(candidates=request.candidates.only(self._filters.allowed(exclude, only)))
 
     def known_users(self, users: Any) -> Ints:
-        """Their indices, and -1 for each that `predict` calls unknown."""
+        """Return the users' indices, with -1 for each user that `predict` reports as unknown."""
         _, rows = look_up(self._users, users)
         return np.where(self._known.users[rows], rows, -1)
 
     def given(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
-        """A value for the index of each of these items. It is empty if the model knows none of them."""
-        return given_values(ratings, items, self.item_ids, self._known.items, self._scale)
+        """Convert a request's `ratings` and `items` to a value by item index. The result is empty if none is known."""
+        return given_values(ratings, items, self.item_ids, self._known.items, self.model.training.scale)
 
     def columns(self, lists: Recommendations) -> dict[str, Any]:
-        """The filled places by id, one list after another."""
+        """Convert lists to table columns with item ids: a row for each filled place, one list after another."""
         filled = lists.items >= 0
         reasons = lists.reasons[filled]
         columns = self._named(lists.items[filled])
@@ -180,17 +247,13 @@ class Recommender:
             columns["because_titles"] = _joined(self._labels, reasons)
         return columns
 
-    @property
-    def _item_hint(self) -> str:
-        return f"Its ids are text such as {self.item_ids[0]!r}."
-
     def _candidates(self, scorer: Scorer, min_ratings: int | None, default: int, keeps_seen: bool) -> Candidates:
-        """It takes a sort of all the items, so the last one is kept for the next request."""
-        floor = default if min_ratings is None else _count("min_ratings", min_ratings, least=0)
-        last = self._memo.recent("candidates", (id(scorer), floor, keeps_seen))
-        candidates = last("candidates", lambda: Candidates.of(scorer, self._counts, floor, keeps_seen))
+        """Return the items that may be listed. Finding them sorts all the items, so the latest result is cached."""
+        least = default if min_ratings is None else _count("min_ratings", min_ratings, least=0)
+        last = self._memo.recent("candidates", (id(scorer), least, keeps_seen))
+        candidates = last("candidates", lambda: Candidates.of(scorer, self._counts, least, keeps_seen))
         if not candidates.eligible.any():
-            raise UserError(f"No item has {floor} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
+            raise UserError(f"No item has {least} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return candidates
 
     def _named(self, items: Ints) -> dict[str, Any]:
@@ -225,6 +288,7 @@ def _texts(texts: Any) -> Any:
 
 
 def _joined(names: Any, rows: Ints) -> Any:
+    """Join the names of each row's items with " | ", skipping spare places."""
     filled = rows >= 0
     lists = pa.LargeListArray.from_arrays(np.append(0, np.cumsum(filled.sum(axis=1))), names.take(rows[filled]))
     return _texts(pc.binary_join(lists, pa.scalar(" | ", pa.large_string())))

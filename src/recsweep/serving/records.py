@@ -1,4 +1,4 @@
-"""The records of a served request: from whatever form they came in to a table, and the fault of each bad one."""
+"""Converting the records of a served request to a table, and finding the error in each invalid record."""
 
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
@@ -14,11 +14,15 @@ from recsweep.util.text import normalise_name
 QUERY_FIELDS = ("user", "item", "items")
 FILTERS = ("exclude", "only")
 MISSING_QUERY = "A request needs a user, or the items of a new one; with an item it asks for a prediction."
-_BEGINNINGS = {"user": "user", "item": "item", "exclude": "exclu", "only": "only", "seen": "seen"}
+_PREFIXES = {"user": "user", "item": "item", "exclude": "exclu", "only": "only", "seen": "seen"}
 
 
 def as_table(data: Any) -> pd.DataFrame:
-    """A DataFrame, a list of records, one record, or columns as arrays, as `instances` and `inputs` arrive."""
+    """Convert a request to a DataFrame with a row for each record.
+
+    The request is a DataFrame, a list of records, one record, or a mapping of columns as arrays, which is how MLflow
+    passes `instances` and `inputs`.
+    """
     if isinstance(data, pd.DataFrame):
         return data.reset_index(drop=True)
     if isinstance(data, Mapping):
@@ -36,37 +40,38 @@ def as_table(data: Any) -> pd.DataFrame:
 
 
 def record_errors(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
-    """What is wrong with each record that cannot be answered, by its place. `fields` are those that the model takes."""
-    return _faults_of_fields(records.notna(), fields) | _faults_of_ids(records)
+    """Return the error of each invalid record, by row number. `fields` are the fields that the model accepts."""
+    return _errors_in_fields(records.notna(), fields) | _errors_in_ids(records)
 
 
-def _faults_of_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
-    has = filled.reindex(columns=list(dict.fromkeys([*QUERY_FIELDS, *_BEGINNINGS])), fill_value=False)
-    others = [name for name in filled if name not in fields]
-    is_lost = ~has[list(QUERY_FIELDS)].any(axis=1) & (filled[others].any(axis=1) | ~filled.any(axis=1))
-    faults = _each(is_lost, MISSING_QUERY)
-    for name in others:
+def _errors_in_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
+    """Find the records that ask for nothing, or that have a misspelt or misplaced field."""
+    has = filled.reindex(columns=list(dict.fromkeys([*QUERY_FIELDS, *_PREFIXES])), fill_value=False)
+    unknown_fields = [name for name in filled if name not in fields]
+    lacks_query = ~has[list(QUERY_FIELDS)].any(axis=1) & (filled[unknown_fields].any(axis=1) | ~filled.any(axis=1))
+    errors = _error_by_row(lacks_query, MISSING_QUERY)
+    for name in unknown_fields:
         typos = get_close_matches(normalise_name(str(name)), FILTERS, cutoff=0.75)
-        for field, beginning in _BEGINNINGS.items():
-            if field in typos or normalise_name(str(name)).startswith(beginning):
+        for field, prefix in _PREFIXES.items():
+            if field in typos or normalise_name(str(name)).startswith(prefix):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
-                faults |= _each(is_misnamed, f"{name} is no field. Did you mean {field}?")
-    if "params" in others:
-        faults |= _each(filled["params"], "params belongs beside the records, not in one.")
-    return faults
+                errors |= _error_by_row(is_misnamed, f"{name} is no field. Did you mean {field}?")
+    if "params" in unknown_fields:
+        errors |= _error_by_row(filled["params"], "params belongs beside the records, not in one.")
+    return errors
 
 
-def _faults_of_ids(records: pd.DataFrame) -> dict[int, str]:
-    faults: dict[int, str] = {}
+def _errors_in_ids(records: pd.DataFrame) -> dict[int, str]:
+    """Find the records whose user or item is a list, or a number that may have lost digits."""
+    errors: dict[int, str] = {}
     for role in records.columns.intersection(["user", "item"]):
         ids = records[role]
-        faults |= {int(place): lost_digits_message(ids[place]) for place in np.flatnonzero(may_have_lost_digits(ids))}
+        errors |= {int(place): lost_digits_message(ids[place]) for place in np.flatnonzero(may_have_lost_digits(ids))}
         if ids.dtype == object and pd.api.types.infer_dtype(ids) != "string":
-            faults |= _each(
-                ~ids.map(is_scalar).astype(bool), f"{role} takes one id, and this is a list. Send a record for each."
-            )
-    return faults
+            is_list = ~ids.map(is_scalar).astype(bool)
+            errors |= _error_by_row(is_list, f"{role} takes one id, and this is a list. Send a record for each.")
+    return errors
 
 
-def _each(is_faulty: pd.Series, fault: str) -> dict[int, str]:
-    return dict.fromkeys(np.flatnonzero(is_faulty).tolist(), fault)
+def _error_by_row(is_invalid: pd.Series, message: str) -> dict[int, str]:
+    return dict.fromkeys(np.flatnonzero(is_invalid).tolist(), message)

@@ -1,4 +1,4 @@
-"""What a request brings along: a user's own items or ratings."""
+"""The interactions that a request supplies for fold-in: a user's items or ratings."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -19,13 +19,13 @@ from recsweep.util.progress import note
 def given_values(
     ratings: Mapping[Any, float] | None, items: Any, ids: pd.Index, known: Mask, scale: Scale
 ) -> dict[int, float]:
-    """A value for each item's index, or none if no item is `known`. An item without a rating gets the highest.
+    """Convert a request's `ratings` and `items` to a value by item index. The result is empty if no item is `known`.
 
-    In a log, that is a count of 1.
+    An item without a rating gets the highest rating, or a count of 1 in implicit feedback.
     """
     if not isinstance(ratings, Mapping | pd.Series | None):
         raise UserError(
-            f"ratings must map each item to its rating, and is a {type(ratings).__name__}. items= takes ids alone."
+            f"ratings must map each item to its rating, but is a {type(ratings).__name__}. For ids alone, use items=."
         )
     names, rows = look_up(ids, [] if items is None else items)
     given = [(name, row, scale.high) for name, row in zip(names, rows, strict=True)]
@@ -46,7 +46,7 @@ def _check_value(item: str, value: Any, scale: Scale) -> None:
     if not isinstance(value, Real):
         raise UserError(f"Item {item!r} is rated {value!r}. Give a number.")
     if is_implicit and not 0 < float(value) < MAX_VALUE:
-        raise UserError(f"Item {item!r} has {value:g}, and this model of a log takes counts. Give one above 0.")
+        raise UserError(f"Item {item!r} has {value:g}. A model of implicit feedback needs a count above 0.")
     if not is_implicit and not np.float32(low) <= np.float32(value) <= np.float32(high):
         raise UserError(
             f"Item {item!r} is rated {value:g}. Use the model's scale, {low:g} to {high:g}. If {value:g} means "

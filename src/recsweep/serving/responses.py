@@ -1,6 +1,7 @@
-"""Answering a table of requests, as a served model gets it.
+"""Answering the table of requests that a served model receives.
 
-A row with an `item` asks for a prediction, and any other for a list. A row that cannot be answered fails no other.
+A row with an `item` asks for a prediction, and any other row for a top-N list. An invalid row gets an error status,
+and the other rows are still answered.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -12,46 +13,44 @@ import pandas as pd
 
 from recsweep.data.ids import ids_in_text, is_scalar
 from recsweep.errors import UserError, suggest
-from recsweep.serving.lists import (
-    ListRequest,
-    Recommendations,
-    popular_list,
-    recommend_for,
-)
+from recsweep.serving.lists import ListRequest, Recommendations, popular_list, recommend_for
 from recsweep.serving.recommender import Recommender
 from recsweep.serving.records import FILTERS, MISSING_QUERY, QUERY_FIELDS, as_table, record_errors
 from recsweep.serving.request_history import request_history
 
 Row = dict[str, Any]
-# A param cannot default to None, and an empty `only` allows nothing. So each has a value that means "not given".
+# An MLflow param cannot default to None, and an empty `only` allows nothing, so these defaults mean "not given".
 OPTIONS: Row = {"n": 10, "seen": "", "exclude": [], "only": ["(any item)"]}
 _PLURALS = {"item": "items", "title": "titles", "score": "scores", "because": "because"}
 
 
 def answer(recommender: Recommender, data: Any, params: Mapping[str, Any]) -> pd.DataFrame:
-    """`params` are the options of every row. A row's own `n` and `seen` replace them, and its filters add to them."""
+    """Return a row of results for each request in `data`.
+
+    `params` are the options of every row. A row's `n` and `seen` override them, and a row's filters apply in addition.
+    """
     requests = as_table(data)
     fields = [*QUERY_FIELDS, *OPTIONS, *(field.name for field in recommender.model.context)]
     if requests.columns.intersection(fields).empty:
         raise UserError(MISSING_QUERY)
-    if strays := [name for name in params if name not in OPTIONS]:
-        raise UserError(f"{strays[0]} is not among the params. {suggest(str(strays[0]), OPTIONS)}")
-    answers = {place: _failure(fault) for place, fault in record_errors(requests, fields).items()}
-    sound = requests.drop(index=list(answers))
-    is_pair = sound["item"].notna().to_numpy() if "item" in sound else np.zeros(len(sound), bool)
+    if unknown_params := [name for name in params if name not in OPTIONS]:
+        raise UserError(f"{unknown_params[0]} is not among the params. {suggest(str(unknown_params[0]), OPTIONS)}")
+    answers = {place: _failure(message) for place, message in record_errors(requests, fields).items()}
+    valid = requests.drop(index=list(answers))
+    is_pair = valid["item"].notna().to_numpy() if "item" in valid else np.zeros(len(valid), bool)
     if is_pair.all() and not answers:
         return _predictions(recommender, requests)
-    rows = {place: _filled(recommender, row) for place, row in sound[~is_pair].to_dict("index").items()}
+    rows = {place: _filled(recommender, row) for place, row in valid[~is_pair].to_dict("index").items()}
     given = {name: value for name, value in _filled(recommender, params).items() if value != OPTIONS[name]}
     answers |= _lists(recommender, rows, given)
     if is_pair.any():
-        answers |= _predictions(recommender, sound[is_pair]).to_dict("index")
+        answers |= _predictions(recommender, valid[is_pair]).to_dict("index")
     table = pd.DataFrame([answers[place] for place in requests.index], dtype=object)
     return table.where(table.notna(), None)
 
 
-def _failure(fault: str) -> Row:
-    return {"status": f"error: {fault}", "items": []}
+def _failure(message: str) -> Row:
+    return {"status": f"error: {message}", "items": []}
 
 
 def _predictions(recommender: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +59,7 @@ def _predictions(recommender: Recommender, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _filled(recommender: Recommender, row: Mapping[str, Any]) -> Row:
-    """The fields that have a value. Items are always a list, so that no request can name a file of the server's."""
+    """Return the fields that have a value. Items always become a list, so that no request can name a server's file."""
     filled = {name: _plain(value) for name, value in row.items()}
     filled = {name: value for name, value in filled.items() if not is_scalar(value) or not pd.isna(value)}
     for name in filled.keys() & {"items", *FILTERS}:
@@ -70,14 +69,14 @@ def _filled(recommender: Recommender, row: Mapping[str, Any]) -> Row:
 
 
 def _plain(value: Any) -> Any:
-    """One value, or a list. A table or a mapping is not taken for its keys."""
+    """Convert a cell to one value or a list. A table or a mapping is wrapped, so that its keys are not read as ids."""
     if is_scalar(value):
         return value
     return [value] if isinstance(value, Mapping | pd.DataFrame) else list(value)
 
 
 def _lists(recommender: Recommender, rows: dict[int, Row], params: Row) -> Iterator[tuple[int, Row]]:
-    """Stored users with the same options are answered together."""
+    """Answer the requests for lists, by row number. Stored users with the same options are answered in one batch."""
     fields = [field.name for field in recommender.model.context]
     filters = {name: params[name] for name in FILTERS if name in params}
     defaults = {name: value for name, value in params.items() if name not in FILTERS}
@@ -85,19 +84,19 @@ def _lists(recommender: Recommender, rows: dict[int, Row], params: Row) -> Itera
     for place, row in rows.items():
         context = {name: row.pop(name) for name in fields if name in row}
         options = defaults | {name: row[name] for name in OPTIONS if name in row} | {"context": context}
-        _, alike = groups.setdefault(place if "items" in row else repr(options), (options, {}))
-        alike[place] = row
-    for options, alike in groups.values():
+        _, batch = groups.setdefault(place if "items" in row else repr(options), (options, {}))
+        batch[place] = row
+    for options, batch in groups.values():
         try:
             request = recommender.filtered(recommender.request(**options), **filters)
-            answers = _alike(recommender, list(alike.values()), request)
+            answers = _answer_batch(recommender, list(batch.values()), request)
         except UserError as error:
-            answers = [_failure(error.message)] * len(alike)
-        yield from zip(alike, answers, strict=True)
+            answers = [_failure(error.message)] * len(batch)
+        yield from zip(batch, answers, strict=True)
 
 
-def _alike(recommender: Recommender, rows: list[Row], request: ListRequest) -> list[Row]:
-    """A row with `items` comes alone."""
+def _answer_batch(recommender: Recommender, rows: list[Row], request: ListRequest) -> list[Row]:
+    """Answer rows that share their options. A row with `items` is always alone in its batch."""
     model = recommender.model
     users = recommender.known_users([row.get("user", "") for row in rows])
     if "items" in rows[0] and (given := recommender.given(None, rows[0]["items"])):

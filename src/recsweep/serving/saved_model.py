@@ -28,7 +28,7 @@ FORMAT = 3
 _HEADER = "model.json"
 _ARRAYS = "arrays.npz"
 MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
-RANKER_PREFIX = "ranker_"  # of the names of its arrays
+RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
 _PLAIN_FIELDS = ("users", "items", "titles", "task", "keeps_seen", "follows_time", "period", "columns", "origin")
 
@@ -49,7 +49,7 @@ class SavedModel:
         ranker: A second scorer, which orders the lists of a rating or click model.
         keeps_seen: Whether its lists repeat seen items by default.
         follows_time: Whether its run was split by time.
-        period: The first and the last time of its data, without any stragglers.
+        period: The first and the last time of its data, without late outliers.
         columns: The name that each role's column had in its data.
         recipe: How it was trained. Model formats 1 and 2 have none.
         origin: The study, the trial and the data that it came from.
@@ -73,12 +73,12 @@ class SavedModel:
 
     @cached_property
     def histories(self) -> Histories:
-        """The histories of all its users."""
+        """The histories of all the model's users."""
         return Histories.of_all_users(self.training)
 
     @cached_property
     def data(self) -> Dataset:
-        """Its training data, without attributes or each row's context."""
+        """The model's training data, without attributes or each row's context."""
         rows = self.histories.sequences.interactions()
         users, items = Entities(self.users), Entities(self.items)
         return Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
@@ -94,7 +94,7 @@ class SavedModel:
         return 0 if is_ranked else default_min_ratings(self.training.counts)
 
     def save(self, out: OwnedFiles) -> None:
-        """Write the model into an output folder. A scorer's name that clashes with one of these is a TypeError."""
+        """Write the model into an output folder. Raise TypeError if the scorer's state uses one of the model's keys."""
         training = self.training
         state = serialise(self.scorer)
         ranker = serialise(self.ranker, RANKER_PREFIX) if self.ranker else ScorerState({}, {})
@@ -115,7 +115,7 @@ class SavedModel:
             cutoff=training.cutoff,
             now=training.now,
             period=self.period,
-            context=[asdict(each) for each in self.context],
+            context=[asdict(context_field) for context_field in self.context],
             users=self.users,
             items=self.items,
             titles=self.titles,
@@ -144,8 +144,8 @@ class SavedModel:
             header = _header(text)
             with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 arrays = dict(stored)
-            if "header" in arrays and (own := arrays["header"].tobytes()) != text:
-                header = _header(own)
+            if "header" in arrays and (embedded := arrays["header"].tobytes()) != text:
+                header = _header(embedded)
             if header["format"] < FORMAT:
                 from recsweep.migrations.models import load_old_model
 
@@ -166,12 +166,12 @@ class SavedModel:
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
         sequences = _stored_sequences(arrays, shape)
-        facts = {name: header[name] for name in ("for_ranking", "cutoff", "now", "noise")}
+        info = {name: header[name] for name in ("for_ranking", "cutoff", "now", "noise")}
         return cls(
             scorer=deserialise(header, arrays, shape),
-            training=TrainingInfo(Scale(**header["scale"]), counts, partial(replace, sequences), **facts),
+            training=TrainingInfo(Scale(**header["scale"]), counts, partial(replace, sequences), **info),
             kind=header["data_kind"],
-            context=tuple(ContextField(**each) for each in header["context"]),
+            context=tuple(ContextField(**context_field) for context_field in header["context"]),
             ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,
             recipe=SavedRecipe.from_json(header["recipe"]) if header["recipe"] else None,
             **{name: header[name] for name in _PLAIN_FIELDS},
@@ -184,6 +184,7 @@ def sequence_arrays(sequences: Sequences) -> dict[str, Any]:
 
 
 def has_saved_model(out: Path) -> bool:
+    """Check whether an output folder holds a saved model."""
     return (out / MODEL_FILES[0]).is_file()
 
 
@@ -204,12 +205,11 @@ def _header(text: bytes) -> dict[str, Any]:
 
 
 def _stored_sequences(arrays: Mapping[str, Any], shape: tuple[int, int]) -> Sequences:
-    """Check them too, since the kernels trust their indices."""
-    own = {
-        name.removeprefix(_SEQUENCE_PREFIX): each for name, each in arrays.items() if name.startswith(_SEQUENCE_PREFIX)
-    }
-    sequences = Sequences(**own)
+    """Rebuild the users' histories and validate them, since the kernels do not check indices."""
+    names = [name for name in arrays if name.startswith(_SEQUENCE_PREFIX)]
+    columns = {name.removeprefix(_SEQUENCE_PREFIX): arrays[name] for name in names}
+    sequences = Sequences(**columns)
     sparse.csr_array((sequences.values, sequences.items, sequences.starts), shape).check_format()
-    if any(len(column) != len(sequences.items) for name, column in own.items() if name != "starts"):
+    if any(len(column) != len(sequences.items) for name, column in columns.items() if name != "starts"):
         raise ValueError("the columns of its histories differ in length")
     return sequences

@@ -1,4 +1,4 @@
-"""Applying a splitter to a data set, which gives the folds of a search and the test set that it may not see."""
+"""Applying a splitter to a data set, which gives the folds of a search and the test set that is hidden from it."""
 
 from collections.abc import Iterable
 
@@ -52,7 +52,7 @@ def rows_tested(data: Dataset, splitter: Splitter, seed: int) -> Ints:
 
 
 def _with_order(rows: Interactions, for_ranking: bool) -> Interactions:
-    """Number the rows before they are shuffled. Predicting ratings without times needs no order, and saves its memory."""
+    """Record the rows' order before shuffling. Predicting ratings without times needs no order, and saves memory."""
     return in_seconds(rows.numbered()) if for_ranking or rows.times is not None else rows
 
 
@@ -78,6 +78,6 @@ def _scale(name: str, values: Floats, settings: DataSettings) -> Scale:
     if values.min() == values.max():
         raise UserError(
             f"{name}: every rating outside the test set is {values[0]:g}, so there is nothing to learn. "
-            "Give ratings that differ; a click log needs more clicks, and its 0 rows too."
+            "Give ratings that differ; click data needs both clicks (1) and non-clicks (0)."
         )
     return Scale.of(values, settings.liked_above, settings.scale)

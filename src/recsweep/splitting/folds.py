@@ -11,7 +11,7 @@ from recsweep.splitting.base import Fold
 from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.memo import Memo
 
-MAX_CACHED_ROWS = 2_000_000  # with more, each trial copies its fold anew, at a few percent of its time
+MAX_CACHED_ROWS = 2_000_000  # with more, each trial copies its fold, which costs a few percent of its time
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Folds:
         interactions: The rows, on the user's scale, with any dates in seconds.
         masks: For each fold, the masks of its `Fold`, packed into bits.
         for_ranking: Whether the models are trained to rank.
-        activity_end: The latest date from which ages may count, or None if the times are no dates.
+        activity_end: The latest date from which ages may count, or None if the times are not dates.
     """
 
     interactions: Interactions
@@ -90,12 +90,11 @@ class Folds:
         info = self.training_info(fold)
         rows = _training_rows(self.interactions, None if fold is None else self.masks[fold])
         mapped = replace(rows, values=self.scale.to_model(rows.values))
-        return TrainingSet(
-            mapped, self.scale.liked(rows.values), self.users, self.items, info, self.context_sizes, memo
-        )
+        liked = self.scale.liked(rows.values)
+        return TrainingSet(mapped, liked, self.users, self.items, info, self.context_sizes, memo)
 
     def _training_info(self, fold: int | None) -> TrainingInfo:
-        """The result holds no reference to the folds, which would keep them and their memo alive in a cycle."""
+        """Build a fold's `TrainingInfo` without a reference to `self`, as a cycle would keep the folds in memory."""
         load = partial(_training_rows, self.interactions, None if fold is None else self.masks[fold])
         user_count, _ = self.shape
         sequences = partial(Memo(), "sequences", lambda: Sequences.of(load(), user_count))

@@ -10,9 +10,21 @@ _DEFAULT_TEST = 0.2
 
 
 class SplitSettings(Settings):
+    """The settings of a split.
+
+    Attributes:
+        name: The splitter's name in `SPLITTERS`.
+        folds: The number of cross-validation folds.
+        shuffle: Whether to shuffle the rows. None shuffles all data but ML-100K, whose order gives its official folds.
+        test: The share of the rows that is held out for the test.
+        validation: The share of the rows that is held out for validation, if there is a single fold.
+        refit: Whether the tested model is refitted on all the folds, rather than on the first fold's training set.
+        test_from: The date on which the test period of a temporal split begins.
+    """
+
     name: str
     folds: int = Field(5, ge=1, le=100)
-    shuffle: bool | None = True  # None: unless the ratings are ML-100K's, whose order gives its official folds
+    shuffle: bool | None = True
     test: float = Field(_DEFAULT_TEST, gt=0, lt=1)
     validation: float = Field(0.1, gt=0, lt=1)
     refit: bool = True
@@ -20,13 +32,13 @@ class SplitSettings(Settings):
 
     @property
     def tested_fold(self) -> int | None:
-        """The fold whose training rows the tested model has, or None for all the folds."""
+        """The fold whose training set the tested model is trained on, or None for all the folds."""
         return None if self.refit else 0
 
     @field_validator("test_from", mode="before")
     @classmethod
     def _is_a_date(cls, given: Any) -> str | None:
-        """In UTC and one spelling, so that the same moment is the same study."""
+        """Normalise the date to ISO format in UTC, so that every spelling of one moment gives the same study."""
         return None if given is None else parse_utc(given, "split.test_from").isoformat()
 
     @model_validator(mode="after")
@@ -34,5 +46,5 @@ class SplitSettings(Settings):
         if self.folds == 1 and self.test + self.validation >= 1:
             raise ValueError("split.test and split.validation must add up to less than 1")
         if self.test_from and self.test != _DEFAULT_TEST:
-            raise ValueError("split.test and split.test_from both place the test period. Leave one out")
+            raise ValueError("split.test and split.test_from both set the test period. Leave one out")
         return self

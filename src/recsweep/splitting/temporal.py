@@ -44,12 +44,12 @@ class TemporalSplitter(Splitter):
 
 def _share_from(moment: str, times: Floats, name: str) -> float:
     """Return the share of the rows at this moment or later."""
-    from recsweep.data.times import as_dates, format_period  # and pandas, which checking the settings can do without
+    from recsweep.data.times import as_dates, format_period  # imports pandas, which checking settings avoids
 
     dates = as_dates(times)
     if dates is None:
         raise UserError(
-            f"The times of {name} are plain numbers, so split.test_from cannot be placed among them. "
+            f"The times of {name} are plain numbers, so they cannot be compared with split.test_from. "
             "Write them as dates, or give the test's share as split.test."
         )
     share = float(np.mean(dates >= datetime.fromisoformat(moment).timestamp()))

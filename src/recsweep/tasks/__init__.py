@@ -1,4 +1,4 @@
-"""What a model is asked to predict, and how that is judged.
+"""The tasks: what a model is asked to predict, and how it is evaluated.
 
 Settings are checked against a task before any work starts, so a task imports Numba and SciPy only when it is used.
 """

@@ -1,4 +1,4 @@
-"""What a task decides."""
+"""The interface of a task: its training goal, its metrics and its baselines."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,43 +19,48 @@ Baselines = Callable[["TrainingSet"], dict[str, "Scorer"]]
 
 
 class Task(ABC):
-    """What a model is trained for, and how it is scored. The defaults suit a task that predicts ratings or clicks."""
+    """What a model is trained for, and how it is scored. The defaults suit a task that predicts ratings or clicks.
+
+    Attributes:
+        rules: The options for scoring top-N lists. Every task has them, as every model's lists are scored.
+        custom_metric: The user's metric, if `search.metric` names one.
+    """
 
     data_kinds: ClassVar[tuple[str, ...]] = ("ratings", "clicks")  # the kinds of data that it can learn from
-    weights: ClassVar[tuple[str, ...]] = ()  # the settings that weigh interactions, which its sweeps may search
+    weights: ClassVar[tuple[str, ...]] = ()  # the interaction weights that a sweep of this task may search
     for_ranking: ClassVar[bool] = False  # whether scores only order items, so that folds must keep the order of rows
-    metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # for a `search.metric` that it does not have
+    metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # ends the error for an unknown `search.metric`
 
     def __init__(self, rules: ListOptions, custom_metric: CustomMetric | None = None) -> None:
-        """Lists are scored under every task."""
         self.rules = rules
         self.custom_metric = custom_metric
 
     @property
     @abstractmethod
     def standard_metrics(self) -> tuple[Metric, ...]:
-        """A search can use any, and takes the first unless told otherwise."""
+        """The built-in metrics. A search can optimise any of them, and the first is the default."""
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
+        """The built-in metrics, followed by any custom metric."""
         return (*self.standard_metrics, self.custom_metric) if self.custom_metric else self.standard_metrics
 
     @property
     @abstractmethod
     def baseline_labels(self) -> Mapping[str, str]:
-        """By the name that `must_beat` takes, weakest first."""
+        """The label of each baseline, by the name that `must_beat` takes, weakest first."""
 
     @abstractmethod
     def goal(self, data: "TrainingSet") -> TrainingGoal:
-        """What a model is to fit."""
+        """Return the targets and the loss that a model should fit on this training set."""
 
     @abstractmethod
-    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> Evaluation:
-        """The scorer's answers beside the right ones, under this task's `metrics`."""
+    def evaluate(self, scorer: "Scorer", held_out: "HeldOutSet") -> Evaluation:
+        """Run the scorer on a held-out set, and return its answers with the truth and this task's `metrics`."""
 
     @abstractmethod
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
-        """Tune the baselines on the folds, and return what trains them."""
+        """Tune the baselines on the folds, and return a function that trains them on a training set."""
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:  # noqa: B027 - most tasks take any ratings
         """Raise UserError for data on which this task cannot be learnt or scored."""
@@ -67,14 +72,14 @@ class Task(ABC):
         """Return the rows on which a model that was refitted on all the folds must give finite scores."""
         return folds.test_set(folds.interactions)
 
-    def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
-        """Whether a model with this evaluation on the fold has yet to learn anything of users' tastes."""
+    def is_on_plateau(self, evaluation: Evaluation, folds: "Folds", fold: int) -> bool:
+        """Check whether a model with this evaluation on the fold has not yet learnt any personal preferences."""
         return False
 
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
-        """The variance of errors on the 1-5 scale, if these scores of a model tell it."""
+        """Return the variance of a model's errors on the 1-5 scale, or 0 if its scores do not give it."""
         return 0.0
 
     def metric(self, key: str | None) -> Metric:
-        """The one that `search.metric` names."""
+        """Return the metric that `search.metric` names, or the default metric for None."""
         return {metric.key: metric for metric in self.metrics}[key] if key else self.metrics[0]

@@ -1,4 +1,4 @@
-"""Predicting the chance of a click: of a rating above `data.liked_above`."""
+"""The click prediction task. A click is a value above `data.liked_above`."""
 
 from typing import TYPE_CHECKING
 
@@ -18,23 +18,23 @@ if TYPE_CHECKING:
 
 
 class _Auc(Metric):
-    """The chance that a click scores above a non-click, with ties as halves. NaN without both."""
+    """The probability that a click scores above a non-click, with ties as half. It is NaN without both classes."""
 
-    def __call__(self, found: Evaluation) -> float:
-        return self.reweighted(found, np.zeros(len(found), np.intp))(np.ones(1))
+    def __call__(self, evaluation: Evaluation) -> float:
+        return self.reweighted(evaluation, np.zeros(len(evaluation), np.intp))(np.ones(1))
 
-    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        clicks = _lowest_first(found.answers, found.truth == 1)
-        others = _lowest_first(found.answers, found.truth == 0)
-        click_scores = found.answers[clicks]
-        other_scores = found.answers[others]
-        below = np.searchsorted(other_scores, click_scores, "left")
-        up_to = np.searchsorted(other_scores, click_scores, "right")
+    def reweighted(self, evaluation: Evaluation, groups: Ints) -> Reweighted:
+        clicks = _lowest_first(evaluation.answers, evaluation.truth == 1)
+        non_clicks = _lowest_first(evaluation.answers, evaluation.truth == 0)
+        click_scores = evaluation.answers[clicks]
+        non_click_scores = evaluation.answers[non_clicks]
+        below = np.searchsorted(non_click_scores, click_scores, "left")
+        up_to = np.searchsorted(non_click_scores, click_scores, "right")
         click_groups = groups[clicks]
-        other_groups = groups[others]
+        non_click_groups = groups[non_clicks]
 
         def score(weights: Floats) -> float:
-            passed = np.concatenate([[0], np.cumsum(weights[other_groups])])
+            passed = np.concatenate([[0], np.cumsum(weights[non_click_groups])])
             counts = weights[click_groups]
             pairs = counts.sum() * passed[-1]
             return float(counts @ (passed[below] + passed[up_to]) / 2 / pairs) if pairs else np.nan
@@ -47,27 +47,31 @@ def _lowest_first(predictions: Floats, chosen: Mask) -> Ints:
     return rows[np.argsort(predictions[rows])]
 
 
-def _surprise(predictions: Floats, clicks: Floats) -> Floats:
-    chances = np.where(clicks == 1, predictions, 1 - predictions)
-    return -np.log(np.maximum(chances, 1e-15))
+def _log_loss(predictions: Floats, clicks: Floats) -> Floats:
+    probabilities = np.where(clicks == 1, predictions, 1 - predictions)
+    return -np.log(np.maximum(probabilities, 1e-15))
 
 
 class Click(PointwiseTask):
+    """Prediction of the probability of a click, scored by AUC and log loss."""
+
     standard_metrics = (
         _Auc("auc", "AUC", maximise=True),
-        Mean("logloss", "log loss", maximise=False, of_rows=_surprise),
+        Mean("logloss", "log loss", maximise=False, of_rows=_log_loss),
     )
 
-    def targets(self, part: "HeldOutSet") -> Floats:
-        return part.liked.astype(np.float32)
+    def targets(self, held_out: "HeldOutSet") -> Floats:
+        """Return 1 for each click and 0 for each other interaction."""
+        return held_out.liked.astype(np.float32)
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
+        """Ask for the logistic loss on the clicks."""
         from scipy import special
 
         return TrainingGoal(data.liked.astype(np.float32), "logistic", float(special.logit(data.liked.mean())))
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
-        """It needs both classes wherever it trains or scores."""
+        """Require clicks and non-clicks in every training, validation and test set."""
         liked = folds.scale.liked(folds.interactions.values)
         _require_enough(np.concatenate([liked, test.liked]) if test else liked, folds, bool(test))
         for fold in range(folds.count):
@@ -78,17 +82,18 @@ class Click(PointwiseTask):
             self.require_testable(test)
 
     def require_testable(self, test: "HeldOutSet") -> None:
+        """Require clicks and non-clicks in the test set."""
         _require_both("the test ratings", test.liked, test.scale)
 
 
 def _require_enough(clicks: Mask, folds: "Folds", has_test: bool) -> None:
     _require_both("the ratings", clicks, folds.scale)
-    parts = max(folds.count, 2) + has_test
+    needed = max(folds.count, 2) + has_test
     for rows, noun in ((clicks, "click"), (~clicks, "non-click")):
-        if rows.sum() < parts:
+        if rows.sum() < needed:
             raise UserError(
                 f"{plural(int(rows.sum()), noun)} in {len(rows):,} rows: too few for {plural(folds.count, 'fold')}"
-                f"{' and a test set' if has_test else ''}, which need {parts} at the least. Give more rows, or lower "
+                f"{' and a test set' if has_test else ''}, which need at least {needed}. Give more rows, or lower "
                 f"split.folds. A click is a value above data.liked_above={folds.scale.liked_above:g}."
             )
 
@@ -96,7 +101,7 @@ def _require_enough(clicks: Mask, folds: "Folds", has_test: bool) -> None:
 def _require_both(name: str, clicks: Mask, scale: "Scale") -> None:
     if clicks.all() or not clicks.any():
         is_inside = scale.low <= scale.liked_above < scale.high
-        remedy = "Give more rows, or lower split.folds" if is_inside else "Set it inside the scale"
+        remedy = "Give more rows, or lower split.folds" if is_inside else "Set data.liked_above inside the scale"
         raise UserError(
             f"{'All' if clicks.any() else 'None'} of {name} are above data.liked_above={scale.liked_above:g}, on a "
             f"scale of {scale.low:g} to {scale.high:g}, and a click task needs both classes. {remedy}."

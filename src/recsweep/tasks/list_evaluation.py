@@ -1,4 +1,4 @@
-"""How well top-n lists find the items that users went on to like, and the lists that anyone could make."""
+"""Evaluating top-N lists against held-out relevant items, and the baselines for lists."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,15 @@ from recsweep.util.arrays import Floats, Ints, Mask
 
 
 class RelevantItems(NamedTuple):
-    """The users who have both a history and something to find, and sorted `Ratings.pairs` of the part."""
+    """The users whose lists can be scored, as they have both a history and a held-out relevant item.
+
+    Attributes:
+        histories: Those users' histories.
+        seen: A row for each of those users, with the items that they have interacted with before.
+        counts: Each of those users' number of relevant items.
+        liked: The sorted `pair_keys` of the relevant held-out pairs.
+        disliked: The sorted `pair_keys` of the held-out pairs that have no positive interaction.
+    """
 
     histories: Histories
     seen: sparse.csr_array
@@ -26,58 +34,65 @@ class RelevantItems(NamedTuple):
     disliked: Ints
 
 
-def relevant_items(part: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
-    """Past `max_users`, a fixed sample of them. An item that no list may show its user again is not wanted."""
-    return part.memo(("wanted", keeps_seen, max_users), lambda: _relevant_items(part, keeps_seen, max_users))
+def relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
+    """Find the users to score and their relevant items. Above `max_users`, a fixed sample of the users is taken.
+
+    Unless `keeps_seen`, an item that the user has interacted with before is not relevant, as no list may hold it.
+    """
+    return held_out.memo(("relevant", keeps_seen, max_users), lambda: _relevant_items(held_out, keeps_seen, max_users))
 
 
 def evaluate_lists(
-    scorer: Scorer, part: HeldOutSet, rules: ListOptions, min_ratings: int, max_users: int | None
+    scorer: Scorer, held_out: HeldOutSet, options: ListOptions, min_ratings: int, max_users: int | None
 ) -> ListEvaluation:
-    """`min_ratings` is the training rows that an item needs to be listed. A wanted item without them counts as missed."""
-    wanted = relevant_items(part, rules.keeps_seen, max_users)
-    candidates = Candidates.of(scorer, part.counts, min_ratings, rules.keeps_seen)
-    items, scores = top_n(scorer, wanted.histories, candidates, rules.cutoff, wanted.seen)
-    items = np.pad(items, ((0, 0), (0, rules.cutoff - items.shape[1])), constant_values=-1)
-    pairs = pair_keys(wanted.histories.users[:, None], items)
-    hits = _among(pairs, wanted.liked).astype(np.float64)
+    """Make each user's top-N list, and mark its hits.
+
+    An item needs `min_ratings` training interactions to be listed. A relevant item with fewer counts as a miss.
+    """
+    relevant = relevant_items(held_out, options.keeps_seen, max_users)
+    candidates = Candidates.of(scorer, held_out.counts, min_ratings, options.keeps_seen)
+    items, scores = top_n(scorer, relevant.histories, candidates, options.cutoff, relevant.seen)
+    items = np.pad(items, ((0, 0), (0, options.cutoff - items.shape[1])), constant_values=-1)
+    pairs = pair_keys(relevant.histories.users[:, None], items)
+    hits = _among(pairs, relevant.liked).astype(np.float64)
     hits[np.isnan(scores).any(axis=1)] = np.nan
     return ListEvaluation(
-        metrics=list_metrics(rules.cutoff),
+        metrics=list_metrics(options.cutoff),
         answers=hits,
-        truth=wanted.counts,
-        users=wanted.histories.users,
+        truth=relevant.counts,
+        users=relevant.histories.users,
         lists=items,
-        catalogue=int(scorer.known(part.counts).items.sum()),
-        disliked=None if part.scale.is_implicit else _among(pairs, wanted.disliked),
+        catalogue=int(scorer.known(held_out.counts).items.sum()),
+        disliked=None if held_out.scale.is_implicit else _among(pairs, relevant.disliked),
     )
 
 
 def popularity_baseline(data: TrainingSet) -> Scorer:
-    """Ranks items by how many users have had them."""
+    """Fit the "popularity" baseline, which ranks items by the number of users who have interacted with them."""
     users, items = data.shape
-    had_by = np.bincount(data.ratings.totals(data.shape).indices, minlength=items)
-    return Factors.of_biases(0, np.zeros(users), had_by.astype(np.float32))
+    user_counts = np.bincount(data.ratings.totals(data.shape).indices, minlength=items)
+    return Factors.of_biases(0, np.zeros(users), user_counts.astype(np.float32))
 
 
 def history_baseline(data: TrainingSet) -> Scorer:
-    """Ranks a user's own likes by how often they had each."""
+    """Fit the "own history" baseline, which ranks a user's liked items by the user's number of interactions."""
     weighting = Weighting(dislike_weight=0, count_weight=1, half_life=None)
     return HistoryScorer(weighting, item_count=data.shape[1])
 
 
-def _relevant_items(part: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
-    pairs = part.interactions.pairs()
-    liked = np.unique(pairs[part.liked])
-    disliked = np.setdiff1d(pairs[~part.liked], liked)
-    seen = part.seen()
+def _relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
+    pairs = held_out.interactions.pairs()
+    liked = np.unique(pairs[held_out.liked])
+    disliked = np.setdiff1d(pairs[~held_out.liked], liked)
+    seen = held_out.seen()
     if not keeps_seen:
         liked = liked[~_among(liked, np.sort(pair_keys(*seen.tocoo().coords)))]
     counts = np.bincount(liked >> 32)
     users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(seen.indptr)))
     users = np.sort(np.random.default_rng(0).permutation(users)[:max_users])
-    return RelevantItems(part.histories[users], seen[users], counts[users].astype(np.float64), liked, disliked)
+    return RelevantItems(held_out.histories[users], seen[users], counts[users].astype(np.float64), liked, disliked)
 
 
 def _among(pairs: Ints, ordered: Ints) -> Mask:
+    """Mark the pairs that occur in the sorted array `ordered`."""
     return np.searchsorted(ordered, pairs, "left") < np.searchsorted(ordered, pairs, "right")

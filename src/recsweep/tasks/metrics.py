@@ -1,4 +1,4 @@
-"""An evaluation, which can be split and resampled by user, and the metrics that turn one into a score."""
+"""Evaluations, which can be split and resampled by user, and the metrics that turn an evaluation into a score."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,9 +15,14 @@ Reweighted = Callable[[Floats], float]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A scorer's answers beside the truth. Every row belongs to one user.
+    """A scorer's answers on a held-out set, with the truth. Every row belongs to one user. Indexing selects rows.
 
-    For pairs, a row is a rating of `items[row]`: its prediction and its target.
+    Attributes:
+        metrics: The metrics that `scores` computes.
+        answers: Each row's prediction.
+        truth: Each row's target.
+        users: Each row's user.
+        items: Each row's item, if a row is a user-item pair.
     """
 
     metrics: tuple["Metric", ...]
@@ -35,32 +40,40 @@ class Evaluation:
 
     @property
     def ratings(self) -> int:
-        """How many ratings its rows stand for."""
+        """The number of held-out interactions that the rows stand for."""
         return len(self)
 
     @property
     def has_enough_users(self) -> bool:
-        """Whether its scores mean enough to be shown."""
+        """Whether there are enough users for the scores to be reported."""
         return True
 
     def scores(self) -> dict[str, float]:
-        """Of the metrics that have a value."""
+        """Compute the metrics by name, leaving out any that is not finite."""
         scores = {metric.name: metric(self) for metric in self.metrics}
         return {name: score for name, score in scores.items() if math.isfinite(score)}
 
     def reported(self) -> dict[str, float]:
-        """The scores, less any that are withheld."""
+        """Return the scores, without any that are withheld as unreliable."""
         return self.scores()
 
     def by_user(self, metric: "Metric") -> Reweighted:
-        """The score as a function of how often each of its users counts, in the order of their indices."""
+        """Return the score as a function of a weight for each of the users, in the order of their indices."""
         _, groups = np.unique(self.users, return_inverse=True)
         return metric.reweighted(self, groups)
 
 
 @dataclass(frozen=True)
 class Metric(ABC):
-    detects_nan: ClassVar[bool] = False  # whether it takes any answers, and is finite only if they all are
+    """A function from an evaluation to a score.
+
+    Attributes:
+        name: The key of the score in stored results.
+        label: The name that is shown to users.
+        maximise: Whether a higher score is better.
+    """
+
+    detects_nan: ClassVar[bool] = False  # whether it accepts non-finite answers, and is then not finite either
 
     name: str
     label: str
@@ -68,40 +81,45 @@ class Metric(ABC):
 
     @property
     def key(self) -> str:
-        """What `search.metric` calls it: its name without the cutoff."""
+        """The name without the cutoff, as `search.metric` takes it."""
         return self.name.partition("_at_")[0]
 
     @property
     def sign(self) -> int:
-        """Times a score, this gives a number for which less is better."""
+        """The factor, 1 or -1, that turns a score into a loss, for which lower is better."""
         return -1 if self.maximise else 1
 
     @property
     def direction(self) -> Literal["minimize", "maximize"]:
+        """The direction of optimisation, as Optuna spells it."""
         return "maximize" if self.maximise else "minimize"
 
     @abstractmethod
-    def __call__(self, found: Evaluation) -> float: ...
+    def __call__(self, evaluation: Evaluation) -> float:
+        """Compute the score."""
 
     @abstractmethod
-    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        """The score as a function of how often each group of rows counts."""
+    def reweighted(self, evaluation: Evaluation, groups: Ints) -> Reweighted:
+        """Return the score as a function of a weight for each group of rows. `groups` has each row's group."""
 
 
 @dataclass(frozen=True)
 class Mean(Metric):
-    """The mean of a value for each row. `of_rows` takes the answers and the truth."""
+    """A metric that is the mean of a value for each row. `of_rows` takes the answers and the truth."""
 
     of_rows: Callable[[Floats, Floats], Floats]
 
-    def __call__(self, found: Evaluation) -> float:
-        return float(self.of_rows(found.answers, found.truth).sum()) / len(found)
+    def __call__(self, evaluation: Evaluation) -> float:
+        """Compute the mean over the rows."""
+        return float(self.of_rows(evaluation.answers, evaluation.truth).sum()) / len(evaluation)
 
-    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        return reweighted_mean(self.of_rows(found.answers, found.truth), groups)
+    def reweighted(self, evaluation: Evaluation, groups: Ints) -> Reweighted:
+        """Return the mean as a function of the groups' weights."""
+        return reweighted_mean(self.of_rows(evaluation.answers, evaluation.truth), groups)
 
 
 def reweighted_mean(values: Floats, groups: Ints) -> Reweighted:
+    """Return the mean of `values` as a function of a weight for each group. `groups` has each value's group."""
     totals = np.bincount(groups, values)
     counts = np.bincount(groups)
     return lambda weights: float(weights @ totals / (weights @ counts))

@@ -1,4 +1,4 @@
-"""What the tasks share that predict one number for a user and an item."""
+"""The base class of the rating and click tasks."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -19,25 +19,28 @@ _PENALTIES = (1.0, 3.0, 10.0, 25.0)
 
 
 class PointwiseTask(Task):
+    """A task that predicts one number for each user-item pair."""
+
     baseline_labels: ClassVar[Mapping[str, str]] = {"mean": "mean only", "biases": "biases only"}
 
     @abstractmethod
-    def targets(self, part: "HeldOutSet") -> Floats:
-        """The right answer for each rating."""
+    def targets(self, held_out: "HeldOutSet") -> Floats:
+        """Return the true value of each held-out interaction."""
 
-    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> Evaluation:
-        rows = part.interactions
-        predictions = scorer.predict(part.histories, rows, part.scale)
-        return Evaluation(self.metrics, predictions, self.targets(part), rows.users, rows.items)
+    def evaluate(self, scorer: "Scorer", held_out: "HeldOutSet") -> Evaluation:
+        """Predict every held-out pair."""
+        rows = held_out.interactions
+        predictions = scorer.predict(held_out.histories, rows, held_out.scale)
+        return Evaluation(self.metrics, predictions, self.targets(held_out), rows.users, rows.items)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
-        """The biases' ridge penalty is the best on the first fold, as an untuned baseline would flatter a model."""
+        """Tune the biases' regularisation on the first fold, as an untuned baseline would flatter a model."""
         data = folds.training(0)
-        part = folds.validation(0)
+        held_out = folds.validation(0)
 
         def loss(penalty: float) -> float:
             biases = self._fit_baselines(penalty, data)["biases"]
-            return metric.sign * metric(self.evaluate(biases, part))
+            return metric.sign * metric(self.evaluate(biases, held_out))
 
         return partial(self._fit_baselines, min(_PENALTIES, key=loss))
 

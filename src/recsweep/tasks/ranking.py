@@ -1,4 +1,4 @@
-"""Making top-n lists: of the items that a user goes on to like, or in a log to have."""
+"""The ranking task: top-N lists of the items that a user will like or, in implicit feedback, will interact with."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from recsweep.splitting.folds import Folds
     from recsweep.splitting.held_out import HeldOutSet
 
-VALIDATION_USERS = 4000  # enough to tune on, however many there are
+VALIDATION_USERS = 4000  # a sample of this size is enough for tuning, however large the data
 
 
 class Ranking(Task):
@@ -33,33 +33,39 @@ class Ranking(Task):
 
     @property
     def standard_metrics(self) -> tuple[Metric, ...]:
+        """The list metrics at `search.cutoff`."""
         return list_metrics(self.rules.cutoff)
 
     @property
     def baseline_labels(self) -> Mapping[str, str]:
+        """Popularity, and the user's own history if lists may repeat seen items."""
         labels = {"popularity": "popularity"}
         return labels | {"history": "own history"} if self.rules.keeps_seen else labels
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
+        """Ask for the softmax loss on the positive interactions."""
         return TrainingGoal(data.liked.astype(np.float32), "softmax", 0.0, self.rules.keeps_seen)
 
-    def evaluate(self, scorer: "Scorer", part: "HeldOutSet") -> ListEvaluation:
+    def evaluate(self, scorer: "Scorer", held_out: "HeldOutSet") -> ListEvaluation:
+        """Score the lists of all the test users, or of up to `VALIDATION_USERS` validation users."""
         from recsweep.tasks.list_evaluation import evaluate_lists
 
-        found = evaluate_lists(scorer, part, self.rules, 0, None if part.is_test else VALIDATION_USERS)
-        return replace(found, metrics=self.metrics)
+        evaluation = evaluate_lists(scorer, held_out, self.rules, 0, None if held_out.is_test else VALIDATION_USERS)
+        return replace(evaluation, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
+        """Return the function that trains the baselines, which need no tuning."""
         return self._fit_baselines
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
+        """Require a user whose list can be scored in every fold."""
         for fold in range(folds.count):
             if not self.validation_users(folds, fold):
-                wanted = "an item" if folds.scale.is_implicit else f"a rating above {folds.scale.liked_above:g}"
-                remedy = "" if self.rules.keeps_seen else " If items can be had again, add data.seen=keep."
+                needed = "a relevant item" if folds.scale.is_implicit else f"a rating above {folds.scale.liked_above:g}"
+                remedy = "" if self.rules.keeps_seen else " If users return to the same items, add data.seen=keep."
                 raise UserError(
-                    f"No list can be scored in fold {fold}: no user has both a history, and {wanted} to find in its "
-                    f"validation rows. Give more rows for each user, or change the split.{remedy}"
+                    f"No list can be scored in fold {fold}: no user has both a training history and {needed} in the "
+                    f"validation set. Give more rows for each user, or change the split.{remedy}"
                 )
 
     def divergence_probe(self, folds: "Folds") -> "HeldOutSet":
@@ -67,16 +73,18 @@ class Ranking(Task):
         return folds.validation(0)
 
     def require_testable(self, test: "HeldOutSet") -> None:
+        """Require `MIN_USERS` test users whose lists can be scored."""
         from recsweep.tasks.list_evaluation import relevant_items
 
         users = len(relevant_items(test, self.rules.keeps_seen, None).histories)
         if users < MIN_USERS:
             raise UserError(
-                f"The test rows have {plural(users, 'user')} with both a history and something to find, and comparing "
-                f"lists takes {MIN_USERS}. Give more rows to test on."
+                f"The test rows have {plural(users, 'user')} with both a history and a relevant item, but comparing "
+                f"lists needs {MIN_USERS}. Give more rows to test on."
             )
 
     def validation_users(self, folds: "Folds", fold: int) -> int:
+        """Count the users whose lists are scored in a fold's validation."""
         from recsweep.tasks.list_evaluation import relevant_items
 
         return len(relevant_items(folds.validation(fold), self.rules.keeps_seen, VALIDATION_USERS).histories)
@@ -89,5 +97,5 @@ class Ranking(Task):
 
 
 def separate_list_task(task: Task) -> Ranking | None:
-    """Return the task that scores the lists of a rating or click model. A ranking task scores its own, and has none."""
+    """Return the task that scores the lists of a rating or click model, or None if `task` already scores lists."""
     return None if isinstance(task, Ranking) else Ranking(task.rules)

@@ -1,4 +1,4 @@
-"""Predicting a rating."""
+"""The rating prediction task."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,19 +22,21 @@ _PLATEAU_MARGIN = 0.01
 
 @dataclass(frozen=True)
 class Error(Metric):
-    """The mean absolute error, or if `squared` the root of the mean square."""
+    """The mean absolute error, or the root mean squared error if `squared`."""
 
     detects_nan: ClassVar[bool] = True
 
     squared: bool
 
-    def __call__(self, found: Evaluation) -> float:
+    def __call__(self, evaluation: Evaluation) -> float:
+        """Compute the error over all the rows."""
         from recsweep.kernels.sums import total_error
 
-        return self._from_mean(total_error(found.answers, found.truth, self.squared) / len(found))
+        return self._from_mean(total_error(evaluation.answers, evaluation.truth, self.squared) / len(evaluation))
 
-    def reweighted(self, found: Evaluation, groups: Ints) -> Reweighted:
-        errors = found.answers - found.truth
+    def reweighted(self, evaluation: Evaluation, groups: Ints) -> Reweighted:
+        """Return the error as a function of the groups' weights."""
+        errors = evaluation.answers - evaluation.truth
         mean = reweighted_mean(np.square(errors) if self.squared else np.abs(errors), groups)
         return lambda weights: self._from_mean(mean(weights))
 
@@ -43,30 +45,35 @@ class Error(Metric):
 
 
 class Rating(PointwiseTask):
+    """Prediction of explicit ratings, scored by MAE and RMSE."""
+
     standard_metrics = (
         Error("mae", "MAE", maximise=False, squared=False),
         Error("rmse", "RMSE", maximise=False, squared=True),
     )
 
-    def targets(self, part: "HeldOutSet") -> Floats:
-        return part.interactions.values
+    def targets(self, held_out: "HeldOutSet") -> Floats:
+        """Return the held-out ratings."""
+        return held_out.interactions.values
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
+        """Ask for the squared loss on the ratings."""
         return TrainingGoal(data.ratings.values, "squared", data.mean)
 
-    def is_on_plateau(self, found: Evaluation, folds: "Folds", fold: int) -> bool:
-        """Whether its MAE is less than 1% ahead of the mean's, or of the biases'.
+    def is_on_plateau(self, evaluation: Evaluation, folds: "Folds", fold: int) -> bool:
+        """Check whether the model's MAE is less than 1% better than the better baseline's.
 
-        Factors start small. Until they have grown, which can take dozens of epochs, the score stands still or worsens.
+        Factors start small. Until they have grown, which can take dozens of epochs, the score stays flat or worsens.
         """
         mae = self.metric("mae")
-        part = folds.validation(fold)
+        held_out = folds.validation(fold)
 
         def best_baseline() -> float:
             baselines = self._fit_baselines(_PLATEAU_PENALTY, folds.training(fold))
-            return min(mae(self.evaluate(each, part)) for each in baselines.values())
+            return min(mae(self.evaluate(baseline, held_out)) for baseline in baselines.values())
 
-        return mae(found) > (1 - _PLATEAU_MARGIN) * part.memo("plateau", best_baseline)
+        return mae(evaluation) > (1 - _PLATEAU_MARGIN) * held_out.memo("plateau", best_baseline)
 
     def noise(self, scores: Mapping[str, float], scale: "Scale") -> float:
+        """Return the squared RMSE, converted to the 1-5 scale."""
         return (scores["rmse"] / scale.line.stretch) ** 2
