@@ -1,1 +1,1 @@
-"""Reading data: files and downloads become tables, whose columns are identified, checked and turned into a Dataset."""
+"""Reading data: files and downloads become tables, whose columns are identified, checked and made into a Dataset."""

@@ -1,4 +1,4 @@
-"""Tables that describe users or items: titles, and categorical fields with one value or several."""
+"""Reading user and item tables: titles, and categorical fields with one value or several."""
 
 from dataclasses import dataclass
 
@@ -24,40 +24,52 @@ _BYTES_PER_VALUE = 300
 
 
 @dataclass(frozen=True)
-class Description:
-    """Text cells indexed by id, and any titles in the same order. A field's several values are joined by `|`."""
+class AttributeTable:
+    """The content of a user or item table.
+
+    Attributes:
+        name: The table's name, for messages.
+        titles: The titles in the order of `fields`, or an empty list if there are none.
+        fields: Text cells, indexed by id. Several values in one cell are joined by `|`.
+    """
 
     name: str
     titles: list[str]
     fields: pd.DataFrame
 
 
-def read_description(source: Input, role: str, key_name: str, settings: DataSettings, with_fields: bool) -> Description:
-    """`key_name` is what the ratings call the id. Only the titles and the fields that are wanted are read."""
+def read_attributes(
+    source: Input, role: str, key_name: str, settings: DataSettings, with_fields: bool
+) -> AttributeTable:
+    """Read the titles of a user or item table, and the selected fields if `with_fields` is set.
+
+    `key_name` is the name of the id column in the table of interactions.
+    """
     file = "" if isinstance(source, pd.DataFrame) else source.file.name
-    form = _form(source, role, key_name, settings)
-    table = open_table(source, form, f"the {role} DataFrame")
+    options = _read_options(source, role, key_name, settings)
+    table = open_table(source, options, f"the {role} DataFrame")
     table.header = table.header or movielens.HEADERS.get(file, [])
     if len(table.header) != table.width:
-        raise table.question(f"it needs a header that names its fields, and its id column as {role}. Add one.")
+        raise table.error(f"it needs a header that names its fields, and its id column as {role}. Add one.")
     key = table.combine(_key(table.header, role, key_name))
-    title_column = None if form.columns.title is None else position(table, form.columns.title, "data.columns.title")
+    title = options.columns.title
+    title_column = None if title is None else position(table, title, "data.columns.title")
 
-    def is_wanted(name: str) -> bool:
+    def is_needed(name: str) -> bool:
         is_field = with_fields and (settings.fields is None or without_recbole_type(name) in settings.fields)
         return is_field or file in movielens.FILES or bool(named("title", [name]))
 
-    columns = [n for n, name in enumerate(table.header) if n != key and name and (n == title_column or is_wanted(name))]
+    columns = [n for n, name in enumerate(table.header) if n != key and name and (n == title_column or is_needed(name))]
     cells = movielens.tidy(_cells(table, role, key, columns), file)
     titles = list(cells.columns[named("title", list(cells.columns))])
     fields = [name for name in cells if name not in titles and (settings.fields is None or name in settings.fields)]
     if title_column is not None:
-        return Description(table.name, list(table.text(title_column).spelt()), cells[fields])
-    return Description(table.name, cells[titles[0]].tolist() if titles else [], cells[fields])
+        return AttributeTable(table.name, list(table.text(title_column).spelt()), cells[fields])
+    return AttributeTable(table.name, cells[titles[0]].tolist() if titles else [], cells[fields])
 
 
 def encode(cells: "pd.Series[str]", ids: pd.Index) -> sparse.csr_array:
-    """One field as an ids x values matrix whose rows sum to 1. Numbers with many values become deciles."""
+    """Encode one field as an ids x values matrix whose rows sum to 1. Numbers with many values become deciles."""
     cells = cells.reindex(ids).reset_index(drop=True)
     lengths = cells.str.count(r"\|") + 1
     if lengths.max() > MAX_FIELD_VALUES:
@@ -76,16 +88,20 @@ def encode(cells: "pd.Series[str]", ids: pd.Index) -> sparse.csr_array:
     return sparse.csr_array((1 / counts[rows], (rows, codes)), shape=(len(ids), len(labels)), dtype=np.float32)
 
 
-def _form(source: Input, role: str, key_name: str, settings: DataSettings) -> ReadOptions:
-    """Its header leaves no doubt about its separator, which need not be that of the ratings."""
-    known = {} if isinstance(source, pd.DataFrame) else movielens.known_form(source)
+def _read_options(source: Input, role: str, key_name: str, settings: DataSettings) -> ReadOptions:
+    """Return the options for reading the table. Its header shows its separator, which may be a different one."""
+    known = {} if isinstance(source, pd.DataFrame) else movielens.known_options(source)
     title = settings.columns.title if role == "item" else None
     columns = Columns.model_validate({role: key_name.split("+"), "title": title})
-    return settings.for_side_table(columns).model_copy(update=known)
+    return settings.for_auxiliary_table(columns).model_copy(update=known)
 
 
 def _key(header: list[str], role: str, key_name: str) -> list[int]:
-    """The columns named as in the ratings, or one named as an id, or else the first after any index of pandas."""
+    """Find the columns that hold the id.
+
+    The name that the interactions use is tried first, then a usual name for an id. Otherwise the id is the first
+    column, not counting an index written by pandas.
+    """
     parts = [matching_names(name, header)[:1] for name in key_name.split("+")]
     if all(parts):
         return [column for (column,) in parts]
@@ -94,7 +110,7 @@ def _key(header: list[str], role: str, key_name: str) -> list[int]:
 
 
 def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFrame:
-    table.load([key, *columns])
+    """Read these columns as text, indexed by id, and refuse an id that is listed twice."""
     values.drop_blank(table, [key, *columns])
     ids = pd.Index(id_columns.ids(table, key, role).spelt())
     if (twice := ids.duplicated()).any():
@@ -108,13 +124,13 @@ def _cells(table: Table, role: str, key: int, columns: list[int]) -> pd.DataFram
     for column in columns:
         name = table.heading(column)
         text = pd.Series(table.text(column).spelt(), ids)
-        is_list = name.endswith(":token_seq") and not named("title", [name])  # RecBole's
+        is_list = name.endswith(":token_seq") and not named("title", [name])  # RecBole's list type
         cells[without_recbole_type(name)] = text.str.replace(" ", "|") if is_list else text
     return cells
 
 
 def _require_memory(table: Table, columns: list[int]) -> None:
-    """Each cell is spelt out, and split into its values."""
+    """Check that there is memory to expand every cell and split it into its values."""
     needed = 0
     for cells in map(table.text, columns):
         sizes = cells.words.str.len() * _BYTES_PER_LETTER + (cells.words.str.count(r"\|") + 1) * _BYTES_PER_VALUE

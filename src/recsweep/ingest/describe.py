@@ -1,4 +1,4 @@
-"""What recsweep says of a data set: the line on how it was read, and its figures, with the paper's table 1."""
+"""Describing a data set: the line on how it was read, and its statistics, including the paper's table 1."""
 
 import shlex
 from collections.abc import Iterator
@@ -18,34 +18,35 @@ _MAX_NAMED = 20
 _MANY_REPEATS = 0.1
 
 
-def summary_line(data: Dataset, reading: ParsedTable, settings: DataSettings, inside: Path | None) -> str:
-    how = f"{inside}: {reading.form}" if inside else reading.form
-    roles = ", ".join(f"{role}={excerpt(name, 40)}" for role, name in reading.roles.items())
+def summary_line(data: Dataset, parsed: ParsedTable, settings: DataSettings, inside: Path | None) -> str:
+    """Return the "Read ..." line: the format, the columns, the size and the rows that were dropped."""
+    table_format = f"{inside}: {parsed.format}" if inside else parsed.format
+    roles = ", ".join(f"{role}={excerpt(name, 40)}" for role, name in parsed.roles.items())
     rows, users, items = data.counts.values()
     size = f"{rows:,} {data.noun}, {users:,} users, {items:,} items"
-    parts = [f"Read {data.name} ({how}; {roles}): {_what(data, size, settings)}"]
+    parts = [f"Read {data.name} ({table_format}; {roles}): {_contents(data, size, settings)}"]
     if data.test:
         parts.append(f"{len(data.interactions):,} to train on and {len(data.test):,} in the test file")
     lists = {
         "attributes": [*data.users.attributes, *data.items.attributes],
         "context": [field.name for field in data.context],
-        "not used:": reading.unused,
+        "not used:": parsed.unused,
     }
     parts += [f"{title} {_listed(names)}" for title, names in lists.items() if names]
-    dropped = [f"{count:,} {reason}" for reason, count in reading.dropped.items() if count]
+    dropped = [f"{count:,} {reason}" for reason, count in parsed.dropped.items() if count]
     parts.append(f"dropped {', '.join(dropped)}" if dropped else "nothing dropped")
-    return " ".join(["; ".join(parts) + ".", *_remarks(data, reading, settings)])
+    return " ".join(["; ".join(parts) + ".", *_remarks(data, parsed, settings)])
 
 
-def _remarks(data: Dataset, reading: ParsedTable, settings: DataSettings) -> Iterator[str]:
-    """Sentences on repeated pairs and on returns."""
+def _remarks(data: Dataset, parsed: ParsedTable, settings: DataSettings) -> Iterator[str]:
+    """Yield sentences about repeated pairs and about returned purchases."""
     if data.pairs_recur and data.repeats:
         share = data.repeats / len(data.interactions)
         repeats = f"In {plural(data.repeats, 'row')} ({share:.0%}), a user-item pair repeats"
         if data.kind == "log" and share >= _MANY_REPEATS and settings.seen == "exclude":
             repeats += ": data.seen=keep also recommends items that a user has interacted with before"
         yield f"{repeats}."
-    for name, count in reading.returns.items():
+    for name, count in parsed.returns.items():
         if count:
             remedy = shlex.quote(f"data.columns.count={printable(name)}")
             yield (
@@ -55,6 +56,7 @@ def _remarks(data: Dataset, reading: ParsedTable, settings: DataSettings) -> Ite
 
 
 def describe(data: Dataset) -> str:
+    """Format the data set's statistics and its distribution of interactions per user."""
     activity = np.bincount(data.whole.users)
     activity = activity[activity > 0]
     users, _ = np.histogram(activity, [*_BANDS.values(), np.inf])
@@ -68,12 +70,12 @@ def describe(data: Dataset) -> str:
     return "\n".join(lines)
 
 
-def _what(data: Dataset, size: str, settings: DataSettings) -> str:
+def _contents(data: Dataset, size: str, settings: DataSettings) -> str:
     if data.kind == "log":
-        return f"a log of {size}, {'without' if data.interactions.times is None else 'with'} times"
+        return f"implicit feedback, {size}, {'without' if data.interactions.times is None else 'with'} times"
     values = data.interactions.values
     scale = Scale.of(values, settings.liked_above, settings.scale)
-    liked = f"{np.count_nonzero(scale.liked(values)):,} {'clicks' if data.kind == 'clicks' else 'likes'}"
+    liked = f"{np.count_nonzero(scale.liked(values)):,} {'clicks' if data.kind == 'clicks' else 'positive'}"
     return f"{size}, scale {scale.low:g} to {scale.high:g}, {liked} (above {scale.liked_above:g})"
 
 
@@ -86,8 +88,7 @@ def _facts(data: Dataset) -> dict[str, str]:
     whole = data.whole
     rows, users, items = data.counts.values()
     pairs = rows - whole.repeats()
-    facts = {"log rows" if data.kind == "log" else data.noun: f"{rows:,}"}
-    facts |= {"users": f"{users:,}", "items": f"{items:,}"}
+    facts = {data.noun: f"{rows:,}", "users": f"{users:,}", "items": f"{items:,}"}
     if data.kind == "log" or pairs < rows:
         facts["distinct pairs"] = f"{pairs:,}"
     facts["sparsity"] = f"{1 - pairs / (users * items):.2%}"

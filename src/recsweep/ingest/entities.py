@@ -1,4 +1,4 @@
-"""The users and the items of a data set, with what their own tables say of them."""
+"""Building a data set's users and items, with the titles and attributes from their tables."""
 
 import pandas as pd
 from scipy import sparse
@@ -14,33 +14,37 @@ from recsweep.util.progress import note
 
 
 def read_entities(
-    role: str, reading: ParsedTable, source: Input | None, settings: DataSettings, with_attributes: bool
+    role: str, parsed: ParsedTable, source: Input | None, settings: DataSettings, with_attributes: bool
 ) -> Entities:
-    """Attributes, and the ids that only their table knows, join only when a model will use them."""
-    ids = reading.users if role == "user" else reading.items
-    titles = reading.titles if role == "item" else {}
+    """Build the users or the items, according to `role`, from the interactions and the table at `source`.
+
+    Attributes, and ids that occur only in that table, are added only if a model will use the attributes.
+    """
+    ids = parsed.users if role == "user" else parsed.items
+    titles = parsed.titles if role == "item" else {}
     fields: dict[str, sparse.csr_array] = {}
     if source is not None and (with_attributes or role == "item"):
         try:
-            found = attributes.read_description(source, role, reading.roles[role], settings, with_attributes)
-            overlap.check_ids(found.name, role, found.fields.index, ids)
+            table = attributes.read_attributes(source, role, parsed.roles[role], settings, with_attributes)
+            overlap.check_ids(table.name, role, table.fields.index, ids)
         except UserError as error:
             if with_attributes or settings.item_path or isinstance(source, pd.DataFrame):
                 raise
-            note(f"Going on without titles. {error.message}")  # the file was found beside the ratings, not asked for
+            note(f"Going on without titles. {error.message}")  # the user did not ask for this file
             return Entities(ids.tolist())
-        described = pd.Index(look_up(ids, found.fields.index)[0])
-        if not described.is_unique:  # it has both 1 and 1.0
-            described = found.fields.index
-        if role == "item" and found.titles:
-            titles = titles | dict(zip(described, found.titles, strict=True))
+        described = pd.Index(look_up(ids, table.fields.index)[0])
+        if not described.is_unique:  # the table has both 1 and 1.0
+            described = table.fields.index
+        if role == "item" and table.titles:
+            titles = titles | dict(zip(described, table.titles, strict=True))
         if with_attributes:
             ids = ids.append(described.difference(ids, sort=False))
-            fields = {name: attributes.encode(cells.set_axis(described), ids) for name, cells in found.fields.items()}
+            fields = {name: attributes.encode(cells.set_axis(described), ids) for name, cells in table.fields.items()}
     return Entities(ids.tolist(), fields, [titles.get(key, "") for key in ids] if titles else None)
 
 
 def check_fields(name: str, fields: list[str], settings: DataSettings) -> None:
+    """Raise an error if the data has no attributes, or lacks one that `data.fields` names."""
     for field in settings.fields or ():
         if field not in fields:
             raise UserError(

@@ -1,4 +1,4 @@
-"""What headers call each role."""
+"""The usual column names for each role (user, item, rating, time and title), in several languages."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _OTHER_RATINGS = _any_of(
 _OTHER_TIMES = _any_of("datum zeit zeitstempel fecha дата время 时间 時間 日期 时间戳 日時 日付 날짜")
 _EVENTS = "(play|listen|watch|view|click|visit|order|purchas|review)"
 
-# A role's second pattern counts only in a header that has no match for its first.
+# A role's second pattern is tried only if no column matches its first.
 _NAMES = {
     "user": (
         rf"(user|customer|reviewer){_ID}?|(member|client|visitor|reader){_ID}|uid|username",
@@ -62,7 +62,7 @@ _HINTS = {
 
 
 def named(role: str, header: Sequence[str]) -> list[int]:
-    """The columns whose header is a usual name for the role."""
+    """Return the positions of the columns that have a usual name for the role."""
     for pattern in _NAMES[role]:
         if columns := [column for column, name in enumerate(header) if re.fullmatch(pattern, normalise_name(name))]:
             return columns
@@ -70,9 +70,10 @@ def named(role: str, header: Sequence[str]) -> list[int]:
 
 
 def has_a_role(name: str) -> bool:
+    """Tell whether this is a usual column name for any role."""
     return any(named(role, [name]) for role in _NAMES)
 
 
 def hints_at(meaning: str, name: str) -> bool:
-    """Whether a name sounds like a meaning such as `index`, `id`, `rating` or `no role`."""
+    """Tell whether a column name suggests a meaning such as `index`, `id`, `rating` or `no role`."""
     return re.fullmatch(_HINTS[meaning], normalise_name(name)) is not None

@@ -1,4 +1,4 @@
-"""A user's own item graph: a table with two items and a weight on each row."""
+"""Reading a custom item graph: a table with two items and an optional weight on each row."""
 
 import re
 
@@ -26,17 +26,19 @@ _WEIGHT = re.compile("weight|w|sim(ilarity)?|score|value|cosine|jaccard|strength
 
 
 def read_item_graph(file: str, items: list[str], settings: DataSettings) -> sparse.csr_array:
-    """An items x items matrix. A row links both ways, unless the other way has a row of its own."""
-    table = open_table(locate(expand_path(file), "model.graph"), settings.for_side_table(Columns()))
-    ends, weight_column = _columns(table)
-    used = ends if weight_column is None else [*ends, weight_column]
-    table.load(used)
-    values.drop_blank(table, used)
-    first, second = (_places(table, column, pd.Index(items)) for column in ends)
-    weights = _weights(table, weight_column, len(first))
+    """Read the graph as a sparse items x items matrix.
+
+    A row links its two items in both directions, unless another row gives the opposite direction.
+    """
+    table = open_table(locate(expand_path(file), "model.graph"), settings.for_auxiliary_table(Columns()))
+    ends, weight = _columns(table)
+    values.drop_blank(table, ends if weight is None else [*ends, weight])
+    first, second = (_item_indices(table, column, pd.Index(items)) for column in ends)
+    complaint = "is not a number, so it cannot be a weight. Correct it, or remove the row."
+    weights = np.ones(len(first), np.float32) if weight is None else values.numbers(table, weight, complaint)
     is_known = (first >= 0) & (second >= 0)
     rows = np.flatnonzero(is_known & (first != second))
-    links = _both_ways(table, rows, first[rows], second[rows], weights[rows], len(items))
+    links = _links_in_both_directions(table, rows, first[rows], second[rows], weights[rows], len(items))
     if not links.nnz:
         raise UserError(f"{table.name} links no two items of the data with a weight above 0. Check its columns.")
     linked = np.count_nonzero(np.diff(links.indptr))
@@ -49,7 +51,7 @@ def read_item_graph(file: str, items: list[str], settings: DataSettings) -> spar
 
 
 def _columns(table: Table) -> tuple[list[int], int | None]:
-    """The two of items, and any of weights: by their names, or else the last is the weight."""
+    """Find the two item columns and the weight column, if any. Without known names, the weight is the last."""
     columns = list(range(table.width))
     header = table.header or []
     ends = [column for column, name in enumerate(header) if _END.fullmatch(normalise_name(name))]
@@ -61,25 +63,23 @@ def _columns(table: Table) -> tuple[list[int], int | None]:
     if len(columns) == 2 and not weights:
         return columns, None
     if len(columns) != 3:
-        raise table.question("a graph has a row for each link: an item, another item and any weight. Give just those.")
+        raise table.error("a graph has a row for each link: two items and an optional weight. Give only those.")
     weight = weights[0] if weights else columns[-1]
     columns.remove(weight)
     return columns, weight
 
 
-def _places(table: Table, column: int, items: pd.Index) -> Ints:
+def _item_indices(table: Table, column: int, items: pd.Index) -> Ints:
+    """Return the index in `items` of each row's id, or -1 for an unknown id."""
     cells = id_columns.ids(table, column, "item").as_ids()
     overlap.check_ids(table.name, "item", cells.words, items)
     return look_up(items, cells.words)[1][cells.codes]
 
 
-def _weights(table: Table, column: int | None, rows: int) -> Floats:
-    if column is None:
-        return np.ones(rows, np.float32)
-    return values.numbers(table, column, "is not a number, so it is no weight. Correct it, or remove the row.")
-
-
-def _both_ways(table: Table, rows: Ints, first: Ints, second: Ints, weights: Floats, size: int) -> sparse.csr_array:
+def _links_in_both_directions(
+    table: Table, rows: Ints, first: Ints, second: Ints, weights: Floats, size: int
+) -> sparse.csr_array:
+    """Build the matrix of links, and add the reverse of each link whose reverse is not listed."""
     _, earliest, pair_of_row = np.unique(pair_keys(first, second), return_index=True, return_inverse=True)
     if len(clashes := np.flatnonzero(weights != weights[earliest][pair_of_row])):
         where = table.where(int(rows[clashes[0]]))

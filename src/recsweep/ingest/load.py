@@ -1,4 +1,4 @@
-"""From the `data` section to a Dataset, with one line on how it was read."""
+"""Loading a Dataset from the `data` settings, and printing a line on how it was read."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +26,7 @@ from recsweep.util.progress import note, step
 
 @dataclass(frozen=True)
 class Frames:
-    """Tables from memory, in place of `data.path`, `data.test_path`, `data.user_path` and `data.item_path`."""
+    """DataFrames that replace `data.path`, `data.test_path`, `data.user_path` and `data.item_path`."""
 
     ratings: pd.DataFrame | None = None
     test: pd.DataFrame | None = None
@@ -36,10 +36,10 @@ class Frames:
 
 @dataclass(frozen=True)
 class _Tables:
-    """`inside` is the table that was chosen in a folder or an archive."""
+    """The sources of a data set's tables. `inside` is the path that was chosen in a folder or an archive."""
 
     name: str
-    ratings: Input
+    interactions: Input
     test: Input | None = None
     users: Input | None = None
     items: Input | None = None
@@ -47,7 +47,7 @@ class _Tables:
 
 
 class ParsedInput(NamedTuple):
-    """The interactions of `data.path`, and where the tables that go with them are."""
+    """The interactions of `data.path`, and the sources of the tables that go with them."""
 
     table: ParsedTable
     sources: _Tables
@@ -56,25 +56,24 @@ class ParsedInput(NamedTuple):
 def read_input(
     settings: DataSettings, frames: Frames | None = None, timed: bool = False, expected: ExpectedSchema | None = None
 ) -> ParsedInput:
-    """Read the interactions alone, which tells their kind. If `timed`, they must have times."""
+    """Read only the interactions, which is enough to detect their kind. With `timed`, they must have times."""
     tables = _tables(settings, frames or Frames())
     with step(f"Reading {tables.name}"):
         title = settings.columns.title if tables.items is None else None
-        return ParsedInput(
-            read_training(open_table(tables.ratings, settings), settings, timed, title, expected), tables
-        )
+        table = open_table(tables.interactions, settings)
+        return ParsedInput(read_training(table, settings, timed, title, expected), tables)
 
 
 def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = False) -> Dataset:
-    """Join the interactions with any test file and user and item tables, and print a line on how they were read."""
-    reading, tables = parsed
+    """Add the test, user and item tables to the interactions, and print a line on how the data was read."""
+    training, tables = parsed
     with step(f"Reading {tables.name}"):
-        users = read_entities("user", reading, tables.users, settings, with_attributes)
-        items = read_entities("item", reading, tables.items, settings, with_attributes)
-        fields = _context_fields(reading)
-        ratings = _in_context(reading, fields)
-        data = Dataset(tables.name, ratings, users, items, kind=reading.kind, context=fields, columns=reading.columns)
-        dropped = dict(reading.dropped)
+        users = read_entities("user", training, tables.users, settings, with_attributes)
+        items = read_entities("item", training, tables.items, settings, with_attributes)
+        fields = _context_fields(training)
+        rows = _with_context(training, fields)
+        data = Dataset(tables.name, rows, users, items, kind=training.kind, context=fields, columns=training.columns)
+        dropped = dict(training.dropped)
         if tables.test is not None:
             table = open_table(tables.test, settings, "the test DataFrame")
             may_repeat = data.kind == "log" and settings.seen == "keep" and data.interactions.times is not None
@@ -82,30 +81,33 @@ def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = Fa
             _check_test(test, data, settings)
             data = _with_test(data, test)
             dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
-            dropped["that the test file has too"] = len(ratings) - len(data.interactions)
+            dropped["that are also in the test file"] = len(rows) - len(data.interactions)
     pa.default_memory_pool().release_unused()
     if with_attributes:
         check_fields(data.name, [*users.attributes, *items.attributes], settings)
-    note(summary_line(data, replace(reading, dropped=dropped), settings, tables.inside))
+    note(summary_line(data, replace(training, dropped=dropped), settings, tables.inside))
     return data
 
 
 def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
-    """`data.path` as a test file for the data that it is `like`, with ids of its own, and if `timed` any times."""
+    """Load `data.path` as a test file for the data set `like`.
+
+    The result numbers its users and items independently of `like`. With `timed`, times are read if there are any.
+    """
     assert settings.path
     with step(f"Reading {settings.path.name}"):
         table = open_table(locate(settings.path, "data.path"), settings)
-        reading = read_test(table, settings, like, timed)
-        _check_test(reading, like, settings)
-        users, items = (Entities(ids.tolist()) for ids in (reading.users, reading.items))
-        ratings = _in_context(reading, like.context)
-        data = Dataset(settings.path.name, ratings, users, items, kind=like.kind, context=like.context)
-    note(summary_line(data, reading, settings, None))
+        test = read_test(table, settings, like, timed)
+        _check_test(test, like, settings)
+        users, items = (Entities(ids.tolist()) for ids in (test.users, test.items))
+        interactions = _with_context(test, like.context)
+        data = Dataset(settings.path.name, interactions, users, items, kind=like.kind, context=like.context)
+    note(summary_line(data, test, settings, None))
     return data
 
 
 def _tables(settings: DataSettings, frames: Frames) -> _Tables:
-    """A DataFrame or a path that was given, or else the table that comes with the ratings."""
+    """Find each table: the DataFrame or path that was given, or else a file beside the interactions."""
 
     def given(setting: str, frame: pd.DataFrame | None, otherwise: Input | None = None) -> Input | None:
         path = getattr(settings, setting)
@@ -115,16 +117,16 @@ def _tables(settings: DataSettings, frames: Frames) -> _Tables:
             return locate(path, f"data.{setting}")
         return otherwise if frame is None else frame
 
-    found = _ratings_and_companions(settings, given("path", frames.ratings))
+    defaults = _interactions_and_companions(settings, given("path", frames.ratings))
     return replace(
-        found,
+        defaults,
         test=given("test_path", frames.test),
-        users=given("user_path", frames.users, found.users),
-        items=given("item_path", frames.items, found.items),
+        users=given("user_path", frames.users, defaults.users),
+        items=given("item_path", frames.items, defaults.items),
     )
 
 
-def _ratings_and_companions(settings: DataSettings, given: Input | None) -> _Tables:
+def _interactions_and_companions(settings: DataSettings, given: Input | None) -> _Tables:
     if isinstance(given, pd.DataFrame):
         return _Tables("DataFrame", given)
     if isinstance(settings, SyntheticSettings):
@@ -138,18 +140,19 @@ def _ratings_and_companions(settings: DataSettings, given: Input | None) -> _Tab
     return _Tables(settings.path.name, source, users=users, items=items, inside=inside)
 
 
-def _context_fields(reading: ParsedTable) -> tuple[context.ContextField, ...]:
-    if clash := sorted(reading.context.keys() & {"user", "item"}):
+def _context_fields(parsed: ParsedTable) -> tuple[context.ContextField, ...]:
+    if clash := sorted(parsed.context.keys() & {"user", "item"}):
         raise UserError(f"A context field cannot be called {clash[0]}, as requests use that name. Rename the column.")
-    return tuple(context.ContextField.of(name, cells.words, cells.codes) for name, cells in reading.context.items())
+    return tuple(context.ContextField.of(name, cells.words, cells.codes) for name, cells in parsed.context.items())
 
 
-def _in_context(reading: ParsedTable, fields: tuple[context.ContextField, ...]) -> Interactions:
+def _with_context(parsed: ParsedTable, fields: tuple[context.ContextField, ...]) -> Interactions:
+    """Return the interactions with their context encoded by these fields."""
     if not fields:
-        return reading.interactions
-    columns = zip(fields, reading.context.values(), strict=True)
+        return parsed.interactions
+    columns = zip(fields, parsed.context.values(), strict=True)
     codes = np.column_stack([field.codes(cells.words).astype(np.int32)[cells.codes] for field, cells in columns])
-    return replace(reading.interactions, context=codes)
+    return replace(parsed.interactions, context=codes)
 
 
 def _check_test(test: ParsedTable, data: Dataset, settings: DataSettings) -> None:
@@ -161,19 +164,22 @@ def _check_test(test: ParsedTable, data: Dataset, settings: DataSettings) -> Non
 
 
 def _with_test(data: Dataset, test: ParsedTable) -> Dataset:
-    """Add a given test set. A pair that is in both files is not trained on, nor where pairs recur, an event."""
-    ratings = _in_context(test, data.context)
+    """Add the test file to the data, and remove from training what is in both files.
+
+    A duplicate is the same pair. Where pairs can repeat, it is the same pair at the same time.
+    """
+    held_out = _with_context(test, data.context)
     users = indices_in(data.users.ids, test.users)
     items = indices_in(data.items.ids, test.items)
-    ratings = replace(ratings, users=users[ratings.users], items=items[ratings.items])
-    if data.interactions.times is not None and ratings.times is not None:
-        keys = (in_seconds(data.interactions) + in_seconds(ratings)).duplicate_keys()
+    held_out = replace(held_out, users=users[held_out.users], items=items[held_out.items])
+    if data.interactions.times is not None and held_out.times is not None:
+        keys = (in_seconds(data.interactions) + in_seconds(held_out)).duplicate_keys()
         shared = np.isin(keys[: len(data.interactions)], keys[len(data.interactions) :])
     elif data.kind == "log" or data.context or data.repeats:
-        is_a_copy = all(map(np.array_equal, data.interactions.arrays, ratings.arrays))
+        is_a_copy = all(map(np.array_equal, data.interactions.arrays, held_out.arrays))
         shared = np.full(len(data.interactions), is_a_copy)
     else:
-        shared = pd.Index(data.interactions.pairs()).isin(ratings.pairs())
+        shared = pd.Index(data.interactions.pairs()).isin(held_out.pairs())
     if shared.all():
         raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
     return replace(
@@ -181,9 +187,9 @@ def _with_test(data: Dataset, test: ParsedTable) -> Dataset:
         interactions=data.interactions[~shared],
         users=_with_test_ids(data.users, test.users, users),
         items=_with_test_ids(data.items, test.items, items),
-        test=replace(ratings, times=None),
+        test=replace(held_out, times=None),
     )
 
 
-def _with_test_ids(side: Entities, ids: pd.Index, indices: Ints) -> Entities:
-    return replace(side, test_only=ids[indices >= len(side.ids)].tolist())
+def _with_test_ids(entities: Entities, ids: pd.Index, indices: Ints) -> Entities:
+    return replace(entities, test_only=ids[indices >= len(entities.ids)].tolist())

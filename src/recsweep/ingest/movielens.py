@@ -20,8 +20,8 @@ HEADERS = {
 FILES = (*HEADERS, "movies.csv", "ml-100k.item", "ml-100k.user")
 
 
-def known_form(source: Source) -> dict[str, object]:
-    """The settings of a `Form` that are known for this file."""
+def known_options(source: Source) -> dict[str, object]:
+    """Return the values of `ReadOptions` that are known for this MovieLens file."""
     if source.file.name in ("u.user", "u.item"):
         return {"separator": "|", "quotes": False, "header": False, "encoding": "latin-1"}
     if source.file.name == "movies.dat" and _is_ml1m(source):
@@ -30,7 +30,7 @@ def known_form(source: Source) -> dict[str, object]:
 
 
 def tidy(cells: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The same fields from every source."""
+    """Convert a MovieLens user or item table to the same fields, whichever download it came from."""
     if name == "u.item":
         flags = cells[_GENRES.split()] == "1"
         cells = cells[["title"]].assign(genres=["|".join(flags.columns[row]) for row in flags.to_numpy()])
@@ -45,7 +45,7 @@ def tidy(cells: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _is_ml1m(movies: Source) -> bool:
-    """ML-10M and MovieTweetings have a movies.dat too, in UTF-8."""
+    """Tell the movies.dat of ML-1M from those of ML-10M and MovieTweetings, which are in UTF-8."""
     users = movies.beside("users.dat")
     if users is None:
         return movies.path.parent.name == "ml-1m"

@@ -1,4 +1,4 @@
-"""Refusing a second table that is not about the users, items or scale of the first."""
+"""Checks that a second table matches the training data in its users, its items and its rating scale."""
 
 import numpy as np
 import pandas as pd
@@ -13,43 +13,55 @@ _CHANCE = 1e-6
 
 
 def check_ids(name: str, role: str, ids: pd.Index, known: pd.Index, remedy: str = "") -> None:
-    """Both sets of ids are distinct. Either may be a small part of the other."""
+    """Refuse a table that shares almost no ids with the training data.
+
+    Neither index has duplicates. Either may be a small subset of the other.
+    """
     shared = _known_count(ids, known)
     if shared < _ALMOST_NONE * min(len(ids), len(known)):
-        stranger = ids[look_up(known, ids)[1] < 0][0]
+        unknown = ids[look_up(known, ids)[1] < 0][0]
         raise UserError(
             f"{name} shares almost no {role} ids with the training data: {shared:,} of its {len(ids):,}. It has ids "
-            f"such as {stranger[:60]!r}, against {known[0][:60]!r}. Check its columns, and write the ids the same way "
+            f"such as {unknown[:60]!r}, against {known[0][:60]!r}. Check its columns, and write the ids the same way "
             f"in both.{remedy}"
         )
 
 
 def check_any_known(name: str, items: pd.Index, known: pd.Index, has_other_columns: bool) -> None:
-    """A list of items may be mostly new ones. One without any known item has the wrong column, or other ids."""
+    """Refuse a list of items in which no item is known.
+
+    A valid list may consist mostly of new items. With no known item, the column or the ids are probably wrong.
+    """
     if (has_other_columns or len(items) >= _MIN_JUDGED) and not _known_count(items, known):
         check_ids(name, "item", items, known, " If they really are new, add new_ids=true.")
 
 
 def check_pairs(name: str, ids: dict[str, pd.Index], known: dict[str, pd.Index], setting: str) -> None:
-    """`setting` is the override that says that its ids really are new."""
+    """Refuse a table whose users and items are swapped, or are almost all unknown.
+
+    `setting` names the override that declares that the ids really are new.
+    """
     remedy = f" If they really are new, add {setting}=true."
     total = len(ids["user"]) + len(ids["item"])
-    straight = sum(_known_count(ids[role], known[role]) for role in ids)
-    if total < _MIN_JUDGED or straight == total:
+    known_as_read = sum(_known_count(ids[role], known[role]) for role in ids)
+    if total < _MIN_JUDGED or known_as_read == total:
         return
-    crossed = _known_count(ids["user"], known["item"]) + _known_count(ids["item"], known["user"])
-    if straight < 0.9 * total and crossed >= 0.98 * total:
+    known_if_swapped = _known_count(ids["user"], known["item"]) + _known_count(ids["item"], known["user"])
+    if known_as_read < 0.9 * total and known_if_swapped >= 0.98 * total:
         raise UserError(
-            f"{name} seems to have its users and items swapped: {straight:,} of its {total:,} ids are known, and "
-            f"{crossed:,} the other way round. Swap the two columns, or their names.{remedy}"
+            f"{name} seems to have its users and items swapped: {known_as_read:,} of its {total:,} ids are known, and "
+            f"{known_if_swapped:,} the other way round. Swap the two columns, or their names.{remedy}"
         )
     for role in ids:
-        if len(ids[role]) >= _MIN_JUDGED or not straight:
+        if len(ids[role]) >= _MIN_JUDGED or not known_as_read:
             check_ids(name, role, ids[role], known[role], remedy)
 
 
 def is_on_another_scale(test: Floats, training: Floats) -> bool:
-    """A test of likes alone lacks the low ratings, so only its top counts against it."""
+    """Tell whether the test ratings are on a different scale from the training ratings.
+
+    A test set may hold only positive ratings, so missing high ratings count as evidence and missing low ones do not.
+    """
     outside = np.mean((test < training.min()) | (test > training.max()))
     above = np.mean(training > test.max())
     stretch = max(test.max() - training.max(), training.min() - test.min()) / np.ptp(training)
@@ -57,11 +69,12 @@ def is_on_another_scale(test: Floats, training: Floats) -> bool:
 
 
 def check_same_scale(name: str, test: Floats, training: Floats) -> None:
+    """Refuse test ratings that are on a different scale from the training ratings."""
     if is_on_another_scale(test, training):
         raise UserError(
             f"{name} is on another scale: its ratings run from {test.min():g} to {test.max():g}, and the training "
-            f"data's from {training.min():g} to {training.max():g}. Put both on one scale, or if they are, name it "
-            f"with data.scale=[{min(test.min(), training.min()):g},{max(test.max(), training.max()):g}]."
+            f"data's from {training.min():g} to {training.max():g}. Put both on one scale, or if they share one, set "
+            f"it with data.scale=[{min(test.min(), training.min()):g},{max(test.max(), training.max()):g}]."
         )
 
 

@@ -1,4 +1,4 @@
-"""Reading a table of users and items as ratings, as clicks or as a log."""
+"""Reading a table of interactions as ratings, clicks or implicit feedback."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,17 +21,17 @@ from recsweep.ingest.tables.cells import Cells
 from recsweep.ingest.tables.table import NoRows, Table
 from recsweep.util.arrays import Floats, Ints, Mask
 
-_TIMED = (
+_TIMES_FOR_SPLIT = (
     "split=temporal and model.half_life need one. Add data.columns.time=POSITION, or use split=holdout without a "
     "half-life"
 )
-_IN_A_PERIOD = "data.since and data.until need one. Add data.columns.time=POSITION, or leave them out"
+_TIMES_FOR_PERIOD = "data.since and data.until need one. Add data.columns.time=POSITION, or leave them out"
 _FEW_BLANKS = 0.05
-_KINDS = {"ratings": "ratings", "clicks": "clicks", "log": "a log"}
+_KINDS = {"ratings": "ratings", "clicks": "clicks", "log": "implicit feedback"}
 
 
 class ExpectedSchema(NamedTuple):
-    """How a run read its data, so that a later file is read the same way: its kind, and each role's column."""
+    """The kind of a run's data and the column of each role, so that a later file is read in the same way."""
 
     kind: DataKind | None
     columns: Mapping[str, str]
@@ -39,15 +39,26 @@ class ExpectedSchema(NamedTuple):
 
 @dataclass(frozen=True)
 class ParsedTable:
-    """A table's rows, with ids indexed in order of first appearance, and what there is to say of how it was read.
+    """The interactions of one table, with a record of how they were read.
 
-    `roles` has the name of each role's column, and `dropped` the number of rows for each reason. `columns` has the
-    names by which a later file's roles are looked for first. A log's has any rating column that held only ones.
-    `returns` has the number of negative values in each column of quantities that is not the count.
+    Attributes:
+        name: The table's name, for messages.
+        format: A description of the file's format, such as "commas, utf-8".
+        kind: Ratings, clicks or implicit feedback (`log`).
+        interactions: The rows that were kept, with indices into `users` and `items`.
+        users: The user ids, in order of first appearance.
+        items: The item ids, in order of first appearance.
+        context: The values of each context column.
+        titles: Each item's title, if the table has titles.
+        roles: The label of each role's column.
+        unused: The labels of the columns that were not used.
+        dropped: The number of rows dropped for each reason.
+        columns: The column names to try first in a later file, by role. Includes a rating column of only ones.
+        returns: The number of negative values in each quantity column that is not used as the count.
     """
 
     name: str
-    form: str
+    format: str
     kind: DataKind
     interactions: Interactions
     users: pd.Index
@@ -64,7 +75,11 @@ class ParsedTable:
 def read_training(
     table: Table, settings: DataSettings, timed: bool, title: Column | None, expected: ExpectedSchema | None = None
 ) -> ParsedTable:
-    """If `timed`, it must have times. Otherwise any times are read for a log, and for a file with an `expected` schema."""
+    """Read a table of training interactions, and detect its kind.
+
+    With `timed`, the table must have times. Otherwise times are optional, and are read only for implicit feedback or if
+    there is an `expected` schema.
+    """
     expected_kind, columns = expected or (None, {})
     has_no_rating = expected_kind == "log" and settings.columns.rating is None and "rating" not in columns
     reader = _Reader(table, settings, ("user", "item") if has_no_rating else ("user", "item", "rating"), columns)
@@ -76,17 +91,20 @@ def read_training(
     id_columns.check_placeholders(table, reader.roles.columns, settings, known={})
     kind = reader.kind()
     if expected_kind not in (None, kind):
-        raise table.question(
-            f"it reads as {_KINDS[kind]}, and the run was tuned on {_KINDS[expected_kind or kind]}. Check the file, or if "
-            "that is meant, add data.columns.rating=POSITION, or data.columns.rating=false for a log."
+        raise table.error(
+            f"it reads as {_KINDS[kind]}, but the run was tuned on {_KINDS[expected_kind or kind]}. Check the file, "
+            "or set the kind with data.columns.rating=POSITION, or data.columns.rating=false for implicit feedback."
         )
-    reader.keep_rows(kind)
-    times = reader.times(_TIMED if timed else "") if timed or expected or kind == "log" else None
-    return reader.reading(kind, times, reader.titles(titles, is_named=title is not None))
+    reader.drop_superseded(kind)
+    times = reader.times(_TIMES_FOR_SPLIT if timed else "") if timed or expected or kind == "log" else None
+    return reader.result(kind, times, reader.titles(titles, is_named=title is not None))
 
 
 def read_test(table: Table, settings: DataSettings, training: Dataset, timed: bool) -> ParsedTable:
-    """With the kind and the columns of the training data, whatever its values are. If `timed`, any times are read."""
+    """Read a test table with the kind and the columns of the training data, whatever its values are.
+
+    With `timed`, times are read if the table has them.
+    """
     if settings.layout == "baskets":
         raise UserError(
             f"{table.name}: baskets have no ids, so those of a second file cannot be matched with the model's users. "
@@ -101,12 +119,12 @@ def read_test(table: Table, settings: DataSettings, training: Dataset, timed: bo
     id_columns.check_placeholders(table, reader.roles.columns, settings, known)
     if kind != "log" and settings.scale:
         checks.check_scale(reader.roles, reader.values, settings.scale)
-    reader.keep_rows(kind)
-    return reader.reading(kind, reader.times() if timed else None, {})
+    reader.drop_superseded(kind)
+    return reader.result(kind, reader.times() if timed else None, {})
 
 
 class _Reader:
-    """Each step drops rows from the table, from `values` and from any times alike."""
+    """The steps of reading one table. A dropped row is removed from the table, the values and the times."""
 
     def __init__(
         self, table: Table, settings: DataSettings, roles: tuple[str, ...], earlier: Mapping[str, str]
@@ -122,27 +140,32 @@ class _Reader:
         self._ones: dict[str, int] = {}
 
     def title_columns(self, given: Column | None) -> list[int]:
+        """Return the columns that may hold item titles."""
         if given is not None:
             return [position(self.table, given, "data.columns.title")]
         return [each for each in named("title", self.table.header or []) if each not in self.roles.columns.values()]
 
-    def read_values(self, also: list[int], timed: bool) -> None:
+    def read_values(self, extra_columns: list[int], timed: bool) -> None:
+        """Read the ids and the ratings or counts, and drop unusable rows.
+
+        The `extra_columns` are loaded in the same pass.
+        """
         table = self.table
         columns = self.roles.columns
         essential = list(columns.values())
         if timed or "rating" not in columns:
             self.roles.find_time()
-        table.load([*columns.values(), *self.roles.context, *also, *self._quantities()])
+        table.load([*columns.values(), *self.roles.context, *extra_columns, *self._quantities()])
 
         values.drop_blank(table, essential)
         if not len(table.text(columns["user"])):
             raise NoRows(table.name)
         checks.check_not_wide(self.roles)
         if table.header:
-            self._drop_headers_and_totals(table.header, [part for each in essential for part in table.parts(each)])
+            self._drop_headers_and_totals(table.header, [part for column in essential for part in table.parts(column)])
         self._read_ids()
         if self.settings.since is not None or self.settings.until is not None:
-            self._read_times(_IN_A_PERIOD)
+            self._read_times(_TIMES_FOR_PERIOD)
             self._drop(self._timeline(self._times).outside(), "outside data.since and data.until")
         if "rating" in columns:
             self._read_ratings(columns["rating"])
@@ -154,17 +177,21 @@ class _Reader:
             self.values = np.ones(len(table.text(columns["user"])), np.float32)
 
     def kind(self) -> DataKind:
-        if "rating" not in self.roles.columns:
-            return self._log()
-        low = self.values.min()
-        high = self.values.max()
-        if low == high == 1:
+        """Detect whether the values are ratings, clicks or implicit feedback, and check them."""
+        if "rating" in self.roles.columns and (self.values == 1).all():
             self._ones["rating"] = self.roles.columns.pop("rating")
-            return self._log()
-        if low == high:
+        if "rating" not in self.roles.columns:
+            for setting in ("context", "scale", "liked_above"):
+                if getattr(self.settings, setting) not in (None, ()):
+                    raise self.table.error(
+                        f"it is implicit feedback, and data.{setting} is for ratings or clicks. Leave it out, or if a "
+                        "column holds them, add data.columns.rating=POSITION."
+                    )
+            return "log"
+        if (low := self.values.min()) == self.values.max():
             raise UserError(
                 f"{self.table.name}: every rating is {low:g}, so there is nothing to learn from them. "
-                "Check data.columns.rating, or read the table as a log with data.columns.rating=false."
+                "Check data.columns.rating, or read the table as implicit feedback with data.columns.rating=false."
             )
         checks.check_guessed_ratings(self.roles, self.values)
         if not self.settings.scale:
@@ -172,26 +199,32 @@ class _Reader:
         checks.check_scale(self.roles, self.values, self.settings.scale)
         return feedback_kind(self.values)
 
-    def keep_rows(self, kind: DataKind) -> None:
-        """A rating replaces an earlier one of its pair. Any other row is an event of its own."""
+    def drop_superseded(self, kind: DataKind) -> None:
+        """Keep only the latest rating of each pair. Clicks, implicit feedback and rows with context are all kept."""
         if kind != "ratings" or self.roles.context:
             return
-        ratings = self._ratings()
+        ratings = self._interactions()
         if ratings.repeats():
             superseded = np.ones(len(ratings), bool)
             superseded[self._latest(ratings)] = False
             self._drop(superseded, "repeated (the latest is kept)")
 
-    def times(self, need: str = "") -> Floats | None:
-        """The rows' times, none of which is a stray. With a `need` for them, it is an error to have none."""
-        self._read_times(need)
+    def times(self, required_by: str = "") -> Floats | None:
+        """Return the rows' times, and refuse outliers.
+
+        If `required_by` says what needs the times, a table without times is an error.
+        """
+        self._read_times(required_by)
         if self._times is not None:
-            self._timeline(self._times).refuse_strays()
+            self._timeline(self._times).refuse_outliers()
         return self._times
 
     def titles(self, candidates: list[int], is_named: bool) -> dict[str, str]:
-        """Unless it was named, a column counts only if it gives each item one title, which a review's does not."""
-        items = self.table.text(self.roles.columns["item"])
+        """Return each item's title, from the first suitable column.
+
+        Unless the user named it, a column must give each item a single title. This rules out the titles of reviews.
+        """
+        items = self.roles.cells("item")
         for column in candidates:
             titles = self.table.text(column)
             if is_named or items.determine(titles):
@@ -200,16 +233,17 @@ class _Reader:
                 return {item: words[code] for item, code in zip(items.words, items.last_of(titles), strict=True)}
         return {}
 
-    def reading(self, kind: DataKind, times: Floats | None, titles: dict[str, str]) -> ParsedTable:
+    def result(self, kind: DataKind, times: Floats | None, titles: dict[str, str]) -> ParsedTable:
+        """Collect the results as a `ParsedTable`."""
         table = self.table
         columns = self.roles.columns
         used = {*self.roles.used, *self.roles.context}
         names = {role: table.label(column) for role, column in (columns | self._ones).items() if role in DEFAULT_ROLES}
         return ParsedTable(
             name=table.name,
-            form=table.form,
+            format=table.format,
             kind=kind,
-            interactions=replace(self._ratings(), times=times),
+            interactions=replace(self._interactions(), times=times),
             users=table.text(columns["user"]).words,
             items=table.text(columns["item"]).words,
             context={table.label(column): table.text(column) for column in self.roles.context},
@@ -231,7 +265,7 @@ class _Reader:
         id_columns.check_single_items(table, columns["item"], self.settings)
 
     def _quantities(self) -> list[int]:
-        """A log's columns of quantities, unless it has a count."""
+        """Return the columns named as quantities, unless the table has ratings or counts."""
         if self.roles.columns.keys() & {"rating", "count"}:
             return []
         return [column for column, name in enumerate(self.table.header or []) if hints_at("quantity", name)]
@@ -240,15 +274,15 @@ class _Reader:
         cells = self.table.text(column)
         return int(np.count_nonzero((parse_numbers(cells.words) < 0)[cells.codes]))
 
-    def _read_times(self, need: str) -> None:
+    def _read_times(self, required_by: str) -> None:
         column = self.roles.find_time()
-        if column is None and need:
-            raise self.table.question(f"no column is named as the time, and {need}.")
+        if column is None and required_by:
+            raise self.table.error(f"no column is named as the time, and {required_by}.")
         if column is None or self._times is not None:
             return
         cells = self.table.text(column)
         blank = are_blank(cells.words)[cells.codes]
-        if blank.all() and not need:
+        if blank.all() and not required_by:
             return
         if blank.sum() > _FEW_BLANKS * len(blank):
             raise UserError(
@@ -256,25 +290,16 @@ class _Reader:
                 "Fill them in, remove those rows, or ignore every time with data.columns.time=false."
             )
         self._drop(blank, "without a time")
-        self._times = DateParser(self.table, column, self.settings).certain()
+        self._times = DateParser(self.table, column, self.settings).unambiguous_times()
 
     def _timeline(self, times: Floats | None) -> Timeline:
         assert times is not None
         return Timeline(self.table, self.roles.columns["time"], times, self.settings)
 
-    def _log(self) -> DataKind:
-        for setting in ("context", "scale", "liked_above"):
-            if getattr(self.settings, setting) not in (None, ()):
-                raise self.table.question(
-                    f"it is a log, and data.{setting} is for ratings or clicks. Leave it out, or if a column holds "
-                    "them, add data.columns.rating=POSITION."
-                )
-        return "log"
-
     def _drop_headers_and_totals(self, header: list[str], columns: list[int]) -> None:
-        """Files that were joined repeat their header, and a spreadsheet may end in a row of sums."""
+        """Drop the repeated headers of concatenated files, and a spreadsheet's final row of totals."""
         headers = [values.holds(self.table, column, header[column]) for column in columns]
-        self._drop(np.logical_and.reduce(headers), "with the header again")
+        self._drop(np.logical_and.reduce(headers), "with a repeated header")
         first = self.table.text(min(columns))
         if hints_at("total", first.at(-1)) and np.count_nonzero(first.codes == first.codes[-1]) == 1:
             self._drop(first.codes == first.codes[-1], "of totals")
@@ -283,45 +308,43 @@ class _Reader:
         if self.settings.missing:
             self._drop(values.among(self.table, column, self.settings.missing), "not rated")
         complaint = (
-            'is not a number, so it is no rating. Correct it; if it means "not rated", drop it with '
+            'is not a number, so it cannot be a rating. Correct it; if it means "not rated", drop it with '
             "data.missing=VALUE; if the table has no ratings, add data.columns.rating=false."
         )
         self.values = values.numbers(self.table, column, complaint)
         id_columns.refuse_empty(self.table, self.roles.columns["item"], "item")
 
     def _read_counts(self, column: int) -> None:
-        none = "with no count or a count of 0"
-        self._drop(values.among(self.table, column, ["", 0, *self.settings.missing]), none)
-        complaint = "is not a number, so it is no count. Correct it, or drop it with data.missing=VALUE."
+        self._drop(values.among(self.table, column, ["", 0, *self.settings.missing]), "with no count or a count of 0")
+        complaint = "is not a number, so it cannot be a count. Correct it, or drop it with data.missing=VALUE."
         self.values = values.numbers(self.table, column, complaint)
         self._drop(self.values < 0, "with a negative count")
 
-    def _ratings(self) -> Interactions:
-        users, items = (self.table.text(self.roles.columns[role]) for role in ("user", "item"))
-        return Interactions(users.codes, items.codes, self.values)
+    def _interactions(self) -> Interactions:
+        return Interactions(self.roles.cells("user").codes, self.roles.cells("item").codes, self.values)
 
     def _latest(self, ratings: Interactions) -> Ints:
-        """Each pair's latest row. Without times, or between equal ones, the later row is the latest."""
+        """Find each pair's latest row. If times are absent or equal, the later row in the file wins."""
         column = self.roles.find_time()
         if column is None:
             return ratings.last_of_each_pair(np.zeros(len(ratings), bool))
         times = self._times
         if times is None:
-            clock = DateParser(self.table, column, self.settings)
-            times = next(iter(clock.readings.values()))
-            first, *others = map(ratings.last_of_each_pair, clock.readings.values())
+            parser = DateParser(self.table, column, self.settings)
+            times = next(iter(parser.by_order.values()))
+            first, *others = map(ratings.last_of_each_pair, parser.by_order.values())
             for other in others:
-                clock.require_agreement(first[ratings.values[first] != ratings.values[other]])
+                parser.require_agreement(first[ratings.values[first] != ratings.values[other]])
         else:
             first = ratings.last_of_each_pair(times)
         if (has_time := np.isfinite(times)).any():
             is_repeated = pd.Index(ratings.pairs()).duplicated(keep=False)
-            self._timeline(np.where(has_time, times, np.median(times[has_time]))).refuse_strays(among=is_repeated)
+            self._timeline(np.where(has_time, times, np.median(times[has_time]))).refuse_outliers(among=is_repeated)
         return first
 
     def _drop(self, rows: Mask, reason: str) -> None:
         if rows.all():
-            raise self.table.question(f"every row would be dropped, as {reason}. Check data.columns and data.missing.")
+            raise self.table.error(f"every row would be dropped ({reason}). Check data.columns and data.missing.")
         if count := self.table.drop(rows):
             self.dropped[reason] = self.dropped.get(reason, 0) + count
             if len(self.values):

@@ -1,4 +1,4 @@
-"""The `data` and `split` sections of the configuration."""
+"""The `data` section of the configuration, and the options for reading any table."""
 
 import re
 from contextlib import suppress
@@ -16,9 +16,7 @@ from recsweep.util.settings import Address, Settings, as_list, parse_utc
 
 def _no_address(value: Any) -> Any:
     if isinstance(value, str) and "://" in value:
-        raise ValueError(
-            f"{public_address(value)} is an address, where a path belongs. Give a file or folder on this machine"
-        )
+        raise ValueError(f"{public_address(value)} is an address, not a path. Give a file or folder on this machine")
     return value
 
 
@@ -32,9 +30,9 @@ DEFAULT_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and 
 
 
 class Columns(Settings):
-    """Each role's column, by name or by position from 0. `false` says that there is none.
+    """The column of each role, by name or by position from 0.
 
-    An id can be made of several columns.
+    `false` means that the table has no such column. An id can be made of several columns.
     """
 
     user: Column | _Several | None = None
@@ -51,12 +49,12 @@ class Columns(Settings):
 
 
 def separator_name(separator: str) -> str:
-    """A separator as its setting takes it."""
+    """Return a separator as it is typed in a setting, such as `tab`."""
     return next((name for name, each in SEPARATORS.items() if each == separator), separator)
 
 
 def by_role(columns: Any) -> Any:
-    """A list of columns gives the roles in order. A user and an item alone are a log."""
+    """Convert a list of columns to a mapping by role. A user and an item alone mean implicit feedback."""
     if not isinstance(columns, list):
         return columns
     if len(columns) > len(DEFAULT_ROLES):
@@ -65,14 +63,17 @@ def by_role(columns: Any) -> Any:
 
 
 def with_columns(columns: Any, role: str, value: Any) -> Any:
-    """The columns so far with one role more, or without a `role`, with a list more. They add up in either order."""
+    """Add one role's column to the columns given so far, or add a list of columns if `role` is empty.
+
+    A list and single roles can be given in either order.
+    """
     if not role and not isinstance(value, list):
         return value
     return by_role(columns or {}) | ({role: value} if role else by_role(value))
 
 
 class ReadOptions(Settings):
-    """The answers to what a file may leave in doubt. Errors name each as `prefix` + its name."""
+    """Settings that resolve ambiguities in how a file is read. Errors name each one as `prefix` + its name."""
 
     prefix: ClassVar[str] = ""
 
@@ -99,7 +100,7 @@ class ReadOptions(Settings):
         try:
             "a".encode(encoding or "utf-8")
         except LookupError:
-            raise ValueError(f"{cls.prefix}encoding={encoding} is no encoding. Give one such as cp1252") from None
+            raise ValueError(f"{cls.prefix}encoding={encoding} is unknown. Give one such as cp1252") from None
         return encoding
 
     @property
@@ -109,11 +110,15 @@ class ReadOptions(Settings):
 
 
 class Archive(Settings):
+    """The address and the MD5 checksum of a data set's download."""
+
     url: Address
     md5: str
 
 
 class Synthetic(Settings):
+    """The size, rank, noise and seed of synthetic ratings."""
+
     ratings: int = Field(20_000, ge=10, le=2**31 - 1)
     users: int | None = Field(None, ge=2, le=2**31 - 1)
     items: int | None = Field(None, ge=2, le=2**31 - 1)
@@ -123,6 +128,8 @@ class Synthetic(Settings):
 
 
 class DataSettings(ReadOptions):
+    """The `data` section: where the data is, and how to read it."""
+
     prefix: ClassVar[str] = "data."
 
     name: str
@@ -143,14 +150,17 @@ class DataSettings(ReadOptions):
     sources: Annotated[tuple[Literal["grouplens", "pypi"], ...], BeforeValidator(as_list)] = ()
     archive: Archive | None = None
 
-    def for_side_table(self, columns: Columns) -> Self:
-        """How to read a table beside the ratings. It shares their encoding, but not their separator or layout."""
+    def for_auxiliary_table(self, columns: Columns) -> Self:
+        """Return the settings for a user table, an item table or an item graph.
+
+        These tables share the encoding of the interactions, but not their separator, header or layout.
+        """
         return self.model_copy(update={"columns": columns, "layout": "rows", "separator": None, "header": None})
 
     @field_validator("since", "until", mode="before")
     @classmethod
     def _is_a_time(cls, given: Any, field: ValidationInfo) -> str | float | None:
-        """A day, a moment in UTC, or a plain number for times that are no dates."""
+        """Parse a day, a moment in UTC, or a plain number for times that are not dates."""
         if given is None:
             return None
         if re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(given)):
@@ -173,6 +183,8 @@ class DataSettings(ReadOptions):
 
 
 class SyntheticSettings(DataSettings, Synthetic):
+    """The `data` section under `data=synthetic`."""
+
     @model_validator(mode="after")
     def _reads_no_file(self) -> Self:
         if self.path or self.test_path:

@@ -1,4 +1,4 @@
-"""Finding the table that a path means: a file, a file in a zip or a folder, Parquet parts, or a workbook's sheet."""
+"""Resolving a path to a table: a file, a file in a zip or a folder, Parquet parts, or a workbook's sheet."""
 
 import os
 import re
@@ -34,7 +34,14 @@ _MAX_OFFERED = 30
 
 @dataclass(frozen=True)
 class Source:
-    """`path` finds this table again, and `setting` is the override that takes it. Several `files` are Parquet parts."""
+    """The location of one table.
+
+    Attributes:
+        setting: The name of the setting that gave the path, such as `data.path`.
+        path: A path that resolves to this table.
+        files: The table's file, or its Parquet parts.
+        sheet: The sheet's name, if the path names one in a workbook.
+    """
 
     setting: str
     path: Path
@@ -43,17 +50,21 @@ class Source:
 
     @property
     def file(self) -> File:
+        """The table's first, or only, file."""
         return self.files[0]
 
     def beside(self, name: str) -> "Source | None":
+        """Return the file of this name in the same folder, or None if there is none."""
         file = cast(File, self.file.parent) / name
         return Source(self.setting, self.path.with_name(name), (file,)) if file.exists() else None
 
     def override(self, path: Path) -> str:
+        """Return the shell-quoted override that selects `path`."""
         return shlex.quote(f"{self.setting}={path}")
 
 
 def locate(path: Path, setting: str) -> Source:
+    """Resolve a path to one table. The path may end in a wildcard, or lead into a zip or a workbook."""
     outer = next((parent for parent in path.parents if parent.is_file()), path)
     if outer.suffix.lower() in _WORKBOOKS and outer != path:
         return Source(setting, outer, (outer,), sheet=path.name)
@@ -63,26 +74,25 @@ def locate(path: Path, setting: str) -> Source:
     if entry.is_dir():
         return _likeliest(_tables_in(entry, path, setting), path)
     if "*" in path.name and not entry.exists():
-        found = _tables_in(cast(File, entry.parent), path.parent, setting, path.name)
-        return _the_one(found, path)
+        return _single_table(_tables_in(cast(File, entry.parent), path.parent, setting, path.name), path)
     return Source(setting, path, (entry,))
 
 
-def companion_tables(ratings: Source) -> tuple[Source | None, Source | None]:
-    """The user and item tables that MovieLens and RecBole keep beside their ratings."""
-    stem = ratings.file.name.removesuffix(".inter")
+def companion_tables(source: Source) -> tuple[Source | None, Source | None]:
+    """Find the user and item tables that MovieLens and RecBole keep beside their ratings."""
+    stem = source.file.name.removesuffix(".inter")
     names = {
         "u.data": ("u.user", "u.item"),
         "ratings.dat": ("users.dat", "movies.dat"),
         "ratings.csv": (None, "movies.csv"),
         f"{stem}.inter": (f"{stem}.user", f"{stem}.item"),
     }
-    users, items = (ratings.beside(name) if name else None for name in names.get(ratings.file.name, (None, None)))
+    users, items = (source.beside(name) if name else None for name in names.get(source.file.name, (None, None)))
     return users, items
 
 
 def refuse_pointer(start: bytes, name: str) -> None:
-    """Stop at a file that begins as the placeholder which Git LFS leaves in a clone."""
+    """Refuse a file that is only the placeholder which Git LFS leaves in a clone."""
     if start.startswith(_LFS_POINTER):
         raise UserError(f"{name} is a Git LFS pointer, and not the data itself. Run `git lfs pull` in its repository.")
 
@@ -94,7 +104,7 @@ def _start_of(file: File) -> bytes:
 
 
 def _is_parquet(file: File) -> bool:
-    """Hive and Athena write their parts without a suffix."""
+    """Recognise Parquet by its suffix, or by its first bytes: Hive and Athena write parts without a suffix."""
     if re.fullmatch(_TABLE, file.name.lower()):
         return file.suffix.lower() == ".parquet"
     return file.is_file() and _start_of(file).startswith(b"PAR1")
@@ -105,27 +115,31 @@ def _in_zip(archive: Path, inner: Path) -> zipfile.Path:
         return zipfile.Path(archive).joinpath(*inner.parts)
     except zipfile.BadZipFile as error:
         refuse_pointer(_start_of(archive), str(archive))
-        raise UserError(f"{archive} is not a whole zip archive. Download or create it again.") from error
+        raise UserError(f"{archive} is not a complete zip archive. Download or create it again.") from error
 
 
 def _tables_in(folder: File, path: Path, setting: str, pattern: str = "*") -> list[Source]:
-    """Parquet files are parts of one table if their paths differ only in numbers, hashes and partitions' values."""
+    """List the tables in a folder.
+
+    Parquet files are parts of one table if their paths differ only in numbers, hashes and partition values.
+    """
     groups: dict[str, dict[Path, File]] = {}
-    if isinstance(folder, Path):  # it may be one partition of such a table
+    if isinstance(folder, Path):  # the folder may be one partition of a Delta, Hudi or Iceberg table
         inner = folder.resolve()
         while "=" in inner.name or inner.name == "data":
             inner = inner.parent
             _refuse_versioned(inner, inner)
-    for place, file in _walk(folder, path, depth=4):
+    for file_path, file in _walk(folder, path, depth=4):
         if fnmatch(file.name, pattern):
-            key = str(place.relative_to(path))
+            key = str(file_path.relative_to(path))
             if _is_parquet(file):
                 key = re.sub(_VARYING, "", key)
-            groups.setdefault(key, {})[place] = file
+            groups.setdefault(key, {})[file_path] = file
     return [Source(setting, _path_of(list(group)), tuple(group.values())) for group in groups.values()]
 
 
 def _path_of(parts: list[Path]) -> Path:
+    """Return a path that selects these files, with a wildcard if there are several."""
     if len(parts) == 1:
         return parts[0]
     folder = next(parent for parent in parts[0].parents if all(part.is_relative_to(parent) for part in parts))
@@ -133,25 +147,29 @@ def _path_of(parts: list[Path]) -> Path:
     return folder / f"{start}*{parts[0].suffix}"
 
 
-def _likeliest(found: list[Source], path: Path) -> Source:
-    names = [source.file.name.lower() + ".parquet" * _is_parquet(source.file) for source in found]
+def _likeliest(tables: list[Source], path: Path) -> Source:
+    """Choose the table whose file name is most likely to mean interactions."""
+    names = [source.file.name.lower() + ".parquet" * _is_parquet(source.file) for source in tables]
     for pattern in _LIKELIEST_FIRST:
-        if matches := [source for source, name in zip(found, names, strict=True) if re.fullmatch(pattern, name)]:
-            return _the_one(matches, path)
-    return _the_one([], path)
+        if matches := [source for source, name in zip(tables, names, strict=True) if re.fullmatch(pattern, name)]:
+            return _single_table(matches, path)
+    return _single_table([], path)
 
 
-def _the_one(found: list[Source], path: Path) -> Source:
-    if not found:
+def _single_table(tables: list[Source], path: Path) -> Source:
+    if not tables:
         raise UserError(f"{path} holds no table. Check the path, and give the file itself.")
-    if len(found) > 1:
-        offers = [source.override(source.path) for source in found[:_MAX_OFFERED]]
-        raise UserError(f"{path} holds {len(found):,} tables. Give one of the paths listed.", "\n".join(offers))
-    return found[0]
+    if len(tables) > 1:
+        overrides = [source.override(source.path) for source in tables[:_MAX_OFFERED]]
+        raise UserError(f"{path} holds {len(tables):,} tables. Give one of the paths listed.", "\n".join(overrides))
+    return tables[0]
 
 
 def _walk(folder: File, path: Path, depth: int) -> Iterator[tuple[Path, File]]:
-    """Without hidden files, and the markers that Spark and macOS leave. Partitions do not count as depth."""
+    """List a folder's files, without hidden files or the markers of Spark and macOS.
+
+    Partition folders do not count towards `depth`.
+    """
     if not folder.is_dir():
         return
     _refuse_versioned(folder, path)

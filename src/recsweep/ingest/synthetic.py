@@ -1,4 +1,4 @@
-"""Ratings of any size with planted structure: biases, low-rank tastes, noise and MovieLens-like skew."""
+"""Synthetic ratings of any size, with biases, low-rank preferences, noise and MovieLens-like skew."""
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,16 @@ from recsweep.ingest.settings import Synthetic
 from recsweep.util import memory
 from recsweep.util.arrays import Floats, Ints
 
-_USER_SKEW = 1.0  # the spread of log activity
-_ITEM_SKEW = 1.6  # the spread of log popularity
+_USER_SKEW = 1.0  # the standard deviation of log activity
+_ITEM_SKEW = 1.6  # the standard deviation of log popularity
 _BYTES_PER_RATING = 200
 
 
 def generate(settings: Synthetic) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Tables of ratings on 1-5, of users and of items. The attributes reveal part of the tastes."""
+    """Generate a table of ratings from 1 to 5, a user table and an item table.
+
+    The user and item attributes reveal part of the latent factors.
+    """
     count = settings.ratings
     n_users = settings.users or round(3 * count**0.5)
     n_items = settings.items or round(2 * count**0.5)
@@ -47,7 +50,7 @@ def generate(settings: Synthetic) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFr
 
 
 def _distinct_pairs(count: int, activity: Floats, popularity: Floats, random: np.random.Generator) -> Ints:
-    """Pairs as user * items + item, drawn without replacement and in random order."""
+    """Draw pairs without replacement and in random order, each encoded as user * items + item."""
     if len(activity) * len(popularity) <= 8 * count:
         waits = random.exponential(size=(len(activity), len(popularity))) / np.outer(activity, popularity)
         return random.permutation(np.argpartition(waits.ravel(), count - 1)[:count])
@@ -61,6 +64,7 @@ def _distinct_pairs(count: int, activity: Floats, popularity: Floats, random: np
 
 
 def _attributes(role: str, factors: Floats) -> pd.DataFrame:
+    """Derive a group and tags for each user or item from its latent factors."""
     signs = np.where(factors[:2] > 0, "high", "low")
     tags = ["|".join(f"{sign}{number}" for number, sign in enumerate(row)) for row in signs.T]
     return pd.DataFrame({role: np.arange(1, len(tags) + 1), "group": factors.argmax(axis=0), "tags": tags})

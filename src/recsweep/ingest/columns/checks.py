@@ -1,4 +1,4 @@
-"""What a table's values say against the way that it was read. Each doubt is a question, with its answers."""
+"""Checks that a table's values fit the roles given to its columns. Each error names the overrides that resolve it."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _FEW = 0.05
 
 
 def check_guessed_ids(roles: ColumnRoles) -> None:
+    """Refuse guessed id columns that seem to hold times or row numbers, or to be swapped."""
     table = roles.table
     user = roles.columns["user"]
     item = roles.columns["item"]
@@ -26,64 +27,71 @@ def check_guessed_ids(roles: ColumnRoles) -> None:
     for column, words in ((user, users), (item, items)):
         could_be_ids = words.str.isdecimal().all() and len(words) < rows / 2
         if not could_be_ids and look_like_times(table.sample(column)):
-            raise roles.ask.order(f"column {column} seems to hold times, and not ids")
+            raise roles.errors.wrong_order(f"column {column} seems to hold times, and not ids")
     rating = [roles.columns["rating"]] if "rating" in roles.columns else []
-    confirm = f"If they are right as read, add {roles.ask.answer(user, item, *rating)}."
+    confirm = f"If they are right as read, add {roles.errors.override(user, item, *rating)}."
     if len(users) == rows and item + 1 < table.width and users.str.isdecimal().all():
-        shifted = roles.ask.answer(*range(item, min(item + 3, table.width)))
-        raise table.question(
+        shifted = roles.errors.override(*range(item, min(item + 3, table.width)))
+        raise table.error(
             f"no user in column {user} occurs twice. If it numbers the rows, add {shifted}. {confirm} "
-            f"{roles.ask.layouts()}."
+            f"{roles.errors.suggest_layouts()}."
         )
     if len(items) > max(rows / 2, 2 * len(users)):
-        raise table.question(
+        raise table.error(
             f"as read, {len(users):,} users have {len(items):,} items, of which most occur once. "
-            f"If the two are the other way round, add {roles.ask.answer(item, user, *rating)}. {confirm}"
+            f"If the two are the other way round, add {roles.errors.override(item, user, *rating)}. {confirm}"
         )
 
 
 def check_not_wide(roles: ColumnRoles) -> None:
-    """In a users x items matrix, an item that is called `book` or `game` passes for the column of items."""
-    table = roles.table
-    users, items = (table.text(roles.columns[role]) for role in ("user", "item"))
+    """Refuse a wide users x items matrix in which an item called `book` or `game` was taken for the item column."""
+    users, items = roles.cells("user"), roles.cells("item")
     if len(users.words) < len(users) or len(items.words) > min(_MAX_GRADES, len(users) / 2):
         return
-    if roles.form.columns.item is None and roles.ask.could_be_a_matrix():
+    if roles.options.columns.item is None and roles.errors.could_be_a_matrix():
         column = roles.columns["item"]
-        raise table.question(
+        raise roles.table.error(
             f"each user has one row, and the other columns hold numbers. {RESHAPE}. If column {column} does hold the "
-            f"items, add {roles.ask.setting}.item={column}."
+            f"items, add {roles.errors.setting}.item={column}."
         )
 
 
 def check_first_row(roles: ColumnRoles) -> None:
-    """Above ids that are words, a header in an unknown language looks like one more row."""
-    table = roles.table
-    columns = [table.text(roles.columns[role]) for role in ("user", "item")]
+    """Refuse a first row that may be a header.
+
+    When the ids are words, a header in an unknown language looks like an ordinary row.
+    """
+    columns = [roles.cells("user"), roles.cells("item")]
     if len(columns[0]) < _ENOUGH_ROWS or any(letter.isdigit() for cells in columns for letter in cells.at(0)):
         return
     if all(np.count_nonzero(cells.codes == 0) == 1 for cells in columns):
         raise UserError(
-            f"{table.where(0)}: {columns[0].at(0)!r} and {columns[1].at(0)!r} occur nowhere else. Add "
-            "data.header=true if they are the names of columns, or data.header=false."
+            f"{roles.table.where(0)}: {columns[0].at(0)!r} and {columns[1].at(0)!r} occur nowhere else. Add "
+            "data.header=true if they are the names of columns, or data.header=false if they are data."
         )
 
 
 def check_guessed_ratings(roles: ColumnRoles, ratings: Floats) -> None:
-    """Counts and quantities show by being mostly at their least."""
+    """Refuse a rating column that seems to hold times, counts or quantities.
+
+    Counts and quantities are recognised by having mostly their lowest value.
+    """
     column = roles.columns["rating"]
     words = roles.table.text(column).words
     low = ratings.min()
     is_guessed = "rating" in roles.guessed
-    is_wide = roles.form.columns.rating is None and np.abs(ratings).max() > _WIDEST_DEFAULT_SCALE
+    is_wide = roles.options.columns.rating is None and np.abs(ratings).max() > _WIDEST_DEFAULT_SCALE
     if is_wide and (is_guessed or look_like_times(words[:100].tolist())):
-        raise roles.ask.what(column, f"column {column} has values such as {words[-1]}, which are on no usual scale")
+        raise roles.errors.value_kind(column, f"column {column} has values such as {words[-1]}, too large for a rating")
     if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
-        raise roles.ask.what(column, f"most values of column {column} are its lowest, {low:g}, as few ratings are")
+        raise roles.errors.value_kind(column, f"most values of column {column} are its lowest, {low:g}, unlike ratings")
 
 
 def check_zeros(roles: ColumnRoles, ratings: Floats) -> None:
-    """Many sites write 0 for "not rated". That shows where most ratings are 0, or many are and few are just above."""
+    """Refuse ratings in which 0 seems to mean "not rated", as it does on many sites.
+
+    The sign is that most ratings are 0, or that many are 0 and few have the next value.
+    """
     zeros = np.count_nonzero(ratings == 0)
     if len(ratings) < _ENOUGH_ROWS or zeros <= len(ratings) / 4:
         return
@@ -98,7 +106,10 @@ def check_zeros(roles: ColumnRoles, ratings: Floats) -> None:
 
 
 def check_scale(roles: ColumnRoles, ratings: Floats, given: tuple[float, ...] | None) -> None:
-    """A far value stretches the scale, which squeezes all the others together and moves the threshold for a like."""
+    """Refuse ratings outside the given scale, or an outlier rating if no scale is given.
+
+    An outlier stretches the scale, which compresses the other ratings and moves the threshold for a positive rating.
+    """
     table = roles.table
     column = roles.columns["rating"]
     if given:
@@ -109,20 +120,20 @@ def check_scale(roles: ColumnRoles, ratings: Floats, given: tuple[float, ...] | 
                 f"{table.where(int(outside[0]))}: {word} is outside data.scale=[{given[0]:g},{given[1]:g}]. "
                 f'Correct it, widen the scale, or if it means "not rated", add data.missing={word}.'
             )
-    elif (row := _far_row(ratings)) is not None:
+    elif (row := _outlier_row(ratings)) is not None:
         low, high = (np.format_float_positional(end, trim="-") for end in (ratings.min(), ratings.max()))
         far = np.format_float_positional(ratings[row], trim="-")
         usual_low, usual_high = np.quantile(ratings[ratings != ratings[row]], [_FEW, 1 - _FEW], method="nearest")
         raise UserError(
             f"{table.where(row)}: the rating {far} stretches the scale to {low} to {high}, where most others are "
             f'{usual_low:g} to {usual_high:g}. Correct it if it is a mistake; add data.missing={far} if it means "not '
-            f'rated"; add data.columns.count={column} if these are counts, such as plays; or insist with '
+            f'rated"; add data.columns.count={column} if these are counts, such as plays; or confirm it with '
             f"data.scale=[{low},{high}]."
         )
 
 
-def _far_row(ratings: Floats) -> int | None:
-    """Few low ratings are usual, and so are few clicks."""
+def _outlier_row(ratings: Floats) -> int | None:
+    """Return the row of an outlier rating, or None. Rare low ratings are normal, and so are rare clicks."""
     distinct = np.unique(ratings)
     if len(distinct) <= 2:
         return None

@@ -1,4 +1,7 @@
-"""How recsweep asks which column is which. A position that it does not know is a capital, never an example."""
+"""Errors for a table whose columns are ambiguous. Each error names the override that resolves the ambiguity.
+
+An unknown position is shown as a placeholder in capitals, never as an example number.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,61 +14,64 @@ from recsweep.ingest.tables.table import Table
 RESHAPE = "If it is a wide users x items matrix, reshape it first (pandas.melt does)"
 
 
-class Questions:
-    """`header` is None where the columns have no names."""
+class ColumnErrors:
+    """A builder of errors about one table's columns. `header` is None if the columns have no names."""
 
-    def __init__(self, table: Table, form: ReadOptions, header: list[str] | None) -> None:
-        self.setting = f"{form.prefix}columns"
+    def __init__(self, table: Table, options: ReadOptions, header: list[str] | None) -> None:
+        self.setting = f"{options.prefix}columns"
         self._table = table
-        self._form = form
+        self._options = options
         self._header = header
 
-    def answer(self, *columns: int | str) -> str:
+    def override(self, *columns: int | str) -> str:
+        """Return the override that lists these columns, such as `data.columns=[0,1,2]`."""
         return f"{self.setting}=[{','.join(map(str, columns))}]"
 
-    def which(self, role: str, candidates: list[int]) -> UserError:
+    def ambiguous_role(self, role: str, candidates: list[int]) -> UserError:
+        """Return the error for a role that several columns could have."""
         names = " or ".join(map(self._table.label, candidates))
         choices = " or ".join(f"{self.setting}.{role}={column}" for column in candidates)
-        return self._table.question(f"the {role} could be {names}. Add {choices}.")
+        return self._table.error(f"the {role} could be {names}. Add {choices}.")
 
-    def what(self, column: int, reason: str) -> UserError:
-        """About a column that may hold ratings."""
+    def value_kind(self, column: int, reason: str) -> UserError:
+        """Return the error for a column that could hold ratings, counts or neither."""
         choices = (
             f"{reason}. Add {self.setting}.rating={column} if it holds ratings, {self.setting}.count={column} if it "
             f"holds counts such as plays or quantities, or {self.setting}.rating=false if neither"
         )
-        return self.order(choices) if self._header is None else self._table.question(f"{choices}.")
+        return self.wrong_order(choices) if self._header is None else self._table.error(f"{choices}.")
 
-    def order(self, reason: str) -> UserError:
-        return self._table.question(
-            f"{reason}. For another order, put positions in {self.answer('USER', 'ITEM', 'RATING')}, "
-            f"or for a log in {self.answer('USER', 'ITEM')}."
+    def wrong_order(self, reason: str) -> UserError:
+        """Return the error for columns that seem not to be in the usual order."""
+        return self._table.error(
+            f"{reason}. For another order, put positions in {self.override('USER', 'ITEM', 'RATING')}, "
+            f"or for implicit feedback in {self.override('USER', 'ITEM')}."
         )
 
-    def layouts(self) -> str:
-        """A sentence that names the layouts for lines that are no table."""
-        return layout_advice(list(zip(*self._samples(), strict=True)), self._form)
+    def suggest_layouts(self) -> str:
+        """Return a sentence that suggests `layout=lists` or `layout=baskets`, in case the file is not a table."""
+        return layout_advice(list(zip(*self._samples(), strict=True)), self._options)
 
-    def where(self, missing: Sequence[str], found: Mapping[str, int], listed: Sequence[str]) -> UserError:
-        """`listed` is the roles that a list of columns would give."""
-        wanted = " or the ".join(missing)
-        sentences = [f"no column is named as the {wanted}" if self._header else f"no header says which is the {wanted}"]
-        places = [found.get(role, role.upper()) for role in listed]
+    def missing_roles(self, missing: Sequence[str], columns: Mapping[str, int], listed: Sequence[str]) -> UserError:
+        """Return the error for roles that have no column. `listed` is the roles that a list of columns gives."""
+        names = " or the ".join(missing)
+        sentences = [f"no column is named as the {names}" if self._header else f"no header says which is the {names}"]
+        places = [columns.get(role, role.upper()) for role in listed]
         if listed[0] == "user":
-            sentences.append(f"Add {self.answer(*places)}, with positions from 0 for the capitals")
+            sentences.append(f"Add {self.override(*places)}, replacing the capitals with positions from 0")
         else:
             sentences.append("Add a header that names them")
-        if "rating" in listed and "rating" not in (*missing, *found):
-            sentences.append(
-                f"For a log, add {self.answer(*places[:2])}, and {self.setting}.count=COUNT if it has counts"
-            )
-        if self._table.width > len(DEFAULT_ROLES) and not found:
-            sentences.append(self.layouts())
-        if "item" not in found and self.could_be_a_matrix():
+        if "rating" in listed and "rating" not in (*missing, *columns):
+            counts = f"{self.setting}.count=COUNT if it has counts"
+            sentences.append(f"For implicit feedback, add {self.override(*places[:2])}, and {counts}")
+        if self._table.width > len(DEFAULT_ROLES) and not columns:
+            sentences.append(self.suggest_layouts())
+        if "item" not in columns and self.could_be_a_matrix():
             sentences.append(RESHAPE)
-        return self._table.question(". ".join(sentences) + ".")
+        return self._table.error(". ".join(sentences) + ".")
 
     def could_be_a_matrix(self) -> bool:
+        """Tell whether the table could be a wide users x items matrix."""
         if self._table.width <= len(DEFAULT_ROLES) and not any(name.isdecimal() for name in self._header or []):
             return False
         return all(are_numbers(sample) for sample in self._samples()[1:] if any(sample))

@@ -1,4 +1,7 @@
-"""A table's column as seconds since 1970. One layout must fit all of its dates, and where several do, we ask."""
+"""Parsing a time column as seconds since 1970.
+
+One date layout must fit the whole column. If several fit and disagree, the error names the setting that decides.
+"""
 
 import warnings
 from typing import NamedTuple
@@ -26,9 +29,12 @@ _NAME = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 
 
 class _Layout(NamedTuple):
-    """`template` rewrites a date with its year first, or is None for a plain number.
+    """One way of writing a date.
 
-    `order` is what it begins with, and is empty where no other layout could be taken for it.
+    Attributes:
+        order: What comes first (day, month or year). Empty if the layout cannot be confused with another.
+        pattern: The regular expression that a date must match.
+        template: The substitution that puts the year first, or None for a plain number.
     """
 
     order: str
@@ -52,9 +58,10 @@ _LAYOUTS = (
 
 
 class DateParser:
-    """Each reading of a time column that fits every row, by what its dates begin with.
+    """The possible interpretations of a time column.
 
-    A missing time is earlier than any other.
+    Attributes:
+        by_order: The rows' times for each date order that fits every row. A missing time is minus infinity.
     """
 
     def __init__(self, table: Table, column: int, settings: DataSettings) -> None:
@@ -62,44 +69,45 @@ class DateParser:
         self._column = column
         cells = table.text(column)
         filled = ~are_blank(cells.words)
-        found: dict[str, Floats] = {}
-        for order, seconds in _readings(cells.words[filled], _ruled_out(settings)):
+        candidates: dict[str, Floats] = {}
+        for order, seconds in _interpret(cells.words[filled], _ruled_out(settings)):
             every = np.full(len(filled), -np.inf)
             every[filled] = seconds
-            if order not in found or np.isnan(every).sum() < np.isnan(found[order]).sum():
-                found[order] = every
-        best = min(found.values(), key=lambda seconds: np.isnan(seconds).sum())
+            if order not in candidates or np.isnan(every).sum() < np.isnan(candidates[order]).sum():
+                candidates[order] = every
+        best = min(candidates.values(), key=lambda seconds: np.isnan(seconds).sum())
         table.refuse(
             column,
             np.isnan(best),
-            "is not a time, or not written as the column's others are. Write all as epoch seconds or as YYYY-MM-DD, "
-            "or ignore them with data.columns.time=false.",
+            "is not a time, or is not in the format of the other times. Write all as epoch seconds or as "
+            "YYYY-MM-DD, or ignore them with data.columns.time=false.",
         )
-        self.readings = {order: each[cells.codes] for order, each in found.items() if not np.isnan(each).any()}
+        self.by_order = {order: each[cells.codes] for order, each in candidates.items() if not np.isnan(each).any()}
 
-    def certain(self) -> Floats:
-        first, *others = self.readings.values()
+    def unambiguous_times(self) -> Floats:
+        """Return the rows' times, or raise an error if the interpretations disagree."""
+        first, *others = self.by_order.values()
         for other in others:
             self.require_agreement(np.flatnonzero(first != other))
         return first
 
     def require_agreement(self, disputed: Ints) -> None:
-        """`disputed` is the rows whose fate depends on the reading."""
+        """Raise an error if there are `disputed` rows, whose outcome depends on the date order."""
         if not len(disputed):
             return
         row = int(disputed[0])
-        answers = {"day": "data.day_first=true", "month": "data.day_first=false", "year": "data.year_first=true"}
-        if "year" in self.readings:
-            answers["month"] += " data.year_first=false"
-        choices = ", or ".join(f"{answers[order]} if the {order} comes first" for order in self.readings)
+        overrides = {"day": "data.day_first=true", "month": "data.day_first=false", "year": "data.year_first=true"}
+        if "year" in self.by_order:
+            overrides["month"] += " data.year_first=false"
+        choices = ", or ".join(f"{overrides[order]} if the {order} comes first" for order in self.by_order)
         date = self._table.text(self._column).at(row)
-        if date.isdecimal() and "year" in self.readings:
+        if date.isdecimal() and "year" in self.by_order:
             choices += " or it is a plain number"
         raise UserError(f"{self._table.where(row)}: the date {date!r} is ambiguous. Add {choices}.")
 
 
 def look_like_times(sample: list[str], numbers: bool = True) -> bool:
-    """Whether values are dates, or with `numbers`, epoch times in seconds, milliseconds or a smaller unit."""
+    """Tell whether the values are dates. With `numbers`, epoch times in seconds or a smaller unit count too."""
     words = pd.Index(sample, dtype=str)
     words = words[~are_blank(words)]
     parsed = parse_numbers(words)
@@ -110,11 +118,12 @@ def look_like_times(sample: list[str], numbers: bool = True) -> bool:
 
 
 def are_blank(words: pd.Index) -> Mask:
-    """The words that say that there is no time: nothing, NULL and the like, or MySQL's zero date."""
+    """Mark the values that mean "no time": an empty cell, NULL and similar words, or MySQL's zero date."""
     return np.asarray(words.str.fullmatch(f"({NULL_WORDS}|0000-00-00.*)?"))
 
 
 def _ruled_out(settings: DataSettings) -> set[str]:
+    """Return the date orders that `data.day_first` and `data.year_first` exclude."""
     orders = set()
     for order, comes_first in {"day": settings.day_first, "year": settings.year_first}.items():
         if comes_first is not None:
@@ -122,9 +131,12 @@ def _ruled_out(settings: DataSettings) -> set[str]:
     return orders
 
 
-def _readings(words: pd.Index, ruled_out: set[str]) -> list[tuple[str, Floats]]:
-    """Numbers are dates only if nearly all of them could be. A word that does not fit a reading is NaN in it."""
-    layouts = [each for each in _LAYOUTS if each.order not in ruled_out and _fits(words[:100], each) >= 0.5]
+def _interpret(words: pd.Index, ruled_out: set[str]) -> list[tuple[str, Floats]]:
+    """Parse the values with each plausible layout. A value that does not fit a layout is NaN.
+
+    Numbers are read as dates only if nearly all of them could be dates.
+    """
+    layouts = [layout for layout in _LAYOUTS if layout.order not in ruled_out and _fits(words[:100], layout) >= 0.5]
     if np.isnan(parse_numbers(words[:100])).sum() <= len(words[:100]) / 2:
         layouts = [layout for layout in layouts if _fits(words, layout) >= MIN_DATE_SHARE]
     return [(layout.order, _seconds(words, layout)) for layout in layouts] or [("", _epoch_seconds(words))]
@@ -152,11 +164,14 @@ def _seconds(words: pd.Index, layout: _Layout) -> Floats:
 
 
 def _parsed(dates: pd.Index) -> Floats:
-    """Their order is settled, and their clocks may differ. The first one's format reads most of them quickly."""
+    """Parse dates whose order is known, but whose time of day may be written in different ways.
+
+    The format of the first date is tried first, because it parses most of them quickly.
+    """
     seconds = np.full(len(dates), np.nan)
     with warnings.catch_warnings(action="ignore"):
-        for form in filter(None, (guess_datetime_format(dates[0]), "mixed")):
+        for date_format in filter(None, (guess_datetime_format(dates[0]), "mixed")):
             rest = np.isnan(seconds)
-            moments = pd.to_datetime(dates[rest], format=form, utc=True, errors="coerce")
+            moments = pd.to_datetime(dates[rest], format=date_format, utc=True, errors="coerce")
             seconds[rest] = epoch_seconds_of(moments)
     return seconds

@@ -1,7 +1,7 @@
-"""Columns of user or item ids, and the checks on their values.
+"""Reading and checking columns of user or item ids.
 
-Three kinds of damage read without an error and spoil a model: ids that lost digits as floats, several items in one
-cell, and a placeholder for "missing" that becomes one very active user or item.
+Three problems would be read without an error and then harm the model: ids that lost digits as floats, several items in
+one cell, and a placeholder for "missing" that becomes one very active user or item.
 """
 
 import re
@@ -35,33 +35,33 @@ _MIN_LISTS = 3
 
 
 def ids(table: Table, column: int, role: str) -> Cells:
-    """The ids in a column, none of which may be empty, a list, or rounded."""
+    """Return the ids in a column, and refuse any that is empty, a list or rounded."""
     _refuse_damaged(table, column, role)
     refuse_empty(table, column, role)
     return table.text(column)
 
 
 def refuse_empty(table: Table, column: int, role: str) -> None:
-    """Stop at the first row without an id."""
-    table.refuse(column, table.text(column).words == "", f"is no {role} id. Fill it in, or remove the row.")
+    """Raise an error for the first row without an id."""
+    table.refuse(column, table.text(column).words == "", f"is not a valid {role} id. Fill it in, or remove the row.")
 
 
-def prepare(table: Table, column: int, role: str, form: ReadOptions) -> None:
+def prepare(table: Table, column: int, role: str, options: ReadOptions) -> None:
     """Give each id one spelling, and under `item_separator`, give each item of a cell its own row."""
     _refuse_damaged(table, column, role)
-    if role == "item" and form.item_separator:
-        rows, items = table.text(column).split(form.item_separator)
+    if role == "item" and options.item_separator:
+        rows, items = table.text(column).split(options.item_separator)
         table.keep(rows)
         table.put(column, items)
     table.put(column, table.text(column).as_ids())
 
 
-def missing_rows(table: Table, column: int, role: str, form: ReadOptions) -> Mask:
-    """The rows whose id is one of `missing_ids`, where `0` is for both roles and `user:0` for one."""
+def missing_rows(table: Table, column: int, role: str, options: ReadOptions) -> Mask:
+    """Mark the rows whose id is in `missing_ids`. There, `0` applies to both roles and `user:0` only to users."""
     cells = table.text(column)
-    if not form.missing_ids:
+    if not options.missing_ids:
         return np.zeros(len(cells), bool)
-    missing = pd.Index([word.removeprefix(f"{role}:") for word in form.missing_ids], dtype=str)
+    missing = pd.Index([word.removeprefix(f"{role}:") for word in options.missing_ids], dtype=str)
     return canonical_ids(cells.words).isin(canonical_ids(missing))[cells.codes]
 
 
@@ -80,13 +80,13 @@ def _refuse_damaged(table: Table, column: int, role: str) -> None:
 
 
 def _are_rounded(words: pd.Index, exact_below: int | None) -> Mask:
-    """The ids that went through floats too short for them. `exact_below` is that of a column stored as floats."""
+    """Mark the ids that lost digits as floats. `exact_below` is given for a column that was stored as floats."""
     if exact_below:
         return np.abs(parse_numbers(words)) >= exact_below
     rounded = np.array(words.str.fullmatch(r"-?\d{16,}\.0+"))
     wholes = [int(word.partition(".")[0]) for word in words[rounded]]
     if not wholes or max(map(abs, wholes)) < 2**53 or any(float(whole) != whole for whole in wholes):
-        rounded[:] = False  # they are decimals, or floats that were long enough
+        rounded[:] = False  # they are decimals, or floats with enough precision
     has_exponent = np.asarray(words.str.fullmatch(_EXPONENT))
     if has_exponent.any():
         sizes = np.abs(parse_numbers(words))
@@ -98,15 +98,15 @@ def _are_rounded(words: pd.Index, exact_below: int | None) -> Mask:
     return rounded
 
 
-def check_single_items(table: Table, column: int, form: ReadOptions) -> None:
-    """Ask if cells seem to hold several items, unless `item_separator` says whether they do."""
-    if form.item_separator is not None or len(table.parts(column)) > 1:
+def check_single_items(table: Table, column: int, options: ReadOptions) -> None:
+    """Refuse cells that seem to hold several items, unless `item_separator` is set."""
+    if options.item_separator is not None or len(table.parts(column)) > 1:
         return
     cells = table.text(column)
     for separator in _ITEM_SEPARATORS:
         are_joined = np.asarray(cells.words.str.contains(separator, regex=False))
         if are_joined.sum() >= _MIN_LISTS and _are_lists(cells, are_joined, separator):
-            setting = f"{form.prefix}item_separator"
+            setting = f"{options.prefix}item_separator"
             table.refuse(
                 column,
                 are_joined,
@@ -116,82 +116,83 @@ def check_single_items(table: Table, column: int, form: ReadOptions) -> None:
 
 
 def _are_lists(cells: Cells, are_joined: Mask, separator: str) -> bool:
-    """Whether the parts of the joined values behave as items, and not as the words of a title or the fields of a key.
+    """Tell whether the cells that contain the separator are lists of items, rather than titles or composite keys.
 
-    An item can stand anywhere in a list, or alone. A title or a key recurs whole, while most lists are unique.
+    An item can appear anywhere in a list, or alone. A title or a key recurs as a whole, while most lists are unique.
     """
     joined = cells.words[are_joined][:_CELLS_SAMPLED].str[:LONGEST_SAMPLED]
     if joined.str.fullmatch(r"\d{1,3}([, ]\d{3})+").all() and joined.str.contains("[, ]0").any():
         return False  # numbers such as 12,045
-    owners, parts = Cells(joined, np.arange(len(joined))).split(separator)
-    lengths = np.bincount(owners)
-    places = pd.Series(np.arange(len(owners)) - np.searchsorted(owners, owners))
+    cell_of_part, parts = Cells(joined, np.arange(len(joined))).split(separator)
+    lengths = np.bincount(cell_of_part)
+    positions = pd.Series(np.arange(len(cell_of_part)) - np.searchsorted(cell_of_part, cell_of_part))
     stand_alone = parts.words.isin(cells.words[~are_joined])
-    is_free = stand_alone | (places.groupby(parts.codes).nunique() > 1).to_numpy()
+    is_free = stand_alone | (positions.groupby(parts.codes).nunique() > 1).to_numpy()
     are_interchangeable = is_free[parts.codes].mean() > 0.6 and lengths.max() > 1
     rows = np.bincount(cells.codes)[are_joined]
     are_unique = np.median(rows) <= 2
-    if parts.words.str.fullmatch(r"\S*\d\S*")[parts.codes].mean() >= 0.9:  # codes, and no titles
+    if parts.words.str.fullmatch(r"\S*\d\S*")[parts.codes].mean() >= 0.9:  # codes, not titles
         is_a_key = lengths.max() == 2 and not stand_alone.any()  # such as shop|product
         return bool((are_interchangeable and not is_a_key) or (are_unique and len(set(lengths)) > 2))
     have_few_words = len(parts.words) < len(joined) / 4
     if separator == " ":  # most titles have spaces, so this takes more evidence
-        are_no_titles = are_unique and have_few_words
+        are_not_titles = are_unique and have_few_words
     else:
-        are_no_titles = are_unique or (have_few_words and stand_alone.all())
-    return bool(are_interchangeable and are_no_titles and rows.sum() >= len(cells) / 10)
+        are_not_titles = are_unique or (have_few_words and stand_alone.all())
+    return bool(are_interchangeable and are_not_titles and rows.sum() >= len(cells) / 10)
 
 
 def check_placeholders(
-    table: Table, columns: Mapping[str, int], form: ReadOptions, known: Mapping[str, list[str]]
+    table: Table, columns: Mapping[str, int], options: ReadOptions, known: Mapping[str, list[str]]
 ) -> None:
-    """Ask about placeholders that hold far more rows than a real id would, unless `missing_ids` has settled it.
+    """Refuse placeholder ids that have far more rows than a real id would, unless `missing_ids` is set.
 
-    `known` has the ids of any training data, which are real.
+    `known` has the ids of the training data, if any. Those ids are taken to be real.
     """
-    if form.missing_ids is not None:
+    if options.missing_ids is not None:
         return
     findings = []
-    answers = []
+    missing_ids = []
     for role, other in (("user", "item"), ("item", "user")):
         for word, rows in _placeholders(table.text(columns[role]), role).items():
             if role not in known or look_up(pd.Index(known[role]), word)[1][0] < 0:
                 findings.append(f"the {role} {word!r} has {plural(rows, 'row')}")
                 is_a_number_of_both = word[-1].isdigit() and (table.text(columns[other]).words == word).any()
-                answers.append(f"{role}:{word}" if is_a_number_of_both else word)
+                missing_ids.append(f"{role}:{word}" if is_a_number_of_both else word)
     if findings:
-        setting = f"{form.prefix}missing_ids"
-        answer = f"{setting}=[{','.join(dict.fromkeys(answers))}]"
-        if not re.fullmatch(r"[]\w=.,:[/-]*", answer):
-            answer = shlex.quote(answer)
+        setting = f"{options.prefix}missing_ids"
+        override = f"{setting}=[{','.join(dict.fromkeys(missing_ids))}]"
+        if not re.fullmatch(r"[]\w=.,:[/-]*", override):
+            override = shlex.quote(override)
         raise UserError(
             f'{table.name}: {", and ".join(findings)}. Such an id usually means "missing". Add '
-            f"{answer} to drop those rows, or {setting}=[] if every id is real."
+            f"{override} to drop those rows, or {setting}=[] if every id is real."
         )
 
 
 def _placeholders(cells: Cells, role: str) -> dict[str, int]:
-    """The placeholders that are too frequent to be real ids, and any errors of formulas, with their numbers of rows."""
+    """Count the rows of each formula error, and of each placeholder that is too frequent to be a real id."""
     words = cells.words
-    are_marks = np.asarray(words.str.fullmatch(rf"{_PLACEHOLDER}(\|{_PLACEHOLDER})*"))
-    if not are_marks.any():
+    are_placeholders = np.asarray(words.str.fullmatch(rf"{_PLACEHOLDER}(\|{_PLACEHOLDER})*"))
+    if not are_placeholders.any():
         return {}
     rows = np.bincount(cells.codes)
-    real = np.sort(np.append(rows[~are_marks], 0) if are_marks.all() else rows[~are_marks])[::-1]
-    found = {}
-    for word, count in zip(words[are_marks], rows[are_marks].tolist(), strict=True):
+    real = np.sort(np.append(rows[~are_placeholders], 0) if are_placeholders.all() else rows[~are_placeholders])[::-1]
+    counts = {}
+    for word, count in zip(words[are_placeholders], rows[are_placeholders].tolist(), strict=True):
         if _is_in_the_numbering(word, words):  # ids are often numbered by popularity, from 0
-            most = 5 * real[0]
+            limit = 5 * real[0]
         elif role == "user":
-            most = 2 * real[0]
-        else:  # it need not lead to get into the lists
-            most = max(3 * np.median(real), real[min(max(10, len(real) // 100), len(real) - 1)])
-        if (count > most and count >= _MIN_PLACEHOLDER_ROWS) or re.fullmatch(_FORMULA_ERROR, word):
-            found[word] = count
-    return found
+            limit = 2 * real[0]
+        else:  # an item can reach the top-N lists without being the most popular
+            limit = max(3 * np.median(real), real[min(max(10, len(real) // 100), len(real) - 1)])
+        if (count > limit and count >= _MIN_PLACEHOLDER_ROWS) or re.fullmatch(_FORMULA_ERROR, word):
+            counts[word] = count
+    return counts
 
 
 def _is_in_the_numbering(word: str, words: pd.Index) -> bool:
+    """Tell whether this id is a whole number with another id close to it."""
     if not re.fullmatch(r"\d+(\.0+)?", word):
         return False
     return bool(np.count_nonzero(np.abs(parse_numbers(words) - float(word)) <= 10) > 1)

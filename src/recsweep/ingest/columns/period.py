@@ -1,6 +1,7 @@
-"""The period that a table's rows cover: `data.since` and `data.until`, and the stray times that lie far outside it.
+"""The period that the data covers: filtering by `data.since` and `data.until`, and detecting outlier times.
 
-Ages and a model's cutoff count from the newest row, so one mistyped year would make every other row look old.
+The age of an interaction and a model's cutoff are measured from the newest row, so one mistyped year would make every
+other row look old.
 """
 
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ _SHORTEST_GAP = 3 * DAY
 
 
 class Timeline:
-    """The times of a table's rows, in seconds if they are dates, beside the period that the settings ask for."""
+    """The times of a table's rows (in seconds, if they are dates) and the period that the settings select."""
 
     def __init__(self, table: Table, column: int, times: Floats, settings: DataSettings) -> None:
         dates = as_dates(times)
@@ -31,7 +32,7 @@ class Timeline:
         self._until = self._bound("until", settings.until) if settings.until is not None else np.inf
 
     def outside(self) -> Mask:
-        """The rows before `data.since` or after `data.until`. It is an error if that is all of them."""
+        """Mark the rows before `data.since` or after `data.until`. Raise an error if no row is left."""
         outside = (self._times < self._since) | (self._times > self._until)
         if outside.all():
             raise UserError(
@@ -40,10 +41,10 @@ class Timeline:
             )
         return outside
 
-    def refuse_strays(self, among: Mask | bool = True) -> None:
-        """Stop at the first stray time `among` these rows, unless `data.since` or `data.until` names it as right.
+    def refuse_outliers(self, among: Mask | bool = True) -> None:
+        """Refuse the first outlier time `among` these rows, unless `data.since` or `data.until` confirms it.
 
-        Plain numbers have no ages, so among them only a late one matters: it would become a model's cutoff.
+        Times that are plain numbers have no ages, so only a late outlier matters: it would become a model's cutoff.
         """
         slack = _SHORTEST_GAP if self._are_dates else 0
         ends = [("until", 1, self._until), ("since", -1, self._since)]
@@ -52,15 +53,15 @@ class Timeline:
             gaps = Gaps.of(times)
             is_long = gaps.are_unusual if self._are_dates and sign > 0 else gaps.exceed_the_rest
             end = gaps.first(is_long & (gaps.lengths > slack))
-            if sign * bound > times.max() + slack and (strays := (times > end) & among).any():
-                raise self._stray(strays, setting, sign * end, sign * times.max())
+            if sign * bound > times.max() + slack and (outliers := (times > end) & among).any():
+                raise self._outlier_error(outliers, setting, sign * end, sign * times.max())
 
-    def _stray(self, strays: Mask, setting: str, end: float, farthest: float) -> UserError:
-        row = int(strays.argmax())
-        place = "after the other times, which end" if setting == "until" else "before the other times, which begin"
-        count = f", one of {plural(int(strays.sum()), 'such row')}," if strays.sum() > 1 else ""
+    def _outlier_error(self, outliers: Mask, setting: str, end: float, farthest: float) -> UserError:
+        row = int(outliers.argmax())
+        relation = "after the other times, which end" if setting == "until" else "before the other times, which begin"
+        count = f", one of {plural(int(outliers.sum()), 'such row')}," if outliers.sum() > 1 else ""
         return UserError(
-            f"{self._table.where(row)}: {self._table.text(self._column).at(row)[:60]!r}{count} lies far {place} at "
+            f"{self._table.where(row)}: {self._table.text(self._column).at(row)[:60]!r}{count} lies far {relation} at "
             f"{format_time(end)}. Correct it; drop such rows with data.{setting}={self._as_typed(end)}; or if they are "
             f"right, keep them with data.{setting}={self._as_typed(farthest)}."
         )
@@ -69,10 +70,10 @@ class Timeline:
         return str(np.datetime64(int(time // DAY), "D")) if self._are_dates else f"{time:.16g}"
 
     def _bound(self, setting: str, given: str | float) -> float:
-        """`data.until` with a day alone takes in that whole day."""
+        """Convert `data.since` or `data.until` to a time. A day given as `data.until` includes that whole day."""
         if (isinstance(given, str) or is_date(given)) != self._are_dates:
             kind = "dates, so give a date such as 2021-04-12" if self._are_dates else "plain numbers, so give a number"
-            raise UserError(f"data.{setting} cannot be placed among the times of {self._table.name}: they are {kind}.")
+            raise UserError(f"data.{setting} does not match the times of {self._table.name}: they are {kind}.")
         if not isinstance(given, str):
             return given
         seconds = datetime.fromisoformat(given).replace(tzinfo=UTC).timestamp()

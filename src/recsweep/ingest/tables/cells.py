@@ -1,4 +1,4 @@
-"""A column of text in which each distinct value is kept once."""
+"""A dictionary-encoded column of text, in which each distinct value is stored once."""
 
 import re
 from dataclasses import dataclass
@@ -15,9 +15,13 @@ from recsweep.util.arrays import Ints
 
 @dataclass(frozen=True)
 class Cells:
-    """Row r holds `words[codes[r]]`. The words are in order of first appearance, and each is in some row.
+    """A column of text, in which row r holds `words[codes[r]]`.
 
-    A pandas Categorical would check them as Python objects, which takes seconds for millions of times.
+    A pandas Categorical would check the values as Python objects, which takes seconds for millions of timestamps.
+
+    Attributes:
+        words: The distinct values, in order of first appearance. Each occurs in at least one row.
+        codes: Each row's index into `words`.
     """
 
     words: pd.Index
@@ -27,15 +31,17 @@ class Cells:
         return len(self.codes)
 
     def at(self, row: int) -> str:
+        """Return the value of one row."""
         return self.words[self.codes[row]]
 
     def only(self, rows: Ints) -> "Cells":
+        """Select these rows, and discard the values that no longer occur."""
         codes, order = pd.factorize(self.codes[rows])
         return Cells(self.words[order], codes.astype(self.codes.dtype))
 
     @classmethod
     def joined(cls, parts: list["Cells"]) -> "Cells":
-        """Several columns as one, such as `Abba|Waterloo`. A `|` of their own is escaped, so that no two ids meet."""
+        """Join several columns into one, as in `Abba|Waterloo`. A `|` in a value is escaped, so ids never collide."""
         codes = parts[0].codes
         for part in parts[1:]:
             codes = pd.factorize(codes.astype(np.int64) << 32 | part.codes)[0].astype(np.int32)
@@ -46,7 +52,7 @@ class Cells:
         return cls(words.where(words != "|" * len(others), ""), codes)
 
     def as_ids(self) -> "Cells":
-        """The spellings of one id become one word: its canonical one if that is among them, and otherwise the first."""
+        """Merge the spellings of each id. The canonical spelling is kept if it occurs, and otherwise the first."""
         keys = canonical_ids(self.words)
         if keys is self.words:
             return self
@@ -58,17 +64,17 @@ class Cells:
         return Cells(words, groups.astype(self.codes.dtype)[self.codes])
 
     def determine(self, other: "Cells") -> bool:
-        """Whether rows with the same word here always have the same word in the other column."""
+        """Tell whether rows with the same value in this column always have the same value in the other."""
         return bool((self.last_of(other)[self.codes] == other.codes).all())
 
     def last_of(self, other: "Cells") -> Ints:
-        """For each word, the other column's code in the last row that has it."""
+        """Return, for each distinct value, the other column's code in the last row that has that value."""
         last = np.empty(len(self.words), np.int32)
         last[self.codes] = other.codes
         return last
 
     def split(self, separator: str) -> tuple[Ints, "Cells"]:
-        """Each part of each cell, and the row that it comes from. Empty parts are left out."""
+        """Split each cell, and return the source row of each part and the parts. Empty parts are left out."""
         gap = rf"\s*{re.escape(separator)}\s*"
         trimmed = self.words.str.replace(f"^(?:{gap})+|(?:{gap})+$", "", regex=True)
         lists = pc.split_pattern_regex(as_column(pd.Series(trimmed)), f"(?:{gap})+")
@@ -78,4 +84,5 @@ class Cells:
         return pc.list_parent_indices(by_row).to_numpy(), Cells(words, by_row.values.to_numpy())
 
     def spelt(self, rows: slice = slice(None)) -> ExtensionArray:
+        """Return the values of these rows as an array of text."""
         return self.words.array.take(self.codes[rows])

@@ -1,4 +1,4 @@
-"""Text with a separator. The csv module can read any of it, and Arrow reads the plain kind much faster."""
+"""Reading delimited text. The csv module handles every case, and Arrow reads regular files much faster."""
 
 import io
 import re
@@ -26,20 +26,22 @@ _BYTES_PER_LETTER = 24  # of the longest value: its line, its cell and the buffe
 
 
 class Delimited(RecordTable):
-    def __init__(self, text: Text, form: ReadOptions) -> None:
+    """A text file with a separator, such as CSV or TSV."""
+
+    def __init__(self, text: Text, options: ReadOptions) -> None:
         if not first_lines(text, 1):
             raise NoRows(text.name)
         memory.require(min(len(text.content), LONGEST_VALUE) * _BYTES_PER_LETTER, f"Reading {text.name}", LESS_DATA)
-        self._form = form
-        self._dialect = dialect_of(text, form)
+        self._options = options
+        self._dialect = dialect_of(text, options)
         self._text = self._dialect.prepared(text)
-        header, width, self._start = heading_of(text.name, top_of(split(self._text, self._dialect, form)), form)
-        how = f"{self._dialect.plural}, {text.encoding}{'' if header else ', no header'}"
-        super().__init__(text.name, how, header, width)
-        self.sample(0)  # uneven rows are a better reason to stop than any doubt about the columns
+        header, width, self._start = heading_of(text.name, top_of(split(self._text, self._dialect, options)), options)
+        description = f"{self._dialect.plural}, {text.encoding}{'' if header else ', no header'}"
+        super().__init__(text.name, description, header, width)
+        self.sample(0)  # report uneven rows before any ambiguity about the columns
 
     def _records(self) -> Iterator[Record]:
-        for record in split(self._text, self._dialect, self._form):
+        for record in split(self._text, self._dialect, self._options):
             line, cells = record
             if line < self._start:
                 continue
@@ -51,13 +53,13 @@ class Delimited(RecordTable):
                 yield Record(line, padded(cells, self.width))
 
     def _uneven(self, record: Record) -> UserError:
-        fault = f"{self.name}, line {record.line}: {plural(len(record.cells), 'value')} where {self.width} belong."
+        message = f"{self.name}, line {record.line}: {plural(len(record.cells), 'value')} instead of {self.width}."
         is_short = len(record.cells) < self.width
-        fault += " Complete or remove the row." if is_short else " Quote values that hold the separator."
-        return UserError(fault) if self.header else unsupported(self._text, self._form, fault)
+        message += " Complete or remove the row." if is_short else " Quote values that hold the separator."
+        return UserError(message) if self.header else unsupported(self._text, self._options, message)
 
     def _read(self, columns: list[int]) -> list[list[Piece]]:
-        """Arrow's reading counts if each line was one even row."""
+        """Read with Arrow if every line is one complete row, and otherwise with the csv module."""
         content = self._text.content
         offset = sum(map(len, islice(io.BytesIO(content), self._start - 1)))
         if not self._is_padded():
@@ -69,7 +71,10 @@ class Delimited(RecordTable):
         return super()._read(columns)
 
     def _is_padded(self) -> bool:
-        """Arrow takes no quote after a space for a quote, and each space of several for a separator."""
+        """Tell whether the text is padded with spaces in a way that Arrow would misread.
+
+        Arrow does not recognise a quote after a space, and counts each space in a run as a separator.
+        """
         separator = self._dialect.character
         paddings = ["  ", "\n "] if separator == " " else [f'{separator} "', '  "', '\n "']
         return self._text.content.startswith(b" ") or any(each.encode() in self._text.content for each in paddings)
@@ -89,6 +94,6 @@ class Delimited(RecordTable):
 
 
 def _lines_in(content: bytes, offset: int) -> int:
-    """Those that are not empty."""
+    """Count the lines from `offset` onwards that are not empty."""
     ends = content.count(b"\n", offset) + (not content.endswith(b"\n"))
     return ends - sum(1 for _ in re.compile(b"\n(?=\n)").finditer(content, offset))

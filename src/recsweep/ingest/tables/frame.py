@@ -1,4 +1,4 @@
-"""A DataFrame as a table."""
+"""Reading a DataFrame as a table."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +13,8 @@ _BATCH_ROWS = 1 << 20
 
 
 class Frame(Table):
+    """A table that is backed by a DataFrame."""
+
     def __init__(self, name: str, frame: pd.DataFrame) -> None:
         if frame.empty:
             raise NoRows(name)
@@ -21,6 +23,7 @@ class Frame(Table):
         self._frame = frame
 
     def sample(self, column: int) -> list[str]:
+        """Return the column's values in the first rows."""
         return self._first_values(column, self._cells(slice(SAMPLE_ROWS), column))
 
     def _batches(self, columns: list[int]) -> Iterator[list[Any]]:

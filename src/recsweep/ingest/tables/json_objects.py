@@ -1,4 +1,4 @@
-"""JSON objects, in an array or as JSON Lines. The keys of the first objects are the columns."""
+"""Reading JSON objects, in an array or as JSON Lines."""
 
 import json
 import re
@@ -22,12 +22,15 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def is_json(text: Text) -> bool:
-    """Or meant to be: a comment first, arrays as rows or Python's own quotes get a message about JSON."""
+    """Tell whether the text is JSON, or is meant to be.
+
+    A leading comment, arrays as rows and Python's single quotes also count, so that the error is about JSON.
+    """
     return re.match(rb"""\s*((//|#|```).*\n)*((\[\s*)?\{\s*["']|\[\s*[\[\]])""", text.content) is not None
 
 
 def array_of_values(text: Text) -> list[str] | None:
-    """The values, if the text is one JSON array of words or numbers."""
+    """Return the values if the text is one JSON array of strings or numbers, and otherwise None."""
     if re.match(rb"\s*\[\s*[^\s{\[]", text.content):
         with suppress(ValueError, RecursionError):
             return list(map(_as_text, _DECODER.decode(text.content.decode())))
@@ -35,6 +38,8 @@ def array_of_values(text: Text) -> list[str] | None:
 
 
 class JsonObjects(RecordTable):
+    """A table with a row for each JSON object. The keys of the first objects are the columns."""
+
     def __init__(self, text: Text) -> None:
         self._text = text
         self._is_array = re.match(rb"\s*\[", text.content) is not None
@@ -47,8 +52,8 @@ class JsonObjects(RecordTable):
                 f"{text.name} is a single JSON object. Save its rows as an array of objects, one for each user and "
                 'item, as DataFrame.to_json(orient="records") does.'
             )
-        how = f"{'a JSON array' if self._is_array else 'JSON Lines'}, {text.encoding}"
-        super().__init__(text.name, how, list(map(_as_text, self._keys)), len(self._keys))
+        description = f"{'a JSON array' if self._is_array else 'JSON Lines'}, {text.encoding}"
+        super().__init__(text.name, description, list(map(_as_text, self._keys)), len(self._keys))
 
     def _records(self) -> Iterator[Record]:
         for line, row in self._objects():
@@ -59,7 +64,7 @@ class JsonObjects(RecordTable):
         return (_as_text(row.get(key)) for _, row in self._objects() for key in keys)
 
     def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each object, and the line where it starts. The text is decoded a block at a time."""
+        """Yield each object with the line on which it starts. The text is decoded one block at a time."""
         stream = self._text.lines()
         text, start, line = "", 0, 1
         while True:
@@ -70,8 +75,8 @@ class JsonObjects(RecordTable):
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                wanted = max(_BLOCK, len(text) - start)
-                if wanted <= LONGEST_VALUE and (block := stream.read(wanted)):
+                size = max(_BLOCK, len(text) - start)
+                if size <= LONGEST_VALUE and (block := stream.read(size)):
                     text, start = text[start:] + block, 0
                     continue
                 if gap.end() == len(text) and ("]" in gap[0] or not self._is_array):
@@ -86,19 +91,19 @@ class JsonObjects(RecordTable):
             return UserError(f"{self._text.name} is cut short: its JSON array is not closed. Export it again.")
         shown = rest[:60].partition("\n")[0]
         return UserError(
-            f"{self._text.name}, line {line}: {shown!r} is no whole JSON object. recsweep reads an object for each "
+            f"{self._text.name}, line {line}: {shown!r} is not a valid JSON object. recsweep reads an object for each "
             "user and item, in one array or as JSON Lines. Correct it, or remove it."
         )
 
 
 def _wraps_a_table(row: dict[str, Any]) -> bool:
-    """Whether it holds rows or columns, and is no row itself."""
+    """Tell whether an object is a container of rows or columns, rather than a row."""
     plain = [key for key, value in row.items() if not isinstance(value, list | dict)]
     return len(plain) < len(row) and not named("item", plain)
 
 
 def _as_text(value: Any) -> str:
-    """Numbers are text already, exactly as they were written. Half of an emoji becomes a question mark."""
+    """Convert a JSON value to text. Numbers stay exactly as written, and a lone surrogate becomes a question mark."""
     if isinstance(value, list | dict):
         return json.dumps(value)
     if isinstance(value, str):

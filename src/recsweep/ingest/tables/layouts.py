@@ -1,4 +1,4 @@
-"""Telling lines of a user and their items from baskets of items, for files that are no table."""
+"""Telling the `lists` layout (a user and then their items) from the `baskets` layout (items only)."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,9 @@ _MIN_SHARED = 3
 
 
 def begin_with_items(lines: Sequence[Sequence[str]]) -> bool:
-    """Whether many lines begin with a name that other lines have as an item.
+    """Tell whether many lines begin with a name that other lines have as an item.
 
-    Numbers are no evidence, since user 7 and item 7 have nothing in common.
+    Numbers are not evidence, since user 7 and item 7 are unrelated.
     """
     items = {cell.strip() for cells in lines for cell in cells[1:]}
     firsts = {cells[0].strip() for cells in lines if cells}
@@ -18,9 +18,9 @@ def begin_with_items(lines: Sequence[Sequence[str]]) -> bool:
     return len(shared) >= max(_MIN_SHARED, len(firsts) / 10)
 
 
-def layout_advice(lines: Sequence[Sequence[str]], form: ReadOptions) -> str:
-    """A sentence that names the layouts which these lines could have."""
-    baskets = f"a basket of items with no id, add {form.prefix}layout=baskets"
+def layout_advice(lines: Sequence[Sequence[str]], options: ReadOptions) -> str:
+    """Return a sentence that suggests the layouts which these lines could have."""
+    baskets = f"a basket of items with no id, add {options.prefix}layout=baskets"
     if begin_with_items(lines):
         return f"If each line is {baskets}"
-    return f"If each line is a user and then their items, add {form.prefix}layout=lists; if it is {baskets}"
+    return f"If each line is a user and then their items, add {options.prefix}layout=lists; if it is {baskets}"

@@ -1,4 +1,4 @@
-"""A Parquet file, or the parts of one table. A folder named `key=value` gives its parts a column."""
+"""Reading a Parquet file, or the parts of one table. A folder named `key=value` adds a partition column."""
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -22,7 +22,7 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet(Table):
-    """`unpacked` is the content of its one file, if that has been read already."""
+    """A table in one or more Parquet files. `unpacked` is the content of a single file that is already in memory."""
 
     def __init__(self, source: Source, unpacked: bytes | None = None) -> None:
         self._source = source
@@ -34,20 +34,21 @@ class Parquet(Table):
         for file, header in zip(source.files, headers, strict=True):
             if sorted(header) != sorted(headers[0]):
                 raise UserError(
-                    f"{file} has other columns than {source.file}, so they are not parts of one table. "
+                    f"{file} has different columns from {source.file}, so they are not parts of one table. "
                     f"Give one of them as {source.setting}, or move it away."
                 )
-        form = "Parquet" if len(headers) == 1 else f"Parquet in {len(headers):,} parts"
-        super().__init__(str(source.path), form, headers[0], len(headers[0]))
+        description = "Parquet" if len(headers) == 1 else f"Parquet in {len(headers):,} parts"
+        super().__init__(str(source.path), description, headers[0], len(headers[0]))
         self.partitions = range(len(stored[0]), self.width)
 
     def sample(self, column: int) -> list[str]:
+        """Return the column's values in a small first batch."""
         with closing(self._batches([column], SAMPLE_ROWS)) as batches:
             first = next(batches, None)
         return self._first_values(column, first[0]) if first else []
 
     def _read(self, columns: list[int]) -> list[list[Piece]]:
-        self._require(self._rows, len(columns))
+        self._require_memory(self._rows, len(columns))
         return super()._read(columns)
 
     def _batches(self, columns: list[int], size: int = _BATCH_ROWS) -> Generator[list[Any], None, None]:
@@ -62,7 +63,10 @@ class Parquet(Table):
                     ]
 
     def _stored_batches(self, content: Any, names: list[str], size: int) -> Iterator[Any]:
-        """Text that is stored once for many rows stays so: spelt out, it can be thousands of times the file's size."""
+        """Yield batches of these stored columns.
+
+        Dictionary-encoded text stays encoded, because decoded it can be thousands of times the size of the file.
+        """
         metadata = pq.read_metadata(content)
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
@@ -75,13 +79,13 @@ class Parquet(Table):
             yield from file.iter_batches(size, [number], names, use_threads=False)
 
     def _outline(self, file: File) -> tuple[list[str], int]:
-        """The columns that it stores, and how many rows it has."""
+        """Return a file's column names and its number of rows."""
         with self._reading(file) as content:
             stored = pq.ParquetFile(content)
             return list(dict.fromkeys(stored.schema_arrow.names)), stored.metadata.num_rows
 
     def _partitions(self, file: File) -> dict[str, str]:
-        """The columns that its folders give it: those among the parts, and those directly above them all."""
+        """Return a file's partition values, from the folders among the parts and those directly above them."""
         top = self._source.path.parent
         above = list(takewhile(lambda folder: "=" in folder, reversed(top.parts)))[::-1]
         folders = [*above, *PurePath(str(file)).relative_to(top).parent.parts]
@@ -106,5 +110,5 @@ class Parquet(Table):
 
 
 def _is_coded(chunk: Any) -> bool:
-    """Arrow cannot keep the dictionary of a column that goes on in a delta encoding."""
+    """Tell whether a column can stay dictionary-encoded. Arrow cannot do that if it switches to a delta encoding."""
     return chunk.has_dictionary_page and not any("DELTA" in encoding for encoding in chunk.encodings)

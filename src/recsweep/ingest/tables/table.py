@@ -1,4 +1,4 @@
-"""What every kind of table does. A column is read when it is first asked for, and each distinct value is kept once."""
+"""The base class of all tables. A column is read on first use, and each distinct value is stored once."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,68 +21,73 @@ SAMPLE_ROWS = 100
 LONGEST_SAMPLED = 1000
 _MAX_SHOWN = 40
 
-# Upper bounds on memory, up to the finished data set. tests/test_memory.py measures them.
+# Upper bounds on memory, up to the finished data set. The tests measure them.
 _BASE_BYTES = 60_000_000
 _BYTES_PER_ROW = 45
 _BYTES_PER_CELL = 10
 _BYTES_PER_LOOKUP = 60  # for each value that is distinct in its batch
-_BYTES_PER_VALUE = 120  # for each that is distinct in its column
+_BYTES_PER_VALUE = 120  # for each value that is distinct in its column
 _BYTES_PER_LETTER = 6
 
 
 class Piece(NamedTuple):
-    """One batch of one column: its distinct values as Arrow text, and which of them each row has."""
+    """One batch of one column: its distinct values as Arrow text, and each row's index into them."""
 
     words: Any
     codes: Ints
 
 
 class Table(ABC):
-    """`form` says how it was read, and `header` is None where it has none. Rows that were dropped are not counted.
+    """A table of text columns, which are loaded on demand. Row numbers count only the rows that are kept.
 
-    `partitions` is the columns that the names of folders give. `exact_below` has, for each column that was stored as
-    floats, the size from which a whole number may have been rounded.
+    Attributes:
+        name: The table's name, for messages.
+        format: A description of how it is read, such as "commas, utf-8".
+        header: The column names, or None if there are none.
+        width: The number of columns.
+        partitions: The columns whose values come from the names of folders.
+        exact_below: For each column stored as floats, the size from which a whole number may have been rounded.
     """
 
-    def __init__(self, name: str, form: str, header: list[str] | None, width: int) -> None:
+    def __init__(self, name: str, table_format: str, header: list[str] | None, width: int) -> None:
         self.name = name
-        self.form = form
+        self.format = table_format
         self.header = header
         self.width = width
         self.partitions = range(0)
         self.exact_below: dict[int, int] = {}
         self._columns: dict[int, Cells] = {}
         self._combined: dict[int, tuple[int, ...]] = {}
-        self._rows_kept: Ints | None = None  # each row's place in the file, once that may differ from its own
+        self._rows_kept: Ints | None = None  # each row's index in the file, once rows are dropped or repeated
 
     @abstractmethod
     def sample(self, column: int) -> list[str]:
-        """The column's first values, without reading the rest."""
+        """Return the column's first values, without reading the rest."""
 
     @abstractmethod
     def _batches(self, columns: list[int]) -> Iterator[Sequence[Any]]:
-        """These columns as Arrow arrays, some rows at a time. The rows are the same whichever columns are asked for."""
+        """Yield these columns as Arrow arrays, in batches. The rows must not depend on which columns are read."""
 
-    def _place(self, row: int) -> str:
+    def _location(self, row: int) -> str:
         return f"row {row + 1}"
 
     def heading(self, column: int) -> str:
-        """Its name, or else its position, such as #2."""
+        """Return the column's name, or else its position, such as #2."""
         if column in self._combined:
             return "+".join(map(self.heading, self._combined[column]))
         return (self.header and self.header[column]) or f"#{column}"
 
     def label(self, column: int) -> str:
-        """For messages, in which a number as a name would be taken for a position."""
+        """Return the column's label for messages. A numeric name could be misread, so the position replaces it."""
         name = self.heading(column)
         return f"#{column}" if name.isdecimal() else name
 
     def where(self, row: int) -> str:
-        """The file and the line of a row, for errors."""
-        return f"{self.name}, {self._place(row if self._rows_kept is None else int(self._rows_kept[row]))}"
+        """Return the file and the line of a row, for errors."""
+        return f"{self.name}, {self._location(row if self._rows_kept is None else int(self._rows_kept[row]))}"
 
     def text(self, column: int) -> Cells:
-        """Trimmed text. A null is empty."""
+        """Return the column as trimmed text, with nulls as empty text."""
         self.load([column])
         return self._columns[column]
 
@@ -95,7 +100,7 @@ class Table(ABC):
             self._columns[column] = Cells.joined([self._columns[part].as_ids() for part in self._combined[column]])
 
     def combine(self, columns: Sequence[int]) -> int:
-        """A column whose values are those of several, joined by `|`. It is numbered on from the table's own."""
+        """Define a column that joins several columns with `|`, and return its number, which is `width` or more."""
         if len(columns) == 1:
             return columns[0]
         number = self.width + len(self._combined)
@@ -103,7 +108,7 @@ class Table(ABC):
         return number
 
     def parts(self, column: int) -> tuple[int, ...]:
-        """The table's own columns that a column is made of."""
+        """Return the stored columns that a column is made of."""
         return self._combined.get(column, (column,))
 
     def put(self, column: int, cells: Cells) -> None:
@@ -111,26 +116,26 @@ class Table(ABC):
         self._columns[column] = cells
 
     def keep(self, rows: Ints) -> None:
-        """Keep just these rows in every column. A row may be given several times."""
-        self._require(len(rows), len(self._columns))
+        """Keep only these rows in every column. A row may be given several times."""
+        self._require_memory(len(rows), len(self._columns))
         self._columns = {column: cells.only(rows) for column, cells in self._columns.items()}
         self._rows_kept = rows.astype(np.int32) if self._rows_kept is None else self._rows_kept[rows]
 
     def drop(self, rows: Mask) -> int:
-        """Leave these rows out of every column, and count them."""
+        """Drop these rows from every column, and return their number."""
         if count := int(np.count_nonzero(rows)):
             self.keep(np.flatnonzero(~rows))
         return count
 
     def refuse(self, column: int, bad: Mask, complaint: str) -> None:
-        """Raise for the first row that holds one of the column's `bad` words."""
+        """Raise an error for the first row with a bad value. `bad` is a mask over the column's distinct values."""
         if bad.any():
             cells = self.text(column)
             row = int(np.argmax(bad[cells.codes]))
             raise UserError(f"{self.where(row)}: {cells.at(row)[:60]!r} {complaint}")
 
-    def question(self, doubt: str) -> UserError:
-        """An error that shows the columns, with their positions and a few values."""
+    def error(self, message: str) -> UserError:
+        """Return an error that also lists the columns, with their positions and first values."""
         rows = []
         for column in range(min(self.width, _MAX_SHOWN)):
             values = list(dict.fromkeys(filter(None, self.sample(column))))[:4]
@@ -139,15 +144,15 @@ class Table(ABC):
         if self.width > _MAX_SHOWN:
             rows.append(["...", f"and {self.width - _MAX_SHOWN:,} more", ""])
         columns = tabulate(rows, ["position", "name", "first values"], tablefmt="plain", disable_numparse=True)
-        return UserError(f"{self.name}: {doubt}", columns)
+        return UserError(f"{self.name}: {message}", columns)
 
-    def _load_stored(self, wanted: list[int]) -> None:
-        read = self._read(wanted)
+    def _load_stored(self, columns: list[int]) -> None:
+        read = self._read(columns)
         if not read[0]:
             raise NoRows(self.name)
-        joined = [_joined(read.pop(0)) for _ in wanted]
-        self._require(len(joined[0].codes), len(wanted), [piece.words for piece in joined], _BYTES_PER_VALUE)
-        for column, (words, codes) in zip(wanted, joined, strict=True):
+        joined = [_joined(read.pop(0)) for _ in columns]
+        self._require_memory(len(joined[0].codes), len(columns), [piece.words for piece in joined], _BYTES_PER_VALUE)
+        for column, (words, codes) in zip(columns, joined, strict=True):
             cells = Cells(pd.Index(pd.array(words, dtype="str")), codes)
             self._columns[column] = cells if self._rows_kept is None else cells.only(self._rows_kept)
 
@@ -162,8 +167,9 @@ class Table(ABC):
                 for column, pieces, cells in zip(columns, read, batch, strict=True):
                     pieces.append(self._piece(column, cells))
                 rows += len(batch[0])
-                self._require(rows, len(columns))
-        self._require(rows, len(columns), [piece.words for pieces in read for piece in pieces], _BYTES_PER_LOOKUP)
+                self._require_memory(rows, len(columns))
+        words = [piece.words for pieces in read for piece in pieces]
+        self._require_memory(rows, len(columns), words, _BYTES_PER_LOOKUP)
         return read
 
     def _piece(self, column: int, cells: Any) -> Piece:
@@ -191,13 +197,16 @@ class Table(ABC):
         words, codes = self._piece(column, cells)
         return [word[:LONGEST_SAMPLED] for word in words.take(codes).to_pylist()]
 
-    def _require(self, rows: int, columns: int, words: Sequence[Any] = (), bytes_a_word: int = 0) -> None:
+    def _require_memory(self, rows: int, columns: int, words: Sequence[Any] = (), bytes_per_word: int = 0) -> None:
+        """Check that there is enough memory for this many rows, columns and distinct values."""
         needed = _BASE_BYTES + rows * (_BYTES_PER_ROW + columns * _BYTES_PER_CELL)
-        needed += sum(len(each) * bytes_a_word + each.nbytes * _BYTES_PER_LETTER for each in words)
-        memory.require(needed, f"Reading {self.name}", "Give fewer rows, or use a machine with more.")
+        needed += sum(len(each) * bytes_per_word + each.nbytes * _BYTES_PER_LETTER for each in words)
+        memory.require(needed, f"Reading {self.name}", "Give fewer rows, or use a machine with more memory.")
 
 
 class NoRows(UserError):
+    """The error for a table without any rows."""
+
     def __init__(self, name: str) -> None:
         super().__init__(
             f"{name} is empty, or has a header and no rows. Give a table with a row for each user and item."
@@ -205,6 +214,7 @@ class NoRows(UserError):
 
 
 def _joined(pieces: list[Piece]) -> Piece:
+    """Merge the batches of a column into one, with a single list of distinct values."""
     merged = pa.chunked_array([piece.words for piece in pieces]).dictionary_encode().combine_chunks()
     ends = np.cumsum([len(piece.words) for piece in pieces])
     renumberings = np.split(merged.indices.to_numpy(), ends[:-1])

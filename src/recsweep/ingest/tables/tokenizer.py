@@ -13,39 +13,48 @@ from recsweep.ingest.tables.content import Text
 from recsweep.ingest.tables.records import Record
 
 LONGEST_VALUE = 16_000_000
-_STAND_IN = "\x1f"  # for a separator of several characters, as the parsers take one
+_STAND_IN = "\x1f"  # replaces a separator of several characters, since the parsers accept only one
 _LINES_BEYOND_CHANCE = 4
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """A text's separator, and whether quotes enclose values."""
+
     separator: str
     quotes: bool
 
     @classmethod
-    def of(cls, separator: str, form: ReadOptions) -> "Dialect":
-        return cls(separator, separator != "::" if form.quotes is None else form.quotes)
+    def of(cls, separator: str, options: ReadOptions) -> "Dialect":
+        """Return the dialect for a separator. By default, quotes are recognised unless the separator is `::`."""
+        return cls(separator, separator != "::" if options.quotes is None else options.quotes)
 
     @property
     def name(self) -> str:
+        """The separator as it is typed in a setting."""
         return separator_name(self.separator)
 
     @property
     def plural(self) -> str:
+        """The separator's name in the plural, such as "commas"."""
         return f"{self.name}s" if self.name.isalpha() else self.name
 
     @property
     def character(self) -> str:
+        """The one-byte separator that the parsers use."""
         return self.separator if len(self.separator.encode()) == 1 else _STAND_IN
 
     def prepared(self, text: Text) -> Text:
-        """The text with `character` as its separator."""
+        """Return the text with `character` as its separator."""
         if self.character == self.separator:
             return text
         return Text(text.name, text.content.replace(self.separator.encode(), _STAND_IN.encode()), text.encoding)
 
     def rows(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
-        """The csv module has one limit on a value for the whole process, so it is put back after each row."""
+        """Split lines into cells.
+
+        The csv module's limit on the length of a value is global, so it is restored after each row.
+        """
         quoting: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.character, quoting=quoting, skipinitialspace=True, strict=strict)
         while True:
@@ -59,8 +68,8 @@ class Dialect:
             yield cells
 
 
-def split(text: Text, dialect: Dialect, form: ReadOptions) -> Iterator[Record]:
-    """The rows of a prepared text, one for each line that is not empty, but where a quoted value spans several."""
+def split(text: Text, dialect: Dialect, options: ReadOptions) -> Iterator[Record]:
+    """Yield the rows of a prepared text, skipping empty lines. A quoted value may span several lines."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -74,20 +83,20 @@ def split(text: Text, dialect: Dialect, form: ReadOptions) -> Iterator[Record]:
         return all(count == separators for count in dropwhile(lambda count: count != separators, counts))
 
     def has_stray_quote(separators: int) -> bool:
-        """It is not closed properly, or what it encloses would be rows like any other."""
+        """Tell whether a quote is badly closed, or encloses lines that look like ordinary rows."""
         counts = list(_separator_counts(taken, dialect))
         if set(counts) == {separators} and (len(counts) >= _LINES_BEYOND_CHANCE or is_even_without_quotes(separators)):
             return True
         return not _is_well_quoted(taken, dialect)
 
     line = 1
-    as_text = f"{form.prefix}quotes=false to read quotes as text"
+    as_text = f"{options.prefix}quotes=false to read quotes as text"
     try:
         for cells in dialect.rows(lines()):
-            if len(taken) > 1 and not form.quotes and has_stray_quote(len(cells) - 1):
+            if len(taken) > 1 and not options.quotes and has_stray_quote(len(cells) - 1):
                 raise UserError(
-                    f"{text.name}, line {line}: a quote is not closed on its line, and takes in those up to line "
-                    f"{line + len(taken) - 1}. Add {as_text}, or {form.prefix}quotes=true if that is one value."
+                    f"{text.name}, line {line}: a quote is not closed on its line, and runs on to line "
+                    f"{line + len(taken) - 1}. Add {as_text}, or {options.prefix}quotes=true if that is one value."
                 )
             if cells:
                 yield Record(line, cells)
