@@ -1,4 +1,4 @@
-"""`python -m src.sweep ARGS` in a checkout is `recsweep sweep ARGS`."""
+"""The entry point of `python -m src.sweep ARGS`, which runs `recsweep sweep ARGS` in a checkout."""
 
 import sys
 

@@ -1,3 +1,5 @@
+"""The entry point of `python -m recsweep`."""
+
 from recsweep.cli.main import run
 
 if __name__ == "__main__":

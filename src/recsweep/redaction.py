@@ -1,27 +1,27 @@
-"""Keeping the passwords and tokens of addresses out of everything that is shown or stored."""
+"""Redaction of the passwords and tokens in URLs, for everything that is shown or stored."""
 
 import re
 from urllib.parse import quote, unquote
 
 _HIDDEN = "***"
-_DATABASES = ("postgresql", "mysql", "mssql")  # here a lone name before the host is a user; elsewhere it is a token
+_DATABASES = ("postgresql", "mysql", "mssql")  # in these URLs a lone name before @ is a user, not a token
 _PLAIN_OPTIONS = ("host", "port", "user", "sslmode", "timeout")
 
 _secrets: set[str] = set()
 
 
 def public_address(address: str) -> str:
-    """The address without its credentials and the values of its query."""
+    """Return the URL with its credentials and query values hidden."""
     return _parse(address)[0]
 
 
 def redact(text: str) -> str:
-    """Our own text, with every word that is an address made public."""
+    """Hide the secrets of every URL in a text that recsweep wrote."""
     return re.sub(r"\S+", lambda word: public_address(word[0]) if "://" in word[0] else word[0], text)
 
 
 def remember_secrets(address: str) -> str:
-    """Note the secrets of an address that a library is about to get, for `scrub`."""
+    """Record the secrets of a URL for `scrub`, before a library receives it. Return the URL unchanged."""
     for secret in _parse(address)[1]:
         for spelling in (secret, quote(secret), unquote(secret)):
             _secrets.update(filter(None, [spelling, *re.split(r"[\s:/?#@\\]", spelling)]))
@@ -29,17 +29,20 @@ def remember_secrets(address: str) -> str:
 
 
 def scrub(text: str) -> str:
-    """A library's text. It may quote any piece of an address, cut wherever its own parser went wrong."""
+    """Hide every recorded secret in a text that a library wrote.
+
+    A library may quote any fragment of a URL, cut wherever its parser went wrong.
+    """
     for secret in sorted(_secrets, key=len, reverse=True):
         text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _HIDDEN, text)
     return redact(text)
 
 
 def _parse(address: str) -> tuple[str, list[str]]:
-    """Split scheme://credentials@place?query into a form that can be shown, and its secrets.
+    """Split scheme://credentials@location?query into a form that is safe to show, and its secrets.
 
-    `urlsplit` ends the credentials at the first / ? or #, which people leave unescaped in passwords. Here they run to
-    the last @.
+    `urlsplit` ends the credentials at the first / ? or #, which people leave unescaped in passwords. Here the
+    credentials run to the last @.
     """
     scheme = slashes = credentials = at = ""
     rest = address
@@ -47,11 +50,11 @@ def _parse(address: str) -> tuple[str, list[str]]:
         scheme, slashes, rest = rest.partition("://")
     if not rest.startswith("/"):
         credentials, at, rest = rest.rpartition("@")
-    if "?" in credentials:  # that @ may be inside the query, so nothing is known to be a host
+    if "?" in credentials:  # that @ may be inside the query, so no part can be trusted to be the host
         secrets = [*re.split("[?&=]", credentials), *rest.split("&")]
         return f"{scheme}{slashes}{_HIDDEN}", secrets
     user, secrets = _parse_user(scheme, credentials)
-    place, mark, query = rest.partition("?")
+    location, mark, query = rest.partition("?")
     options = []
     for option in query.split("&"):
         name, _, value = option.partition("=")
@@ -59,7 +62,7 @@ def _parse(address: str) -> tuple[str, list[str]]:
             secrets.append(value)
             option = f"{name}={_HIDDEN}"
         options.append(option)
-    return f"{scheme}{slashes}{user}{at}{place}{mark}{'&'.join(options)}", secrets
+    return f"{scheme}{slashes}{user}{at}{location}{mark}{'&'.join(options)}", secrets
 
 
 def _parse_user(scheme: str, credentials: str) -> tuple[str, list[str]]:

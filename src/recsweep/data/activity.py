@@ -1,4 +1,4 @@
-"""Where the activity in a log ends: the gaps between its times, and the few late rows that follow a gap."""
+"""Finding where the activity in timestamped data ends, ignoring a few late interactions that follow a gap."""
 
 from typing import NamedTuple
 
@@ -7,24 +7,33 @@ import numpy as np
 from recsweep.data.times import DAY, as_dates
 from recsweep.util.arrays import Floats, Mask
 
-_FEW = 0.1  # of the rows, or of the distinct times
-_THINNER = 20  # strays are this many times thinner in time than the rows before them
+_TAIL_SHARE = 0.1  # of the interactions, or of the distinct times
+_SPARSITY_RATIO = 20  # outliers are this many times sparser in time than the interactions before them
 
 
 def end_of_activity(dates: Floats) -> float:
-    """The newest time, less any few stragglers that follow a pause: those too near to be refused as strays."""
+    """Return the newest time, ignoring a sparse tail that follows a gap of more than a day.
+
+    This handles late interactions that are too close to the rest to be rejected as outliers.
+    """
     gaps = Gaps.of(dates)
     return gaps.first(gaps.lengths > DAY)
 
 
 def active_period(times: Floats) -> list[float]:
-    """From the first time to the end of the activity, in seconds if they are dates."""
+    """Return the first time and the end of the activity, in seconds if the times are dates."""
     dates = as_dates(times)
     return [float(times.min()), float(times.max())] if dates is None else [float(dates.min()), end_of_activity(dates)]
 
 
 class Gaps(NamedTuple):
-    """The gaps between the distinct times. `end_thinly` marks those that only a few, thinly spread rows follow."""
+    """The gaps between consecutive distinct times.
+
+    Attributes:
+        times: The distinct times, in order.
+        middle: The index of the median interaction's time.
+        end_thinly: For each gap, whether only a sparse tail follows it: a few interactions, spread thinly in time.
+    """
 
     times: Floats
     middle: int
@@ -32,31 +41,39 @@ class Gaps(NamedTuple):
 
     @classmethod
     def of(cls, times: Floats) -> "Gaps":
+        """Find the gaps between the times of these interactions."""
         distinct, counts = np.unique(times, return_counts=True)
         later = len(times) - np.cumsum(counts)[:-1]
         middle = int(np.count_nonzero(later > len(times) / 2))
-        are_few = (later <= _FEW * len(times)) | (np.arange(len(later), 0, -1) <= _FEW * len(distinct))
+        are_few = (later <= _TAIL_SHARE * len(times)) | (np.arange(len(later), 0, -1) <= _TAIL_SHARE * len(distinct))
         recent = counts[middle:].sum() - later
         starts = distinct[:-1]
-        are_thin = (distinct[-1] - starts) * recent > _THINNER * later * (starts - distinct[middle])
+        are_thin = (distinct[-1] - starts) * recent > _SPARSITY_RATIO * later * (starts - distinct[middle])
         return cls(distinct, middle, are_few & are_thin & (recent > 0))
 
     @property
     def lengths(self) -> Floats:
+        """The length of each gap."""
         return np.diff(self.times)
 
     @property
     def are_unusual(self) -> Mask:
-        """Twice as long as any before, in the newer half of the rows: so longer than weekends and holidays."""
+        """The gaps in the newer half of the data that are over twice as long as any earlier gap in that half.
+
+        Such a gap is longer than the data's weekends and holidays.
+        """
         lengths = self.lengths
         lengths[: self.middle] = 0
         return lengths > 2 * np.maximum.accumulate(np.append(0, lengths))[:-1]
 
     @property
     def exceed_the_rest(self) -> Mask:
-        """Longer than all the time before. Logs often begin slowly, and plain numbers need not be evenly spaced."""
+        """The gaps that are longer than the whole period before them.
+
+        This test is lenient, because activity often begins slowly, and plain numbers need not be evenly spaced.
+        """
         return self.lengths > self.times[:-1] - self.times[0]
 
     def first(self, chosen: Mask) -> float:
-        """Where the first of the chosen gaps begins that ends the data thinly, or else the last time."""
+        """Return the start of the first chosen gap that only a sparse tail follows, or else the last time."""
         return float(self.times[np.append(chosen & self.end_thinly, True).argmax()])

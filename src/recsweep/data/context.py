@@ -1,4 +1,4 @@
-"""The fields of a row's context, such as the hour and the device of an impression."""
+"""Context features of an interaction, such as the hour and the device of an impression, and their integer codes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,13 @@ _MAX_SHOWN = 10
 
 @dataclass(frozen=True)
 class ContextField:
-    """Its `values` are categories, the empty one too. With `edges` they are marks beside numbers that are binned."""
+    """One context feature, which is either categorical or a binned number.
+
+    Attributes:
+        name: The name of its column.
+        values: Its categories, including the empty one. For a binned number, these are the non-numeric values.
+        edges: The boundaries between its bins, or an empty list if it is categorical.
+    """
 
     name: str
     values: list[str]
@@ -37,16 +43,17 @@ class ContextField:
 
     @property
     def size(self) -> int:
+        """The number of codes: one for each category and one for each bin."""
         return len(self.values) + (len(self.edges) + 1 if self.edges else 0)
 
     @property
     def examples(self) -> list[str]:
-        """A value for each code. A bin has its upper edge, and the last a number past it."""
+        """A value for each code. A bin is represented by its upper edge, and the last bin by a number just above."""
         numbers = [*self.edges, self.edges[-1] + 1e-9 * (1 + abs(self.edges[-1]))] if self.edges else []
         return [*self.values, *map(repr, numbers)]
 
     def codes(self, cells: Any) -> Ints:
-        """For one value or many, with -1 for one that is unknown."""
+        """Encode one value or many. An unknown value gets -1."""
         rows, words = pd.factorize(to_texts(cells))
         words = _canonical(pd.Index(words))
         codes = pd.Index(self.values, dtype=str).get_indexer(words)
@@ -57,51 +64,57 @@ class ContextField:
 
 
 def encode(fields: Sequence[ContextField], context: Context | None, rows: int) -> Ints:
-    """A rows x fields array of codes. Each field needs one value, or one for each row. Other names are ignored."""
-    given = _by_name(context)
+    """Encode a context as a rows x fields array of codes.
+
+    Each field needs a single value, or one value for each row. Names that match no field are ignored.
+    """
+    by_name = _by_name(context)
     codes = np.empty((rows, len(fields)), np.int32)
-    for place, each in enumerate(fields):
-        found = matching_names(each.name, list(given))
-        if not found:
-            wanted = ", ".join(each.name for each in fields)
-            raise UserError(f"The model was trained with context, and {each.name} is missing. Give each of: {wanted}.")
-        cells = list(given.values())[found[0]]
+    for index, each in enumerate(fields):
+        matches = matching_names(each.name, list(by_name))
+        if not matches:
+            names = ", ".join(other.name for other in fields)
+            raise UserError(f"The model was trained with context, and {each.name} is missing. Give each of: {names}.")
+        cells = list(by_name.values())[matches[0]]
         column = each.codes(cells)
         if len(column) != rows and not is_scalar(cells):
             raise UserError(f"Context {each.name} has {len(column):,} values for {rows:,} rows. Give one for each.")
-        codes[:, place] = column
+        codes[:, index] = column
     return codes
 
 
 def recode(codes: Ints, fields: Sequence[ContextField], others: Sequence[ContextField]) -> Ints:
-    """The same rows in the codes of other fields. One that these lack is unknown."""
+    """Translate codes of `fields` to codes of `others`. A field of `others` that `fields` lacks gets -1."""
     names = [each.name for each in fields]
     result = np.full((len(codes), len(others)), -1, np.int32)
-    for place, other in enumerate(others):
-        for found in matching_names(other.name, names)[:1]:
-            result[:, place] = np.append(other.codes(fields[found].examples), -1)[codes[:, found]]
+    for index, other in enumerate(others):
+        for source in matching_names(other.name, names)[:1]:
+            result[:, index] = np.append(other.codes(fields[source].examples), -1)[codes[:, source]]
     return result
 
 
 def encode_one(fields: Sequence[ContextField], context: Context | None) -> Ints:
-    """A code for each field, and -1 for one that is left out. A name or a value that is unknown is an error."""
+    """Encode a single context, with -1 for an omitted field. Raise UserError for an unknown name or value."""
     names = [each.name for each in fields]
     codes = np.full(len(fields), -1, np.int32)
     for name, value in _by_name(context).items():
         if not fields:
             raise UserError(f"The model was trained without context, so {name} would change nothing. Leave it out.")
-        if not (found := matching_names(name, names)):
+        if not (matches := matching_names(name, names)):
             raise UserError(f"The model has no context {name!r}. {suggest(name, names)}")
-        each = fields[found[0]]
-        codes[found[0]] = each.codes(value)[0] if is_scalar(value) else -1
-        if codes[found[0]] < 0:
-            known = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MAX_SHOWN])}"
-            raise UserError(f"The model has not seen {name}={value!r}. Give {known}, or leave it out for the average.")
+        each = fields[matches[0]]
+        codes[matches[0]] = each.codes(value)[0] if is_scalar(value) else -1
+        if codes[matches[0]] < 0:
+            hint = "a number" if each.edges else f"one value such as {', '.join(sorted(each.values)[:_MAX_SHOWN])}"
+            raise UserError(f"The model has not seen {name}={value!r}. Give {hint}, or leave it out for the average.")
     return codes
 
 
 def _canonical(words: pd.Index) -> pd.Index:
-    """Unlike ids, categories are typed in many ways: `Phone` is `phone.`, `13.0` is `13`, and `True` is `1`."""
+    """Normalise the spelling of categories: `Phone` equals `phone.`, `13.0` equals `13`, and `True` equals `1`.
+
+    Unlike ids, categories are typed in many ways.
+    """
     words = fold_unicode(words).str.lower().str.rstrip(".")
     numbers = parse_numbers(words)
     is_whole = (numbers % 1 == 0) & (np.abs(numbers) < 1e15)
@@ -111,5 +124,5 @@ def _canonical(words: pd.Index) -> pd.Index:
 
 def _by_name(context: Context | None) -> dict[str, Any]:
     if not isinstance(context, Mapping | pd.Series | pd.DataFrame | None):
-        raise UserError(f"context must map each field to its value, and is a {type(context).__name__}.")
+        raise UserError(f"context must map each field to its value, but is a {type(context).__name__}.")
     return {} if context is None else {str(name): value for name, value in context.items()}

@@ -16,6 +16,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, interactions: Interactions, shape: tuple[int, int]) -> Self:
+        """Count the interactions, given the number of users and of items."""
         users, items = shape
         return cls(np.bincount(interactions.users, minlength=users), np.bincount(interactions.items, minlength=items))
 
@@ -26,5 +27,5 @@ class Counts(NamedTuple):
 
 
 def look_up_counts(ids: Ints, counts: Ints) -> Ints:
-    """An id past the end is new to the rows that are scored, and has none."""
+    """Return the count of each index. An index past the end was not in training, and gets 0."""
     return np.append(counts, 0).take(ids, mode="clip")

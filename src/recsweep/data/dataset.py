@@ -17,21 +17,31 @@ if TYPE_CHECKING:
     from recsweep.data.context import ContextField
 
 DataKind = Literal["ratings", "clicks", "log"]
-_NOUNS = {"ratings": "ratings", "clicks": "impressions", "log": "rows"}
+_NOUNS = {"ratings": "ratings", "clicks": "impressions", "log": "interactions"}
 _ML100K = "79bbfd5ef5a2f557"
 
 
 def feedback_kind(values: Floats) -> DataKind:
-    """Tell clicks, whose values are all 0 or 1, from other ratings."""
+    """Return "clicks" if all the values are 0 or 1, and otherwise "ratings"."""
     return "clicks" if np.isin(values, (0, 1)).all() else "ratings"
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A pair recurs only in clicks, in a log or with `context`.
+    """A whole data set, before it is split.
 
-    A `stratified` data set is split so that each part has the same share of clicks. `columns` has the name of each
-    role's column in its file.
+    A user-item pair can occur more than once only in clicks, in implicit feedback or with `context`.
+
+    Attributes:
+        name: Its name in messages and reports.
+        interactions: Its interactions, without those of a separate test file.
+        users: The users' ids and attributes.
+        items: The items' ids and attributes.
+        test: The interactions of a separate test file, if one was given.
+        kind: The type of feedback. "log" is implicit feedback.
+        context: The context features, in the order of the columns of `interactions.context`.
+        stratified: Whether it is split so that every subset has the same share of clicks.
+        columns: For each role, such as user or item, the name of its column in the file.
     """
 
     name: str
@@ -46,36 +56,40 @@ class Dataset:
 
     @property
     def noun(self) -> str:
-        """What its rows are called."""
+        """The plural noun for its interactions in messages."""
         return _NOUNS[self.kind]
 
     @property
     def pairs_recur(self) -> bool:
+        """Whether a user-item pair may occur more than once."""
         return self.kind != "ratings" or bool(self.context)
 
     @property
     def description(self) -> dict[str, Any]:
-        """As `summary.json` has it."""
+        """The description of the data in `summary.json`."""
         return {"name": self.name, **self.counts, "hash": self.digest, "kind": self.kind, "columns": self.columns}
 
     @property
     def whole(self) -> Interactions:
-        """The ratings, and those of a given test file."""
+        """All the interactions, including those of a separate test file."""
         return self.interactions + self.test if self.test else self.interactions
 
     def with_test_rows(self) -> Self:
-        """The `whole` as a data set. A test file's times are not read, so with one it has none."""
+        """Return the data set with a separate test file merged in.
+
+        A test file's times are not read, so a merged data set has no times.
+        """
         if not self.test:
             return self
-        users, items = (Entities([*side.ids, *side.test_only]) for side in (self.users, self.items))
+        users, items = (Entities([*entities.ids, *entities.test_only]) for entities in (self.users, self.items))
         return replace(self, interactions=self.whole, users=users, items=items, test=None)
 
     @cached_property
     def digest(self) -> str:
-        """Changes with the content, and not with the file's name or format."""
+        """A hash of the content. It does not depend on the file's name or format."""
         digest = hashlib.sha256()
-        for part in filter(None, (self.interactions, self.test)):
-            for array in part.arrays:
+        for interactions in filter(None, (self.interactions, self.test)):
+            for array in interactions.arrays:
                 digest.update(array.tobytes())
         if self.interactions.times is not None:
             digest.update(self.interactions.times.tobytes())
@@ -83,27 +97,25 @@ class Dataset:
             digest.update(b"log")
         for each in self.context:
             digest.update("\0".join([normalise_name(each.name), *each.values, *map(repr, each.edges)]).encode())
-        for side in (self.users, self.items):
-            digest.update("\0".join([*side.ids, *side.attributes]).encode())
-            for matrix in side.attributes.values():
+        for entities in (self.users, self.items):
+            digest.update("\0".join([*entities.ids, *entities.attributes]).encode())
+            for matrix in entities.attributes.values():
                 digest.update(matrix.indptr.tobytes() + matrix.indices.tobytes())
         return digest.hexdigest()[:16]
 
     @cached_property
     def has_counts(self) -> bool:
-        """Whether any pair stands for more or less than one event."""
-        if self.kind == "log" and (self.interactions.values != 1).any():
-            return True
-        return self.repeats > 0
+        """Whether any user-item pair has a total count other than one."""
+        return (self.kind == "log" and bool((self.interactions.values != 1).any())) or self.repeats > 0
 
     @cached_property
     def repeats(self) -> int:
-        """How many rows have the pair of an earlier one, outside any test file."""
+        """The number of interactions that repeat an earlier user-item pair, not counting a test file."""
         return self.interactions.repeats()
 
     @cached_property
     def duplicate_groups(self) -> Ints | None:
-        """A number for each distinct user, item and time, by row. None unless some rows are exact duplicates."""
+        """Each row's group number, shared by rows of equal user, item and time. None if no rows are duplicates."""
         if self.interactions.times is None:
             return None
         numbers, distinct = pd.factorize(self.interactions.duplicate_keys())
@@ -111,18 +123,17 @@ class Dataset:
 
     @property
     def is_ml100k(self) -> bool:
-        """Whether these are ML-100K's ratings in their official order, from whatever file."""
-        arrays = (self.interactions.users, self.interactions.items, self.interactions.values)
-        return (
-            len(self.interactions) == 100_000
-            and hashlib.sha256(np.hstack(arrays).tobytes()).hexdigest()[:16] == _ML100K
-        )
+        """Whether these are ML-100K's ratings in their official order, whichever file they came from."""
+        rows = self.interactions
+        arrays = (rows.users, rows.items, rows.values)
+        return len(rows) == 100_000 and hashlib.sha256(np.hstack(arrays).tobytes()).hexdigest()[:16] == _ML100K
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        ratings = self.whole
+        """The number of interactions, and of the users and items that have any, including a test file."""
+        interactions = self.whole
         return {
-            "ratings": len(ratings),
-            "users": int(np.count_nonzero(np.bincount(ratings.users))),
-            "items": int(np.count_nonzero(np.bincount(ratings.items))),
+            "ratings": len(interactions),
+            "users": int(np.count_nonzero(np.bincount(interactions.users))),
+            "items": int(np.count_nonzero(np.bincount(interactions.items))),
         }

@@ -7,11 +7,14 @@ from scipy import sparse
 
 @dataclass(frozen=True)
 class Entities:
-    """The users, or the items: ids in index order, and what their table says of them.
+    """The users, or the items: their ids and side information.
 
-    Each attribute is an ids x values matrix whose rows sum to 1, or are empty where nothing is known. `test_only` has
-    the ids that only a test file has, which are numbered on from the others. `links` has the items x items matrix
-    of each file that a model takes as its graph.
+    Attributes:
+        ids: The ids as text, in index order.
+        attributes: For each attribute, an ids x values matrix. A row sums to 1, or is empty if the value is unknown.
+        titles: The title of each id, if titles were given.
+        test_only: The ids that occur only in a separate test file. Their indices follow those of `ids`.
+        links: For each file that a model uses as its item graph, the items x items matrix of weights.
     """
 
     ids: list[str]

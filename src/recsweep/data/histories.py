@@ -23,9 +23,9 @@ class TrainingInfo:
         scale: The scale of the values.
         counts: The number of training interactions of each user and item.
         sequences: Returns those interactions by user. They are sorted only if a scorer reads them.
-        for_ranking: Whether the scorer was trained to rank, in which case its scores are no ratings.
+        for_ranking: Whether the scorer was trained to rank, in which case its scores are not ratings.
         cutoff: The time of the newest interaction, or None without times.
-        now: The date from which ages count, or None if the times are no dates. A few stragglers may be later.
+        now: The date from which ages count, or None if the times are not dates. A few outliers may be later.
         noise: The variance of a rating model's validation errors on the 1-5 scale, for fold-in.
     """
 

@@ -1,4 +1,4 @@
-"""How values become text, so that an id is the same in a file, in a DataFrame and in a call."""
+"""Conversion of ids to text, so that an id is the same in a file, in a DataFrame and in a function call."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,20 +14,20 @@ from pandas.api.extensions import ExtensionArray
 from recsweep.errors import UserError, first_line
 from recsweep.util.arrays import Ints, Mask
 
-PATH_PATTERN = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # it has a folder, or a suffix and is no number
+PATH_PATTERN = re.compile(r"[/\\]|^(?!-?\d*\.\d+$).*\.\w+$")  # a folder, or a suffix on text that is not a number
 _WITH_DECIMALS = r"^(-?\d+)\.0+$"
 _NOT_ASCII = "[^ -~]"
 _LOOK_ALIKES = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x202F: 32, 0x3000: 32, 0: None}
 
 
 def as_column(cells: "pd.Series[Any]") -> Any:
-    """As an Arrow array. Mixed cells become text, so that ids such as 43 and "0043" both survive."""
+    """Convert a Series to an Arrow array. Mixed types become text, which preserves ids such as 43 and "0043"."""
     column = pa.array(cells.astype("string") if cells.dtype == object else cells)
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def as_text(column: Any) -> Any:
-    """An Arrow array as trimmed text. 196.0 is "196", 16 bytes are a UUID, and a null or NaN is empty."""
+    """Convert an Arrow array to trimmed text. 196.0 becomes "196", 16 bytes a UUID, and a null or NaN empty text."""
     if column.type in (pa.binary(16), pa.binary(), pa.large_binary()):
         column = pa.array([_uuid_or_text(value) for value in column.to_pylist()], pa.binary())
     if pa.types.is_boolean(column.type):
@@ -43,41 +43,41 @@ def as_text(column: Any) -> Any:
 
 
 def fold_unicode(words: pd.Index) -> pd.Index:
-    """One spelling for what looks the same: é as one letter or two, any space, and wide or narrow ASCII."""
+    """Unify characters that look alike: composed and decomposed accents, types of space, and full-width ASCII."""
     if not words.str.contains(_NOT_ASCII).any():
         return words
     return words.str.normalize("NFC").str.translate(_LOOK_ALIKES)
 
 
 def canonical_ids(words: pd.Index) -> pd.Index:
-    """One spelling for each id: look-alikes are folded, and whole numbers have no decimals."""
+    """Normalise the spelling of ids: unify look-alike characters, and drop the decimals of whole numbers."""
     return without_decimals(fold_unicode(words))
 
 
 def without_decimals(words: pd.Index) -> pd.Index:
-    """7 for 7.0, which pandas writes once a column has had a gap."""
+    """Turn 7.0 into 7. pandas writes integers with decimals if their column has had a missing value."""
     if not words.str.contains(".0", regex=False).any():
         return words
     return words.str.replace(_WITH_DECIMALS, r"\1", regex=True)
 
 
 def look_up(known: pd.Index, ids: Any) -> tuple[ExtensionArray, Ints]:
-    """One id or many as text, and their places among the known ids, with -1 for an unknown one."""
-    given = _as_series(ids)
-    if (are_rounded := may_have_lost_digits(given)).any():
-        raise UserError(lost_digits_message(given[are_rounded].iloc[0]))
-    texts = _texts(given)
-    places = known.get_indexer(texts).astype(np.int32)
-    if len(unknown := np.flatnonzero(places < 0)):
-        for respelt in _other_spellings(given.iloc[unknown], pd.Index(texts[unknown]), known):
-            places[unknown] = np.where(places[unknown] < 0, known.get_indexer(respelt), places[unknown])
-        found = unknown[places[unknown] >= 0]
-        texts[found] = known[places[found]]
-    return texts, places
+    """Return one id or many as text, and their indices among the known ids. An unknown id gets -1."""
+    series = _as_series(ids)
+    if (are_rounded := may_have_lost_digits(series)).any():
+        raise UserError(lost_digits_message(series[are_rounded].iloc[0]))
+    texts = _texts(series)
+    indices = known.get_indexer(texts).astype(np.int32)
+    if len(unknown := np.flatnonzero(indices < 0)):
+        for respelt in _other_spellings(series.iloc[unknown], pd.Index(texts[unknown]), known):
+            indices[unknown] = np.where(indices[unknown] < 0, known.get_indexer(respelt), indices[unknown])
+        matched = unknown[indices[unknown] >= 0]
+        texts[matched] = known[indices[matched]]
+    return texts, indices
 
 
 def may_have_lost_digits(ids: "pd.Series[Any]") -> Mask:
-    """The floats that are too large to have kept every digit of an id. One may now equal someone else's."""
+    """Mark the floats that are too large to hold every digit of an id. Such a float may equal a different id."""
     if ids.dtype.kind == "f":
         values = ids.to_numpy(getattr(ids.dtype, "numpy_dtype", ids.dtype), na_value=np.nan)
         return np.spacing(np.abs(values)) > 1
@@ -87,11 +87,12 @@ def may_have_lost_digits(ids: "pd.Series[Any]") -> Mask:
 
 
 def lost_digits_message(number: float) -> str:
+    """Return the error message for an id that `may_have_lost_digits`."""
     return f"The id {number} is a floating-point number that may have lost digits. Give ids as text."
 
 
 def ids_in_text(text: str, known: pd.Index) -> list[str]:
-    """One known id, whatever it holds, or else the ids of `ITEM,ITEM`, with or without brackets and quotes."""
+    """Parse `ITEM,ITEM`, with or without brackets and quotes. Text that is itself a known id is not split."""
     if text in known:
         return [text]
     parts = (part.strip() for part in text.strip().strip("[]{}").split(","))
@@ -99,28 +100,30 @@ def ids_in_text(text: str, known: pd.Index) -> list[str]:
 
 
 def indices_in(known: list[str], ids: Any) -> Ints:
-    """The places of distinct ids among the known ones. New ones are numbered on from those."""
-    _, places = look_up(pd.Index(known), ids)
-    new = places < 0
-    places[new] = len(known) + np.arange(new.sum())
-    return places
+    """Return the indices of distinct ids among the known ones. New ids get the indices that follow."""
+    _, indices = look_up(pd.Index(known), ids)
+    new = indices < 0
+    indices[new] = len(known) + np.arange(new.sum())
+    return indices
 
 
 def to_texts(values: Any) -> ExtensionArray:
-    """One value or many as text."""
+    """Convert one value or many to text."""
     return _texts(_as_series(values))
 
 
 def is_scalar(ids: Any) -> bool:
+    """Tell whether this is a single value rather than a collection."""
     return isinstance(ids, str | bytes) or not isinstance(ids, Iterable)
 
 
-def _other_spellings(given: "pd.Series[Any]", texts: pd.Index, known: pd.Index) -> Iterator[Any]:
-    """Such as "True" for True, and "196" for "196.0" or the reverse, with as many zeros as the known ids have.
+def _other_spellings(series: "pd.Series[Any]", texts: pd.Index, known: pd.Index) -> Iterator[Any]:
+    """Yield other spellings to try for unknown ids.
 
-    The apostrophe is the one that recsweep's CSV puts before an id that a spreadsheet would run as a formula.
+    These include "True" for True, and "196" for "196.0" or the reverse, with as many zeros as the known ids have.
+    Another drops the apostrophe that recsweep's CSV puts before an id that a spreadsheet would run as a formula.
     """
-    yield given.astype(str)
+    yield series.astype(str)
     plain = canonical_ids(texts)
     yield plain
     for zeros in {".0", *re.findall(r"\.0+$", "".join(map(str, known[:1])))}:
@@ -147,16 +150,16 @@ def _as_series(ids: Any) -> "pd.Series[Any]":
     return pd.Series(list(ids), dtype=object)
 
 
-def _texts(given: "pd.Series[Any]") -> ExtensionArray:
-    """In a mixed list, each value is written as it would be in a column of its own type."""
-    if given.dtype != object:
-        return _column_texts(given)
-    kinds, types = pd.factorize(np.fromiter(map(type, given), object))
+def _texts(series: "pd.Series[Any]") -> ExtensionArray:
+    """Convert a Series to text. In a mixed Series, each value is written as it would be in a column of its type."""
+    if series.dtype != object:
+        return _column_texts(series)
+    kinds, types = pd.factorize(np.fromiter(map(type, series), object))
     if nested := [each for each in types if issubclass(each, Iterable) and not issubclass(each, str | bytes)]:
         raise UserError(f"Ids must be text or plain numbers, and one is a {nested[0].__name__}.")
-    texts = pd.array(pa.nulls(len(given), pa.string()), dtype="str")
+    texts = pd.array(pa.nulls(len(series), pa.string()), dtype="str")
     for kind in np.unique(kinds):
-        texts[kinds == kind] = _column_texts(pd.Series(given.to_numpy()[kinds == kind]).infer_objects())
+        texts[kinds == kind] = _column_texts(pd.Series(series.to_numpy()[kinds == kind]).infer_objects())
     return texts
 
 

@@ -103,4 +103,4 @@ class Interactions:
 
     @property
     def _columns(self) -> dict[str, Any]:
-        return {each.name: column for each in fields(self) if (column := getattr(self, each.name)) is not None}
+        return {field.name: column for field in fields(self) if (column := getattr(self, field.name)) is not None}

@@ -1,4 +1,4 @@
-"""Text as numbers, and the fields that are quantities and not categories."""
+"""Parsing numbers from text, and telling numeric columns from categorical ones."""
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,11 @@ FLAGS = {"true": 1.0, "false": 0.0}
 
 
 def parse_numbers(words: pd.Index) -> Floats:
-    """NaN for a word that is no finite number. A comma is a decimal mark, and a space may group the thousands."""
-    if words.str.fullmatch("[0-9]{1,18}").all():  # as ids and times are, which Arrow reads far faster
+    """Parse text as numbers, with NaN for anything that is not a finite number.
+
+    A comma is a decimal mark, and a space may separate thousands.
+    """
+    if words.str.fullmatch("[0-9]{1,18}").all():  # typical of ids and times, and far faster to parse with Arrow
         return words.astype("int64[pyarrow]").to_numpy(np.float64)
     words = fold_unicode(words).str.replace(",", ".").str.replace("−", "-")
     words = words.where(~words.str.fullmatch(r"-?\d{1,3}( \d{3})+(\.\d+)?"), words.str.replace(" ", ""))
@@ -21,16 +24,17 @@ def parse_numbers(words: pd.Index) -> Floats:
 
 
 def are_numbers(cells: list[str]) -> bool:
-    """Whether most of those that are filled are numbers, or true or false."""
+    """Tell whether most of the non-empty cells are numbers, or true or false."""
     words = pd.Index([cell for cell in cells if cell], dtype=str)
     others = np.isnan(parse_numbers(words)) & ~words.str.lower().isin(list(FLAGS))
     return bool(others.sum() < len(words) / 2)
 
 
 def doubtful_marks(words: pd.Index) -> Mask:
-    """The words such as 1,234, if no other mark shows which it means and some word has none.
+    """Mark the numbers, such as 1,234, whose comma or point could be a decimal mark or a thousands separator.
 
-    A point is in doubt only beside whole numbers too large for a rating, as 3.125 is a usual one.
+    They are ambiguous if no other number shows what the mark means, and at least one number has no mark. A point is
+    ambiguous only if the column also has whole numbers too large for a rating, since 3.125 is a plausible rating.
     """
     for mark in ",.":
         has_mark = np.asarray(words.str.contains(mark, regex=False))
@@ -41,9 +45,9 @@ def doubtful_marks(words: pd.Index) -> Mask:
 
 
 def is_quantity(words: pd.Index) -> bool:
-    """Whether these distinct words are many numbers, but for a few marks such as `-` or `unknown`."""
+    """Tell whether a column's distinct values are many numbers, apart from a few placeholders such as `-`."""
     numbers = parse_numbers(words)
-    marks = words[np.isnan(numbers)]
-    if len(marks) > BINS // 2 or marks.str.contains(r"\d").any() or doubtful_marks(words).any():
+    placeholders = words[np.isnan(numbers)]
+    if len(placeholders) > BINS // 2 or placeholders.str.contains(r"\d").any() or doubtful_marks(words).any():
         return False
     return len(np.unique(numbers[~np.isnan(numbers)])) > 2 * BINS

@@ -12,50 +12,55 @@ DAY = 86_400
 EPOCH_SECONDS = (1e8, 4.2e9)  # from 1973 to 2103
 MILLISECONDS_FROM = 1e11  # as seconds this is past the year 5000
 MIN_DATE_SHARE = 0.9
-_RUN_TOGETHER = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 1e3}  # and the size of each as read: the long one passes for milliseconds
+# Each format's size as read, relative to YYYYMMDD. The long one is mistaken for milliseconds, and so divided by 1,000.
+_COMPACT_DATES = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 1e3}
 
 
 def as_dates(times: Floats) -> Floats | None:
-    """A column's times as seconds since 1970, or None if they are plain numbers that give only an order.
+    """Convert a column's times to seconds since 1970, or return None if they are numbers that give only an order.
 
-    A `Clock` leaves numbers as they are, since their order is all that a split needs. The median decides the unit, so
-    that no stray time can. Among dates such as 20210412, a number that is none lies far before or after them all.
+    Numeric times are read unconverted, since a split needs only their order. The median decides the unit, so that an
+    outlier cannot. Among dates such as 20210412, a number that is not a valid date is placed far before or after them.
     """
     low, high = EPOCH_SECONDS
-    usual = np.median(times)
-    for form, stored in _RUN_TOGETHER.items():
-        if stored * 1900_00_00 < usual < stored * 2100_00_00:
+    median = np.median(times)
+    for date_format, size in _COMPACT_DATES.items():
+        if size * 1900_00_00 < median < size * 2100_00_00:
             distinct, rows = np.unique(times, return_inverse=True)
-            digits = np.char.mod("%.0f", distinct if stored == 1 else distinct * 1000)
-            seconds = epoch_seconds_of(pd.to_datetime(digits, format=form, utc=True, errors="coerce"))[rows]
+            digits = np.char.mod("%.0f", distinct if size == 1 else distinct * 1000)
+            seconds = epoch_seconds_of(pd.to_datetime(digits, format=date_format, utc=True, errors="coerce"))[rows]
             if np.mean(np.isfinite(seconds)) >= MIN_DATE_SHARE:
-                return np.where(np.isnan(seconds), np.copysign(MILLISECONDS_FROM, times - usual), seconds)
+                return np.where(np.isnan(seconds), np.copysign(MILLISECONDS_FROM, times - median), seconds)
     for unit in (1, 1e3, 1e6):
-        if low * unit <= usual < high * unit:
+        if low * unit <= median < high * unit:
             return times / unit
     return None
 
 
 def normalise_times(times: Floats) -> Floats:
-    """In one unit, however a file spells its dates."""
+    """Convert dates to seconds since 1970, whatever their format in the file. Other times are left unchanged."""
     dates = as_dates(times)
     return times if dates is None else dates
 
 
 def is_date(seconds: float) -> bool:
+    """Tell whether a number is plausible as seconds since 1970."""
     low, high = EPOCH_SECONDS
     return low <= seconds < high
 
 
 def format_time(seconds: float) -> str:
+    """Format a time as a date and time, or as a plain number if it is not a date."""
     return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M}" if is_date(seconds) else f"{seconds:.16g}"
 
 
 def format_period(first: float, last: float) -> str:
+    """Format a period as `FIRST to LAST`."""
     return f"{format_time(first)} to {format_time(last)}"
 
 
 def epoch_seconds_of(moments: pd.DatetimeIndex) -> Floats:
+    """Convert pandas timestamps to seconds since 1970."""
     return (moments - pd.Timestamp(0, tz="UTC").as_unit("s")).total_seconds().to_numpy()
 
 

@@ -60,6 +60,5 @@ class TrainingSet:
         """Return a copy whose interactions, attributes and counts can be changed. It shares the memo."""
         users, items = (replace(each, attributes=copy.deepcopy(each.attributes)) for each in (self.users, self.items))
         ratings, liked, counts = copy.deepcopy((self.ratings, self.liked, self.counts))
-        return replace(
-            self, ratings=ratings, liked=liked, users=users, items=items, info=replace(self.info, counts=counts)
-        )
+        info = replace(self.info, counts=counts)
+        return replace(self, ratings=ratings, liked=liked, users=users, items=items, info=info)

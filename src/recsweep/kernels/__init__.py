@@ -1,1 +1,1 @@
-"""Compiled helpers that know nothing of models: vectors, selection and sparse products."""
+"""Compiled helpers that do not depend on any model: SIMD vectors, top-N selection and matrix products."""

@@ -1,4 +1,4 @@
-"""The decorator of every compiled loop. Its disk cache survives upgrades, races, crashes and a read-only disk."""
+"""The decorators for compiled loops, with a disk cache that survives upgrades, races, crashes and a read-only disk."""
 
 import hashlib
 import pickle
@@ -17,37 +17,39 @@ from numba.core.runtime import rtsys
 from recsweep.util.progress import note
 
 _LOCK_SECONDS = 10
-_DAMAGE = (OSError, EOFError, pickle.UnpicklingError)  # Numba does not sync its files, so a crash can cut them short
+_CORRUPTION = (OSError, EOFError, pickle.UnpicklingError)  # Numba does not sync files, so a crash can truncate one
 _OPTIONS = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 _Value = TypeVar("_Value")
 
 
 def kernel(function: Callable[..., _Value]) -> Callable[..., _Value]:
-    """Compile with Numba: cached on disk and without the GIL.
+    """Compile a function with Numba, so that it is cached on disk and runs without the GIL.
 
-    Of fast maths only fused multiply-adds are on. NaN keeps its meaning, so divergence stays visible, and sums keep
-    their order: reordering lets LLVM turn sparse loops into vector gathers, which are several times slower.
-    Arrays are best made by the caller, as each kind that a kernel makes adds a tenth of a second to compiling it.
+    The only fast-maths option that is on is fused multiply-add. NaN keeps its meaning, so divergence stays visible.
+    Sums keep their order, because reordering lets LLVM turn sparse loops into vector gathers, which are several times
+    slower.
+
+    Allocate arrays in the caller: each type of array that a kernel allocates adds a tenth of a second of compile time.
     """
     dispatcher = numba.njit(function, **_OPTIONS)
-    with suppress(RuntimeError):  # where no folder can be written, each process compiles it anew
-        dispatcher._cache = _Cache(function)  # what Numba's `cache=True` does, with its own class
+    with suppress(RuntimeError):  # without a writable folder, each process compiles the kernel again
+        dispatcher._cache = _Cache(function)  # as Numba's `cache=True` does, but with our cache class
     return dispatcher
 
 
 def subroutine(function: Callable[..., _Value]) -> Callable[..., _Value]:
-    """The same for a function that only kernels call. It compiles sooner, and Python must never call it."""
+    """Compile a function that only kernels call. It compiles faster than a `kernel`, and Python must never call it."""
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Say once that kernels are being compiled, since the pause would otherwise look like a hang."""
+    """A listener that says once that kernels are being compiled, as the pause would otherwise look like a hang."""
 
-    has_told = False
+    has_printed = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.has_told and started.data["dispatcher"].py_func.__module__.startswith("recsweep."):
-            self.has_told = True
+        if not self.has_printed and started.data["dispatcher"].py_func.__module__.startswith("recsweep."):
+            self.has_printed = True
             note("Compiling numerical kernels. This takes some seconds on first use, and later runs reuse them.")
 
     def on_end(self, ended: event.Event) -> None:
@@ -58,7 +60,10 @@ event.register("numba:compile", _CompileNotice())
 
 
 class _NamedBySource(CompileResultCacheImpl):  # type: ignore[misc]
-    """Numba looks only at a kernel's own file, and misses a change to a kernel or intrinsic that it calls."""
+    """Cache files that are named by a digest of all compiled source.
+
+    Numba checks only the file that defines a kernel, so it misses a change to a kernel or intrinsic in another file.
+    """
 
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
         return f"{super().get_filename_base(fullname, abiflags)}-{_compiled_source()}"
@@ -68,24 +73,27 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = _NamedBySource
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first sets up its whole compiler, for a third of a second. A kernel needs just the runtime."""
+        """Load a cached kernel, initialising only Numba's runtime.
+
+        Numba's version of this method first sets up the whole compiler, which takes a third of a second.
+        """
         rtsys.initialize(context)
-        with suppress(*_DAMAGE):  # it is compiled anew
+        with suppress(*_CORRUPTION):  # the kernel is then compiled again
             return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Without a lock, two processes can give one file to two signatures."""
+        """Save a kernel under a lock. Without it, two processes can assign one file to two signatures."""
         with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=_LOCK_SECONDS):
             try:
                 super().save_overload(signature, compiled)
-            except _DAMAGE:
-                self.flush()  # which replaces a damaged index
+            except _CORRUPTION:
+                self.flush()  # replaces the corrupt index
                 super().save_overload(signature, compiled)
 
 
 @cache
 def _compiled_source() -> str:
-    """A digest of every module that defines a kernel or uses Numba."""
+    """Return a digest of every module that defines a kernel or uses Numba."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     compiled = [source for source in sources if b"kernels.compiling" in source or b"numba" in source]
     return hashlib.sha256(b"".join(compiled)).hexdigest()[:10]

@@ -1,4 +1,7 @@
-"""Dense matrices from sparse ones: products, the Gram matrix, its inverse and the top singular vectors."""
+"""Dense results from sparse matrices: products, the Gram matrix, its inverse and the top singular vectors.
+
+A strip is `STRIP` adjacent columns. A matrix "in whole strips" has its rows padded with zeros to a multiple of that.
+"""
 
 import ctypes
 
@@ -13,24 +16,25 @@ from recsweep.util.arrays import Floats, Ints
 
 STRIP = 4 * LANES  # the columns that `times` sums at once
 _TILE = 64
-_SPARE_SHARE = 4  # a randomised SVD follows a quarter more vectors than it keeps
+_OVERSAMPLING_DIVISOR = 4  # the randomised SVD iterates on a quarter more vectors than it returns
 _ITERATIONS = 8
-_NEGLIGIBLE = 1e-5  # of the largest eigenvalue: float32 cannot tell the rest from zero
+_NEGLIGIBLE = 1e-5  # relative to the largest eigenvalue: float32 cannot tell smaller ones from zero
 
 
 def zero_strips(count: int, width: int) -> Floats:
-    """A matrix that `times` can take: its rows are padded to whole strips."""
+    """Allocate a matrix of zeros in whole strips, as `times` requires."""
     return zero_rows(count, -(-width // STRIP) * STRIP)
 
 
 def as_strips(matrix: Floats) -> Floats:
+    """Copy a matrix, padding it to whole strips."""
     strips = zero_strips(*matrix.shape)
     strips[:, : matrix.shape[1]] = matrix
     return strips
 
 
 def times(left: sparse.csr_array, right: Floats) -> Floats:
-    """left @ right, where `right` is in whole strips."""
+    """Return left @ right. `right` must be in whole strips."""
     assert right.shape[0] == left.shape[1]
     assert right.shape[1] % STRIP == 0
     product = zero_rows(left.shape[0], right.shape[1])
@@ -39,36 +43,37 @@ def times(left: sparse.csr_array, right: Floats) -> Floats:
 
 
 def gram(matrix: sparse.csr_array) -> Floats:
-    """matrixᵀ @ matrix, in whole strips."""
+    """Return matrixᵀ @ matrix, in whole strips."""
     product = zero_strips(matrix.shape[1], matrix.shape[1])
     _add_gram(compressed(matrix.T.tocsr()), compressed(matrix), product)
     return product
 
 
 def ridge_inverse(symmetric: Floats, penalty: float) -> Floats:
-    """(symmetric + penalty·I)⁻¹, in whole strips. Raises LinAlgError unless that is positive definite.
+    """Return (symmetric + penalty·I)⁻¹, in whole strips. Raise LinAlgError unless the sum is positive definite.
 
-    LAPACK is called by its address, as SciPy's wrappers would hold the GIL and so stop every other trial.
+    LAPACK is called through a function pointer, as SciPy's wrappers would hold the GIL and block every other trial.
     """
     matrix = as_strips(symmetric)
     matrix[np.diag_indices(len(matrix))] += penalty
     size = ctypes.c_int(matrix.shape[0])
     stride = ctypes.c_int(matrix.shape[1])
-    fault = ctypes.c_int()
+    info = ctypes.c_int()
     prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)
     for name in ("spotrf", "spotri"):
         routine = prototype(get_cython_function_address("scipy.linalg.cython_lapack", name))
-        routine(b"L", ctypes.byref(size), matrix.ctypes.data, ctypes.byref(stride), ctypes.byref(fault))
-        if fault.value:
+        routine(b"L", ctypes.byref(size), matrix.ctypes.data, ctypes.byref(stride), ctypes.byref(info))
+        if info.value:
             raise np.linalg.LinAlgError("the matrix is not positive definite")
     _mirror(matrix)
     return matrix
 
 
 def singular_vectors(matrix: sparse.csr_array, count: int) -> Floats:
-    """The top right singular vectors as columns, by randomised subspace iteration. A low rank gives fewer.
+    """Return the top `count` right singular vectors as columns, by randomised subspace iteration.
 
-    Empty rows and columns, such as the ids that only a test set has, change neither the random start nor the rounding.
+    A matrix of lower rank gives fewer vectors. Empty rows and columns, such as those of ids that occur only in a test
+    set, change neither the random start nor the rounding.
     """
     columns = np.flatnonzero(np.bincount(matrix.indices))
     filled = _singular_vectors(matrix[np.flatnonzero(np.diff(matrix.indptr))][:, columns], count)
@@ -79,7 +84,7 @@ def singular_vectors(matrix: sparse.csr_array, count: int) -> Floats:
 
 def _singular_vectors(matrix: sparse.csr_array, count: int) -> Floats:
     transposed = matrix.T.tocsr()
-    width = min(count + max(count // _SPARE_SHARE, LANES), *matrix.shape)
+    width = min(count + max(count // _OVERSAMPLING_DIVISOR, LANES), *matrix.shape)
     basis = np.random.default_rng(0).standard_normal((matrix.shape[0], width), np.float32)
     basis = _orthonormal(times(transposed, as_strips(basis)))
     for _ in range(_ITERATIONS):
@@ -96,7 +101,7 @@ def _orthonormal(columns: Floats) -> Floats:
 
 
 def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues and eigenvectors of columnsᵀ @ columns that matter, largest first."""
+    """Return the non-negligible eigenvalues of columnsᵀ @ columns, largest first, and their eigenvectors."""
     variances, directions = np.linalg.eigh(columns.T @ columns)
     kept = np.flatnonzero(variances > _NEGLIGIBLE * variances.max(initial=0))[::-1]
     return variances[kept], directions[:, kept]
@@ -104,7 +109,7 @@ def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: Ints) -> Floats:
-    """The dot product of each pair of rows, without a copy of them."""
+    """Return the dot product of each pair of rows, without copying the rows."""
     products = np.zeros(len(left_rows))
     for n in range(len(products)):
         for f in range(left.shape[1]):
@@ -114,7 +119,7 @@ def paired_products(left: Floats, left_rows: Ints, right: Floats, right_rows: In
 
 @kernel
 def _times(left: Compressed, right: Floats, product: Floats) -> None:
-    """A strip at a time, so that its sums stay in registers and its part of `right` in the cache."""
+    """Multiply one strip at a time, so that the sums stay in registers and that strip of `right` in the cache."""
     for f in range(0, right.shape[1], STRIP):
         for row in range(len(product)):
             first = second = third = fourth = splat(0)

@@ -1,4 +1,4 @@
-"""Keeping the few largest of many values. Ties go to the lower index."""
+"""Top-N selection. Ties go to the lower index."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from recsweep.util.arrays import Floats, Ints
 
 
 class TopN(NamedTuple):
-    """The best items of each row and their scores, as rows x places arrays. A spare place holds item -1."""
+    """The best items of each row and their scores, as rows x N arrays. An unused slot holds item -1."""
 
     items: Ints
     scores: Floats
@@ -23,14 +23,14 @@ class TopN(NamedTuple):
 
 @subroutine
 def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best_ids: Ints) -> bool:
-    """Fill the `best_` arrays, largest first, with values above `floor`, and return whether any value was NaN.
+    """Fill the `best_` arrays with the largest values above `floor`, best first. Return whether any value was NaN.
 
-    An id of -1 is never kept. Spare places get id -1 and value 0.
+    An id of -1 is never kept. Unused slots get id -1 and value 0.
     """
     last = len(best_ids) - 1
-    for place in range(len(best_ids)):
-        best_values[place] = 0
-        best_ids[place] = -1
+    for slot in range(len(best_ids)):
+        best_values[slot] = 0
+        best_ids[slot] = -1
     count = 0
     lowest = np.float32(floor)
     has_nan = False
@@ -45,13 +45,13 @@ def keep_best(values: Floats, ids: Ints, floor: float, best_values: Floats, best
             has_nan |= np.isnan(value)
             if key < 0 or not value > floor or (value == lowest and key > best_ids[last]):
                 continue
-            place = min(count, last)
-            while place and _beats(value, key, best_values[place - 1], best_ids[place - 1]):
-                best_values[place] = best_values[place - 1]
-                best_ids[place] = best_ids[place - 1]
-                place -= 1
-            best_values[place] = value
-            best_ids[place] = key
+            slot = min(count, last)
+            while slot and _beats(value, key, best_values[slot - 1], best_ids[slot - 1]):
+                best_values[slot] = best_values[slot - 1]
+                best_ids[slot] = best_ids[slot - 1]
+                slot -= 1
+            best_values[slot] = value
+            best_ids[slot] = key
             count += 1
             if count > last:
                 lowest = best_values[last]
@@ -64,7 +64,10 @@ def _beats(value: float, key: int, other_value: float, other_key: int) -> bool:
 
 
 def best_in_rows(values: Floats, ids: Ints, count: int, floor: float = -np.inf) -> TopN:
-    """Each row's `count` best. `ids` names the columns, for all rows or for each."""
+    """Select each row's `count` largest values above `floor`.
+
+    `ids` labels the columns. It is either one array for all rows, or a matrix with the shape of `values`.
+    """
     best = TopN.empty(len(values), count)
     _best_in_rows(np.ascontiguousarray(values, np.float32), np.atleast_2d(ids).astype(np.int32), floor, best)
     return best

@@ -1,6 +1,6 @@
-"""Products and solutions of matrices so small that a call to BLAS or LAPACK would cost more than the sums.
+"""Products and linear solves for matrices so small that calling BLAS or LAPACK would cost more than the arithmetic.
 
-The matrix on the right, and each result, has rows of whole vectors.
+The right-hand matrix and each result have their rows padded to whole SIMD vectors.
 """
 
 import numpy as np
@@ -12,14 +12,16 @@ from recsweep.util.arrays import Floats
 
 @subroutine
 def padded(rows: int, columns: int) -> Floats:
+    """Allocate a matrix of zeros whose rows are padded to whole vectors."""
     return np.zeros((rows, -(-columns // LANES) * LANES), np.float32)
 
 
 @subroutine
 def product(left: Floats, right: Floats) -> Floats:
-    """left @ right, without any columns of `left` past the rows of `right`.
+    """Return left @ right, ignoring any columns of `left` beyond the number of rows of `right`.
 
-    Four rows go together, so that no sum waits for the one before. Past the end, the last row is done again.
+    Four rows are computed together, so that no sum waits for the previous one. The last group is filled by repeating
+    the last row.
     """
     result = np.empty((len(left), right.shape[1]), np.float32)
     last = len(left) - 1
@@ -44,7 +46,10 @@ def product(left: Floats, right: Floats) -> Floats:
 
 @subroutine
 def ridge_solution(gram: Floats, right: Floats) -> Floats:
-    """(gram + I)⁻¹ @ right, by elimination, which needs no row swaps for such a matrix. Both are overwritten."""
+    """Return (gram + I)⁻¹ @ right, overwriting both arguments.
+
+    It uses Gaussian elimination, which needs no pivoting for a positive definite matrix.
+    """
     size = len(gram)
     for pivot in range(size):
         gram[pivot, pivot] = 1 / (gram[pivot, pivot] + 1)

@@ -1,4 +1,4 @@
-"""A sum that NumPy would take three passes for, each of which hands over the GIL."""
+"""The sum of prediction errors in one pass. NumPy would take three passes, and release the GIL in each."""
 
 from recsweep.kernels.compiling import kernel
 from recsweep.util.arrays import Floats
@@ -6,7 +6,7 @@ from recsweep.util.arrays import Floats
 
 @kernel
 def total_error(predictions: Floats, truth: Floats, squared: bool) -> float:
-    """Of the absolute errors, or of their squares. Two sums take turns, so that neither waits."""
+    """Sum the absolute errors, or their squares. Two accumulators alternate, so that neither waits for an addition."""
     total = other = 0.0
     for row in range(len(truth)):
         error = predictions[row] - truth[row]

@@ -1,6 +1,6 @@
-"""Explicit SIMD for the kernels: rows of 16 floats, which LLVM lowers to whatever the CPU has.
+"""Explicit SIMD for the kernels: vectors of 16 floats, which LLVM lowers to the instructions that the CPU has.
 
-Left to itself, the compiler's loops over short rows spend most of their time in set-up and remainders.
+Auto-vectorised loops over short rows spend most of their time in set-up and remainders.
 """
 
 import operator
@@ -27,7 +27,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
 
 def zero_rows(count: int, width: int) -> Floats:
-    """A float32 matrix whose rows are padded to whole vectors, and start on cache lines."""
+    """Allocate a float32 matrix of zeros whose rows are padded to whole vectors and aligned to cache lines."""
     padded = -(-width // LANES) * LANES
     buffer = np.zeros(count * padded + LANES, np.float32)
     start = -buffer.ctypes.data % _ALIGNMENT // buffer.itemsize
@@ -35,7 +35,7 @@ def zero_rows(count: int, width: int) -> Floats:
 
 
 def as_rows(matrix: Floats) -> Floats:
-    """The matrix itself if the kernels can read it, and otherwise a padded copy."""
+    """Return the matrix itself if the kernels can read it, and otherwise a padded copy."""
     if matrix.dtype == np.float32 and matrix.flags.c_contiguous and matrix.shape[1] % LANES == 0:
         return matrix
     rows = zero_rows(*matrix.shape)
@@ -44,9 +44,10 @@ def as_rows(matrix: Floats) -> Floats:
 
 
 def if_wide(rows: Floats) -> int | None:
-    """The width of rows that are not `NARROW`. Numba compiles a kernel anew where an argument is None.
+    """Return the width of the rows if it exceeds `NARROW`, and otherwise None.
 
-    There a loop runs to `NARROW` and breaks at the row's end. Unrolled, it is nearly as fast as one for each width.
+    Numba compiles a separate version of a kernel for an argument that is None. In that version, a loop runs to the
+    constant `NARROW` and breaks at the row's end. It is unrolled, and nearly as fast as a version for each width.
     """
     return rows.shape[1] if rows.shape[1] > NARROW else None
 
@@ -78,6 +79,8 @@ def _splat(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Load the vector that starts at matrix[row, column]."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4, typ=_LLVM_VECTOR)
 
@@ -86,6 +89,8 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Store a vector, starting at matrix[row, column]."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[3], _address(context, builder, signature, args), align=4)
 
@@ -94,7 +99,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Start bringing a vector into the cache."""
+    """Start fetching the vector at matrix[row, column] into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
@@ -107,7 +112,7 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def has_many_registers(_: Any) -> Any:
-    """Whether the CPU has AVX-512, whose 32 registers each take a whole vector. It is known when compiling."""
+    """Tell, at compile time, whether the CPU has AVX-512, whose 32 registers each hold a whole vector."""
 
     def generate(context: Any, *_: Any) -> Any:
         *_, features = context.codegen().magic_tuple()
@@ -118,16 +123,16 @@ def has_many_registers(_: Any) -> Any:
 
 @intrinsic
 def register_row(_: Any) -> Any:
-    """A matrix of one `NARROW` row, on the stack. Where only unrolled loops use it, LLVM keeps it in registers."""
+    """Allocate a 1 x `NARROW` matrix on the stack. If only unrolled loops use it, LLVM keeps it in registers."""
     kind = types.Array(types.float32, 2, "C")
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
-        room = cgutils.alloca_once(builder, ir.ArrayType(_LLVM_VECTOR, NARROW // LANES), zfill=True)
+        buffer = cgutils.alloca_once(builder, ir.ArrayType(_LLVM_VECTOR, NARROW // LANES), zfill=True)
         row = context.make_array(kind)(context, builder)
         size = context.get_abi_sizeof(ir.FloatType())
         shape = [context.get_constant(types.intp, count) for count in (1, NARROW)]
         strides = [context.get_constant(types.intp, step) for step in (NARROW * size, size)]
-        populate_array(row, builder.bitcast(room, row.data.type), shape, strides, size, meminfo=None)
+        populate_array(row, builder.bitcast(buffer, row.data.type), shape, strides, size, meminfo=None)
         return row._getvalue()
 
     return kind(), generate
@@ -135,7 +140,7 @@ def register_row(_: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
-    """A vector with the number in every lane."""
+    """Return a vector with the number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _splat(builder, args[0])
@@ -145,7 +150,7 @@ def splat(_: Any, number: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
+    """Return the sum of a vector's lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
@@ -159,7 +164,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def all_below(_: Any, values: Any, start: Any, limit: Any) -> Any:
-    """Whether the 16 values from `start` are all below the limit, which a NaN is not."""
+    """Tell whether the 16 values from `start` are all below the limit. A NaN counts as not below."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = builder.load(_address(context, builder, signature, args), align=4, typ=_LLVM_VECTOR)
@@ -170,6 +175,8 @@ def all_below(_: Any, values: Any, start: Any, limit: Any) -> Any:
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    """Overload an arithmetic operator for vectors with an LLVM instruction."""
+
     @intrinsic
     def lanewise(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:

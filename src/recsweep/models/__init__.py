@@ -1,1 +1,1 @@
-"""One configuration and one training set become Factors. Models know nothing of searches or tracking."""
+"""The models. Each turns its hyperparameters and a training set into a scorer, independently of search and tracking."""

@@ -1,6 +1,6 @@
-"""What a model is: validated settings, and a generator that trains one epoch at a time.
+"""The interface of a model: validated hyperparameters, and a generator that trains one epoch at a time.
 
-Settings are checked before any work starts, so a model's class imports torch and Numba only inside `fit`.
+Settings are validated before any work starts. To keep that fast, a model imports torch and Numba only inside `fit`.
 """
 
 from abc import abstractmethod
@@ -22,17 +22,30 @@ MAX_FACTORS = 4096
 
 
 class Optimizer(Settings):
+    """The optimizer's settings, as a model receives them.
+
+    Attributes:
+        name: The algorithm.
+        lr: The learning rate.
+        batch_size: The number of interactions in a mini-batch, or None for the model's default.
+        weight_decay: The weight decay. None is replaced by the model's `default_weight_decay` before training.
+    """
+
     name: Literal["sgd", "adam", "adamw", "adagrad"]
     lr: float = Field(gt=0)
     batch_size: int | None = Field(None, ge=1)
-    weight_decay: float | None = Field(0, ge=0)  # a model never gets None, which asks for its `default_weight_decay`
+    weight_decay: float | None = Field(0, ge=0)
 
 
 @dataclass(frozen=True)
 class TrainingGoal:
-    """What the task asks of a model: a target for each training rating, and the loss between score and target.
+    """What the task asks a model to learn.
 
-    `constant` is the best score to give every row alike. With `keeps_seen`, a list may repeat what its user has had.
+    Attributes:
+        targets: The target of each training interaction.
+        loss: The loss between a score and its target.
+        constant: The best constant score.
+        keeps_seen: Whether a top-N list may include items that its user has interacted with.
     """
 
     targets: Floats
@@ -43,7 +56,14 @@ class TrainingGoal:
 
 @dataclass(frozen=True)
 class Run:
-    """How to train. `optimizer` is None for a model that uses none."""
+    """The options of one training run, as passed to `Model.fit`.
+
+    Attributes:
+        goal: The task's targets and loss.
+        optimizer: The optimizer's `name`, `lr`, `batch_size` and `weight_decay`, or None if the model uses none.
+        seed: The seed from which the model must take all its randomness.
+        device: "cpu" or "cuda".
+    """
 
     goal: TrainingGoal
     optimizer: Optimizer | None
@@ -53,7 +73,13 @@ class Run:
 
 @dataclass(frozen=True)
 class Epoch:
-    """The training loss, and the model so far if it can be scored. The next epoch may overwrite its arrays."""
+    """The result of one training epoch, as yielded by `Model.fit`.
+
+    Attributes:
+        loss: The training loss. NaN or infinity means that training has diverged.
+        scorer: The model so far, such as `Factors`, or None if it cannot be scored after this epoch. The last epoch
+            must have one. The next epoch may overwrite its arrays.
+    """
 
     loss: float
     scorer: "Scorer | None"
@@ -61,10 +87,13 @@ class Epoch:
 
 @dataclass(frozen=True)
 class MemoryFootprint:
-    """Upper bounds in bytes: on what one training takes, and on what it leaves in its fold's memo.
+    """Upper bounds on a model's memory use, in bytes.
 
-    `per_weighting` is left there too, for each set of a ranking model's weights. `per_scorer` is what the result holds, if
-    that is known to be less than the training takes.
+    Attributes:
+        per_worker: The memory that one training run takes.
+        per_fold: The memory that stays in each fold's cache.
+        per_weighting: The memory that stays in a fold's cache for each of a ranking model's interaction weightings.
+        per_scorer: The memory that the trained scorer holds, if that is known to be less than `per_worker`.
     """
 
     per_worker: int
@@ -74,10 +103,29 @@ class MemoryFootprint:
 
 
 class Model(Settings):
+    """The base class of every model, built in or custom.
+
+    A subclass declares its hyperparameters as pydantic fields and implements `fit`. The attributes from
+    `uses_optimizer` onwards are class variables, which a subclass may override.
+
+    Attributes:
+        target: The import path of the class, written `_target_` in YAML.
+        name: The model's name in the configuration.
+        task: "rating", "click" or "ranking".
+        attributes: Whether to train on the users' and items' attributes.
+        uses_optimizer: Whether the model takes the `optimizer` settings.
+        uses_seed: Whether the result depends on `Run.seed`.
+        needs_repeats: Whether the model only makes sense if seen items may be recommended (`data.seen=keep`).
+        max_items: The number of items above which a comparison leaves the model out, unless the user names it.
+        display_names: The label to show for each `name`.
+        divergence_remedy: The advice that is shown when training diverges.
+        memory_remedy: The advice that is shown when training would not fit in memory.
+    """
+
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
     needs_repeats: ClassVar[bool] = False
-    max_items: ClassVar[int | None] = None  # a model with a limit is left out of a comparison that is too large for it
+    max_items: ClassVar[int | None] = None
     display_names: ClassVar[Mapping[str, str]] = {}
     divergence_remedy: ClassVar[str] = "Lower optimizer.lr, or regularise more."
     memory_remedy: ClassVar[str] = "Use fewer workers=, fewer split.folds, a smaller model or less data."
@@ -89,45 +137,93 @@ class Model(Settings):
 
     @abstractmethod
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        """Yield after each epoch: for as long as asked if it has `optimizer.epochs`, and otherwise until done."""
+        """Train the model, yielding after each epoch.
+
+        A model with `optimizer.epochs` keeps yielding until the caller stops it. Any other model yields until it is
+        done.
+
+        Args:
+            data: The training interactions of one fold, with the users' and items' ids and attributes.
+            run: The targets, the optimizer's settings, the seed and the device.
+
+        Returns:
+            An iterator with an `Epoch` for each epoch.
+        """
 
     @property
     def display_name(self) -> str:
+        """The model's label in reports."""
         return self.display_names.get(self.name, self.name)
 
     @property
     def parts(self) -> list["Model"]:
-        """The models that are trained: itself, unless it is made of others."""
+        """The models that are actually trained: this one, or the members of a blend."""
         return [self]
 
     @property
     def uses_attributes(self) -> bool:
+        """Whether the users' and items' attributes must be loaded."""
         return self.attributes
 
     @property
     def graph_files(self) -> list[str]:
-        """The files that it needs in `data.items.links`."""
+        """The item graph files that must be loaded into `data.items.links`."""
         return []
 
     @property
     def uses_context(self) -> bool:
+        """Whether the model trains on context features."""
         return False
 
     @property
     def is_personalised(self) -> bool:
-        """Whether two users can get the items in different orders."""
+        """Whether the model can rank the items differently for different users."""
         return True
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        """Estimate the memory that training needs.
+
+        Args:
+            users: The number of users.
+            items: The number of items.
+            ratings: The number of interactions.
+
+        Returns:
+            Upper bounds in bytes.
+        """
         return MemoryFootprint(256 * (users + items))
 
     def default_weight_decay(self, ratings: int) -> float:
-        """Weight decay competes with a mean loss, of which more data leaves each id less."""
+        """Choose the weight decay for `optimizer.weight_decay=null`.
+
+        Weight decay competes with a mean loss. With more data each id has a smaller share of that loss, so the default
+        falls.
+
+        Args:
+            ratings: The number of interactions.
+
+        Returns:
+            The weight decay, to two significant digits.
+        """
         return float(f"{5 / max(ratings, 100_000):.2g}")
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
-        """Torch models run in processes and may use a GPU. All others run in threads."""
+        """Tell whether the model trains in torch.
+
+        Args:
+            optimizer: The optimizer's settings, or None if the model uses none.
+
+        Returns:
+            True to train in worker processes and allow `device=cuda`. False to train in threads.
+        """
         return False
 
     def check(self, optimizer: Optimizer) -> None:
-        """Raise ValueError for optimizer settings that this model would ignore."""
+        """Reject optimizer settings that this model would ignore. The default accepts all.
+
+        Args:
+            optimizer: The optimizer's settings.
+
+        Raises:
+            ValueError: If a setting would be ignored.
+        """

@@ -1,4 +1,4 @@
-"""A blend of tuned ranking models. Its only settings to search are their weights."""
+"""A blend of tuned ranking models. Its only hyperparameters are the members' weights."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -21,12 +21,14 @@ _BASE_BYTES = 100_000_000
 
 
 class Member(Settings):
+    """A tuned model in a blend, with its optimizer and its number of epochs."""
+
     model: Annotated[SerializeAsAny[Model], BeforeValidator(model_of_section)]
     optimizer: Optimizer | None = None
     epochs: int = Field(1, ge=1)
 
     def trained(self, data: "TrainingSet", run: Run) -> Epoch:
-        """What it would leave in the fold's memo for other trials is let go."""
+        """Train the member and return its last epoch. A temporary cache is used, so its intermediate data is freed."""
         from recsweep.util.memo import Memo
 
         epochs = self.model.fit(replace(data, memo=Memo()), replace(run, optimizer=self.optimizer))
@@ -34,7 +36,12 @@ class Member(Settings):
 
 
 class Blend(Model):
-    """`scorers/blended.py` has the formula. The first member gives the candidates, and `weights` are in per cent."""
+    """A weighted blend of ranking models. `scorers/blended.py` has the formula.
+
+    Attributes:
+        members: The models by name. The first one generates the candidates.
+        weights: Each member's weight, in per cent.
+    """
 
     uses_optimizer: ClassVar[bool] = False
     display_names: ClassVar[Mapping[str, str]] = {"blend": "Blend"}
@@ -51,18 +58,24 @@ class Blend(Model):
 
     @property
     def parts(self) -> list[Model]:
+        """The members' models."""
         return [member.model for member in self.members.values()]
 
     @property
     def uses_attributes(self) -> bool:
+        """Whether any member uses attributes."""
         return any(part.uses_attributes for part in self.parts)
 
     @property
     def graph_files(self) -> list[str]:
-        return [table for part in self.parts for table in part.graph_files]
+        """The item graph files of all members."""
+        return [file for part in self.parts for file in part.graph_files]
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        """A member is trained on a fold once, for all trials. The loss is the sum of theirs."""
+        """Train the members and yield their blend, with the sum of their losses.
+
+        Each member is trained once on a fold, and all trials share the result.
+        """
         from recsweep.scorers.blended import Blended
 
         names = [name for name in self.members if self.weights[name]]
@@ -71,19 +84,21 @@ class Blend(Model):
         scorers = [epoch.scorer for epoch in epochs if epoch.scorer]
         if len(scorers) < len(names):
             yield Epoch(loss, None)
-        elif len(scorers) == 1:  # rounding must not tell it from its one member
+        elif len(scorers) == 1:  # return the member itself, so that rounding cannot make the blend differ from it
             yield Epoch(loss, scorers[0])
         else:
             weights = [self.weights[name] / FULL_WEIGHT for name in names]
             yield Epoch(loss, Blended(scorers, weights, data.counts, run.goal.keeps_seen))
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        """Estimate the memory for training the largest member while holding all the trained members."""
         footprints = [part.footprint(users, items, ratings) for part in self.parts]
         training = max(each.per_worker + each.per_fold + each.per_weighting for each in footprints)
         held = sum(each.per_scorer or each.per_worker for each in footprints)
         return MemoryFootprint(training + _BASE_BYTES + _BYTES_OF_SCORES * items, per_fold=held)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
+        """Tell whether any member trains in torch."""
         return any(member.model.uses_torch(member.optimizer) for member in self.members.values())
 
     def _trained(self, member: Member, data: "TrainingSet", run: Run) -> Epoch:

@@ -18,25 +18,26 @@ if TYPE_CHECKING:
 
 
 class Ease(WeightedModel):
-    """With P = (XᵀX + λ·I)⁻¹ and λ = `penalty`, W(j,i) = -P(j,i) / P(i,i), and W's diagonal is zero."""
+    """The EASE model. With P = (XᵀX + λ·I)⁻¹ and λ = `penalty`, W(j,i) = -P(j,i) / P(i,i), and W(i,i) = 0."""
 
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
     max_items: ClassVar[int | None] = 12_000
     divergence_remedy: ClassVar[str] = "Raise model.penalty."
     display_names: ClassVar[Mapping[str, str]] = {"ease": "EASE"}
-    memory_remedy: ClassVar[str] = "It holds items x items matrices. Use model=spectral, which forms none."
+    memory_remedy: ClassVar[str] = "EASE holds items x items matrices. Use model=spectral, which does not."
 
     task: Literal["ranking"] = "ranking"
     penalty: float = Field(300, gt=0)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        """Solve for W, and yield it as the only epoch."""
         from recsweep.scorers.item_weights import ItemWeights
 
         matrix = self.weighted_matrix(data)
         try:
             weights = self._precision(matrix, self.memo(data))
-        except np.linalg.LinAlgError:  # rounding has eaten too small a penalty
+        except np.linalg.LinAlgError:  # the regularisation was so small that rounding cancelled it
             yield Epoch(np.nan, None)
             return
         diagonal = np.diag_indices(len(weights))
@@ -47,13 +48,14 @@ class Ease(WeightedModel):
         yield Epoch(loss / max(matrix.nnz, 1), ItemWeights(self.weighting, weights))
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        """Estimate the memory, most of which is dense items x items matrices."""
         matrix = 4 * items * (items + 64)
         through_users = 12 * users * items if 2 * users < items else 0
         held = matrix + 8 * ratings
         return MemoryFootprint(held + through_users, per_weighting=held, per_scorer=held)
 
     def _precision(self, matrix: "sparse.csr_array", memo: "Memo") -> Floats:
-        """P. With few users, Woodbury's identity takes a smaller inverse: λ·P = I - Xᵀ·(X·Xᵀ + λ·I)⁻¹·X."""
+        """Return P. With few users, Woodbury's identity needs a smaller inverse: λ·P = I - Xᵀ·(X·Xᵀ + λ·I)⁻¹·X."""
         from recsweep.kernels.dense import as_strips, gram, ridge_inverse, times
 
         users, items = matrix.shape

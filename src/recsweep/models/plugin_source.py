@@ -1,4 +1,4 @@
-"""Finding the files that make up a user's own model or metric, without running them."""
+"""Finding the source files of a plug-in model or metric, without running them."""
 
 import ast
 import inspect
@@ -20,14 +20,15 @@ _first_seen: WeakKeyDictionary[ModuleType, tuple[ModuleSpec | None, bytes | None
 
 
 def is_builtin(module: str) -> bool:
+    """Tell whether a module or an import path is part of recsweep."""
     return _top(module) == "recsweep"
 
 
 def source_files(code: object) -> dict[str, Path]:
-    """By module: the files of a function, or of a class and its bases, and all that they import from beside them.
+    """Find, by module name, the files that define a function or a class and its bases, and their local imports.
 
-    Beside an installed package lies every other library, so there only its own modules count. An installed function
-    is taken for a library's, and has none.
+    An installed package shares its folder with every other library, so only imports from the same package count for it.
+    An installed function is assumed to belong to a library, and has no files.
     """
     files: dict[str, Path] = {}
 
@@ -37,8 +38,8 @@ def source_files(code: object) -> dict[str, Path]:
         files[module] = path
         for name in _imports(module, path):
             nearby = _top(name) == _top(module) or not _INSTALLED.intersection(root.parts)
-            if nearby and not is_builtin(name) and (found := _file_of(name, root)):
-                visit(name, found, root)
+            if nearby and not is_builtin(name) and (imported := _file_of(name, root)):
+                visit(name, imported, root)
 
     is_class = isinstance(code, type)
     for base in getattr(code, "__mro__", [code] if code else []):
@@ -46,12 +47,13 @@ def source_files(code: object) -> dict[str, Path]:
         is_library = is_builtin(module) or _top(module) in ("pydantic", *sys.stdlib_module_names)
         path = None if is_library else loaded_from(module)
         if path and (is_class or not _INSTALLED.intersection(path.parts)):
-            own_place = path.parent if path.stem == "__init__" else path
-            visit(module, path, root=own_place.parents[module.count(".")])
+            location = path.parent if path.stem == "__init__" else path
+            visit(module, path, root=location.parents[module.count(".")])
     return files
 
 
 def loaded_from(module: str) -> Path | None:
+    """Return the file from which a module was imported, or None if it has none."""
     file = getattr(sys.modules.get(module), "__file__", None)
     return Path(file).absolute() if file and Path(file).is_file() else None
 
@@ -61,15 +63,15 @@ def _top(module: str) -> str:
 
 
 def _file_of(module: str, root: Path) -> Path | None:
-    place = root.joinpath(*module.split("."))
-    return next((path for path in (place / "__init__.py", place.with_suffix(".py")) if path.is_file()), None)
+    location = root.joinpath(*module.split("."))
+    return next((path for path in (location / "__init__.py", location.with_suffix(".py")) if path.is_file()), None)
 
 
 def _imports(module: str, path: Path) -> Iterator[str]:
-    """Every name that may be a module which this one imports, in its functions too, and their packages."""
+    """Yield every name that may be a module that this one imports, even inside a function, and their packages."""
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     names = [module]
-    with suppress(SyntaxError, ValueError, ImportError):  # importing it reports the fault
+    with suppress(SyntaxError, ValueError, ImportError):  # the error is reported when the module is imported
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 names += [alias.name for alias in node.names]
@@ -101,7 +103,7 @@ def running_source(module: str, path: Path) -> bytes:
 
 
 def _was_compiled_from(module: ModuleType, path: Path, source: bytes) -> bool:
-    """Compare a module's functions with its file, if that was saved after this process began."""
+    """Tell whether a module's functions match its file. Only a file saved since this process began is compared."""
     if path.stat().st_mtime <= psutil.Process().create_time():
         return True
     classes = [each for each in vars(module).values() if isinstance(each, type)]

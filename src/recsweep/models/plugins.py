@@ -1,4 +1,4 @@
-"""Loading a model's class or a metric by name. A plug-in's source is hashed, as it is part of its study."""
+"""Loading a model's class or a metric by its import path. A plug-in's source is hashed, as it identifies its study."""
 
 import hashlib
 import importlib
@@ -24,17 +24,19 @@ _digests: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def model_class(target: Any) -> type[Model]:
-    found = load(str(target), "model._target_")
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise UserError(f"model._target_={target} is no subclass of recsweep.Model. Give MODULE.CLASS, {_WHERE}.")
-    return found
+    """Import the model class that `model._target_` names."""
+    code = load(str(target), "model._target_")
+    if not (isinstance(code, type) and issubclass(code, Model)):
+        raise UserError(f"model._target_={target} is not a subclass of recsweep.Model. Give MODULE.CLASS, {_WHERE}.")
+    return code
 
 
 def metric_function(path: str) -> Callable[..., Any]:
-    found = load(path, "search.metric")
-    if not inspect.isfunction(found):
-        raise UserError(f"search.metric={path} is no function. Give MODULE.FUNCTION, {_WHERE}.")
-    return found
+    """Import the custom metric that `search.metric` names."""
+    code = load(path, "search.metric")
+    if not inspect.isfunction(code):
+        raise UserError(f"search.metric={path} is not a function. Give MODULE.FUNCTION, {_WHERE}.")
+    return code
 
 
 def load(path: str, setting: str) -> object:
@@ -49,28 +51,28 @@ def load(path: str, setting: str) -> object:
 
 
 def model_of_section(section: Any) -> Any:
-    """For a field that holds any model: a mapping becomes the model that its `_target_` names."""
+    """Turn a configuration section into the model that its `_target_` names. Any other value is left unchanged."""
     return model_class(section.get("_target_")).model_validate(section) if isinstance(section, dict) else section
 
 
 def source_digest(*codes: object) -> str:
-    """Of the source that users' classes and functions were loaded from. Empty for recsweep's own."""
+    """Return a digest of the source that these plug-ins were loaded from. It is empty for built-in code."""
     return "".join(_digests.get(code, "") for code in codes)
 
 
 def _locate(path: str, setting: str) -> Any:
     importlib.invalidate_caches()
     try:
-        found = pydoc.locate(path)
+        code = pydoc.locate(path)
     except pydoc.ErrorDuringImport as error:
         raise UserError(f"{setting}={path} cannot be imported: {first_line(error).rstrip('.')}.") from error
-    return found if inspect.isclass(found) or inspect.isfunction(found) else None
+    return code if inspect.isclass(code) or inspect.isfunction(code) else None
 
 
 def _digest(code: Any, files: Mapping[str, Path]) -> str:
     sources = [running_source(module, files[module]) for module in sorted(files)]
     if code.__module__ not in files:  # defined in a notebook, or a library's function, which is pickled by name
         if isinstance(code, type) and issubclass(code, Model):
-            code.model_rebuild()  # or its first use would change it
+            code.model_rebuild()  # otherwise the class's first use would change its pickle
         sources.append(cloudpickle.dumps(code))
     return hashlib.sha256(b"\0".join(sources)).hexdigest()[:10]

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class Spectral(WeightedModel):
-    """`scorers/graph_filter.py` has the formula. One SVD of `svd_rank` serves every trial of that rank or less."""
+    """The spectral filter model. `scorers/graph_filter.py` has the formula.
+
+    One SVD of rank `svd_rank` is shared by all trials whose `rank` is no higher.
+    """
 
     uses_optimizer: ClassVar[bool] = False
     uses_seed: ClassVar[bool] = False
@@ -30,7 +33,7 @@ class Spectral(WeightedModel):
     svd_rank: int = Field(512, ge=1, le=MAX_FACTORS)
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
-        """It minimises nothing, so its loss is 0."""
+        """Build the filter, and yield it as the only epoch. Nothing is minimised, so the loss is 0."""
         from recsweep.kernels.dense import singular_vectors
         from recsweep.scorers.graph_filter import FilterSettings, Graph, GraphFilter
 
@@ -40,12 +43,11 @@ class Spectral(WeightedModel):
         count = self._vector_count
         vectors = memo.recent("svd", count)("V", lambda: singular_vectors(graph.by_user, count))
         kept = np.ascontiguousarray(vectors[:, : self.rank])
-        yield Epoch(
-            0.0,
-            GraphFilter(self.weighting, matrix, graph, kept, FilterSettings(self.beta, self.c2, self.c3, self.alpha)),
-        )
+        settings = FilterSettings(self.beta, self.c2, self.c3, self.alpha)
+        yield Epoch(0.0, GraphFilter(self.weighting, matrix, graph, kept, settings))
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
+        """Estimate the memory for the SVD, the singular vectors and the graph."""
         count = min(self._vector_count, users, items)
         held = 4 * count * items + 24 * ratings
         return MemoryFootprint(16 * (count + 100) * (users + items), per_weighting=held, per_scorer=held)

@@ -1,4 +1,4 @@
-"""Mini-batch training for every torch model. Nothing here touches torch's global random state."""
+"""Mini-batch training for every torch model. It does not use or change torch's global random state."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ from recsweep.scorers.base import Scorer
 from recsweep.util.arrays import Floats
 
 _DEFAULT_BATCH = 2048
-_MIN_DEFAULT_STEPS = 20  # with fewer, `patience` epochs are too short to tell a slow start from the end
+_MIN_DEFAULT_STEPS = 20  # with fewer steps in an epoch, early stopping mistakes a slow start for convergence
 _MAX_DEFAULT_STEPS = 40  # each step touches every id, so a fixed batch size would make an epoch quadratic
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, momentum=0.9),
@@ -28,7 +28,7 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
 
 
 class Batch(NamedTuple):
-    """Training rows. `context` has a column for each field, and so may have none."""
+    """A mini-batch of interactions. `context` has one column for each context field, so it may have no columns."""
 
     users: Tensor
     items: Tensor
@@ -37,20 +37,22 @@ class Batch(NamedTuple):
 
 
 class Objective(nn.Module):
-    """A module that the trainer can fit, and turn into a scorer."""
+    """A torch module that `train` can fit and turn into a scorer."""
 
     def start_epoch(self) -> None:
-        pass
+        """Prepare for an epoch. The default does nothing."""
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """What to minimise, and the part of it to report, both as means over the batch."""
+        """Return the loss to minimise and the part of it to report, both as means over the batch."""
         raise NotImplementedError
 
     def scorer(self) -> Scorer:
+        """Return a scorer with the current parameters."""
         raise NotImplementedError
 
 
 def require_gpu() -> None:
+    """Raise UserError unless torch finds a GPU."""
     if not torch.cuda.is_available():
         raise UserError(
             f"device=cuda, but torch {torch.__version__} finds no GPU. "
@@ -59,15 +61,17 @@ def require_gpu() -> None:
 
 
 def to_numpy(tensor: Tensor) -> Floats:
+    """Convert a tensor on any device to a NumPy array."""
     return tensor.detach().cpu().numpy()
 
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
-    """table[rows], by the route whose gradient is fast and repeatable on the table's device."""
+    """Return table[rows], using the operation whose gradient is fast and deterministic on the table's device."""
     return table[rows] if table.is_cuda else table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
 def train(objective: Objective, ratings: Interactions, targets: Floats, run: Run) -> Iterator[Epoch]:
+    """Train an objective in shuffled mini-batches, yielding after each epoch until the caller stops."""
     assert run.optimizer
     if run.device == "cuda":
         require_gpu()
@@ -103,7 +107,10 @@ def _default_batch(ratings: int) -> int:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Trials fill the cores, and sums split over threads would depend on how many there are."""
+    """Limit torch to one thread.
+
+    Parallel trials already fill the cores, and a sum that is split over threads would depend on their number.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

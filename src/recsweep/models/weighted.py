@@ -1,4 +1,4 @@
-"""What the ranking models share: the weights of a history, and the matrix X that they make of a fold."""
+"""The base of the ranking models: the weighting of interactions, and the users x items matrix X that it gives."""
 
 from typing import TYPE_CHECKING, ClassVar
 
@@ -18,9 +18,9 @@ WEIGHTS = ("model.dislike_weight", "model.count_weight", HALF_LIFE)
 
 
 class WeightedModel(Model):
-    """`scorers/weighting.py` has the formula."""
+    """A model that trains on weighted interactions. `scorers/weighting.py` has the formula."""
 
-    weightings_kept: ClassVar[int] = 1  # how many of them keep their work in a fold's memo
+    weightings_kept: ClassVar[int] = 1  # the number of weightings whose results stay in a fold's cache
 
     dislike_weight: float = Field(0.3, ge=0, le=1)
     count_weight: float = Field(1.0, ge=0, le=4)
@@ -38,6 +38,6 @@ class WeightedModel(Model):
         return self.memo(data)("X", lambda: self.weighting.of_training_set(data))
 
     def memo(self, data: "TrainingSet") -> "Memo":
-        """For what depends on the fold and these weights alone."""
+        """Return the cache for values that depend only on the fold and the weighting."""
         weights = (self.dislike_weight, self.count_weight, self.half_life)
         return data.memo.recent(type(self), weights, self.weightings_kept)

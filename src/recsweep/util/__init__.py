@@ -1,1 +1,1 @@
-"""General helpers that know nothing of recommenders: files, memory, progress, text and settings."""
+"""General helpers that do not depend on recommenders: files, memory, progress, text and settings."""

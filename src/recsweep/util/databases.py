@@ -1,4 +1,4 @@
-"""Keeping Optuna and MLflow out of each other's databases, and out of any other program's."""
+"""A check that keeps Optuna and MLflow from writing to a database that belongs to another program."""
 
 import sqlalchemy
 from sqlalchemy.engine import URL
@@ -7,9 +7,10 @@ from recsweep.errors import UserError
 
 
 def refuse_foreign(url: URL, own_table: str, setting: str) -> bool:
-    """Refuse another program's database, and return whether this one is set up already.
+    """Raise UserError if the database belongs to another program. Return whether it is already set up.
 
-    Both libraries would add their tables first, and only then find that `alembic_version` is not theirs.
+    `own_table` is a table that only the expected program creates. Without this check, Optuna and MLflow would add their
+    tables first, and only then find that `alembic_version` is another program's.
     """
     tables = sqlalchemy.inspect(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)).get_table_names()
     if "alembic_version" in tables and own_table not in tables:

@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one or the new one, and text stays text."""
+"""Atomic writes, file locks, paths, and JSON and CSV text."""
 
 import csv
 import glob
@@ -19,13 +19,16 @@ from recsweep.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
-METADATA_FOLDER = ".recsweep"  # the folder of locks and records, beside the files that they are about
+METADATA_FOLDER = ".recsweep"  # holds locks and records, next to the files that they describe
 _FORMULA = r"^(?![+-]?\d+\.?\d*(?:e-\d+)?$)(?=\s*[=+\-@]|[\t\r])"
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Give a draft to write, and move it over `path` once it is whole. A private file stays private."""
+    """Yield a temporary path to write, then move that file over `path`.
+
+    A crash leaves either the old file or the new one. The old file's permissions are kept.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{path.name}")
     try:
@@ -40,10 +43,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def create_once(path: Path, create: Callable[[Path], None]) -> None:
-    """Create a database if it is missing. Neither a kill nor a second creator can leave it half made."""
+    """Create a database file if it is missing, so that neither a kill nor a race can leave it half made."""
     if path.exists():
         return
-    path = path.resolve()  # a link stays one
+    path = path.resolve()  # write to a symbolic link's target, and keep the link
     with FileLock(lock_file(path.parent, path.name)):
         if not path.exists():
             for leftover in path.parent.glob(f".draft-{glob.escape(path.name)}*"):
@@ -54,29 +57,27 @@ def create_once(path: Path, create: Callable[[Path], None]) -> None:
 
 @contextmanager
 def locked(path: Path, busy: str) -> Iterator[None]:
-    """Hold a lock, or fail at once with the message `busy`."""
-    lock = FileLock(path, blocking=False)
+    """Hold a file lock. If it is already taken, raise UserError at once with the message `busy`."""
     try:
-        lock.acquire()
+        held = FileLock(path, blocking=False).acquire()
     except Timeout:
         raise UserError(busy) from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def lock_file(folder: Path, name: str) -> Path:
+    """Return the path of the lock for `name` in this folder."""
     return folder / METADATA_FOLDER / f"{slug(name)}.lock"
 
 
 def slug(name: str) -> str:
-    """A name that is safe as one part of a path."""
+    """Return a version of the name that is safe as one component of a path."""
     return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:100] or "unnamed"
 
 
 def expand_path(path: str | os.PathLike[str]) -> Path:
-    """The absolute path, with a leading ~ as the home folder."""
+    """Return the absolute path, with a leading ~ expanded to the home folder."""
     try:
         return Path(path).expanduser().absolute()
     except RuntimeError:
@@ -84,27 +85,29 @@ def expand_path(path: str | os.PathLike[str]) -> Path:
 
 
 def relative_path(path: Path) -> str:
-    """As a user would type it here."""
+    """Return the path for display: relative to the working directory if it lies inside it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def write_json(path: Path, value: Any) -> None:
-    """For recsweep's private records. What a user gets goes through `OwnFiles`."""
+    """Write one of recsweep's internal records. Files for the user are written through `OwnedFiles`."""
     with atomic_write(path) as draft:
         draft.write_text(json.dumps(value), encoding="ascii")
 
 
 def json_text(value: Any) -> str:
+    """Format a value as indented, strict JSON."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def looks_like_a_formula(text: str) -> bool:
+    """Tell whether a spreadsheet would run this cell as a formula."""
     return re.match(_FORMULA, text) is not None
 
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
-    """CSV in which a cell that a spreadsheet would run as a formula has an apostrophe before it."""
-    defused = table.replace(_FORMULA, "'", regex=True).rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
-    write = partial(defused.to_csv, index=False, header=header, lineterminator="\n")
+    """Format a table as CSV, with an apostrophe before each cell that a spreadsheet would run as a formula."""
+    escaped = table.replace(_FORMULA, "'", regex=True).rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    write = partial(escaped.to_csv, index=False, header=header, lineterminator="\n")
     text = write()
-    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text  # unquoted, it would start a new row
+    return write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text  # an unquoted \r would start a new row

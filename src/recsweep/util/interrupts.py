@@ -1,4 +1,4 @@
-"""Letting a write finish before Ctrl-C or SIGTERM unwinds the program."""
+"""Deferring Ctrl-C and SIGTERM until a write has finished."""
 
 import signal
 import threading
@@ -9,7 +9,10 @@ from types import FrameType
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold back the first KeyboardInterrupt. Raised inside SQLAlchemy, it can leave a database locked."""
+    """Defer the first KeyboardInterrupt to the end of the block.
+
+    An interrupt that is raised inside SQLAlchemy can leave a database locked.
+    """
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     handlers = {int(number): handler for number in numbers if callable(handler := signal.getsignal(number))}
     held = False

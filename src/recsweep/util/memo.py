@@ -1,4 +1,4 @@
-"""A thread-safe cache for what several trials share."""
+"""A thread-safe cache for values that several trials share."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -9,7 +9,7 @@ _Value = TypeVar("_Value")
 
 
 class Memo:
-    """Values that are built once, however many threads ask. A copy sent elsewhere starts empty."""
+    """A cache that builds each value once, however many threads ask for it. A pickled copy starts empty."""
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -20,20 +20,21 @@ class Memo:
         return Memo, ()
 
     def __call__(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
+        """Return the value for `key`, calling `build` if it is not cached."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values:
                 self._values[key] = build()
             return self._values[key]
 
     def while_in_use(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
-        """The same, for as long as any caller holds the value."""
+        """Return the value for `key`, and cache it only for as long as a caller holds a reference to it."""
         with self._locks.setdefault(key, threading.Lock()):
             if (value := self._in_use.get(key)) is None:
                 value = self._in_use[key] = build()
             return value
 
     def recent(self, name: Hashable, variant: Hashable, kept: int = 1) -> "Memo":
-        """A memo for one variant of `name`. Only the `kept` that were last asked for are remembered."""
+        """Return a separate cache for one variant of `name`. Only the `kept` most recently used variants remain."""
         variants: dict[Hashable, Memo] = self(name, dict)
         with self._locks[name]:
             memo = variants[variant] = variants.pop(variant, Memo())

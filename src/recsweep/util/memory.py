@@ -1,4 +1,4 @@
-"""Refusing work that cannot fit in memory, before it starts."""
+"""Checks that work will fit in memory, made before the work starts."""
 
 import os
 from collections.abc import Iterator
@@ -15,55 +15,62 @@ _PROCESS_LIMITS = {"RLIMIT_AS": "vms", "RLIMIT_DATA": "data"}  # `ulimit -v` and
 
 
 class TooLarge(UserError):
+    """The error for work that would not fit in memory. `shortage` is the message without the remedy."""
+
     def __init__(self, shortage: str, remedy: str) -> None:
         super().__init__(f"{shortage}. {remedy}")
         self.shortage = shortage
 
 
 def available() -> int:
-    """The bytes that the machine, or the container, can still give."""
+    """Return the number of free bytes on the machine, or in the container if that has fewer."""
     free = psutil.virtual_memory().available
     limit = _cgroup_limit()
     return free if limit is None else min(free, limit - psutil.Process().memory_info().rss)
 
 
 def require(needed: float, job: str, remedy: str, in_other_processes: float = 0) -> None:
-    """`needed` is an upper bound on what this process will take beyond what it holds now."""
+    """Raise TooLarge unless the job fits in memory.
+
+    `needed` is an upper bound on the bytes that this process will take in addition to its current use.
+    """
     demands = [(needed + in_other_processes, available())]
-    demands += [(needed, room) for room in _room_under_limits()]
-    for wanted, free in demands:
-        if wanted > free:
-            raise TooLarge(f"{job} needs another {_size(wanted)} of memory, and {_size(free)} is free", remedy)
+    demands += [(needed, free) for free in _free_under_limits()]
+    for demand, free in demands:
+        if demand > free:
+            raise TooLarge(f"{job} needs another {_size(demand)} of memory, and {_size(free)} is free", remedy)
 
 
 @cache
 def _cgroup_limit() -> int | None:
-    """The lowest limit on this process's control group or on any of its ancestors."""
+    """Return the lowest memory limit on this process's control group or on any of its ancestors."""
     limits = (path.read_text().strip() for path in _limit_files() if os.access(path, os.R_OK))
     return min((int(limit) for limit in limits if limit.isdigit()), default=None)
 
 
 def _limit_files() -> Iterator[Path]:
-    """Under cgroup v2 and v1. A container may see its own group as the root, which is among the ancestors."""
+    """Yield the files that may hold a memory limit, under cgroup v2 and v1.
+
+    A container may see its control group as the root, which is included as an ancestor.
+    """
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
         _, controllers, path = line.split(":", 2)
-        own = PurePosixPath(path.lstrip("/"))
-        for group in (own, *own.parents):
+        innermost = PurePosixPath(path.lstrip("/"))
+        for group in (innermost, *innermost.parents):
             if not controllers:
                 yield _GROUPS / group / "memory.max"
             elif "memory" in controllers.split(","):
                 yield _GROUPS / "memory" / group / "memory.limit_in_bytes"
 
 
-def _room_under_limits() -> list[int]:
+def _free_under_limits() -> Iterator[int]:
+    """Yield the number of bytes that remain under each `ulimit` that is set."""
     process = psutil.Process()
-    rooms = []
     for name, counted in _PROCESS_LIMITS.items():
         if hasattr(psutil, name):
             limit, _ = process.rlimit(getattr(psutil, name))
             if limit != psutil.RLIM_INFINITY:
-                rooms.append(limit - getattr(process.memory_info(), counted))
-    return rooms
+                yield limit - getattr(process.memory_info(), counted)
 
 
 def _size(count: float) -> str:

@@ -1,6 +1,7 @@
-"""Replacing a file only if recsweep wrote it, for the same purpose, and nobody has changed it since.
+"""Protection against overwriting a user's files.
 
-Each file that recsweep writes for a user has a record in `.recsweep/written/`: its purpose and its content's digest.
+A file is replaced only if recsweep wrote it, for the same purpose, and nobody has changed it since. Each file that
+recsweep writes for a user has a record in `.recsweep/written/`, which holds its purpose and its content's digest.
 """
 
 import json
@@ -23,24 +24,27 @@ class OwnedFiles:
     purpose: str
 
     def check(self, name: str) -> None:
-        """Raise unless the file may be written."""
+        """Raise UserError unless the file is absent or may be replaced."""
         path = self.folder / name
         if not path.exists() and not path.is_symlink():
             return
         record = self._record(name)
         if not record or path.is_symlink() or not path.is_file():
-            fault = f"which `recsweep {self.purpose}` did not write"
+            problem = f"which `recsweep {self.purpose}` did not write"
         elif record["purpose"] != self.purpose:
-            fault = f"which `recsweep {record['purpose']}` wrote"
+            problem = f"which `recsweep {record['purpose']}` wrote"
         elif file_digest(path) not in record["digests"]:
-            fault = "which has changed since recsweep wrote it"
+            problem = "which has changed since recsweep wrote it"
         else:
             return
-        raise UserError(f"{self.folder} already holds {name}, {fault}. Choose another out=, or move that file away.")
+        raise UserError(f"{self.folder} already holds {name}, {problem}. Choose another out=, or move that file away.")
 
     @contextmanager
     def replacing(self, name: str) -> Iterator[Path]:
-        """Give a draft to write. The record takes both versions first, so a kill leaves a file that it knows."""
+        """Yield a temporary path to write, then move that file over `name`.
+
+        The digests of both versions are recorded before the move, so a kill always leaves a recorded version.
+        """
         path = self.folder / name
         with atomic_write(path) as draft:
             yield draft
@@ -48,20 +52,21 @@ class OwnedFiles:
             self._note(name, [version for version in (path, draft) if version.exists()])
 
     def write(self, name: str, content: str | bytes) -> Path:
+        """Write a file and return its path."""
         with self.replacing(name) as draft:
             draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         return self.folder / name
 
     def adopt(self, name: str) -> None:
-        """Take over a file without a record, which the caller knows to be recsweep's."""
+        """Record a file that has no record yet, and that the caller knows recsweep wrote."""
         if (self.folder / name).is_file() and not self._record(name):
             self._note(name, [self.folder / name])
 
     def left(self) -> list[str]:
-        """The files that were written for this purpose, and are still there."""
+        """List the files that were written for this purpose and still exist."""
         names = (str(record.relative_to(self._records).with_suffix("")) for record in self._records.rglob("*.record"))
-        there = (name for name in names if (self.folder / name).exists())
-        return sorted(name for name in there if self._record(name).get("purpose") == self.purpose)
+        existing = (name for name in names if (self.folder / name).exists())
+        return sorted(name for name in existing if self._record(name).get("purpose") == self.purpose)
 
     @property
     def _records(self) -> Path:

@@ -1,4 +1,4 @@
-"""What recsweep changes for the whole process while it works, and puts back afterwards."""
+"""Process-wide state that recsweep changes during a job and restores afterwards."""
 
 import logging
 import os
@@ -20,27 +20,28 @@ _ENVIRONMENT = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address may hold a password
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # a server that is away is caught up later, not waited for
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # do not wait for an unreachable server: it is updated later
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
 }
-_PATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "120"}
-_TURN = threading.RLock()
+_WITH_RETRIES = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "4", "MLFLOW_HTTP_REQUEST_TIMEOUT": "120"}
+_JOB_LOCK = threading.RLock()
 
-_borrowed: set[str] = set()  # the variables that the user has not set
+_defaulted: set[str] = set()  # the variables that recsweep set, because the user had not
 
 
 @contextmanager
 def process_settings() -> Iterator[None]:
-    """Set the process up for one job. The user's own environment variables win.
+    """Set the process up for one job. Environment variables that the user has set take precedence.
 
-    Jobs from several threads take turns: each uses every core, and Hydra, Matplotlib and BLAS keep global settings.
+    Jobs from several threads run one at a time, because each uses every core, and because Hydra, Matplotlib and BLAS
+    keep global settings.
     """
-    with _TURN, ExitStack() as undo:
+    with _JOB_LOCK, ExitStack() as undo:
         for name in _ENVIRONMENT.keys() - os.environ.keys():
             os.environ[name] = _ENVIRONMENT[name]
             undo.callback(os.environ.pop, name, None)
-            _borrowed.add(name)
-            undo.callback(_borrowed.discard, name)
+            _defaulted.add(name)
+            undo.callback(_defaulted.discard, name)
         undo.enter_context(local_imports())
         undo.enter_context(_scrubbed_logs())
         yield
@@ -48,17 +49,17 @@ def process_settings() -> Iterator[None]:
 
 @contextmanager
 def request_retries() -> Iterator[None]:
-    """Give MLflow's requests retries and time, for the end of a job, where no trial waits for them."""
+    """Allow MLflow's requests retries and a longer timeout. Use it at the end of a job, when no trial is waiting."""
     with ExitStack() as undo:
-        for name in _PATIENT.keys() & _borrowed:
-            os.environ[name] = _PATIENT[name]
+        for name in _WITH_RETRIES.keys() & _defaulted:
+            os.environ[name] = _WITH_RETRIES[name]
             undo.callback(os.environ.update, {name: _ENVIRONMENT[name]})
         yield
 
 
 @contextmanager
 def local_imports() -> Iterator[None]:
-    """Let a user's model, and what it imports, be found in the working directory."""
+    """Make modules in the working directory importable, for plug-ins and the modules that they import."""
     folder = str(Path.cwd())
     with ExitStack() as undo:
         if folder not in sys.path:
@@ -69,7 +70,7 @@ def local_imports() -> Iterator[None]:
 
 @contextmanager
 def silence_loggers(*loggers: logging.Logger) -> Iterator[None]:
-    """Silence libraries, whose failures recsweep reports in its own words."""
+    """Silence libraries' loggers unless debugging is on. recsweep reports those libraries' failures itself."""
     with ExitStack() as undo:
         if not debugging():
             for logger in loggers:
@@ -79,17 +80,19 @@ def silence_loggers(*loggers: logging.Logger) -> Iterator[None]:
 
 
 def debugging() -> bool:
+    """Tell whether RECSWEEP_DEBUG is on."""
     return os.environ.get(DEBUG, "").lower() not in ("", "0", "false")
 
 
 def show_traceback(error: BaseException) -> None:
+    """Print the error's traceback, without secrets, if debugging is on."""
     if debugging():
         print(scrub("".join(traceback.format_exception(error))), file=sys.stderr, end="")
 
 
 @contextmanager
 def _scrubbed_logs() -> Iterator[None]:
-    """The libraries' logs, which only debugging shows, may quote an address."""
+    """Hide secrets in the libraries' log records, which may quote a URL. They are shown only when debugging."""
     make_record = logging.getLogRecordFactory()
 
     def make_scrubbed(*arguments: Any, **options: Any) -> logging.LogRecord:

@@ -12,11 +12,12 @@ from recsweep.redaction import redact
 
 
 def note(message: str) -> None:
+    """Print a message, without secrets and without disturbing a progress bar."""
     tqdm.write(redact(message), file=sys.stderr)
 
 
 def bar(label: str | None, **options: Any) -> "tqdm[Any]":
-    """A bar that redraws on `update`, even by 0: often on a terminal, and rarely into a log."""
+    """Make a progress bar that redraws on `update`, even by 0: often on a terminal, and rarely in a log file."""
     interval = 0.2 if sys.stderr.isatty() else 10
     return tqdm(desc=label, mininterval=interval, maxinterval=60, miniters=0, dynamic_ncols=True, **options)
 

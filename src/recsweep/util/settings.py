@@ -1,4 +1,4 @@
-"""The base of every validated configuration section."""
+"""The base class of every validated configuration section, and helpers for settings."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ _NUMBERS = (int, float, int | None, float | None)
 
 
 class Settings(BaseModel):
-    """Immutable, with no unknown keys and no NaN."""
+    """A section of the configuration. It is immutable, and rejects unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -22,24 +22,24 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         serialize_by_alias=True,
         defer_build=True,
-        hide_input_in_errors=True,  # it may hold a password
+        hide_input_in_errors=True,  # the input may hold a password
     )
 
     @field_validator("*", mode="before")
     @classmethod
-    def _flags_are_no_numbers(cls, value: Any, field: ValidationInfo) -> Any:
+    def _reject_booleans_as_numbers(cls, value: Any, field: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation in _NUMBERS:
             raise PydanticKnownError("float_type")
         return value
 
 
 def as_list(value: Any) -> Any:
-    """Lets one value stand for a list of one."""
+    """Wrap a single value in a list, and return a list or a tuple unchanged."""
     return value if isinstance(value, list | tuple) else [value]
 
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested sections as override names: {"model": {"k": 8}} becomes {"model.k": 8}."""
+    """Flatten nested sections to override names: {"model": {"k": 8}} becomes {"model.k": 8}."""
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict):
@@ -49,9 +49,10 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def parse_utc(given: Any, setting: str) -> datetime:
+def parse_utc(value: Any, setting: str) -> datetime:
+    """Parse a setting's ISO date or time, and convert it to UTC. A time without a zone is taken as UTC."""
     try:
-        moment = datetime.fromisoformat(str(given))
+        moment = datetime.fromisoformat(str(value))
     except ValueError:
-        raise ValueError(f"{setting}={given} is no date. Write it as 2021-04-12, or as 2021-04-12T18:30") from None
+        raise ValueError(f"{setting}={value} is not a date. Write it as 2021-04-12, or as 2021-04-12T18:30") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)

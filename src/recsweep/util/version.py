@@ -1,4 +1,4 @@
-"""Which code made a result."""
+"""The version of the code that produced a result."""
 
 import hashlib
 from functools import cache
@@ -9,7 +9,7 @@ __version__ = "0.2.0"
 
 @cache
 def code_version() -> str:
-    """The release plus a digest of the source, which tells edited checkouts apart too."""
+    """Return the release number plus a digest of the source, which also distinguishes edited checkouts."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())

@@ -1,9 +1,9 @@
-"""The compiled part of the Gibbs sampler: one draw of every weight of one side.
+"""The compiled part of the Gibbs sampler: one draw of every weight of the users' block, or of the items'.
 
-The score is linear in any one weight v of factor f, with slope h = x·(a + o) for a rating. Here x is the
-feature's value, a is the factor's sum over the id's other features, and o its sum over the other side's.
-For a linear weight, a = 0 and o = 1. So v is normal, with precision α·Σh² + λ, and both Σh² and Σh·e follow
-from five sums over each id's ratings: of 1, o, o², e and e·o.
+The score is linear in any one weight v of factor f, with slope h = x·(a + o) for a rating. Here x is the feature's
+value, a is the factor's sum over the id's other features, and o is its sum over the other block's features. For a
+linear weight, a = 0 and o = 1. So v is normal, with precision α·Σh² + λ. With e the rating's error, both Σh² and Σh·e
+follow from five sums over each id's ratings: of 1, o, o², e and e·o.
 """
 
 from typing import NamedTuple
@@ -19,10 +19,14 @@ _TOTALS = 8  # one cache line for each id
 
 
 class Block(NamedTuple):
-    """The features of the users, or of the items. `members` has a row for each feature, with the ids that have it.
+    """The features of the users, or of the items, and their weights.
 
-    Row 0 of `weights` is linear, and row f is factor f. `sums` is weights @ members, and `pairs` is each id's sum
-    over pairs of its own features.
+    Attributes:
+        of_users: Whether this is the users' block.
+        members: A features x ids matrix of the features' values.
+        weights: Row 0 holds the linear weights, and row f holds factor f.
+        sums: weights @ members.
+        pairs: For each id, the sum of the pairwise terms among its features.
     """
 
     of_users: bool
@@ -33,7 +37,14 @@ class Block(NamedTuple):
 
 
 class Priors(NamedTuple):
-    """Each group's first feature and size, and the mean and precision of each factor in it."""
+    """The normal priors of the feature groups.
+
+    Attributes:
+        starts: The first feature of each group.
+        sizes: The number of features in each group.
+        means: The prior mean for each row of the weights and each group.
+        precisions: The prior precision, in the same layout.
+    """
 
     starts: Ints
     sizes: Ints
@@ -51,7 +62,7 @@ class _Prior(NamedTuple):
 def draw_block(
     errors: Compressed, block: Block, other: Block, priors: Priors, noise_precision: float, normals: Floats
 ) -> None:
-    """Update the block's weights, and keep its sums and pairs true, and the users x items `errors` too."""
+    """Sample the block's weights, and update its sums and pairs and the users x items `errors` to match."""
     ids = len(block.pairs)
     totals = np.empty((ids, _TOTALS))
     sum_changes = np.empty(ids)
@@ -79,6 +90,7 @@ def draw_block(
 
 @subroutine
 def _total(errors: Compressed, of_users: bool, other_sums: Floats, totals: Floats) -> None:
+    """Accumulate each id's five sums in `totals`."""
     for user in range(len(errors.starts) - 1):
         rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]
         e = errors.values[errors.starts[user] : errors.starts[user + 1]]
@@ -111,6 +123,7 @@ def _total(errors: Compressed, of_users: bool, other_sums: Floats, totals: Float
 def _draw(
     members: Compressed, feature: int, weight: float, paired: float, totals: Floats, prior: _Prior, normal: float
 ) -> float:
+    """Sample one feature's weight from its conditional, and update the totals of the ids that have the feature."""
     first = np.uint64(members.starts[feature])
     end = np.uint64(members.starts[feature + 1])
     hh = he = 0.0
@@ -137,6 +150,7 @@ def _draw(
 
 @subroutine
 def _correct(errors: Compressed, of_users: bool, other_sums: Floats, sum_changes: Floats, pair_changes: Floats) -> None:
+    """Update the errors after one factor has changed."""
     for user in range(len(errors.starts) - 1):
         rated = errors.columns[errors.starts[user] : errors.starts[user + 1]]
         e = errors.values[errors.starts[user] : errors.starts[user + 1]]

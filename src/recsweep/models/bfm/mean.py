@@ -10,6 +10,8 @@ from recsweep.util.arrays import Floats, Ints, Mask
 
 
 class Sample(NamedTuple):
+    """One sampled model, as a global mean, biases and factors."""
+
     mean: float
     user_bias: Floats
     item_bias: Floats
@@ -18,7 +20,10 @@ class Sample(NamedTuple):
 
 
 class _Sums:
-    """One side's biases added up, and its factors side by side. An id that nothing describes keeps zeros."""
+    """The summed biases and the concatenated factors of the users, or of the items.
+
+    An id with neither ratings nor attributes keeps zeros.
+    """
 
     def __init__(self, counts: Ints, described: Mask) -> None:
         self.importance = np.sqrt(1.0 + counts, dtype=np.float32)[:, None]
@@ -32,9 +37,10 @@ class _Sums:
 
 
 class PosteriorMean:
-    """Σ P_s·Q_sᵀ is [P_1 P_2 ...]·[Q_1 Q_2 ...]ᵀ, which an SVD cuts back to `rank` whenever it has grown.
+    """The running mean of the samples.
 
-    The SVD weighs each id by its ratings, so that the rank is not spent on the noise of rarely seen ids.
+    Σ P_s·Q_sᵀ equals [P_1 P_2 ...]·[Q_1 Q_2 ...]ᵀ, which an SVD truncates to `rank` whenever it has grown. The SVD
+    weights each id by its number of ratings, so that the rank is not spent on the noise of rarely seen ids.
     """
 
     def __init__(self, rank: int, counts: Counts, described: tuple[Mask, Mask]) -> None:
@@ -46,15 +52,18 @@ class PosteriorMean:
 
     @property
     def is_full(self) -> bool:
+        """Whether enough factors have accumulated that `factors` should be called to truncate them."""
         return sum(part.shape[1] for part in self._users.factors) >= 3 * self._rank
 
     def add(self, sample: Sample) -> None:
+        """Add a sample to the mean."""
         self._samples += 1
         self._means += sample.mean
         self._users.add(sample.user_bias, sample.p)
         self._items.add(sample.item_bias, sample.q)
 
     def factors(self) -> Factors:
+        """Truncate the accumulated factors, and return the mean of the samples so far."""
         p = np.hstack(self._users.factors)
         q = np.hstack(self._items.factors)
         root_p = _gram_root(p * self._users.importance)
@@ -71,6 +80,6 @@ class PosteriorMean:
 
 
 def _gram_root(matrix: Floats) -> Floats:
-    """R with RᵀR = MᵀM: the small factor of a QR decomposition, at a fraction of its cost."""
+    """Return R with RᵀR = MᵀM. This is the small factor of a QR decomposition, at a fraction of the cost."""
     gram = (matrix.T @ matrix).astype(np.float64)
     return np.linalg.cholesky(gram + np.diag(1e-4 * np.diag(gram) + 1e-12), upper=True)

@@ -1,5 +1,4 @@
-"""Gibbs sampling for the Bayesian FM, in the block form of Rendle's "Scaling factorization machines to
-relational data".
+"""Block Gibbs sampling for the Bayesian FM, after Rendle's "Scaling factorization machines to relational data".
 
 All ratings of one user share that user's features, and likewise for items. So a feature's conditional needs
 only a few sums for each user who has it, and a sample costs (rank + 1) passes over the ratings and features.
@@ -23,6 +22,7 @@ from recsweep.util.arrays import Floats, Mask
 
 
 def fit(model: BfmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    """Yield an epoch for each sample. It has a scorer whenever the posterior mean is truncated, and at the end."""
     sampler = Sampler(model, data, np.random.default_rng(run.seed))
     mean = PosteriorMean(model.max_rank, data.counts, (sampler.users.described, sampler.items.described))
     for _ in range(model.burn_in):
@@ -34,7 +34,7 @@ def fit(model: BfmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
 
 
 class _Features:
-    """One side's block of weights, and their priors."""
+    """The block of weights of the users, or of the items, and their priors."""
 
     def __init__(
         self, model: BfmSettings, groups: list[sparse.csr_array], of_users: bool, random: np.random.Generator
@@ -51,7 +51,7 @@ class _Features:
 
     @property
     def typical(self) -> Floats:
-        """The weights that the prior expects of an id."""
+        """The prior mean of an id's weights."""
         return self.priors.means[:, 0]
 
     def draw_priors(self, random: np.random.Generator) -> None:
@@ -64,12 +64,14 @@ class _Features:
         self.priors = Priors(starts, sizes, means, precisions)
 
     def centred(self, other: "_Features") -> tuple[Floats, Floats]:
-        """Each id's bias and factors, less those of a typical id."""
+        """Return each id's bias and factors, minus those of a typical id."""
         sums = self.block.sums - self.typical[:, None]
         return sums[0] + self.block.pairs + other.typical[1:] @ sums[1:], sums[1:].T
 
 
 class Sampler:
+    """The state of the Gibbs chain: the weights, their priors, the noise precision and the training errors."""
+
     def __init__(self, model: BfmSettings, data: TrainingSet, random: np.random.Generator) -> None:
         self.random = random
         self.ratings = data.ratings[np.argsort(data.ratings.users, kind="stable")]
@@ -89,12 +91,12 @@ class Sampler:
         shift = self.random.normal(errors.mean(), (self.noise_precision * len(errors)) ** -0.5)
         self.bias += shift
         errors -= shift
-        self._draw_side(self.users, self.items)
-        self._draw_side(self.items, self.users)
+        self._draw_features(self.users, self.items)
+        self._draw_features(self.items, self.users)
         return squares / len(errors)
 
     def centred(self) -> Sample:
-        """This sample, shifted so that zeros stand for an id drawn from the prior."""
+        """Return the current sample, shifted so that zeros represent an id drawn from the prior."""
         user = self.users.typical
         item = self.items.typical
         mean = self.bias + user[0] + item[0] + user[1:] @ item[1:]
@@ -102,10 +104,10 @@ class Sampler:
         item_bias, q = self.items.centred(self.users)
         return Sample(mean, user_bias, item_bias, p, q)
 
-    def _draw_side(self, own: _Features, other: _Features) -> None:
-        own.draw_priors(self.random)
-        normals = self.random.standard_normal(own.block.weights.shape)
-        draw_block(self._errors, own.block, other.block, own.priors, self.noise_precision, normals)
+    def _draw_features(self, features: _Features, other: _Features) -> None:
+        features.draw_priors(self.random)
+        normals = self.random.standard_normal(features.block.weights.shape)
+        draw_block(self._errors, features.block, other.block, features.priors, self.noise_precision, normals)
 
     def _predictions(self) -> Floats:
         users = self.users.block
@@ -119,16 +121,17 @@ class Sampler:
 
 
 def feature_groups(model: BfmSettings, data: TrainingSet) -> list[list[sparse.csr_array]]:
-    """For each side, a matrix for each group: the ids, the implicit features and each attribute.
+    """Build the users' and the items' feature matrices: for the ids, the implicit features and each attribute.
 
-    A user's implicit features are the items that they rated, weighted 1/sqrt(count), and an item's its raters.
+    A user's implicit features are the items that they rated, weighted by 1/sqrt(count). An item's are the users who
+    rated it.
     """
     rated = data.ratings.matrix(data.shape).sign()
 
-    def groups(side: Entities, members: sparse.csr_array) -> list[sparse.csr_array]:
+    def groups(entities: Entities, members: sparse.csr_array) -> list[sparse.csr_array]:
         counts = members.sum(axis=1, dtype=np.float64)
         implicit = [sparse.diags_array(np.maximum(counts, 1) ** -0.5) @ members] if model.implicit else []
-        attributes = [field for field in side.attributes.values() if model.attributes and field.shape[1]]
-        return [sparse.eye_array(len(side.ids)), *implicit, *attributes]
+        attributes = [field for field in entities.attributes.values() if model.attributes and field.shape[1]]
+        return [sparse.eye_array(len(entities.ids)), *implicit, *attributes]
 
     return [groups(data.users, rated), groups(data.items, rated.T)]

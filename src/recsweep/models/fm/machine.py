@@ -20,13 +20,14 @@ _BLOCK_CELLS = 1 << 22
 
 
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    """Train on ratings or clicks."""
     return train(MachineObjective(model, data, run), data.ratings, run.goal.targets, run)
 
 
 class Machine(nn.Module):
     """An FM over any number of categorical fields, which share one table at different offsets.
 
-    A row is the indices of its features and their values, which may be left out where all are 1.
+    An input row holds the indices of its features and their values. The values may be omitted if all are 1.
     """
 
     def __init__(self, features: int, embed_dim: int, generator: torch.Generator) -> None:
@@ -36,9 +37,9 @@ class Machine(nn.Module):
         self.embeddings = nn.Parameter(nn.init.xavier_uniform_(torch.empty(features, embed_dim), generator=generator))
 
     def terms(self, features: Tensor, values: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Each row's score without the bias, and its summed embedding.
+        """Return each row's score without the global bias, and its summed embedding.
 
-        The sum over pairs is ½ Σ_f ((Σ_i v_if·x_i)² - Σ_i (v_if·x_i)²), which is linear in the fields.
+        The sum over pairs is ½ Σ_f ((Σ_i v_if·x_i)² - Σ_i (v_if·x_i)²), whose cost is linear in the number of fields.
         """
         linear = take(self.linear, features.T)
         vectors = take(self.embeddings, features.T)
@@ -49,28 +50,29 @@ class Machine(nn.Module):
         return linear.sum(0) + (summed * summed - (vectors * vectors).sum(0)).sum(1) / 2, summed
 
     def forward(self, features: Tensor, values: Tensor | None = None) -> Tensor:
+        """Score each row."""
         return self.bias + self.terms(features, values)[0]
 
-    def reduce(self, side: "Features") -> tuple[Floats, Floats]:
-        """The `terms` of every id of one side."""
-        rows = 1 + _BLOCK_CELLS // (max(side.indices.shape[1], 1) * (self.embeddings.shape[1] + 1))
-        blocks = map(self.terms, side.indices.split(rows), side.values.split(rows))
+    def reduce(self, features: "Features") -> tuple[Floats, Floats]:
+        """Return the `terms` of every user, or of every item."""
+        rows = 1 + _BLOCK_CELLS // (max(features.indices.shape[1], 1) * (self.embeddings.shape[1] + 1))
+        blocks = map(self.terms, features.indices.split(rows), features.values.split(rows))
         biases, vectors = zip(*blocks, strict=True)
         return to_numpy(torch.cat(biases)), to_numpy(torch.cat(vectors))
 
 
 class Features(nn.Module):
-    """Each id's own feature and its attributes' features, padded with values of 0 to one length."""
+    """The features of each user or item: its id and its attributes, padded to equal length with values of 0."""
 
     indices: Tensor
     values: Tensor
 
-    def __init__(self, side: Entities, counts: Ints, offset: int, attributes: bool, with_ids: bool = True) -> None:
+    def __init__(self, entities: Entities, counts: Ints, offset: int, attributes: bool, with_ids: bool = True) -> None:
         super().__init__()
-        own = sparse.eye_array(len(counts), len(counts) if with_ids else 0)
-        fields = [own, *(side.attributes.values() if attributes else ())]
+        one_hot = sparse.eye_array(len(counts), len(counts) if with_ids else 0)
+        fields = [one_hot, *(entities.attributes.values() if attributes else ())]
         matrix = sparse.hstack(fields, format="csr", dtype=np.float32)
-        trained = (counts > 0) @ matrix > 0  # any other feature still has its random start
+        trained = (counts > 0) @ matrix > 0  # the other features would keep their random initial values
         lengths = np.diff(matrix.indptr)
         filled = np.arange(lengths.max()) < lengths[:, None]
         indices = np.zeros(filled.shape, np.int64)
@@ -83,7 +85,7 @@ class Features(nn.Module):
 
 
 def _context_shares(data: TrainingSet) -> Floats:
-    """Each value's share of the rows, field after field."""
+    """Return the share of the interactions that has each context value, field after field."""
     context = data.ratings.context
     if context is None:
         return np.empty(0)
@@ -92,7 +94,10 @@ def _context_shares(data: TrainingSet) -> Floats:
 
 
 class MachineObjective(Objective):
-    """The features are the users', the items', and then a feature for each value of each field of the context."""
+    """The FM with a squared or logistic loss.
+
+    The users' features come first, then the items', and then one for each value of each context field.
+    """
 
     context_offsets: Tensor
 
@@ -110,7 +115,7 @@ class MachineObjective(Objective):
         self.machine = Machine(features, model.embed_dim, torch.Generator().manual_seed(run.seed))
 
     def forward(self, users: Tensor, items: Tensor, context: Tensor) -> Tensor:
-        """The scores of rows. Without attributes, both ids must have training ratings."""
+        """Score interactions. Without attributes, both the user and the item must have training interactions."""
         features = [take(self.users.indices, users), take(self.items.indices, items), context + self.context_offsets]
         if not self.attributes:
             return self.mean + self.machine(torch.cat(features, 1))
@@ -119,6 +124,7 @@ class MachineObjective(Objective):
         return self.mean + self.machine(torch.cat(features, 1), torch.cat(values, 1))
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the loss to minimise, and the log loss or mean squared error to report."""
         scores = self(batch.users, batch.items, batch.context)
         if self.logistic:
             fit = functional.binary_cross_entropy_with_logits(scores, batch.targets)
@@ -127,7 +133,11 @@ class MachineObjective(Objective):
         return fit / 2, fit
 
     def scorer(self) -> Factors:
-        """Pairs within one side join its bias, and pairs across the sides are the two sums' dot product."""
+        """Reduce the FM to biases and factors.
+
+        Pairs among a user's features, or among an item's, become part of that bias. Pairs between the user and the item
+        are the dot product of their summed embeddings.
+        """
         user_bias, p = self.machine.reduce(self.users)
         item_bias, q = self.machine.reduce(self.items)
         factors = Factors(self.mean + self.machine.bias.item(), user_bias, item_bias, p, q, logistic=self.logistic)

@@ -1,7 +1,7 @@
 """The factorisation machine for ranking, trained by sampled softmax.
 
-The user's field holds their history in place of their id, so a new user needs no training. Pairs within the user's
-side are the same for every item, and a softmax does not see them.
+A user is represented by their history instead of their id, so a new user needs no training. Pairs among the user's
+features add the same amount to every item's score, so they do not affect the softmax.
 """
 
 from collections.abc import Iterator
@@ -23,10 +23,11 @@ from recsweep.scorers.similarity import normalise_rows
 
 _NEGATIVES = 128  # for each batch
 _SAMPLING_POWER = 0.75  # of an item's count
-_OUT = -50.0  # added to a score, this leaves it no share of the softmax
+_MASKED = -50.0  # added to a score, this removes it from the softmax
 
 
 def fit(model: FmSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    """Train on the entries of the weighted matrix X."""
     objective = SoftmaxObjective(model, data, run)
     pairs = objective.matrix.tocoo()
     return train(objective, Interactions(pairs.row, pairs.col, pairs.data), pairs.data, run)
@@ -50,7 +51,7 @@ class _Bags(nn.Module):
 
 
 class _Product(torch.autograd.Function):
-    """Its gradient is the transpose's product, which is faster than torch's own."""
+    """The product of a sparse matrix and a table. Its gradient uses a stored transpose, for speed."""
 
     @staticmethod
     def forward(context: Any, table: Tensor, matrix: _Bags, transposed: _Bags) -> Tensor:
@@ -63,7 +64,10 @@ class _Product(torch.autograd.Function):
 
 
 class SoftmaxObjective(Objective):
-    """The features are the users' and the items', as for any task, and then each item as part of a history."""
+    """The FM with a sampled softmax loss.
+
+    The users' and the items' features come first, as in the other tasks. Then each item has one as part of a history.
+    """
 
     lengths: Tensor
     chances: Tensor
@@ -83,36 +87,38 @@ class SoftmaxObjective(Objective):
         self.by_user = _Bags(pooled)
         transposed = pooled.T.tocsr()
         self.by_item = _Bags(transposed)
-        self.had_by = transposed.astype(bool)
+        self.users_by_item = transposed.astype(bool)
         self.register_buffer("lengths", torch.tensor(np.sqrt(matrix.power(2).sum(axis=1))))
         self.register_buffer("chances", torch.tensor(entries**_SAMPLING_POWER, dtype=torch.float32))
         self.cumulative = self.chances.double().cumsum(0)
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Each pair's item against the batch's negatives, for a user whose history lacks that item.
+        """Return the softmax loss of each pair's item against the batch's negatives.
 
-        An item of the user's own is no negative. Each score is corrected for its item's chance of being drawn.
+        The pair's item is removed from the user's history. Negatives that the user has interacted with are masked. Each
+        score is corrected for its item's probability of being sampled.
         """
-        own_term = (batch.targets / take(self.lengths, batch.users))[:, None] * take(self._history_vectors, batch.items)
-        users = take(self._pooled(), batch.users) - own_term + self._terms(self.users, batch.users)[1]
+        left_out = (batch.targets / take(self.lengths, batch.users))[:, None] * take(self._history_vectors, batch.items)
+        users = take(self._pooled(), batch.users) - left_out + self._terms(self.users, batch.users)[1]
         negatives = self._negatives()
-        has_had = torch.from_numpy(self.had_by[negatives.numpy()].T.toarray(order="C")).to(users.device)
+        is_seen = torch.from_numpy(self.users_by_item[negatives.numpy()].T.toarray(order="C")).to(users.device)
         negatives = negatives.to(users.device)
-        own_bias, own_q = self._terms(self.items, batch.items)
-        other_bias, other_q = self._terms(self.items, negatives)
-        own = own_bias - take(self.chances, batch.items).log() + (users * own_q).sum(1)
-        others = torch.addmm(other_bias - take(self.chances, negatives).log(), users, other_q.T)
-        others = others + _OUT * take(has_had, batch.users)
-        surprise = -functional.log_softmax(torch.cat([own[:, None], others], 1), 1)[:, 0]
-        fit = (batch.targets * surprise).sum() / batch.targets.sum()
+        target_bias, target_q = self._terms(self.items, batch.items)
+        negative_bias, negative_q = self._terms(self.items, negatives)
+        target_scores = target_bias - take(self.chances, batch.items).log() + (users * target_q).sum(1)
+        negative_scores = torch.addmm(negative_bias - take(self.chances, negatives).log(), users, negative_q.T)
+        negative_scores = negative_scores + _MASKED * take(is_seen, batch.users)
+        losses = -functional.log_softmax(torch.cat([target_scores[:, None], negative_scores], 1), 1)[:, 0]
+        fit = (batch.targets * losses).sum() / batch.targets.sum()
         return fit, fit
 
     def scorer(self) -> PooledFactors:
+        """Reduce the FM to item factors and history embeddings."""
         item_bias, q = self.machine.reduce(self.items)
-        _, described = self.machine.reduce(self.users)
+        _, from_attributes = self.machine.reduce(self.users)
         y = to_numpy(self._history_vectors) * self.in_histories[:, None]
-        p = to_numpy(self._pooled()) + described
-        return PooledFactors(self.weighting, p, q, item_bias, y, usual=described[self.trained_users].mean(axis=0))
+        p = to_numpy(self._pooled()) + from_attributes
+        return PooledFactors(self.weighting, p, q, item_bias, y, usual=from_attributes[self.trained_users].mean(axis=0))
 
     @property
     def _history_vectors(self) -> Tensor:
@@ -121,10 +127,10 @@ class SoftmaxObjective(Objective):
     def _pooled(self) -> Tensor:
         return _Product.apply(self._history_vectors, self.by_user, self.by_item)
 
-    def _terms(self, side: Features, ids: Tensor) -> tuple[Tensor, Tensor]:
-        return self.machine.terms(take(side.indices, ids), take(side.values, ids))
+    def _terms(self, features: Features, ids: Tensor) -> tuple[Tensor, Tensor]:
+        return self.machine.terms(take(features.indices, ids), take(features.values, ids))
 
     def _negatives(self) -> Tensor:
-        """Drawn on the CPU, so that a seed gives the same ones on any device."""
+        """Sample the negatives on the CPU, so that a seed gives the same ones on any device."""
         draws = torch.rand(_NEGATIVES, generator=self.generator, dtype=torch.float64)
         return torch.searchsorted(self.cumulative, draws * self.cumulative[-1], right=True)

@@ -9,7 +9,9 @@ from recsweep.models.weighted import WeightedModel
 
 
 class IalsSettings(WeightedModel):
-    """With λ = `penalty`, α0 = `unseen_weight` and n a row's number of entries, it minimises
+    """The hyperparameters of iALS.
+
+    With λ = `penalty`, α0 = `unseen_weight` and n the number of entries of a user or an item, the model minimises
 
     Σ X(u,i)·(p_u·q_i - 1)² + α0·Σ_all (p_u·q_i)² + λ·Σ_u (n_u + α0·items)·‖p_u‖² + λ·Σ_i (n_i + α0·users)·‖q_i‖²
     """

@@ -1,7 +1,7 @@
 """Alternating least squares, with a few conjugate-gradient steps for each row.
 
-Both sides are first turned so that the fixed side's Gram matrix is diagonal. That changes no score and no step, and
-takes the k x k product out of every step of every row.
+Both factor matrices are first rotated so that the Gram matrix of the fixed one is diagonal. The rotation changes no
+score and no step, and it removes the k x k product from every step of every row.
 """
 
 from collections.abc import Iterator
@@ -19,43 +19,44 @@ from recsweep.scorers.implicit import ImplicitFactors, Penalties
 from recsweep.util.arrays import Floats, Ints
 
 STEPS = 3
-_START = 0.1
-_SOLVED = 1e-20  # a squared residual below which a step would divide by nothing
+_INIT_SCALE = 0.1
+_SOLVED = 1e-20  # below this squared residual, a step would divide by almost zero
 _DIAGONAL, _RESIDUAL, _DIRECTION, _PRODUCT = range(4)  # the rows of the kernel's scratch matrix
 
 
-class _Side(NamedTuple):
-    """The rows of X or of its transpose, and the penalty of each."""
+class _Problem(NamedTuple):
+    """The least-squares problems of the users or of the items: the rows of X or Xᵀ, and each row's regularisation."""
 
     entries: Compressed
     ridge: Floats
 
 
 def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    """Yield after each update of the item factors and the user factors, until the caller stops."""
     matrix = model.weighted_matrix(data)
     by_user = compressed(matrix)
     by_item = model.memo(data)("transposed", lambda: compressed(matrix.T.tocsr()))
-    users = _side(model, by_user, by_item)
-    items = _side(model, by_item, by_user)
+    users = _problem(model, by_user, by_item)
+    items = _problem(model, by_item, by_user)
     penalties = Penalties(model.penalty, model.unseen_weight, _filled_rows(by_item))
     random = np.random.default_rng(run.seed)
     p = start(random, by_user, model.k)
     q = start(random, by_item, model.k)
     scratch = zero_rows(4, model.k)
     while True:
-        q, p, variances = _turned(q, p, model.k)
+        q, p, variances = _rotated(q, p, model.k)
         _improve(q, items, p, model.unseen_weight * variances[None], scratch)
-        p, q, variances = _turned(p, q, model.k)
+        p, q, variances = _rotated(p, q, model.k)
         loss = _improve(p, users, q, model.unseen_weight * variances[None], scratch)
         loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
         yield Epoch(loss / max(matrix.nnz, 1), ImplicitFactors(model.weighting, p, q, variances, penalties))
 
 
 def start(random: np.random.Generator, entries: Compressed, k: int) -> Floats:
-    """A row without entries is zero, and stays so."""
+    """Draw random initial factors. A row without entries is zero, and stays zero in training."""
     filled = np.diff(entries.starts) > 0
     rows = zero_rows(len(filled), k)
-    rows[filled, :k] = random.standard_normal((np.count_nonzero(filled), k), np.float32) * (_START / k**0.5)
+    rows[filled, :k] = random.standard_normal((np.count_nonzero(filled), k), np.float32) * (_INIT_SCALE / k**0.5)
     return rows
 
 
@@ -63,13 +64,13 @@ def _filled_rows(entries: Compressed) -> int:
     return int(np.count_nonzero(np.diff(entries.starts)))
 
 
-def _side(model: IalsSettings, entries: Compressed, other: Compressed) -> _Side:
+def _problem(model: IalsSettings, entries: Compressed, other: Compressed) -> _Problem:
     ridge = model.penalty * (np.diff(entries.starts) + model.unseen_weight * _filled_rows(other))
-    return _Side(entries, ridge.astype(np.float32))
+    return _Problem(entries, ridge.astype(np.float32))
 
 
-def _turned(rows: Floats, fixed: Floats, k: int) -> tuple[Floats, Floats, Floats]:
-    """Both on the principal axes of `fixed`, and the diagonal of its Gram matrix there."""
+def _rotated(rows: Floats, fixed: Floats, k: int) -> tuple[Floats, Floats, Floats]:
+    """Rotate both matrices to the principal axes of `fixed`. Also return the diagonal of its rotated Gram matrix."""
     width = rows.shape[1]
     variances = np.zeros(width, np.float32)
     axes = np.zeros((width, width), np.float32)
@@ -79,19 +80,19 @@ def _turned(rows: Floats, fixed: Floats, k: int) -> tuple[Floats, Floats, Floats
 
 
 @kernel
-def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats, scratch: Floats) -> float:
-    """Move each row x towards the solution of A·x = b, and return the objective less the fixed side's penalty.
+def _improve(rows: Floats, problem: _Problem, fixed: Floats, unseen: Floats, scratch: Floats) -> float:
+    """Move each row x towards the solution of A·x = b. Return the objective without the regularisation of `fixed`.
 
     A = Σ w·y·yᵀ + diag(unseen + ridge) and b = Σ w·y, over the row's entries w and their `fixed` rows y.
     """
-    starts, columns, values = side.entries
+    starts, columns, values = problem.entries
     width = rows.shape[1]
     loss = 0.0
     for row in range(len(rows)):
         others = columns[starts[row] : starts[row + 1]]
         weights = values[starts[row] : starts[row + 1]]
         for f in range(0, width, LANES):
-            store(scratch, _DIAGONAL, f, load(unseen, 0, f) + splat(side.ridge[row]))
+            store(scratch, _DIAGONAL, f, load(unseen, 0, f) + splat(problem.ridge[row]))
             store(scratch, _DIRECTION, f, load(rows, row, f))
         loss += float(_multiply(scratch, fixed, others, weights, np.float32(1)))
         squares = splat(0)
@@ -121,9 +122,10 @@ def _improve(rows: Floats, side: _Side, fixed: Floats, unseen: Floats, scratch: 
 
 @subroutine
 def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, target: np.float32) -> np.float32:
-    """With d the direction, set the product to A·d - target·b, and return Σ w·(y·d - target)² + d·diag·d.
+    """Set the product to A·d - target·b for the direction d, and return Σ w·(y·d - target)² + d·diag·d.
 
-    Four entries go together, so that no sum waits for the one before. The last four are filled with weights of 0.
+    Four entries are computed together, so that no sum waits for the previous one. The last group is padded with weights
+    of 0.
     """
     width = scratch.shape[1]
     products = splat(0)
@@ -158,6 +160,6 @@ def _multiply(scratch: Floats, fixed: Floats, others: Ints, weights: Floats, tar
 
 @subroutine
 def _entry(others: Ints, weights: Floats, n: int) -> tuple[np.uint32, np.float32]:
-    """Past the end, the last entry with no weight."""
-    place = np.uint64(min(n, len(others) - 1))
-    return np.uint32(others[place]), weights[place] if n < len(others) else np.float32(0)
+    """Return entry n's row and weight. Past the end, return the last entry's row with weight 0."""
+    index = np.uint64(min(n, len(others) - 1))
+    return np.uint32(others[index]), weights[index] if n < len(others) else np.float32(0)

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 
 class MatrixFactorisation(MfSettings):
+    """Matrix factorisation of ratings, with optional biases and item graph regularisation.
+
+    `MfSettings` describes the hyperparameters. To use a custom item graph, subclass this and override `similarity`.
+    """
+
     divergence_remedy: ClassVar[str] = "Lower optimizer.lr, or model.lambda2 and model.theta if there is a graph."
     display_names: ClassVar[Mapping[str, str]] = {
         "basicmf": "BasicMF",
@@ -21,6 +26,7 @@ class MatrixFactorisation(MfSettings):
     }
 
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+        """Train in the compiled SGD kernel for `optimizer=sgd`, and otherwise in torch."""
         if self.uses_torch(run.optimizer):
             from recsweep.models.mf.objective import fit
         else:
@@ -28,12 +34,23 @@ class MatrixFactorisation(MfSettings):
         return fit(self, self.item_graph(data), data, run)
 
     def similarity(self, data: "TrainingSet") -> Any:
-        """IMMF's items x items weights. Override it for a graph of your own, as a dense or a sparse matrix."""
+        """Return the item-item similarities for `model.graph=likes`. The default is IMMF's.
+
+        Override this for a custom item graph. Each item keeps its `neighbours` largest positive weights, among the
+        items that have training ratings.
+
+        Args:
+            data: The training interactions of one fold, with the items' ids and attributes.
+
+        Returns:
+            An items x items matrix of finite weights, dense or sparse, in the order of `data.items.ids`.
+        """
         from recsweep.models.mf import custom_graphs, graph
 
         return custom_graphs.as_matrix(graph.likes_graph(data, self.theta, self.neighbours))
 
     def item_graph(self, data: "TrainingSet") -> "Graph | None":
+        """Build the item graph that `model.graph` selects, or return None for `none`."""
         from recsweep.models.mf import custom_graphs, graph
 
         match self.graph:
@@ -50,9 +67,11 @@ class MatrixFactorisation(MfSettings):
         return custom_graphs.table_graph(data, self.graph, self.neighbours)
 
     def uses_torch(self, optimizer: Optimizer | None) -> bool:
+        """Tell whether the optimizer runs in torch, as all but `sgd` do."""
         return optimizer is not None and optimizer.name != "sgd"
 
     def check(self, optimizer: Optimizer) -> None:
+        """Reject a batch size or weight decay with `sgd`, which uses neither."""
         if not self.uses_torch(optimizer) and (optimizer.batch_size or optimizer.weight_decay != 0):
             raise ValueError(
                 f"optimizer=sgd trains {self.name} one rating at a time, with no batch_size or weight_decay. "
@@ -60,12 +79,14 @@ class MatrixFactorisation(MfSettings):
             )
 
     def footprint(self, users: int, items: int, ratings: int) -> MemoryFootprint:
-        """A fold has fewer ratings, so its graph may be exact whenever its users x items array is small enough."""
+        """Estimate the memory for the factors and the item graph.
+
+        A fold has fewer ratings than the whole data, so its graph may be exact whenever users x items is small enough.
+        """
         factors = 20 * (self.k + 16) * (users + items)
         if self.graph == "none":
             return MemoryFootprint(factors)
         links = items * max(2 * self.neighbours, 64)
         exact = 4 * users * items if self.graph == "likes" and users * items <= EXACT_CELLS else 0
-        return MemoryFootprint(
-            factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings, per_fold=25 * links
-        )
+        per_worker = factors + 60_000_000 + exact + 1000 * users + 80 * links + 40 * ratings
+        return MemoryFootprint(per_worker, per_fold=25 * links)

@@ -1,9 +1,11 @@
-"""The item graph: each item's neighbours N(i) and start weights A0.
+"""The item graph: each item's neighbours N(i) and initial weights A0.
 
-With R the training ratings and B its likes, As = BᵀB counts users who like both items, and Af = BᵀFB weighs
-pairs of users by F(u,v) = 1 / max(‖R_u - R_v‖, 1). Both have a zero diagonal and a maximum of 1, and
-S = θ·As + Af. Neither depends on a trial's settings, so a training set keeps each item's best candidates
-under both, with the whole rows' sums, and a trial only chooses among them.
+Let R be the training ratings, and let B mark the positive ones. As = BᵀB counts the users who like both items. Af =
+BᵀFB weights pairs of users by F(u,v) = 1 / max(‖R_u - R_v‖, 1). Both have a zero diagonal and a maximum of 1, and the
+similarity is S = θ·As + Af.
+
+Neither As nor Af depends on the hyperparameters. A training set therefore caches each item's best candidates under
+both, with the sums of the full rows, and a trial only chooses among those candidates.
 """
 
 from collections.abc import Callable, Hashable
@@ -27,7 +29,10 @@ _BLOCK_CELLS = 1 << 21
 
 @dataclass(frozen=True)
 class Graph:
-    """Items x neighbours arrays, strongest first. Spare places hold -1 and a weight of 0."""
+    """Each item's neighbours and their weights, as items x neighbours arrays with the strongest first.
+
+    Unused slots hold neighbour -1 and weight 0.
+    """
 
     neighbours: Ints
     weights: Floats
@@ -35,7 +40,7 @@ class Graph:
 
 @dataclass(frozen=True)
 class _Similarity:
-    """As or Af: its entries at the candidates, and the sums of its whole rows."""
+    """As or Af: its entries at the candidates, and the sums of its full rows."""
 
     values: Floats
     sums: Floats
@@ -46,17 +51,18 @@ class _Similarity:
 
 
 def likes_graph(data: TrainingSet, theta: float, neighbours: int) -> Graph:
+    """Build IMMF's graph from S. Each item's weights are scaled to add up to the sum of its full row of S."""
     count = _candidate_count(neighbours)
     columns, same, similar = data.memo(("likes", count), lambda: _candidates(data, count))
     chosen, weights = best_in_rows(theta * same.values + similar.values, columns, neighbours, floor=0.0)
-    whole = theta * same.sums + similar.sums
-    kept = weights.sum(axis=1)
-    weights *= np.divide(whole, kept, out=np.zeros_like(kept), where=kept > 0)[:, None]
+    full_sums = theta * same.sums + similar.sums
+    kept_sums = weights.sum(axis=1)
+    weights *= np.divide(full_sums, kept_sums, out=np.zeros_like(kept_sums), where=kept_sums > 0)[:, None]
     return Graph(chosen, weights)
 
 
 def cosine_graph(data: TrainingSet, neighbours: int) -> Graph:
-    """The nearest items by the cosine of R's columns, which is also their weight."""
+    """Build the graph whose weights are the cosine similarities of R's columns."""
 
     def build(count: int) -> tuple[Ints, Floats]:
         unit = data.ratings.matrix(data.shape)
@@ -69,13 +75,17 @@ def cosine_graph(data: TrainingSet, neighbours: int) -> Graph:
 def cached_graph(
     data: TrainingSet, name: Hashable, neighbours: int, build: Callable[[int], tuple[Ints, Floats]]
 ) -> Graph:
-    """`build` gives each item so many neighbours. It is asked for more than are needed, which later trials share."""
+    """Return a graph from the fold's cache, where `build(count)` finds `count` neighbours for each item.
+
+    More neighbours are found than this trial needs, so that later trials can share them.
+    """
     count = _candidate_count(neighbours)
     chosen, weights = data.memo((name, count), lambda: build(count))
     return Graph(chosen[:, :neighbours].copy(), weights[:, :neighbours].copy())
 
 
 def is_exact(data: TrainingSet) -> bool:
+    """Tell whether the data is small enough for an exact graph."""
     users, items = data.shape
     return users * items <= EXACT_CELLS and len(data.ratings) * max(users, items) <= EXACT_WORK
 
@@ -85,11 +95,12 @@ def _candidate_count(neighbours: int) -> int:
 
 
 def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Similarity]:
+    """Find each item's candidate neighbours, and return them with As and Af."""
     likes = _likes(data)
     every_item: Ints = np.arange(data.shape[1], dtype=np.int32)
     if is_exact(data):  # Af = left @ right, with `right` dense
-        left = fans = likes.T.tocsr()
-        right = _liked_by_similar_users(data.ratings.matrix(data.shape), fans)
+        left = likes_by_item = likes.T.tocsr()
+        right = _liked_by_similar_users(data.ratings.matrix(data.shape), likes_by_item)
         pool = every_item
         pooled = right
         co_likes = likes
@@ -100,10 +111,10 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
         pool = np.argsort(-reach, kind="stable")[: count + 1]
         pooled = right[:, pool]
         co_likes = _thinned(likes)
-        fans = likes.T.tocsr()  # last, as each of these is as large as the data
+        likes_by_item = likes.T.tocsr()  # built last to save memory, as each of these is as large as the data
 
-    columns, same = sparse_best(fans, co_likes, count, also=_dense_best(left, pooled, pool, count))
-    same_sums = fans @ (np.diff(likes.indptr) - 1.0)
+    columns, same = sparse_best(likes_by_item, co_likes, count, also=_dense_best(left, pooled, pool, count))
+    same_sums = likes_by_item @ (np.diff(likes.indptr) - 1.0)
     diagonal = dense_entries(left, right, every_item[:, None])[:, 0]
     similar_sums = left @ right.sum(axis=1, dtype=np.float64) - diagonal
     similar = _Similarity(dense_entries(left, right, columns), np.maximum(similar_sums, 0))
@@ -111,7 +122,7 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
 
 
 def _likes(data: TrainingSet) -> sparse.csr_array:
-    """B."""
+    """Return B."""
     users = data.ratings.users[data.liked]
     return Interactions(users, data.ratings.items[data.liked], np.ones(len(users), np.float32)).matrix(data.shape)
 
@@ -122,7 +133,7 @@ def _blocks(count: int, width: int) -> list[slice]:
 
 
 def _user_similarity(ratings: sparse.csr_array, norms: Floats, others: Ints) -> Floats:
-    """The columns `others` of F."""
+    """Return the columns `others` of F."""
     squares = ratings @ (-2 * ratings[others].T).toarray(order="C")
     squares += norms[:, None]
     squares += norms[others]
@@ -131,28 +142,28 @@ def _user_similarity(ratings: sparse.csr_array, norms: Floats, others: Ints) -> 
     return similarity
 
 
-def _liked_by_similar_users(ratings: sparse.csr_array, fans: sparse.csr_array) -> Floats:
-    """FB, without ever holding F."""
+def _liked_by_similar_users(ratings: sparse.csr_array, likes_by_item: sparse.csr_array) -> Floats:
+    """Return FB, without ever storing all of F."""
     users = np.arange(ratings.shape[0])
     norms = ratings.power(2).sum(axis=1)
-    spread = np.empty(ratings.shape, np.float32)
+    product = np.empty(ratings.shape, np.float32)
     for block in _blocks(len(users), max(ratings.shape)):
-        spread[block] = (fans @ _user_similarity(ratings, norms, users[block])).T
-    return spread
+        product[block] = (likes_by_item @ _user_similarity(ratings, norms, users[block])).T
+    return product
 
 
 def _reach(ratings: sparse.csr_array, likes: sparse.csr_array) -> Floats:
-    """Af's row sums up to a factor, estimated from a few users. Af is close to their outer product."""
+    """Estimate Af's row sums, up to a factor, from a sample of users. Af is close to their outer product."""
     if not likes.nnz:
         return np.zeros(ratings.shape[1], np.float32)
     drawn_likes = np.random.default_rng(0).integers(likes.nnz, size=_LANDMARKS)
     landmarks = np.searchsorted(likes.indptr, drawn_likes, side="right") - 1
-    closeness = _user_similarity(ratings, ratings.power(2).sum(axis=1), landmarks).mean(axis=1)
-    return closeness @ likes
+    similarity = _user_similarity(ratings, ratings.power(2).sum(axis=1), landmarks).mean(axis=1)
+    return similarity @ likes
 
 
 def _thinned(matrix: sparse.csr_array) -> sparse.csr_array:
-    """An unbiased sample of each long row. Pairs of one user's items would otherwise cost their square."""
+    """Subsample each long row without bias. Otherwise a user would cost the square of their number of items."""
     lengths = np.diff(matrix.indptr)
     chance = np.repeat(np.minimum(_ITEMS_PER_USER / np.maximum(lengths, 1), 1).astype(np.float32), lengths)
     thinned = matrix.copy()
@@ -162,7 +173,7 @@ def _thinned(matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 def _dense_best(left: sparse.csr_array, pooled: Floats, pool: Ints, count: int) -> Ints:
-    """The columns of the largest off-diagonal entries in each row of left @ pooled, whose columns are `pool`."""
+    """Find the columns of the largest off-diagonal entries in each row of left @ pooled, whose columns are `pool`."""
     items = np.arange(left.shape[0])
     best = []
     for block in _blocks(len(items), len(pool)):

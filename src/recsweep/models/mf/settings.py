@@ -12,16 +12,28 @@ GRAPHS = ("none", "likes", "cosine", "attributes")
 
 
 class MfSettings(Model):
-    """Minimises squared error + λ1(‖P‖² + ‖Q‖²) + λ2 Σ A(i,j)‖q_i - q_j‖² + λ3‖A - A0‖².
+    """The hyperparameters of matrix factorisation.
 
-    A holds the weights of the item graph, and starts at A0. `lambda3=None` keeps it there.
+    The model minimises squared error + λ1(‖P‖² + ‖Q‖²) + λ2 Σ A(i,j)‖q_i - q_j‖² + λ3‖A - A0‖². A holds the weights of
+    the item graph, and starts at A0.
+
+    Attributes:
+        k: The number of factors.
+        lambda1: The regularisation of the factors and the biases.
+        biases: Whether to add the global mean, user biases and item biases.
+        init_scale: The initial factors are uniform between 0 and this.
+        graph: The item graph: one of `GRAPHS`, or the path of a file of links.
+        lambda2: The strength of the graph regularisation.
+        lambda3: How strongly A is held to A0. None keeps A fixed.
+        theta: In the `likes` graph, the weight of "liked by the same user" relative to "liked by similar users".
+        neighbours: The number of neighbours of each item.
     """
 
     k: int = Field(25, ge=1, le=MAX_FACTORS)
     lambda1: float = Field(0.003, ge=0)
     biases: bool = True
     init_scale: float = Field(0.1, gt=0)
-    graph: str = "none"  # one of GRAPHS, or a file
+    graph: str = "none"
     lambda2: float = Field(0.001, ge=0)
     lambda3: float | None = Field(None, ge=0)
     theta: float = Field(1.0, ge=0)
@@ -36,8 +48,10 @@ class MfSettings(Model):
 
     @property
     def uses_attributes(self) -> bool:
+        """Whether attributes must be loaded, for the model or for its graph."""
         return self.attributes or self.graph == "attributes"
 
     @property
     def graph_files(self) -> list[str]:
+        """The file of links, if `graph` is a path."""
         return [] if self.graph in GRAPHS else [self.graph]

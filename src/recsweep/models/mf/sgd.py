@@ -26,7 +26,7 @@ from recsweep.models.mf.settings import MfSettings
 from recsweep.models.mf.state import GraphRegulariser, GraphStep, start
 from recsweep.util.arrays import Floats, Ints
 
-_COLUMNS_AHEAD = 512  # of each matrix: enough to hide the wait for memory, and few enough to stay in the cache
+_COLUMNS_AHEAD = 512  # to prefetch from each matrix: enough to hide memory latency, few enough to stay in the cache
 
 
 class _Ratings(NamedTuple):
@@ -52,31 +52,34 @@ class _Rates(NamedTuple):
 
 
 def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> Iterator[Epoch]:
+    """Yield after each pass over the ratings, until the caller stops."""
     assert run.optimizer
     factors = start(model, data, run.seed)
-    pull = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
+    regulariser = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
     ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
     rows = _Rows(factors.p, factors.q)
     rates = _Rates(np.float32(run.optimizer.lr), np.float32(model.lambda1))
     biases = _Biases(np.float32(data.mean), factors.user_bias, factors.item_bias) if model.biases else None
     while True:
-        springs = pull.refresh(factors.q) if pull else None
-        loss = train_epoch(ratings, rows, if_wide(rows.q), rates, biases, springs)
-        yield Epoch(loss, replace(factors))  # the same arrays, without what the last epoch's scorer has cached
+        graph_step = regulariser.refresh(factors.q) if regulariser else None
+        loss = train_epoch(ratings, rows, if_wide(rows.q), rates, biases, graph_step)
+        yield Epoch(loss, replace(factors))  # shares the arrays, but not the previous epoch's cached values
 
 
 @kernel
 def train_epoch(
-    ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, springs: GraphStep | None
+    ratings: _Ratings, rows: _Rows, wide: int | None, rates: _Rates, biases: _Biases | None, graph: GraphStep | None
 ) -> float:
-    """One pass, returning the mean squared error met on the way. With e = rating - prediction:
+    """Run one epoch of SGD, and return the mean squared error, measured before each update.
+
+    With e = rating - prediction, the updates are:
 
         p_u += η(e·q_i - λ1·p_u)
         q_i += η(e·p_u - λ1·q_i - λ2 Σ A(i,j)(q_i - q_j))
 
-    The loop that updates one rating's rows also multiplies the next one's, which hides the wait for memory.
-    Those rows are then held for their own update if the registers have room; with fewer, that would be slower.
-    Numba compiles a version without the branches for each argument that is None.
+    The loop that updates one rating's factors also computes the next rating's dot product, which hides memory latency.
+    If the CPU has enough registers, the next rating's factors stay in them until their update. With fewer registers
+    that would be slower. For each argument that is None, Numba compiles a version without its branches.
     """
     users, items, values = ratings
     p, q = rows
@@ -118,14 +121,14 @@ def train_epoch(
 
         step = splat(rates.lr * error)
         keep_p = splat(keep)
-        keep_q = keep_p if springs is None else splat(keep - springs.stiffness[i])
+        keep_q = keep_p if graph is None else splat(keep - graph.stiffness[i])
         products = splat(0)
         for f in range(0, NARROW if wide is None else wide, LANES):
             if f == q.shape[1]:
                 break
             p_u = load(held_p, 0, f) if holds else load(p, u, f)
             q_i = load(held_q, 0, f) if holds else load(q, i, f)
-            rest = keep_q * q_i if springs is None else keep_q * q_i + load(springs.anchor, i, f)
+            rest = keep_q * q_i if graph is None else keep_q * q_i + load(graph.anchor, i, f)
             store(p, u, f, step * q_i + keep_p * p_u)
             store(q, i, f, step * p_u + rest)
             products = products + load(p, next_u, f) * load(q, next_i, f)
@@ -134,6 +137,6 @@ def train_epoch(
                 store(held_q, 0, f, load(q, next_i, f))
             prefetch(p, later_u, f)
             prefetch(q, later_i, f)
-            if springs is not None:
-                prefetch(springs.anchor, later_i, f)
+            if graph is not None:
+                prefetch(graph.anchor, later_i, f)
     return squares / len(values)
