@@ -1,4 +1,4 @@
-"""The files that a sweep leaves in its output folder."""
+"""The files that a sweep writes to its output folder."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -8,21 +8,21 @@ from pathlib import Path
 
 from recsweep.config.best_yaml import BEST, best_text
 from recsweep.config.dump import config_text
-from recsweep.config.warm_start import save_arguments
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
+from recsweep.config.warm_start import save_arguments
 from recsweep.errors import UserError
-from recsweep.paper.verdicts import Verdict
-from recsweep.util.files import METADATA_FOLDER, csv_text, json_text, write_json
-from recsweep.util.ownership import OwnedFiles
-from recsweep.util.progress import step
-from recsweep.report import plots, sweep_page
-from recsweep.rendering.blocks import Sections, page_text, panels_in
 from recsweep.paper.figures import SUFFIXES
 from recsweep.paper.findings import Findings, figure_stems
+from recsweep.paper.verdicts import Verdict
+from recsweep.rendering.blocks import Sections, page_text, panels_in
+from recsweep.report import plots, sweep_page
 from recsweep.report.result import SweepResult
-from recsweep.util.hashing import fingerprint
 from recsweep.serving.saved_model import MODEL_FILES
+from recsweep.util.files import METADATA_FOLDER, csv_text, json_text, write_json
+from recsweep.util.hashing import fingerprint
+from recsweep.util.ownership import OwnedFiles
+from recsweep.util.progress import step
 
 CLAIMS = "claims.json"
 REPORT = "report.html"
@@ -31,19 +31,20 @@ _SHOWN = Path(METADATA_FOLDER, "shown.json")
 
 
 def output_names(config: Config, plan: Plan) -> list[str]:
+    """List every file that a sweep may write."""
     return ["trials.csv", BEST, REPORT, SUMMARY, *MODEL_FILES, *plots.names(plan.space), *findings_names(config)]
 
 
 def findings_names(config: Config) -> list[str]:
-    """The files of a sweep's figures and claims."""
+    """List the files for a sweep's figures and claims."""
     names = [f"{stem}.{suffix}" for stem in figure_stems(config) for suffix in SUFFIXES]
     if "trials.csv" in map(str.lower, names):
-        raise UserError("The figure's table would take the place of trials.csv. Give the sweep's file another name.")
+        raise UserError("The figure's table would overwrite trials.csv. Give the sweep's file another name.")
     return [*names, CLAIMS] if config.claims or config.published else names
 
 
 def write_outputs(files: OwnedFiles, result: SweepResult, command: str) -> list[Path]:
-    """Write all but the model, and return the files."""
+    """Write a sweep's results, except for the model, and return the files to log to MLflow."""
 
     def write() -> list[Path]:
         return [
@@ -61,7 +62,10 @@ def write_outputs(files: OwnedFiles, result: SweepResult, command: str) -> list[
 def write_if_changed(
     files: OwnedFiles, results: Sequence[SweepResult], command: str, write: Callable[[], list[Path]]
 ) -> list[Path]:
-    """What `write` returns. It is not called if it has shown these results to this command, and no file is gone."""
+    """Call `write` unless its files are up to date, and return the files.
+
+    They are up to date if they were written for the same results, command and working directory, and none is missing.
+    """
 
     def state() -> str:
         return fingerprint([basis, command, str(Path.cwd()), files.left()])
@@ -80,14 +84,18 @@ def write_if_changed(
 
 
 def write_page(files: OwnedFiles, title: str, answer: Sequence[str], sections: Sections) -> list[Path]:
-    """Its plots are saved as files too. The page holds them, so it alone is returned."""
+    """Write the report, and each of its plots as a separate file.
+
+    Only the report is returned, because it embeds the plots.
+    """
     for name, svg in panels_in(sections):
         files.write(name, svg)
     return [files.write(REPORT, page_text(title, answer, sections))]
 
 
 def write_findings(files: OwnedFiles, findings: Sequence[Findings], verdicts: Sequence[Verdict]) -> list[Path]:
-    written = [files.write(name, content) for each in findings for name, content in each.files.items()]
+    """Write the figures and `claims.json`, and return the files."""
+    written = [files.write(name, content) for finding in findings for name, content in finding.files.items()]
     if verdicts:
         written.append(files.write(CLAIMS, json_text([asdict(verdict) for verdict in verdicts])))
     return written

@@ -1,4 +1,4 @@
-"""Whose results an output folder holds, as noted in its `.recsweep/owner.json`."""
+"""The manifest of an output folder, `.recsweep/owner.json`, which says what job the folder's results come from."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,8 +8,8 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from recsweep.errors import UserError
-from recsweep.util.files import METADATA_FOLDER, write_json
 from recsweep.search.identity import EARLIER, SOURCE, Identity
+from recsweep.util.files import METADATA_FOLDER, write_json
 
 _FILE = Path(METADATA_FOLDER, "owner.json")
 _COMPARISONS = ("compare", "compare-seeds")
@@ -18,7 +18,7 @@ _COMPARED_ON = ("data.", "split.", "seed", "search.metric")
 
 @dataclass(frozen=True)
 class StudyReference:
-    """The first `trials` of a study. `uid` is None where a folder of 0.1.0 no longer tells."""
+    """The first `trials` trials of a study. `uid` is None if a folder from version 0.1.0 does not reveal it."""
 
     uid: str | None
     trials: int
@@ -26,7 +26,14 @@ class StudyReference:
 
 @dataclass(frozen=True)
 class RunManifest:
-    """A sweep has one `study`. `sources` holds, by name, the studies that the results came from."""
+    """The job that an output folder belongs to.
+
+    Attributes:
+        job: The kind of job, such as "sweep", "compare" or "fit".
+        identity: The settings that a later run must match to write to the folder.
+        study: The name of the study, if the job is a single sweep.
+        sources: The studies that the results came from, by name.
+    """
 
     job: str
     identity: Identity
@@ -35,7 +42,10 @@ class RunManifest:
 
     @classmethod
     def of_members(cls, job: str, identities: Sequence[Identity]) -> Self:
-        """A job of several sweeps is what they share. Any model may join a comparison on the same folds."""
+        """Make the manifest of a job of several sweeps, from the settings that they all share.
+
+        A comparison keeps only the data, the split, the seed and the metric, so that any model can be added later.
+        """
         first = identities[0] if identities else {}
         shared = {
             name: value
@@ -48,6 +58,7 @@ class RunManifest:
 
     @classmethod
     def read(cls, out: Path) -> Self | None:
+        """Read the manifest of a folder, or return None if it has none."""
         try:
             return TypeAdapter(cls).validate_json((out / _FILE).read_bytes())
         except FileNotFoundError:
@@ -56,4 +67,5 @@ class RunManifest:
             raise UserError(f"{out / _FILE} is damaged. Choose another out=, or delete {out}.") from error
 
     def write(self, out: Path) -> None:
+        """Write the manifest to a folder."""
         write_json(out / _FILE, asdict(self))

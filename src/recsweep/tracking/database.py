@@ -1,4 +1,4 @@
-"""MLflow's local SQLite file. Runs go through MLflow's client, and SQL is used only for what the client cannot do."""
+"""Direct access to MLflow's local SQLite file, for the few things that MLflow's client cannot do."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,7 +9,10 @@ import sqlalchemy
 
 
 def local_file(uri: str | None) -> Path | None:
-    """Without an address, this is MLflow's own default: `mlflow.db` in the working directory."""
+    """Return the SQLite file that a tracking URI names, or None for any other kind of store.
+
+    Without a URI, this is MLflow's default: `mlflow.db` in the working directory.
+    """
     if uri and not uri.startswith("sqlite:"):
         return None
     return Path(sqlalchemy.make_url(uri or "sqlite:///mlflow.db").database or "").absolute()
@@ -17,6 +20,7 @@ def local_file(uri: str | None) -> Path | None:
 
 @contextmanager
 def transaction(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open the database for one transaction, which is committed unless the block raises."""
     with closing(sqlite3.connect(path, timeout=60)) as database, database:
         yield database
 

@@ -1,4 +1,4 @@
-"""A saved model as an MLflow pyfunc model, with no pickle in it."""
+"""Packaging a saved model as an MLflow pyfunc model, without pickle."""
 
 import ast
 import shutil
@@ -19,9 +19,9 @@ from recsweep.util.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]
 _ENTRY_POINTS = ("recsweep.serving.pyfunc", "recsweep.api", "recsweep.migrations.models")
-# The model carries its own part of recsweep's source, so serving needs these alone.
+# The model includes the recsweep modules that it needs, so serving requires only these packages.
 _REQUIREMENTS = ("filelock", "lazy-loader", "numba", "numpy", "pandas", "pyarrow", "scipy", "tqdm")
-# Loading a model puts its copy first on `sys.path`, where it would hide the rest of an installed recsweep.
+# Loading a model puts those modules first on `sys.path`. This code keeps the rest of an installed recsweep importable.
 _FIND_THE_REST = f"""
 import importlib.metadata
 import pkgutil
@@ -32,7 +32,7 @@ if any(each.version == {__version__!r} for each in importlib.metadata.distributi
 
 
 def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
-    """Package the model of the output folder `out` in `scratch`. No other file of the user's comes along."""
+    """Package the model of the output folder `out` under `scratch`. None of the user's other files is included."""
     target = scratch / "pyfunc"
     model = scratch / "model"
     model.mkdir()
@@ -43,7 +43,7 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
     mlflow.pyfunc.save_model(
         str(target),
         mlflow_model=Model(run_id=logged.source_run_id, model_uuid=logged.model_id, model_id=logged.model_id),
-        uv_project_path=scratch,  # or it takes the working directory's pyproject.toml and uv.lock, with any passwords
+        uv_project_path=scratch,  # or MLflow copies the user's pyproject.toml and uv.lock, with any passwords
         loader_module="recsweep.serving.pyfunc",
         data_path=str(model),
         code_paths=[str(_copy_code(scratch))],
@@ -55,13 +55,13 @@ def save_pyfunc(out: Path, scratch: Path, logged: LoggedModel) -> Path:
 
 
 def _copy_code(scratch: Path) -> Path:
-    """Copy the modules that loading a model imports. An upload takes a request for each file."""
+    """Copy only the modules that loading a model imports, because an upload takes one request for each file."""
     files = {_PACKAGE / "__init__.pyi"}
     waiting = list(_ENTRY_POINTS)
     while waiting:
         module = waiting.pop()
-        place = _PACKAGE.parent.joinpath(*module.split("."))
-        file = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
+        path = _PACKAGE.parent.joinpath(*module.split("."))
+        file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
         if module.startswith("recsweep") and file.is_file() and file not in files:
             files.add(file)
             waiting.append(module.rpartition(".")[0])
@@ -75,19 +75,21 @@ def _copy_code(scratch: Path) -> Path:
 
 
 def _signature(context: list[str]) -> ModelSignature:
-    """A request's columns say what it asks for, so none is required. Ids are text, alone or in a list."""
-    kinds = dict.fromkeys([*QUERY_FIELDS, *OPTIONS, *context], AnyType()) | dict.fromkeys(
-        [*QUERY_FIELDS, *FILTERS], "string"
-    )
+    """Describe the columns of requests and responses.
+
+    The columns of a request determine what it asks for, so none is required. Ids are strings, alone or in a list.
+    """
+    inputs = dict.fromkeys([*QUERY_FIELDS, *OPTIONS, *context], AnyType())
+    inputs |= dict.fromkeys([*QUERY_FIELDS, *FILTERS], "string")
     texts = Array(DataType.string)
-    answers = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
-    answers |= {"scores": Array(DataType.double), "because": texts}
+    outputs = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
+    outputs |= {"scores": Array(DataType.double), "because": texts}
     params = [
         ParamSpec(name, "long" if name == "n" else "string", default, (-1,) if name in FILTERS else None)
         for name, default in OPTIONS.items()
     ]
     return ModelSignature(
-        Schema([ColSpec(kind, name, required=False) for name, kind in kinds.items()]),
-        Schema([ColSpec(kind, name, required=name == "status") for name, kind in answers.items()]),
+        Schema([ColSpec(kind, name, required=False) for name, kind in inputs.items()]),
+        Schema([ColSpec(kind, name, required=name == "status") for name, kind in outputs.items()]),
         ParamSchema(params),
     )

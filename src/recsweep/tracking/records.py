@@ -1,4 +1,4 @@
-"""What MLflow shows of a sweep. The names are the same for every model, so that its views can mix them."""
+"""What a sweep logs to MLflow. Every model uses the same names, so that one view can compare different models."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from recsweep.tracking.views import View
 from recsweep.util.hashing import fingerprint
 from recsweep.util.text import format_params
 
-STUDY = "recsweep.study"  # the tag that every run of ours has
+STUDY = "recsweep.study"  # the tag that every run of recsweep has
 TRIAL = "recsweep.trial"
 PARENT = "mlflow.parentRunId"
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
@@ -23,9 +23,13 @@ _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 
 @dataclass(frozen=True)
 class RunRecord:
-    """A run's content. Parameters can never change, so whatever might is a tag. Metrics are by step.
+    """The content of an MLflow run.
 
-    A parent's has the description of the `data` for all its runs, and may have a `view` of them.
+    Attributes:
+        params: Values that never change. MLflow cannot update a parameter, so anything that may change is a tag.
+        metrics: Each metric's values, by step.
+        data: On a parent run, the description of the data set of all its runs.
+        view: On a parent run, the saved view of its runs.
     """
 
     name: str = ""
@@ -38,32 +42,39 @@ class RunRecord:
 
     @property
     def run_name(self) -> str:
+        """The name in a form that MLflow accepts."""
         return as_text(self.name)[:250]
 
 
 def parent_params(plan: Plan, identity: Identity) -> dict[str, Any]:
-    """What holds for every trial. The default of a setting that varies would contradict the winner's scores."""
+    """Return the settings that all trials share.
+
+    A searched hyperparameter is left out, because its default value would not match the best trial's scores.
+    """
     varying = plan.varying
     by_variant = ("variants.", "learners.", "model.", "optimizer") if plan.learners else ("variants.",)
     params = {
         name: value for name, value in identity.items() if name not in varying and not name.startswith(by_variant)
     }
     if not plan.learners:
-        params["model._target_"] = plan.model.target  # the identity keeps the name that a moved class had first
+        params["model._target_"] = plan.model.target  # the identity keeps the original path of a class that has moved
     if plan.variants:
         params["variants"] = json.dumps(plan.variants, ensure_ascii=False)
     return params
 
 
 def trial_record(trial: Trial, plan: Plan, identity: Identity, what_if: str = "") -> RunRecord:
-    """MLflow shows a metric's last step, so curves and final scores have different names."""
+    """Describe a trial as an MLflow run.
+
+    MLflow shows a metric's last step, so learning curves and final scores have different names.
+    """
     scores = {f"validation_{name}": score for name, score in trial.scores.items()} | trial.fold_scores
     metrics = {name: {0: score} for name, score in scores.items()}
     if trial.mean:
         metrics["best_epoch"] = {0: trial.mean.epoch}
         metrics["curve_train_loss"] = trial.mean.losses
         metrics[f"curve_validation_{plan.metric.name}"] = trial.mean.curve
-    for name in filter(plan.space.spans_decades, plan.space):  # its charts of parameters have no log axis
+    for name in filter(plan.space.spans_decades, plan.space):  # MLflow's parameter charts have no log axis
         metrics[f"log10_{name}"] = {0: math.log10(trial.params[name])}
     shared = {"seed": plan.seed, "data.hash": identity["data.hash"], "split": identity["split.name"]}
     params = plan.settings(trial.params) | trial.params | shared
@@ -76,15 +87,19 @@ def trial_record(trial: Trial, plan: Plan, identity: Identity, what_if: str = ""
 
 
 def as_key(name: str) -> str:
-    """MLflow refuses a whole batch for one key that it does not like. Names that differ keep keys that differ."""
+    """Turn a name into a valid MLflow key, keeping different names distinct.
+
+    One invalid key would make MLflow reject the whole batch.
+    """
     key = re.sub(r"[^\w.\- ]+|^\.", "_", name)[:240]
     return key if key == name else f"{key}_{fingerprint(name)}"
 
 
 def as_text(value: Any) -> str:
-    """Without passwords, and without the characters that a database refuses."""
+    """Turn a value into text, without passwords and without characters that a database would reject."""
     return redact(str(value)).replace("\0", "").encode(errors="replace").decode()[:5000]
 
 
 def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
+    """Apply `as_key` to the keys and `as_text` to the values."""
     return {as_key(name): as_text(value) for name, value in values.items()}

@@ -1,10 +1,10 @@
 """Connecting to MLflow, and finding the experiment to log to."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import mlflow
 import sqlalchemy
@@ -21,11 +21,12 @@ from recsweep.util.databases import refuse_foreign
 from recsweep.util.files import create_once
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
-_OVERTAKEN = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # the second is its code for any broken constraint
+_CONFLICTS = ("RESOURCE_ALREADY_EXISTS", "BAD_REQUEST")  # MLflow reports a violated constraint as the second
 _Value = TypeVar("_Value")
 
 
 def connect(uri: str | None) -> MlflowClient:
+    """Return a client for the tracking URI. A local SQLite database is created if it does not exist."""
     require_same_schema(uri)
     if not (path := local_file(uri)):
         return MlflowClient(uri)
@@ -39,24 +40,39 @@ def connect(uri: str | None) -> MlflowClient:
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
-    """A deleted experiment keeps its name and takes no runs, so `name-2` follows it, and so on."""
+    """Return the id of the named experiment, and create it if necessary.
+
+    A deleted experiment keeps its name but accepts no runs, so `name-2` is used in its place, then `name-3`, and so on.
+    """
     for number in count(1):
         candidate = name if number == 1 else f"{name}-{number}"
-        if (found := client.get_experiment_by_name(candidate)) is None:
+        if (experiment := client.get_experiment_by_name(candidate)) is None:
             return str(client.create_experiment(candidate, tags=_NOT_GENAI))
-        if found.lifecycle_stage == "active":
+        if experiment.lifecycle_stage == "active":
             break
-    return str(found.experiment_id)
+    return str(experiment.experiment_id)
 
 
 def retry_on_conflict(find_or_add: Callable[[], _Value]) -> _Value:
-    """Sweeps share experiments and data sets. Another may add one between the look for it and the adding."""
+    """Call `find_or_add`, and call it again if it conflicts with another process.
+
+    Sweeps share experiments and data sets, so another sweep may add one between the look-up and the insert.
+    """
     try:
         return find_or_add()
     except MlflowException as error:
-        if error.error_code not in _OVERTAKEN:
+        if error.error_code not in _CONFLICTS:
             raise
     return find_or_add()
+
+
+def all_pages(search: Callable[..., Any], experiments: list[str], query: str) -> Iterator[Any]:
+    """Yield every result of one of the client's paginated searches."""
+    page = search(experiments, query)
+    yield from page
+    while page.token:
+        page = search(experiments, query, page_token=page.token)
+        yield from page
 
 
 def _address(path: Path) -> str:
@@ -64,12 +80,12 @@ def _address(path: Path) -> str:
 
 
 def _reopen(path: Path) -> None:
-    """MLflow keeps its connections to an address for good, and they would go on using a file that was deleted."""
+    """Close MLflow's cached connections to this file, which would otherwise keep using a file that was deleted."""
     SqlAlchemyStore(_address(path), "./mlruns").engine.dispose()
 
 
 def _create(draft: Path) -> None:
-    """MLflow makes a database by running every migration, for over a second. So an empty one is kept in the cache."""
+    """Create an empty database by copying one from the cache. Running all MLflow's migrations takes over a second."""
     try:
         empty = cache_folder() / f"empty-mlflow-{mlflow.__version__}.db"
         create_once(empty, _migrate)
@@ -79,7 +95,11 @@ def _create(draft: Path) -> None:
 
 
 def _migrate(draft: Path) -> None:
-    """The default experiment names this folder. MLflow makes it again where the database is opened."""
+    """Create an empty database by running MLflow's migrations.
+
+    The default experiment is deleted, because it names the current folder. MLflow recreates it where the database is
+    opened.
+    """
     SqlAlchemyStore(_address(draft), "./mlruns").engine.dispose()
     with transaction(draft) as database:
         if has_columns(database, "experiments", "artifact_location"):

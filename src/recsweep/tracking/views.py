@@ -1,4 +1,4 @@
-"""A saved view of MLflow's table of runs. Its link, unlike a filter in the address, also chooses the columns."""
+"""Saved views of MLflow's table of runs. Unlike a filter in the URL, a saved view also chooses the columns."""
 
 import json
 from collections.abc import Iterable
@@ -9,13 +9,17 @@ from recsweep.tasks import Metric
 
 @dataclass(frozen=True)
 class View:
-    """The runs that have all these `tags`. With a `metric`, those are complete trials, and the best comes first."""
+    """A view of the runs that have all these `tags`.
+
+    With a `metric`, it shows only complete trials, best first, with that metric and the `params` as its columns.
+    """
 
     tags: dict[str, str]
     metric: Metric | None = None
     params: Iterable[str] = ()
 
     def state(self) -> str:
+        """Return the view as the JSON that MLflow stores."""
         tags = self.tags | {"state": "complete"} if self.metric else self.tags
         state: dict[str, object] = {
             "searchFilter": " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
@@ -29,10 +33,10 @@ class View:
 
 
 def view_tag(key: str) -> str:
-    """The experiment's tag in which MLflow looks for the view."""
+    """Return the name of the experiment tag in which MLflow looks for the view."""
     return f"mlflow.sharedViewState.{key}"
 
 
 def view_page(experiment: str, key: str) -> str:
-    """Without `workflowType`, a new browser shows the GenAI view."""
+    """Return the view's path in MLflow's UI. Without `workflowType`, a new browser would show the GenAI view."""
     return f"/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={key}"

@@ -1,1 +1,1 @@
-"""Whole jobs: a sweep, and those that are several sweeps."""
+"""The workflows behind the commands, one module for each. Start with `sweep.py`, which most others build on."""

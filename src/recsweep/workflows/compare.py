@@ -1,4 +1,7 @@
-"""Several models tuned with one budget on the same folds, and ranked. Models of lists are then blended."""
+"""`recsweep compare`: tune several models with one budget on the same folds, and rank them.
+
+Top-N models are also blended, and the blend is ranked with them.
+"""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -13,7 +16,7 @@ from recsweep.config.schema import Config
 from recsweep.data import Dataset
 from recsweep.evaluation.intervals import differences_from_first
 from recsweep.evaluation.results import mean_scores
-from recsweep.outputs.files import REPORT, SUMMARY, write_if_changed, write_page
+from recsweep.outputs.files import REPORT, SUMMARY, write_page
 from recsweep.rendering.blocks import Sections
 from recsweep.report import leaderboard, next_steps, plots, scores, sweep_page
 from recsweep.report.result import SweepResult
@@ -28,50 +31,59 @@ from recsweep.workflows.steps.inputs import prepare
 from recsweep.workflows.steps.job import Job, JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
-_OF_THE_LEADER = (*reversed(MODEL_FILES), BEST)  # the arrays first, as when a model is saved
-_OWN_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *_OF_THE_LEADER)
-_OF_THE_SAVED_MODEL = ("model", "metric", "data", "best", "epochs", "ranker", "model_uri", "code_version")
+_BEST_MODEL_FILES = (*reversed(MODEL_FILES), BEST)  # the arrays first, as when a model is saved
+_JOB_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *_BEST_MODEL_FILES)
+_SAVED_MODEL_KEYS = ("model", "metric", "data", "best", "epochs", "ranker", "model_uri", "code_version")
 
 
-class _Tuned(NamedTuple):
-    """The models under one seed, and why any was left out, both by name."""
+class _Comparison(NamedTuple):
+    """The comparison under one seed: each model's sweep, and the reason why a model was left out, both by name."""
 
     results: dict[str, SweepResult]
     left_out: dict[str, str]
 
 
 def run_comparison(members: Mapping[str, Config], data: Dataset, command: str, are_named: bool) -> JobResult:
-    """Its results are the leader's, under each seed. Models that `are_named` are tried however long they take."""
+    """Compare the models under each seed. The `results` of the returned job are those of the best model.
+
+    If the user chose the models (`are_named`), none is left out for being slow on a large catalogue.
+    """
     seeds = next(iter(members.values())).seeds
     if not seeds:
         return _compare(members, data, command, are_named)[1]
-    with open_job("compare-seeds", members, data, _OWN_FILES) as job:
-        tuned = []
+    with open_job("compare-seeds", members, data, _JOB_FILES, command) as job:
+        comparisons = []
         for seed in seeds:
-            own = {name: job.member_config(config.for_seed(seed), f"seed{seed}") for name, config in members.items()}
-            tuned.append(_compare(own, data, command, are_named)[0])
-        return _publish(job, tuned, command)
+            seeded = {name: job.member_config(config.for_seed(seed), f"seed{seed}") for name, config in members.items()}
+            comparisons.append(_compare(seeded, data, command, are_named)[0])
+        return _publish(job, comparisons)
 
 
-def _compare(members: Mapping[str, Config], data: Dataset, command: str, are_named: bool) -> tuple[_Tuned, JobResult]:
+def _compare(
+    members: Mapping[str, Config], data: Dataset, command: str, are_named: bool
+) -> tuple[_Comparison, JobResult]:
+    """Tune every model under one seed, tune the blend if there is one, and write the leaderboard."""
     left_out = _left_out(members, data, are_named)
     members = {name: config for name, config in members.items() if name not in left_out}
-    with open_job("compare", members, data, _OWN_FILES) as job:
+    with open_job("compare", members, data, _JOB_FILES, command) as job:
         results = {name: run_sweep(member, data, command, only_budget=True) for name, member in job.members.items()}
         first = next(iter(members.values()))
         if lineup_of(first).blends:
             best_first = sorted(results.items(), key=lambda item: leaderboard.validation_loss([item[1]]))
             blend = blend_config(dict(best_first), job.member_config(first, BLEND))
             try:
-                results[BLEND] = run_sweep(blend, data, command, only_budget=True, owner=job.owner)
+                results[BLEND] = run_sweep(blend, data, command, only_budget=True, manifest=job.manifest)
             except TooLarge as error:
                 left_out[BLEND] = f"The blend is left out. {error.message}"
-        tuned = _Tuned(results, left_out)
-        return tuned, _publish(job, [tuned], command)
+        comparison = _Comparison(results, left_out)
+        return comparison, _publish(job, [comparison])
 
 
 def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> dict[str, str]:
-    """Why, by name. Any other refusal comes here too, before the first sweep."""
+    """Return, by name, why models are too slow or too large for this data.
+
+    Every other problem with a model's settings is raised here too, before the first sweep starts.
+    """
     items = len(data.items.ids)
     left_out: dict[str, str] = {}
     inputs = None
@@ -97,66 +109,73 @@ def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> 
     return left_out
 
 
-def _publish(job: Job, seeds: Sequence[_Tuned], command: str) -> JobResult:
-    """Write and log the leaderboard. Of equal models the earlier comes first, so a blend must win to lead."""
-    left_out = {name: reason for tuned in seeds for name, reason in tuned.left_out.items()}
-    names = [name for name in seeds[0].results if name not in left_out]
-    entrants = sorted(([tuned.results[name] for tuned in seeds] for name in names), key=leaderboard.validation_loss)
-    results = [run for runs in entrants for run in runs]
-    leader = entrants[0][0]
-    metric = leader.plan.metric
-    tested = np.array([[run.final_scores[metric.name] for run in runs] for runs in entrants])
-    gaps = differences_from_first(tested, [[run.tested.resampled for run in runs] for runs in entrants], metric)
-    table = leaderboard.table(entrants, gaps)
-    answer = [leaderboard.conclusion(entrants, gaps), scores.against_baseline([run.scored for run in entrants[0]])]
-    beside_baselines = scores.of_sweep(leader)
+def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
+    """Write the leaderboard and log it to MLflow.
+
+    A tie goes to the earlier model, so the blend comes first only if it is strictly better.
+    """
+    left_out = {name: reason for comparison in by_seed for name, reason in comparison.left_out.items()}
+    names = [name for name in by_seed[0].results if name not in left_out]
+    ranking = sorted(
+        ([comparison.results[name] for comparison in by_seed] for name in names), key=leaderboard.validation_loss
+    )
+    results = [run for runs in ranking for run in runs]
+    best = ranking[0][0]
+    metric = best.plan.metric
+    tested = np.array([[run.final_scores[metric.name] for run in runs] for runs in ranking])
+    gaps = differences_from_first(tested, [[run.tested.resampled for run in runs] for runs in ranking], metric)
+    table = leaderboard.table(ranking, gaps)
+    answer = [leaderboard.conclusion(ranking, gaps), scores.against_baseline([run.scored for run in ranking[0]])]
+    against_baselines = scores.of_sweep(best)
     method = [leaderboard.METHOD]
-    if len(seeds) > 1:
+    if len(by_seed) > 1:
         method.append(leaderboard.SEEDS)
-        beside_baselines.insert(0, f"The saved model, and what follows, are those of seed {leader.plan.seed}.")
-    board = leaderboard.frame(entrants, gaps)
+        against_baselines.insert(0, f"The saved model and the scores below come from seed {best.plan.seed}.")
+    board = leaderboard.frame(ranking, gaps)
 
     def write() -> list[Path]:
-        searches = {runs[0].plan.model.display_name: runs[0].trials for runs in entrants}
+        searches = {runs[0].plan.model.display_name: runs[0].trials for runs in ranking}
         sections: Sections = {
-            "Leaderboard": [sweep_page.data_sentence(leader), table, *left_out.values(), " ".join(method)],
-            "Each model's best settings": [leaderboard.settings(entrants)],
-            "The leader beside the baselines": beside_baselines,
+            "Leaderboard": [sweep_page.data_sentence(best), table, *left_out.values(), " ".join(method)],
+            "Each model's best hyperparameters": [leaderboard.settings(ranking)],
+            "The best model against the baselines": against_baselines,
             "Score against time": [plots.score_against_time(searches, metric)],
-            **next_steps.section(next_steps.with_model(job.files.folder), command),
+            **next_steps.section(next_steps.with_model(job.files.folder), job.command),
         }
         return [
             job.files.write("leaderboard.csv", csv_text(board)),
             job.files.write("leaderboard.tex", table.latex()),
-            *write_page(job.files, f"{len(entrants)} models on {leader.data['name']}", answer, sections),
-            job.files.write(SUMMARY, json_text(_summary(entrants[0], left_out))),
+            *write_page(job.files, f"{len(ranking)} models on {best.data['name']}", answer, sections),
+            job.files.write(SUMMARY, json_text(_summary(ranking[0], left_out))),
         ]
 
     job.record_studies(results)
-    _copy_leader(leader.out, job.files)
-    files = write_if_changed(job.files, results, command, write)
+    _copy_best_model(best.out, job.files)
     logged = {
         f"{slug(row['model'])}_{column}": row[column]
         for row in board.to_dict("records")
         for column in (f"validation_{metric.name}", f"test_{metric.name}")
     }
-    tags = {"command": command, "leader": leader.plan.model.name, "model_uri": leader.model_uri or ""}
-    runs_page = job.log(results, logged, files, **tags)
-    blocks = [table, *left_out.values(), *beside_baselines, *answer]
-    return JobResult(job.files.folder, entrants[0], blocks, runs_page, leader.model_uri)
+    runs_page = job.publish(results, logged, write, leader=best.plan.model.name, model_uri=best.model_uri or "")
+    blocks = [table, *left_out.values(), *against_baselines, *answer]
+    return JobResult(job.files.folder, ranking[0], blocks, runs_page, best.model_uri)
 
 
-def _copy_leader(folder: Path, files: OwnedFiles) -> None:
-    for name in _OF_THE_LEADER:
+def _copy_best_model(folder: Path, files: OwnedFiles) -> None:
+    """Copy the best model and its `best.yaml` from its sweep's folder to the comparison's folder."""
+    for name in _BEST_MODEL_FILES:
         with files.replacing(name) as draft:
             shutil.copyfile(folder / name, draft)
 
 
-def _summary(leader: Sequence[SweepResult], left_out: Mapping[str, str]) -> dict[str, Any]:
-    """Under several seeds the scores are means, and `seeds` has the leader's summary under each."""
-    summary = leader[0].summary
-    if len(leader) > 1:
-        summary = {name: summary[name] for name in _OF_THE_SAVED_MODEL} | means_of(leader)
-        summary["lists"] = mean_scores([run.lists or {} for run in leader])
-        summary["seeds"] = {run.plan.seed: run.summary for run in leader}
-    return {"leader": leader[0].plan.model.name, **summary, "left_out": left_out}
+def _summary(runs: Sequence[SweepResult], left_out: Mapping[str, str]) -> dict[str, Any]:
+    """Build `summary.json` from the best model's sweeps, one for each seed.
+
+    Under several seeds the scores are means, and `seeds` holds the summary of each sweep.
+    """
+    summary = runs[0].summary
+    if len(runs) > 1:
+        summary = {name: summary[name] for name in _SAVED_MODEL_KEYS} | means_of(runs)
+        summary["lists"] = mean_scores([run.lists or {} for run in runs])
+        summary["seeds"] = {run.plan.seed: run.summary for run in runs}
+    return {"leader": runs[0].plan.model.name, **summary, "left_out": left_out}

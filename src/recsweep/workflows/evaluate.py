@@ -1,4 +1,4 @@
-"""Scoring a saved model on newer rows, beside baselines that get the rows that it had."""
+"""`recsweep evaluate`: score a saved model on newer data, against baselines trained on the model's training data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +19,7 @@ from recsweep.outputs.folder import claim_folder
 from recsweep.outputs.manifest import RunManifest
 from recsweep.report.result import ModelScores
 from recsweep.serving.saved_model import SavedModel
-from recsweep.splitting.held_out import HeldOutSet
-from recsweep.tasks.list_metrics import ListOptions, list_scores_in
+from recsweep.tasks.list_metrics import list_scores_in
 from recsweep.util.arrays import Mask
 from recsweep.util.files import json_text
 from recsweep.util.progress import step
@@ -37,7 +36,13 @@ from recsweep.workflows.steps.held_out import (
 
 @dataclass(frozen=True)
 class Evaluated:
-    """A model's scores on those of a file's `rows` that are new to it."""
+    """The evaluation of a saved model.
+
+    Attributes:
+        rows: The data set that was given.
+        is_new: The rows that were scored. The model may have trained on the other rows, or on later ones.
+        scored: The scores of the model and of the baselines.
+    """
 
     model: SavedModel
     rows: Dataset
@@ -46,7 +51,7 @@ class Evaluated:
 
     @property
     def data(self) -> dict[str, Any]:
-        """How many rows were scored and left out, and the first and the last time that was scored."""
+        """The numbers of rows that were scored and left out, and the period that the scored rows cover."""
         count = int(np.count_nonzero(self.is_new))
         first = last = None
         if self.rows.interactions.times is not None:
@@ -57,63 +62,67 @@ class Evaluated:
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
         return {"metric": self.scored.metric.name, "data": self.data, **self.scored.summary}
 
     def require(self, gates: Sequence[Gate]) -> None:
+        """Raise UserError unless the model passes every gate."""
         for gate in gates:
             if not gate.check_scores(self.scored):
                 gate.require(self.model, self.rows, self.is_new)
 
 
 def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, list[Gate]]:
-    """The scores, and the gates for the caller to check once it has shown them."""
+    """Evaluate the model in the folder `source`, and write `summary.json` if `out=` is set.
+
+    The gates are returned unchecked, so that the caller can show the scores before a gate fails the command.
+    """
     model = SavedModel.load(source)
     task = task_of(model.task, settings.search, settings.data)
     check_metric(settings.search, task, model.task)
     gates = gates_of(settings, task, model.follows_time)
     if not settings.out:
         return evaluate(model, settings), gates
-    owner = RunManifest("evaluate", {})
-    with claim_folder(settings.out, owner, [SUMMARY], storage=None) as files:
+    manifest = RunManifest("evaluate", {})
+    with claim_folder(settings.out, manifest, [SUMMARY], storage=None) as files:
         evaluated = evaluate(model, settings)
-        owner.write(settings.out)
+        manifest.write(settings.out)
         files.write(SUMMARY, json_text(evaluated.summary))
     return evaluated, gates
 
 
 def evaluate(model: SavedModel, settings: EvaluateConfig) -> Evaluated:
-    """Score the model on `data.path`."""
+    """Score the model and the baselines on the rows of `data.path` that are new to the model."""
     task = task_of(model.task, settings.search, settings.data)
     metric = task.metric(settings.search.metric)
-    rows = load_rows(settings.data, like=model.data, timed=model.training.cutoff is not None)
-    is_new = _new_rows(model, rows, settings)
-    part = held_out_set(model, in_model_indices(rows, model)[is_new], relevance_scale(model, settings.data))
-    task.require_testable(part)
+    data = load_rows(settings.data, like=model.data, timed=model.training.cutoff is not None)
+    is_new = _new_rows(model, data, settings)
+    test = held_out_set(model, in_model_indices(data, model)[is_new], relevance_scale(model, settings.data))
+    task.require_testable(test)
     with step("Scoring the model"):
         folds = folds_of(model, settings.data)
-        tested = score_test(model.scorer, folds.training(None), folds, part, task, metric)
+        tested = score_test(model.scorer, folds.training(None), folds, test, task, metric)
         assert tested.test
-        lists = _lists(model, part, tested.test, task.rules)
+        if model.ranker:
+            lists = list_scores(model.ranker, test, task.rules, floor=0)
+        else:
+            lists = list_scores_in(tested.test, task.rules.cutoff)
     ranker = "its ranker" if model.ranker else None
-    return Evaluated(
-        model, rows, is_new, ModelScores("the model", task, metric, tested.test, tested, lists, ranker, rows.noun)
-    )
+    scored = ModelScores("the model", task, metric, tested.test, tested, lists, ranker, data.noun)
+    return Evaluated(model, data, is_new, scored)
 
 
-def _new_rows(model: SavedModel, rows: Dataset, settings: EvaluateConfig) -> Mask:
+def _new_rows(model: SavedModel, data: Dataset, settings: EvaluateConfig) -> Mask:
+    """Mark the rows that the model may be scored on. Raise UserError if there are none, or if that is unknown."""
     cutoff = "" if model.training.cutoff is None else format_time(model.training.cutoff)
-    has_times = comparable_times(model, rows) is not None
+    has_times = comparable_times(model, data) is not None
     if cutoff and model.follows_time and not has_times and settings.data.columns.time is not False:
         raise UserError(
-            f"The model is scored only on rows after its cutoff, {cutoff}, and {rows.name} has no such times. Name "
+            f"The model is scored only on rows after its cutoff, {cutoff}, and {data.name} has no such times. Name "
             "them with data.columns.time=POSITION, or if all its rows are newer, add data.columns.time=false."
         )
-    is_new = ~is_not_new(model, rows, settings.data.seen == "keep", model.follows_time)
+    is_new = ~is_not_new(model, data, settings.data.seen == "keep", model.follows_time)
     if not is_new.any():
         later = f", or on later ones: its cutoff is {cutoff}" if has_times else ""
-        raise UserError(f"The model was trained on every row of {rows.name}{later}. Give a file with newer rows.")
+        raise UserError(f"The model was trained on every row of {data.name}{later}. Give a file with newer rows.")
     return is_new
-
-
-def _lists(model: SavedModel, part: HeldOutSet, own: dict[str, float], rules: ListOptions) -> dict[str, float]:
-    return list_scores(model.ranker, part, rules, floor=0) if model.ranker else list_scores_in(own, rules.cutoff)

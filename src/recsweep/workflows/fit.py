@@ -1,9 +1,8 @@
-"""Training a run's tuned settings on other data, with no search and no test."""
+"""`recsweep fit`: train a run's tuned hyperparameters on other data, without a search or a test set."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from recsweep.config.best_yaml import BEST, best_text
 from recsweep.config.plan import Plan
@@ -43,12 +42,14 @@ from recsweep.workflows.steps.inputs import (
 )
 from recsweep.workflows.steps.memory_estimate import require_memory
 
-_OWNER = RunManifest("fit", {})
-_CHANGE_THE_KIND = {"data.columns", "data.columns.rating", "data.columns.count"}  # overrides that may do so
+_MANIFEST = RunManifest("fit", {})
+_KIND_OVERRIDES = {"data.columns", "data.columns.rating", "data.columns.count"}  # these may change the kind of data
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """The result of `recsweep fit`. `label` is the model's display name, and `runs_page` its page in MLflow's UI."""
+
     out: Path
     label: str
     data: Dataset
@@ -57,39 +58,45 @@ class Fitted:
 
 
 def run_fit(fitting: FitConfig, command: str) -> Fitted:
-    """Train and save the model. The old one stays until the new one is whole, and has passed every check."""
+    """Train and save the model.
+
+    A model that is already in the output folder is replaced only once the new one is complete and has passed every
+    gate.
+    """
     source, config, _ = fitting
     out = config.out or default_folder(f"fit-{source.name}")
-    _require_ours(out)
+    _require_fit_folder(out)
     require_usable(config.tracking)
     recipe, expected = _recipe_of(source)
-    if (config.provenance.arguments or {}).keys() & _CHANGE_THE_KIND:
+    if (config.provenance.arguments or {}).keys() & _KIND_OVERRIDES:
         expected = expected._replace(kind=None)
-    judging = EvaluateConfig(data=config.data.model_copy(update={"path": config.data.test_path}), search=config.search)
+    evaluation = EvaluateConfig(
+        data=config.data.model_copy(update={"path": config.data.test_path}), search=config.search
+    )
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
     require_device(config)
     data = complete_data(config, parsed=read_input(config.data, None, needs_times(config), expected))
     plan = _plan(config, data)
     if plan.adds_ranker and not recipe.ranker:
-        note("The run has no ranker, so lists are in the order of predictions. Running its sweep again adds one.")
+        note("The run has no ranker, so top-N lists are ordered by prediction. Run its sweep again to add one.")
     tuned = TunedModel.of(config, plan, {}, recipe.epochs, recipe.validation, recipe.ranker)
-    with claim_folder(out, _OWNER, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
+    with claim_folder(out, _MANIFEST, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
         _check_change(fitting, out, data)
         gates = gates_of(config, plan.task, config.splitter.follows_time)
         train_on = partial(_train, tuned, plan)
-        if not judging.data.path:
+        if not evaluation.data.path:
             require_on_newest(gates, config, data, train_on, tuned.saved_recipe)
         model = replace(train_on(data), origin={"data": data.digest})
-        if judging.data.path:
-            evaluate(model, judging).require(gates)
-        _OWNER.write(out)
+        if evaluation.data.path:
+            evaluate(model, evaluation).require(gates)
+        _MANIFEST.write(out)
         model.save(files)
         files.write(BEST, best_text(plan, {}, config))
-        return _logged(files, config, plan, data, recipe, {"command": command, "tuned_in": str(source)})
+        return _log_and_summarise(files, config, plan, data, recipe, {"command": command, "tuned_in": str(source)})
 
 
 def _recipe_of(run: Path) -> tuple[SavedRecipe, ExpectedSchema]:
-    """Return what the run's search decided, and how the run read its data."""
+    """Return the run's tuned settings, and the kind and columns of the data that it read."""
     model = SavedModel.load(run) if has_saved_model(run) else None
     if model and model.recipe:
         return model.recipe, ExpectedSchema(model.kind, model.columns)
@@ -99,6 +106,7 @@ def _recipe_of(run: Path) -> tuple[SavedRecipe, ExpectedSchema]:
 
 
 def _train(tuned: TunedModel, plan: Plan, data: Dataset) -> SavedModel:
+    """Train the tuned model on all of `data`."""
     workers = Workers(plan, tuned.config.workers, tuned.config.scheduler)
     require_memory(plan, workers, data)
     folds = unsplit(tuned.config, data)
@@ -110,7 +118,10 @@ def _train(tuned: TunedModel, plan: Plan, data: Dataset) -> SavedModel:
 
 
 def _check_change(fitting: FitConfig, out: Path, data: Dataset) -> None:
-    """Say how the data has changed since the model in `out`, or on the first night, since the run's."""
+    """Report how the data differs from the training data of the model in `out`, or else of the source run.
+
+    Unless `force=true`, raise UserError if the data looks broken and the model in `out` would be replaced.
+    """
     if folder := next(filter(has_saved_model, (out, fitting.source)), None):
         change = DataChange.since(SavedModel.load(folder), relative_path(folder), data, fitting.config.data)
         note(change.text)
@@ -118,30 +129,30 @@ def _check_change(fitting: FitConfig, out: Path, data: Dataset) -> None:
             change.require_plausible(relative_path(out), data)
 
 
-def _require_ours(out: Path) -> None:
-    owner = RunManifest.read(out) if out.is_dir() else None
-    if out.is_dir() and owner != _OWNER and any(entry.name != METADATA_FOLDER for entry in out.iterdir()):
+def _require_fit_folder(out: Path) -> None:
+    """Raise UserError unless `out` is new, empty, or was written by `recsweep fit`."""
+    if out.is_dir() and RunManifest.read(out) != _MANIFEST and any(p.name != METADATA_FOLDER for p in out.iterdir()):
         raise UserError(f"{out} holds files that `recsweep fit` did not write. Choose a new or empty folder as out=.")
 
 
 def _plan(config: Config, data: Dataset) -> Plan:
-    """With one fold, which is all that the estimate of memory should count."""
+    """Plan the training with a single fold, so that the memory estimate counts only one."""
     check_kind(data, config)
     plan = Plan.on(config.model_copy(update={"split": config.split.model_copy(update={"folds": 1})}), data)
-    check_weights({HALF_LIFE}.intersection(plan.weights_in_use), data)  # any other changes nothing if it is idle
+    check_weights({HALF_LIFE}.intersection(plan.weights_in_use), data)  # other unused weights are harmless
     return plan
 
 
-def _logged(
+def _log_and_summarise(
     files: OwnedFiles, config: Config, plan: Plan, data: Dataset, recipe: SavedRecipe, tags: dict[str, str]
 ) -> Fitted:
-    """The same settings on the same data are the same run."""
+    """Log the model to MLflow, and write `summary.json`. The same settings on the same data reuse one MLflow run."""
     params = plan.settings({}) | {"epochs": recipe.epochs, "seed": plan.seed, "data.hash": data.digest}
     name = f"fit {plan.model.display_name} on {data.name}"
-    entry = RunRecord(name, params, {"code_version": plan.code_version}, data=data.description)
-    with tracked(config.tracking, fingerprint(["fit", params]), entry) as tracker:
-        model_uri = tracker.log_model(files.folder, entry, latest=True)
-        summary: dict[str, Any] = {
+    record = RunRecord(name, params, {"code_version": plan.code_version}, data=data.description)
+    with tracked(config.tracking, fingerprint(["fit", params]), record) as tracker:
+        model_uri = tracker.log_model(files.folder, record, latest=True)
+        summary = {
             "model": plan.model.name,
             "tuned_in": tags["tuned_in"],
             "data": data.description,

@@ -1,4 +1,4 @@
-"""One sweep under several seeds, each with its own split: the mean of their scores, and a grid's pooled findings."""
+"""Running one sweep under several seeds, each with its own split, and averaging the scores."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +10,12 @@ from recsweep.config.schema import Config
 from recsweep.config.warm_start import save_arguments
 from recsweep.data import Dataset
 from recsweep.evaluation.results import mean_scores
-from recsweep.outputs.files import REPORT, SUMMARY, findings_names, write_findings, write_if_changed, write_page
+from recsweep.outputs.files import REPORT, SUMMARY, findings_names, write_findings, write_page
 from recsweep.paper import verdict_text
 from recsweep.paper.cells import Grid
 from recsweep.paper.findings import Findings, page_of
-from recsweep.paper.verdicts import Verdict, judge_published
+from recsweep.paper.reproduction import ExperimentOutcome
+from recsweep.paper.verdicts import judge_published
 from recsweep.rendering.blocks import PictureWithFindings, Sections
 from recsweep.report import next_steps, scores, sweep_page, tables
 from recsweep.report.result import SweepResult
@@ -24,33 +25,36 @@ from recsweep.util.settings import flatten
 from recsweep.workflows.steps.job import JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
-Means = dict[str, dict[str, float]]  # by part, and then by metric
+Means = dict[str, dict[str, float]]  # by "validation" or "test", and then by metric
 
 
 def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
+    """Run the sweep under each of `config.seeds`, and report the mean scores and the verdicts on any claims."""
     members = {f"seed{seed}": config.for_seed(seed) for seed in config.seeds}
-    own_files = ["trials.csv", SUMMARY, REPORT, *findings_names(config)]
-    with open_job(f"{config.name or config.model.name}-seeds", members, data, own_files) as job:
+    file_names = ["trials.csv", SUMMARY, REPORT, *findings_names(config)]
+    with open_job(f"{config.name or config.model.name}-seeds", members, data, file_names, command) as job:
         results = [run_sweep(member, data, command, only_budget=True) for member in job.members.values()]
         first = results[0]
         out = job.files.folder
         means = means_of(results)
         pooled = _pooled(config, results)
-        published = _published(config, data, first, means)
-        verdicts = [*(pooled.verdicts if pooled else []), *published]
+        verdicts = [*pooled.verdicts] if pooled else []
         table = tables.seeds(results, means)
         gain = scores.against_baseline([result.scored for result in results])
-        as_published: Sections = {}
+        published_section: Sections = {}
         if config.published:
-            beside = PictureWithFindings(None, verdict_text.findings_of(published))
-            as_published["The published result"] = [config.published.about, beside, table]
+            comparable = means if data.is_ml100k else {}
+            published = judge_published(config.published, config.name or "", comparable, first.plan.task.metrics)
+            verdicts += published
+            findings = PictureWithFindings(None, verdict_text.findings_of(published))
+            published_section["The published result"] = [config.published.about, findings, table]
 
         def write() -> list[Path]:
             sections: Sections = {
                 **page_of(pooled),
-                **as_published,
+                **published_section,
                 "How claims are judged": verdict_text.METHOD if config.claims else [],
-                "Each seed's winner": [sweep_page.data_sentence(first), None if config.published else table],
+                "Each seed's best trial": [sweep_page.data_sentence(first), None if config.published else table],
                 **next_steps.section(next_steps.more_seeds(config, out), command),
             }
             trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
@@ -64,16 +68,19 @@ def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
 
         job.record_studies(results)
         save_arguments(out, config)
-        files = write_if_changed(job.files, results, command, write)
         logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
-        runs_page = job.log(results, logged, files, command=command)
-    numbers = pooled.figure.table if pooled and pooled.figure else None
-    blocks = [table, gain, numbers, *verdict_text.evidence(verdicts), *verdict_text.answer(verdicts)]
-    return JobResult(out, results, blocks, runs_page, verdicts=verdicts, findings=pooled, published=as_published)
+        runs_page = job.publish(results, logged, write)
+    figure_table = pooled.figure.table if pooled and pooled.figure else None
+    blocks = [table, gain, figure_table, *verdict_text.evidence(verdicts), *verdict_text.answer(verdicts)]
+    outcome = ExperimentOutcome(verdicts, pooled, published_section)
+    return JobResult(out, results, blocks, runs_page, outcome=outcome)
 
 
 def means_of(results: Sequence[SweepResult]) -> Means:
-    """Of the scores that validation has too, and that no seed withholds."""
+    """Average the validation and test scores over sweeps.
+
+    A test metric is included only if validation has it too, and every sweep reports it.
+    """
     means = {"validation": mean_scores([result.winner.scores for result in results])}
     if results[0].tested.test:
         tested = mean_scores([result.final_scores for result in results])
@@ -82,19 +89,13 @@ def means_of(results: Sequence[SweepResult]) -> Means:
 
 
 def _pooled(config: Config, results: Sequence[SweepResult]) -> Findings | None:
+    """Pool the grids of all seeds, and draw the figure and judge the claims on the pooled grid."""
     grids = [result.findings.grid for result in results if result.findings]
     return Findings.of(config, results[0].plan, Grid.pooled(grids)) if grids else None
 
 
-def _published(config: Config, data: Dataset, first: SweepResult, means: Means) -> list[Verdict]:
-    if not config.published:
-        return []
-    return judge_published(
-        config.published, config.name or "", means if data.is_ml100k else {}, first.plan.task.metrics
-    )
-
-
 def _summary(results: Sequence[SweepResult], means: Means) -> dict[str, Any]:
+    """Build the content of `summary.json`."""
     return {
         "data": results[0].data,
         "trials": count_states([trial for result in results for trial in result.trials]),

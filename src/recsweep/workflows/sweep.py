@@ -1,4 +1,4 @@
-"""The main job: search, refit the winner, test it once, and leave the results."""
+"""The main workflow: search for hyperparameters, refit the best trial, test it once, and write the results."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,33 +19,47 @@ from recsweep.tracking.records import RunRecord, trial_record
 from recsweep.util.settings import flatten
 from recsweep.workflows.steps.best_trial import refit_best_trial
 from recsweep.workflows.steps.inputs import prepare
-from recsweep.workflows.steps.ranker import noted_ranker
+from recsweep.workflows.steps.ranker import stored_ranker
 from recsweep.workflows.steps.session import open_session
 from recsweep.workflows.steps.what_if import grid_of
 
 
 def run_sweep(
-    config: Config, data: Dataset, command: str, only_budget: bool = False, owner: RunManifest | None = None
+    config: Config, data: Dataset, command: str, only_budget: bool = False, manifest: RunManifest | None = None
 ) -> SweepResult:
-    """Every step can be repeated, so the same call resumes a sweep that stopped at any point.
+    """Run one sweep, from loaded data to an output folder with a saved model and a report.
 
-    A sweep that is set beside others has `only_budget`: trials that a larger budget left in its study do not count.
-    Its folder belongs to its study, unless another `owner` is given.
+    The steps are:
+        1. Split the data, and check that the sweep can run (`steps.inputs`).
+        2. Lock the output folder, open the Optuna study, and run the remaining trials (`steps.session`).
+        3. Refit the best trial, score it on the test set, and save the model (`steps.best_trial`).
+        4. Log the model to MLflow, and write the report and the other files (`outputs.files`).
+
+    Every step can safely be repeated, so the same call resumes a sweep that was interrupted at any point.
+
+    Args:
+        config: The sweep's settings.
+        data: The data set, from `load_data`.
+        command: The command line, which is shown in the report and in MLflow.
+        only_budget: Whether to ignore the extra trials that an earlier run with a larger budget left in the study. Set
+            it when several sweeps are compared.
+        manifest: The job that the output folder belongs to. By default, the folder belongs to this sweep's study.
     """
     inputs = prepare(config, data)
     plan = inputs.plan
     name = stored_name(inputs)
     out = config.out or default_folder(name)
-    owner = owner or RunManifest("sweep", inputs.identity, name)
+    manifest = manifest or RunManifest("sweep", inputs.identity, name)
     with (
-        claim_folder(out, owner, output_names(config, plan), config.storage) as files,
+        claim_folder(out, manifest, output_names(config, plan), config.storage) as files,
         open_session(inputs, name, command, out) as session,
     ):
         study = session.study
         trials = session.search(only_budget)
-        partial = len(trials) < len(study.trials)
-        replace(owner, sources={name: StudyReference(study.uid, len(trials))}).write(out)
-        winner, tested = refit_best_trial(session, trials, files)
+        is_partial = len(trials) < len(study.trials)
+        replace(manifest, sources={name: StudyReference(study.uid, len(trials))}).write(out)
+
+        best, tested = refit_best_trial(session, trials, files)
         grid = grid_of(session, trials, command) if config.figure or config.claims else None
         result = SweepResult(
             plan=plan,
@@ -59,41 +73,48 @@ def run_sweep(
             data=data.description,
             noun=data.noun,
             trials=trials,
-            partial=partial,
-            winner=winner,
+            partial=is_partial,
+            winner=best,
             tested=tested,
-            ranker=noted_ranker(session) if plan.adds_ranker else None,
-            stopped=_why_it_stopped(plan, trials),
-            seconds=trials[-1].elapsed if partial else study.seconds,
+            ranker=stored_ranker(session) if plan.adds_ranker else None,
+            stopped=_stop_reason(plan, trials),
+            seconds=trials[-1].elapsed if is_partial else study.seconds,
             findings=Findings.of(config, plan, grid) if grid else None,
         )
-        model = replace(trial_record(winner, plan, inputs.identity), name=f"trial-{winner.number}")
-        model_uri = session.tracker.log_model(out, replace(model, metrics=_scores(result)), latest=not partial)
+
+        record = trial_record(best, plan, inputs.identity)
+        record = replace(record, name=f"trial-{best.number}", metrics=_model_metrics(result))
+        model_uri = session.tracker.log_model(out, record, latest=not is_partial)
         result = replace(result, runs_page=session.tracker.page, model_uri=model_uri)
         written = write_outputs(files, result, command)
-        if not partial:  # the parent run shows the whole study
-            session.tracker.set_results(_result_entry(result, command), written, winner.number)
+        if not is_partial:  # the parent run in MLflow reports on the whole study
+            session.tracker.set_results(_parent_record(result, command), written, best.number)
     return result
 
 
-def _why_it_stopped(plan: Plan, trials: Sequence[Trial]) -> str:
+def _stop_reason(plan: Plan, trials: Sequence[Trial]) -> str:
+    """Say why the search ended. The text is stored in `summary.json`."""
     if len(trials) < budget_of(plan, trials):
         return f"its {plan.search.timeout:g} seconds were up"
     return "every configuration was tried" if len(trials) >= plan.space.size else "its trials were used up"
 
 
-def _scores(result: SweepResult) -> dict[str, dict[int, float]]:
-    """The saved model's."""
+def _model_metrics(result: SweepResult) -> dict[str, dict[int, float]]:
+    """Return the saved model's scores as MLflow metrics."""
     scores = {"validation": result.winner.scores, "test": result.tested.test or {}, "lists": result.lists or {}}
-    return _at_its_step(result, scores)
+    return _as_metrics(result, scores)
 
 
-def _at_its_step(result: SweepResult, scores: dict[str, Any]) -> dict[str, dict[int, float]]:
-    """A longer search logs its scores at a later step, which is the one that MLflow shows."""
+def _as_metrics(result: SweepResult, scores: dict[str, Any]) -> dict[str, dict[int, float]]:
+    """Flatten nested scores into MLflow metrics, with the number of trials as the step.
+
+    MLflow shows a metric's last step, so the scores of a longer search supersede those of a shorter one.
+    """
     return {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
 
 
-def _result_entry(result: SweepResult, command: str) -> RunRecord:
+def _parent_record(result: SweepResult, command: str) -> RunRecord:
+    """Describe the sweep's results for its parent run in MLflow."""
     others = {"baseline": result.tested.baselines, "trials": count_states(result.trials)}
     settings = result.plan.all_settings(result.winner.params)
     tags = {
@@ -104,4 +125,4 @@ def _result_entry(result: SweepResult, command: str) -> RunRecord:
         "command": command,
         "code_version": result.plan.code_version,
     }
-    return RunRecord(tags=flatten(tags), metrics=_scores(result) | _at_its_step(result, others))
+    return RunRecord(tags=flatten(tags), metrics=_model_metrics(result) | _as_metrics(result, others))

@@ -1,1 +1,1 @@
-"""The checks that a model must pass before it is accepted: `must_beat`, `must_match` and changes in the data."""
+"""Gates: the checks that a model must pass to be accepted (`must_beat`, `must_match` and changes in the data)."""

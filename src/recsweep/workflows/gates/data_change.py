@@ -1,4 +1,4 @@
-"""How new data differs from what a saved model was trained on, and whether a model of it may replace that one."""
+"""Comparing new data with a saved model's training data, to keep a broken export from replacing a good model."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,32 +15,35 @@ from recsweep.serving.saved_model import SavedModel
 from recsweep.util.arrays import Mask
 from recsweep.workflows.steps.held_out import comparable_times, in_model_indices
 
-_MIN_KEPT = 0.5
-_MIN_KNOWN = 0.1
-_MIN_NEW_ROWS = 20  # new rows
+_MIN_KEPT = 0.5  # the share of the model's user-item pairs that the new data must have
+_MIN_KNOWN = 0.1  # the share of the new rows that must have a known item
+_MIN_NEW_ROWS = 20  # fewer new rows are not checked
 
 
 @dataclass(frozen=True)
 class DataChange:
-    """`kept` is the share of the model's user-item pairs that the data has, each with the same rating if it has one.
+    """How a data set differs from a saved model's training data.
 
-    `fault` says why the data looks broken, if it does.
+    Attributes:
+        text: A description of the differences, for the user.
+        kept: The share of the model's user-item pairs that the data still has, with the same rating if it has ratings.
+        problem: Why the data looks broken, or "" if it does not.
     """
 
     text: str
     kept: float
-    fault: str
+    problem: str
 
     @classmethod
-    def since(cls, model: SavedModel, name: str, data: Dataset, reading: DataSettings) -> Self:
-        """`name` is the model's folder."""
+    def since(cls, model: SavedModel, name: str, data: Dataset, settings: DataSettings) -> Self:
+        """Compare `data` with the training data of the model in the folder `name`."""
         rows = in_model_indices(data, model)
         old = model.histories.matrix.tocoo()
-        places = pd.Index(pair_keys(*old.coords)).get_indexer(rows.pairs())
-        is_same = places >= 0
+        old_index = pd.Index(pair_keys(*old.coords)).get_indexer(rows.pairs())
+        is_same = old_index >= 0
         if not data.pairs_recur and model.kind == data.kind:
-            is_same &= old.data[places] == rows.values
-        kept = np.count_nonzero(np.bincount(places[is_same])) / old.nnz
+            is_same &= old.data[old_index] == rows.values
+        kept = np.count_nonzero(np.bincount(old_index[is_same])) / old.nnz
         users, items = map(np.count_nonzero, model.training.counts)
         counts = {
             "user-item pairs": (len(rows) - rows.repeats(), old.nnz),
@@ -55,23 +58,28 @@ class DataChange:
         if model.training.cutoff is not None:
             text += f" That model's cutoff is {format_time(model.training.cutoff)}."
         if kept < _MIN_KEPT:
-            fault = (
-                f"lacks {1 - kept:.1%} of its user-item pairs{'' if data.pairs_recur else ', or rates them otherwise'}"
-            )
+            or_changed = "" if data.pairs_recur else ", or rates them differently"
+            problem = f"lacks {1 - kept:.1%} of its user-item pairs{or_changed}"
         else:
-            fault = _fault_of_times(model, data) or _fault_of_new_rows(model, data, rows, places < 0, reading)
-        return cls(text, kept, fault)
+            problem = _problem_with_times(model, data) or _problem_with_new_rows(
+                model, data, rows, old_index < 0, settings
+            )
+        return cls(text, kept, problem)
 
     def require_plausible(self, name: str, data: Dataset) -> None:
-        if self.fault:
+        """Raise UserError if the data looks broken. `name` is the folder of the model that is kept."""
+        if self.problem:
             raise UserError(
-                f"The model in {name} is kept, as {data.name} {self.fault}. Check the export for missing rows, swapped "
-                "columns and changed ids. If it is right, add force=true."
+                f"The model in {name} is kept, because {data.name} {self.problem}. Check the export for missing rows, "
+                "swapped columns and changed ids. If it is right, add force=true."
             )
 
 
-def _fault_of_times(model: SavedModel, data: Dataset) -> str:
-    """A straggler among the model's rows must not make every later export look short."""
+def _problem_with_times(model: SavedModel, data: Dataset) -> str:
+    """Report data that has no comparable times, or that ends earlier than the model's training data.
+
+    The end of the model's active period is used, so that one outlier in its times does not fail every later export.
+    """
     if model.training.cutoff is None:
         return ""
     times = comparable_times(model, data)
@@ -81,17 +89,21 @@ def _fault_of_times(model: SavedModel, data: Dataset) -> str:
     return f"ends earlier, at {format_time(times.max())} against {format_time(end)}" if times.max() < end else ""
 
 
-def _fault_of_new_rows(
-    model: SavedModel, data: Dataset, rows: Interactions, is_new_pair: Mask, reading: DataSettings
+def _problem_with_new_rows(
+    model: SavedModel, data: Dataset, rows: Interactions, is_new_pair: Mask, settings: DataSettings
 ) -> str:
-    """A fault that begins today leaves the old rows whole, and a gate scores both models on the same broken ones."""
+    """Report new rows that have almost no known items, or that are on another rating scale.
+
+    No other check would notice. An export that broke today leaves the old rows intact, and a gate scores both models on
+    the same broken rows.
+    """
     times = comparable_times(model, data)
     new = rows[is_new_pair if times is None or model.training.cutoff is None else times > model.training.cutoff]
     if len(new) < _MIN_NEW_ROWS:
         return ""
-    if not reading.new_ids and np.mean(new.items < len(model.items)) < _MIN_KNOWN:
+    if not settings.new_ids and np.mean(new.items < len(model.items)) < _MIN_KNOWN:
         return f"has {len(new):,} new rows with almost no known item (data.new_ids=true allows that)"
-    has_a_scale = data.kind == model.kind != "log" and not reading.scale
+    has_a_scale = data.kind == model.kind != "log" and not settings.scale
     if has_a_scale and is_on_another_scale(new.values, model.data.interactions.values):
         return f"has {len(new):,} new rows on another scale, from {new.values.min():g} to {new.values.max():g}"
     return ""

@@ -1,4 +1,8 @@
-"""Gates: `must_beat` fails a command unless its model is ahead, and `must_match` if it is behind beyond noise."""
+"""The gates `must_beat` and `must_match`, which compare a model with a baseline or with another saved model.
+
+`must_beat` fails the command unless the model scores better than the reference. `must_match` fails it only if the model
+is significantly worse.
+"""
 
 import math
 from collections.abc import Callable
@@ -26,11 +30,11 @@ from recsweep.workflows.steps.held_out import is_not_new
 from recsweep.workflows.steps.inputs import prepare
 
 SweepGate = Callable[[SweepResult], None]
-_ROUNDING = 1e-9  # of a score: the same terms, summed in another order, are a tie
+_ROUNDING = 1e-9  # a smaller relative difference is a tie: it can come from the order of a sum
 
 
 class TooFewRows(UserError):
-    """A gate has too few rows to be judged on."""
+    """The error for a gate that has too few rows to compare the models on."""
 
 
 class Gate:
@@ -43,7 +47,7 @@ class Gate:
         self._follows_time = follows_time
 
     def usable_rows(self, data: Dataset, chosen: Mask) -> Mask:
-        """Narrow the `chosen` rows to those that are new to the reference model. There must be some."""
+        """Narrow the `chosen` rows to those that are new to the reference model. Raise TooFewRows if there are none."""
         if not self.saved:
             return chosen
         by_time = self._follows_time or self.saved.follows_time
@@ -59,19 +63,24 @@ class Gate:
         """Raise UserError unless the model passes on the `chosen` rows, which it did not train on."""
         with step(f"Scoring {self.condition}"):
             reference = self.saved or self._comparison.baseline(self.condition.target, model)
-            own, other, metric = self._comparison.score(model, reference, data, self.usable_rows(data, chosen))
-            users = len(np.unique(own.users))
-            if not own.has_enough_users or (users < MIN_USERS and not self.condition.needs_a_lead):
+            evaluation, reference_evaluation, metric = self._comparison.score(
+                model, reference, data, self.usable_rows(data, chosen)
+            )
+            users = len(np.unique(evaluation.users))
+            if not evaluation.has_enough_users or (users < MIN_USERS and not self.condition.needs_a_lead):
                 raise TooFewRows(
-                    f"{self.condition} cannot be judged: the rows that neither trained on can score "
-                    f"{plural(users, 'user')}, and it takes {MIN_USERS}. Give more such rows."
+                    f"{self.condition} cannot be judged: the rows that neither model trained on cover "
+                    f"{plural(users, 'user')}, and at least {MIN_USERS} are needed. Give more new rows."
                 )
-            lead = Lead.between(own, other, metric)
-        basis = f"{plural(users, 'user')}' rows" if own.items is None else plural(len(own), "row")
-        self._judge(lead, f"On {basis} that neither trained on, the")
+            lead = Lead.between(evaluation, reference_evaluation, metric)
+        basis = f"{plural(users, 'user')}' rows" if evaluation.items is None else plural(len(evaluation), "row")
+        self._judge(lead, f"On {basis} that neither model trained on, the")
 
     def check_scores(self, scored: ModelScores) -> bool:
-        """Judge by the scores at hand, or return False if they cannot tell."""
+        """Judge the gate from existing scores, and raise UserError if the model fails.
+
+        Return False if those scores cannot decide the gate. The caller must then use `require`.
+        """
         is_scored = not self.condition.folder and self.condition.target in scored.task.baseline_labels
         lead = lead_over([scored], self.condition.target) if is_scored else None
         if not lead or (lead.interval.low is None and not self.condition.needs_a_lead):
@@ -80,10 +89,12 @@ class Gate:
         return True
 
     def _judge(self, lead: Lead, opening: str) -> None:
+        """Report the model's lead over the reference: as a note if the gate passes, and as a UserError if it fails."""
         if math.isnan(lead.own + lead.other) or (lead.metric.maximise and lead.own == lead.other == 0):
             raise UserError(
                 f"{self.condition} cannot be judged: {lead.metric.label} is {lead.own:g} for the model and "
-                f"{lead.other:g} for the other. Check that the rows have known ids, and any clicks or likes."
+                f"{lead.other:g} for the reference. Check that the rows have known ids, and include clicks or "
+                "positive ratings."
             )
         verdict = (
             f"{opening} model's {lead.metric.label} is {lead.own:.4f}, and {self.condition} has {lead.other:.4f}. "
@@ -92,13 +103,16 @@ class Gate:
         tie = _ROUNDING * abs(lead.other)
         high = lead.interval.high
         if not (lead.interval.estimate > tie if self.condition.needs_a_lead else high is not None and high >= -tie):
-            remedy = "Keep that one" if self.condition.folder else "Check the data or tune again"
+            remedy = "Keep the reference model" if self.condition.folder else "Check the data or tune again"
             raise UserError(f"{verdict} {remedy}, or drop the check with {self.condition.setting}=null.")
         note(verdict)
 
 
 def gates_of(settings: Config | EvaluateConfig, task: Task, follows_time: bool) -> list[Gate]:
-    """The gates that are set, but for a `must_match` on the command's own folder before that has a model."""
+    """Return the gates that the settings ask for.
+
+    A `must_match` on the command's own output folder is skipped while that folder has no model.
+    """
     comparison = ModelComparison(task, task.metric(settings.search.metric), settings.data)
     gates = []
     for condition in gate_settings(settings, task):
@@ -110,7 +124,10 @@ def gates_of(settings: Config | EvaluateConfig, task: Task, follows_time: bool) 
 
 
 def gate_of(config: Config, data: Dataset) -> SweepGate:
-    """The check of a sweep's winner. Make it before the search, as it refuses a reference model that cannot be judged."""
+    """Return a function that checks a sweep's result against every gate.
+
+    Call this before the search, so that a reference model with no usable test rows is rejected early.
+    """
     gates = gates_of(config, config.task, config.splitter.follows_time)
     for gate in gates:
         if gate.condition.folder:
@@ -126,14 +143,14 @@ def gate_of(config: Config, data: Dataset) -> SweepGate:
 
 
 def require_as_scored(result: SweepResult) -> None:
-    """The check of a sweep that may have no test rows, and so can only be judged by the scores that it has."""
+    """Check the gates from a sweep's existing scores alone, for sweeps that may have no test set."""
     for gate in gates_of(result.config, result.plan.task, result.config.splitter.follows_time):
         if not gate.check_scores(result.scored):
             raise UserError(f"{gate.condition} cannot be judged on {result.title}. Give more data, or leave it out.")
 
 
 def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
-    """The saved winner has had the test rows, so the one that was tested is trained again."""
+    """Retrain the model that was tested. The saved model cannot be used, because it was trained on the test set."""
     inputs = prepare(result.config, data)
     winner = result.winner
     tuned = TunedModel.of(result.config, result.plan, winner.params, result.epochs, winner.scores, result.ranker)
@@ -142,7 +159,7 @@ def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
 
 
 def _is_tested(config: Config, data: Dataset) -> Mask:
-    """Of `data.with_test_rows()`."""
+    """Mark the test set's rows in `data.with_test_rows()`."""
     chosen = np.arange(data.counts["ratings"]) >= len(data.interactions)
     chosen[rows_tested(data, config.splitter, config.seed)] = True
     return chosen

@@ -1,4 +1,4 @@
-"""The gates of a `fit` without a test file: its settings are trained on the older rows, and judged on the newest."""
+"""The gates of `recsweep fit` without a test file: train on the older interactions, and test on the newest."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,13 +20,13 @@ from recsweep.util.text import plural
 from recsweep.workflows.gates.data_change import DataChange
 from recsweep.workflows.gates.gate import Gate, TooFewRows
 
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # of the reference model's user-item pairs
 
 
 def require_on_newest(
     gates: Sequence[Gate], config: Config, data: Dataset, train: Callable[[Dataset], SavedModel], recipe: SavedRecipe
 ) -> None:
-    """Check each gate. `train` trains the `recipe` on a data set."""
+    """Raise UserError unless every gate passes on the newest rows. `train` trains the `recipe` on a data set."""
     for gate in gates:
         try:
             _require(gate, config, data, train)
@@ -40,7 +40,10 @@ def require_on_newest(
 
 
 def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset], SavedModel]) -> None:
-    """The last `split.test` of the rows are held out, but none that a reference model has: both then train up to one time."""
+    """Hold out the newest `split.test` share of the rows, train on the rest, and check the gate.
+
+    Rows that the reference model trained on are never held out, so both models are trained up to the same time.
+    """
     times = data.interactions.times
     if times is None:
         raise UserError(
@@ -53,16 +56,18 @@ def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset
     if is_held_out.all():
         raise TooFewRows(f"{gate.condition} cannot be judged: {data.name} has no older rows to train on. Give more.")
     times = normalise_times(times)[is_held_out]
-    note(
-        f"For {gate.condition}, holding out {plural(len(times), 'row')}, from {format_period(times.min(), times.max())}."
-    )
+    period = format_period(times.min(), times.max())
+    note(f"For {gate.condition}, holding out {plural(len(times), 'row')}, from {period}.")
     older = replace(data, interactions=data.interactions[~is_held_out])
     gate.require(train(older), data, is_held_out)
 
 
-def _is_nearly_the_same(gate: Gate, data: Dataset, reading: DataSettings, recipe: SavedRecipe) -> bool:
-    """Whether the reference is this model but for a few rows, as on a quiet night or when a night's job is run again."""
+def _is_nearly_the_same(gate: Gate, data: Dataset, settings: DataSettings, recipe: SavedRecipe) -> bool:
+    """Tell whether the reference model has the same settings and nearly the same data.
+
+    That happens when few interactions have arrived since the last fit, or when a nightly job is run twice.
+    """
     if not gate.saved or gate.saved.recipe != recipe:
         return False
-    change = DataChange.since(gate.saved, gate.condition.target, data, reading)
-    return change.kept >= _NEARLY_ALL and not change.fault
+    change = DataChange.since(gate.saved, gate.condition.target, data, settings)
+    return change.kept >= _NEARLY_ALL and not change.problem

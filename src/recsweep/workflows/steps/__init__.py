@@ -1,1 +1,1 @@
-"""The steps that several commands share."""
+"""The steps that several workflows share."""

@@ -1,4 +1,4 @@
-"""Refitting the best trial and testing it once. What is saved is then trained on every row."""
+"""Refitting the best trial, testing it once, and saving a model that is trained on all the data."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,62 +25,72 @@ _NOTE = "final"
 _TEST_SCORES = TypeAdapter(TestScores)
 
 
-class Final(NamedTuple):
-    winner: Trial
+class TestedTrial(NamedTuple):
+    """The best trial that could be refitted, and its test scores."""
+
+    trial: Trial
     tested: TestScores
 
 
-def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFiles) -> Final:
-    """The winner and its test scores, with its model among the `files`. Nothing that is stored is trained again."""
+def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFiles) -> TestedTrial:
+    """Refit and test the best trial, and save its model in the output folder.
+
+    The test scores are stored in the study. If they and the saved model are both up to date, nothing is trained again.
+    """
     study = session.study
     inputs = session.inputs
-    contenders = ranked(trials, inputs.plan.metric)
-    if not contenders:
+    best_first = ranked(trials, inputs.plan.metric)
+    if not best_first:
         raise _all_failed(trials, inputs.plan)
-    origin = {"study": study.uid, "best_trial": contenders[0].number, "titles": fingerprint(inputs.data.items.titles)}
-    of_model = origin | {"data": inputs.data.digest}  # which tells it from the tested model that 0.1.0 saved
-    final = _noted(session, origin)
-    stored = _stored_model(files, of_model) if final else None
-    if final and stored:
+    origin = {"study": study.uid, "best_trial": best_first[0].number, "titles": fingerprint(inputs.data.items.titles)}
+    model_origin = origin | {"data": inputs.data.digest}  # 0.1.0 saved the tested model, without this key
+    best = _stored_test(session, origin)
+    stored = _stored_model(files, model_origin) if best else None
+    if best and stored:
         if inputs.plan.adds_ranker == (stored.ranker is not None):
-            return final
+            return best
         scorer = stored.scorer
     else:
         with step("Refitting and testing the best trial"):
-            winner, refits = _first_to_refit(session, contenders)
-            final = _first_test(final, Final(winner, _test_scores(refits.tested, inputs)))
-        assessment = _TEST_SCORES.dump_python(final.tested)
-        study.note(_NOTE, {"origin": origin, "winner": winner.number, "assessment": assessment})
-        scorer = refits.whole
-    replace(_packaged(session, final.winner, scorer), origin=of_model).save(files)
-    return final
+            trial, refits = _refit_first_stable(session, best_first)
+            best = _keep_reported_scores(best, TestedTrial(trial, _test_scores(refits.tested, inputs)))
+        assessment = _TEST_SCORES.dump_python(best.tested)
+        study.note(_NOTE, {"origin": origin, "winner": trial.number, "assessment": assessment})
+        scorer = refits.final
+    replace(_model_to_save(session, best.trial, scorer), origin=model_origin).save(files)
+    return best
 
 
-def _packaged(session: Session, winner: Trial, scorer: Scorer) -> SavedModel:
-    """Make the model to save, with a ranker if the plan asks for one."""
+def _model_to_save(session: Session, trial: Trial, scorer: Scorer) -> SavedModel:
+    """Package the scorer for saving, with a ranker if the plan asks for one."""
     inputs = session.inputs
     with step("Tuning a ranker for the lists"):
         ranker, tuned_ranker = fit_ranker(session) if inputs.plan.adds_ranker else (None, None)
-    tuned = TunedModel.of(inputs.config, inputs.plan, winner.params, winner.epoch or 0, winner.scores, tuned_ranker)
-    return tuned.package(scorer, ranker, inputs.data, session.whole)
+    tuned = TunedModel.of(inputs.config, inputs.plan, trial.params, trial.epoch or 0, trial.scores, tuned_ranker)
+    return tuned.package(scorer, ranker, inputs.data, session.unsplit_folds)
 
 
-def _noted(session: Session, origin: dict[str, Any]) -> Final | None:
-    noted = session.study.noted(_NOTE)
-    if not noted or noted["origin"] != origin:
+def _stored_test(session: Session, origin: dict[str, Any]) -> TestedTrial | None:
+    """Return the test scores that the study holds for this `origin`, if there are any."""
+    stored = session.study.noted(_NOTE)
+    if not stored or stored["origin"] != origin:
         return None
-    return Final(session.study.trials[noted["winner"]], _TEST_SCORES.validate_python(noted["assessment"]))
+    return TestedTrial(session.study.trials[stored["winner"]], _TEST_SCORES.validate_python(stored["assessment"]))
 
 
-def _first_test(noted: Final | None, found: Final) -> Final:
-    """The scores that were first reported stand. 0.1.0 stored no resamples with them."""
-    if not noted or noted.winner != found.winner:
-        return found
-    resampled = {name: getattr(found.tested, name) for name in ("resampled", "baselines_resampled")}
-    return noted._replace(tested=replace(noted.tested, **resampled))
+def _keep_reported_scores(stored: TestedTrial | None, fresh: TestedTrial) -> TestedTrial:
+    """Keep the scores that were first reported for a trial, and take only the bootstrap samples from a new test.
+
+    Version 0.1.0 stored no bootstrap samples with its scores.
+    """
+    if not stored or stored.trial != fresh.trial:
+        return fresh
+    resampled = {name: getattr(fresh.tested, name) for name in ("resampled", "baselines_resampled")}
+    return stored._replace(tested=replace(stored.tested, **resampled))
 
 
 def _stored_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | None:
+    """Return the model in the output folder, if it can be loaded and has this `origin`."""
     try:
         model = SavedModel.load(files.folder / "model")
     except UserError:
@@ -89,22 +99,27 @@ def _stored_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | Non
 
 
 def _all_failed(trials: Sequence[Trial], plan: Plan) -> UserError:
+    """Build the error for a search in which every trial failed."""
     first = trials[0]
     remedy = plan.learner(first.params).model.divergence_remedy if first.diverged else "Search other values."
     return UserError(f"All {len(trials)} trials failed. In the first, {first.reason}. {remedy}")
 
 
-def _first_to_refit(session: Session, contenders: list[Trial]) -> tuple[Trial, Refits]:
-    """Settings near the edge of stability can diverge on more ratings than the folds had."""
-    for trial in contenders:
+def _refit_first_stable(session: Session, best_first: list[Trial]) -> tuple[Trial, Refits]:
+    """Refit the best trial, or the next best if it diverges.
+
+    Hyperparameters that were barely stable on the folds can diverge on the larger training set.
+    """
+    for trial in best_first:
         try:
             return trial, session.refit(session.inputs.plan.recipe(trial.params), trial.epoch or 0)
         except Diverged as error:
-            note(f"Trial {trial.number} {error}, when refitted. The next best takes its place.")
+            note(f"Trial {trial.number} {error}, when refitted. The next best trial takes its place.")
     raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
 
 
 def _test_scores(scorer: Scorer, inputs: Inputs) -> TestScores:
+    """Score the model and the baselines on the test set. Without one, score only the baselines, on the folds."""
     plan = inputs.plan
     if inputs.test is None:
         return validate_baselines(inputs.folds, plan.task, plan.metric)

@@ -1,4 +1,4 @@
-"""The sweep that blends a comparison's tuned models: its trials are their weights."""
+"""The sweep that blends the tuned models of a comparison. Its hyperparameters are the models' weights."""
 
 import re
 from collections.abc import Mapping
@@ -14,9 +14,9 @@ _WEIGHTS = f"range(0,{2 * FULL_WEIGHT + 1},{FULL_WEIGHT // 10})"
 
 
 def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config:
-    """Configure the sweep over the weights of these tuned models, of which the best comes first.
+    """Configure the sweep over the weights of these tuned models, which must be ordered best first.
 
-    That model keeps its full weight, and the first trial gives the others the same.
+    The best model always has the full weight. The first trial gives every other model the full weight too.
     """
     members = {re.sub(r"\W", "_", name): _member(result) for name, result in results.items()}
     model = Blend(
@@ -31,11 +31,12 @@ def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config
     return run.for_model(
         model,
         search=run.search.model_copy(update={"space": space, "sampler": "tpe", "checkpoints": ()}),
-        study=run.study and f"{run.study}-{fingerprint(model.model_dump())}",  # other members make another study
+        study=run.study and f"{run.study}-{fingerprint(model.model_dump())}",  # one study for each set of members
     )
 
 
 def _member(result: SweepResult) -> Member:
+    """Describe a sweep's best trial as a member of the blend."""
     recipe = result.plan.recipe(result.winner.params)
     optimizer = recipe.optimizer and Optimizer(**recipe.optimizer.model_dump(include=set(Optimizer.model_fields)))
     return Member(model=recipe.model, optimizer=optimizer, epochs=result.epochs)

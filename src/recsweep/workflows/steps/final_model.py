@@ -1,4 +1,4 @@
-"""From what a search has decided to a model that can be saved."""
+"""Turning tuned hyperparameters into a model that can be saved."""
 
 import json
 from dataclasses import dataclass, replace
@@ -23,7 +23,12 @@ _MIN_NOISE = 0.01
 
 @dataclass(frozen=True)
 class TunedModel:
-    """One configuration, with the number of epochs and any ranker that were tuned for it."""
+    """One configuration, with its tuned number of epochs and its ranker, if it has one.
+
+    Attributes:
+        recipe: What a worker needs to train the model.
+        saved_recipe: The tuned values as they are stored with the model, for `recsweep fit`.
+    """
 
     config: Config
     recipe: Recipe
@@ -45,7 +50,7 @@ class TunedModel:
         return cls(config, plan.recipe(params), SavedRecipe(settings, epochs, validation, ranker))
 
     def train(self, submit: Submit, data: Dataset, folds: Folds, fold: int | None = None) -> SavedModel:
-        """Train on `folds.training(fold)`, in workers that hold those folds."""
+        """Train and package the model on `folds.training(fold)`. The workers behind `submit` must hold those folds."""
         tuned = self.saved_recipe.ranker
         scorer = submit(refit, self.recipe, fold, self.saved_recipe.epochs)
         ranker = submit(refit, ranker_recipe(tuned, self.config), fold, tuned.epochs) if tuned else None
@@ -54,7 +59,7 @@ class TunedModel:
     def package(
         self, scorer: Scorer, ranker: Scorer | None, data: Dataset, folds: Folds, fold: int | None = None
     ) -> SavedModel:
-        """Join scorers that were trained on `folds.training(fold)` with their ids, histories and recipe."""
+        """Package scorers that were trained on `folds.training(fold)` with their ids, histories and recipe."""
         task = self.recipe.task
         noise = max(task.noise(self.saved_recipe.validation, folds.scale), _MIN_NOISE)
         times = data.interactions.times

@@ -1,4 +1,4 @@
-"""Rows that a saved model did not train on, as a part to score it on. They come with ids of their own."""
+"""Building a test set for a saved model from another data set, which numbers its users and items differently."""
 
 from dataclasses import replace
 
@@ -19,51 +19,50 @@ from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.arrays import Floats, Mask
 
 
-def in_model_indices(rows: Dataset, model: SavedModel) -> Interactions:
-    """By the model's indices and codes. An id that is new to it is numbered on from its own."""
-    ratings = rows.interactions
-    users = indices_in(model.users, rows.users.ids)[ratings.users]
-    items = indices_in(model.items, rows.items.ids)[ratings.items]
-    if ratings.context is None or not model.context:
-        return Interactions(users, items, ratings.values)
-    return Interactions(users, items, ratings.values, recode(ratings.context, rows.context, model.context))
+def in_model_indices(data: Dataset, model: SavedModel) -> Interactions:
+    """Translate the interactions to the model's user and item indices and context codes.
+
+    Ids that the model does not know are numbered after its known ids.
+    """
+    interactions = data.interactions
+    users = indices_in(model.users, data.users.ids)[interactions.users]
+    items = indices_in(model.items, data.items.ids)[interactions.items]
+    if interactions.context is None or not model.context:
+        return Interactions(users, items, interactions.values)
+    return Interactions(users, items, interactions.values, recode(interactions.context, data.context, model.context))
 
 
 def has_pair(model: SavedModel, rows: Interactions) -> Mask:
-    """Of `in_model_indices` rows, those whose user and item the model has had together."""
+    """Mark the rows whose user-item pair is in the model's training data. The rows are in the model's indices."""
     return pd.Index(rows.pairs()).isin(model.data.interactions.pairs())
 
 
-def comparable_times(model: SavedModel, rows: Dataset) -> Floats | None:
-    """The rows' times, if they can be compared with the model's cutoff."""
-    if model.training.cutoff is None or rows.interactions.times is None:
+def comparable_times(model: SavedModel, data: Dataset) -> Floats | None:
+    """Return the interactions' times, or None if they cannot be compared with the model's training cutoff."""
+    if model.training.cutoff is None or data.interactions.times is None:
         return None
-    dates = as_dates(rows.interactions.times)
+    dates = as_dates(data.interactions.times)
     if (dates is not None) != is_date(model.period[1] if model.period else model.training.cutoff):
         return None
-    return rows.interactions.times if dates is None else dates
+    return data.interactions.times if dates is None else dates
 
 
-def repeats_count(data: Dataset, keeps_seen: bool) -> bool:
-    """Whether a new row of an old pair is something to score."""
-    return keeps_seen if data.kind == "log" else data.pairs_recur
+def is_not_new(model: SavedModel, data: Dataset, keeps_seen: bool, by_time: bool) -> Mask:
+    """Mark the rows that a model must not be scored on, because it may have trained on them or on later ones.
 
-
-def is_not_new(model: SavedModel, rows: Dataset, keeps_seen: bool, by_time: bool) -> Mask:
-    """The rows that a model must not be scored on: those that it may have trained on, and those from its past.
-
-    If it is judged `by_time`, or events can recur, that is all up to its cutoff: to leave out only the repeats there
-    would leave the history baseline nothing to find. Otherwise a row is known by its pair.
+    If the model is judged `by_time`, or repeat interactions are scored, every row up to the training cutoff is marked.
+    Marking only the repeats in that period would leave the history baseline with no relevant items. Otherwise a
+    training row is recognised by its user-item pair.
     """
-    ratings = in_model_indices(rows, model)
-    is_known = has_pair(model, ratings)
-    can_recur = repeats_count(rows, keeps_seen)
-    times = comparable_times(model, rows)
+    rows = in_model_indices(data, model)
+    is_known = has_pair(model, rows)
+    scores_repeats = keeps_seen if data.kind == "log" else data.pairs_recur
+    times = comparable_times(model, data)
     if times is None or model.training.cutoff is None:
-        is_counted = can_recur and rows.kind == "log" and is_known.any()
-        return _first_of_each_pair(model, ratings, is_known, rows.name) if is_counted else is_known
-    if by_time or can_recur:
-        return (times <= model.training.cutoff) | (is_known & (not can_recur))
+        needs_counts = scores_repeats and data.kind == "log" and is_known.any()
+        return _trained_on_by_count(model, rows, is_known, data.name) if needs_counts else is_known
+    if by_time or scores_repeats:
+        return (times <= model.training.cutoff) | (is_known & (not scores_repeats))
     return is_known | (times < model.period[0] - DAY) if model.period else is_known
 
 
@@ -74,7 +73,10 @@ def relevance_scale(model: SavedModel, settings: DataSettings) -> Scale:
 
 
 def held_out_set(model: SavedModel, rows: Interactions, scale: Scale, other: SavedModel | None = None) -> HeldOutSet:
-    """Make a test set of rows in the model's indices. Its lists also leave out what users saw in `other`'s data."""
+    """Make a test set from rows in the model's indices.
+
+    If `other` is given, top-N lists also exclude the items that a user interacted with in that model's training data.
+    """
     seen = None
     if other:
         seen = in_model_indices(other.data, model)
@@ -85,20 +87,24 @@ def held_out_set(model: SavedModel, rows: Interactions, scale: Scale, other: Sav
 def folds_of(model: SavedModel, settings: DataSettings) -> Folds:
     """Return the model's training data as folds, for the baselines to train on."""
     rows = model.data.interactions
-    data = replace(model.data, interactions=rows[np.argsort(rows.pairs(), kind="stable")])  # whatever order was saved
+    data = replace(model.data, interactions=rows[np.argsort(rows.pairs(), kind="stable")])  # in a fixed order
     return replace(all_rows(data, 0, settings, for_ranking=False), scale=relevance_scale(model, settings))
 
 
-def _first_of_each_pair(model: SavedModel, rows: Interactions, is_known: Mask, name: str) -> Mask:
-    """Without times, only a log that has all of the model's events tells which are new: those past its counts."""
+def _trained_on_by_count(model: SavedModel, rows: Interactions, is_known: Mask, name: str) -> Mask:
+    """Mark the first events of each known user-item pair, up to the pair's count in the training data.
+
+    Without times, this is the only way to tell which repeats are new. It needs a log that contains every training
+    event.
+    """
     known = rows[is_known]
-    had = model.histories.matrix[known.users, known.items]
+    trained_counts = model.histories.matrix[known.users, known.items]
     if (known.totals(model.training.shape) < model.histories.matrix * np.float32(0.999)).nnz:
         raise UserError(
-            f"In {name}, a repeat cannot be told from a row that the model trained on. "
-            "Give times in both files, or give the whole log: the model's rows, and then the newer ones."
+            f"In {name}, repeat interactions cannot be told apart from the model's training data. "
+            "Give times in both files, or give the whole log: the training rows, followed by the newer ones."
         )
-    so_far = pd.Series(known.values, dtype=float).groupby(known.pairs()).cumsum().to_numpy()
-    is_first = is_known.copy()
-    is_first[is_known] = so_far - known.values / 2 < had
-    return is_first
+    running_counts = pd.Series(known.values, dtype=float).groupby(known.pairs()).cumsum().to_numpy()
+    is_trained_on = is_known.copy()
+    is_trained_on[is_known] = running_counts - known.values / 2 < trained_counts
+    return is_trained_on

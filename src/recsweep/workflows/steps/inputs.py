@@ -1,4 +1,4 @@
-"""Loading and splitting a configuration's data, and refusing what cannot run before any training starts."""
+"""Loading and splitting a sweep's data, and rejecting settings that cannot work before any training starts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -23,7 +23,14 @@ from recsweep.workflows.steps.memory_estimate import require_memory
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a sweep works out from its configuration and its data."""
+    """Everything that a sweep derives from its configuration and its data.
+
+    Attributes:
+        plan: The model, the search space and the metric, resolved for this data.
+        identity: The settings that identify the study. A stored study resumes only if they match.
+        workers: The description of the workers, which have not started yet.
+        test: The test set, or None if the split has none.
+    """
 
     config: Config
     plan: Plan
@@ -35,7 +42,10 @@ class Inputs:
 
 
 def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInput | None = None) -> Dataset:
-    """Load the data that these configurations share. `parsed` has its interactions, if they were read already."""
+    """Load the data set that these configurations share, and check that their settings suit it.
+
+    `frames` holds data frames that were passed from Python. `parsed` holds the interactions, if they were read already.
+    """
     config = configs[0]
     frames = frames or Frames()
     has_test = config.data.test_path is not None or frames.test is not None
@@ -44,8 +54,8 @@ def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInpu
     if not has_test and config.splitter.takes_test_file:
         raise UserError("split=given needs test ratings. Give data.test_path=FILE, or use split=holdout.")
     models = _models_of(configs)
-    is_described = config.data.user_path or config.data.fields or frames.users is not None
-    if is_described and not any(model.uses_attributes for model in models):
+    has_attributes = config.data.user_path or config.data.fields or frames.users is not None
+    if has_attributes and not any(model.uses_attributes for model in models):
         raise UserError(
             "Attributes were given, but no model uses them. Use model=fm or bfm with model.attributes=true, "
             "or model.graph=attributes."
@@ -57,13 +67,16 @@ def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInpu
         )
     require_device(config)
     data = complete_data(*configs, parsed=parsed or read_input(config.data, frames, any(map(needs_times, configs))))
-    return (
-        replace(data, stratified=True) if data.kind == "clicks" and not has_unstratified_study(data, config) else data
-    )
+    if data.kind == "clicks" and not has_unstratified_study(data, config):
+        return replace(data, stratified=True)
+    return data
 
 
 def complete_data(*configs: Config, parsed: ParsedInput) -> Dataset:
-    """Complete the data with the attributes and item graphs that these models use, and check no setting."""
+    """Build a data set from parsed interactions, with the attributes and item graphs that the models use.
+
+    Unlike `load_data`, this checks no settings.
+    """
     config = configs[0]
     models = _models_of(configs)
     data = load(parsed, config.data, with_attributes=any(model.uses_attributes for model in models))
@@ -73,6 +86,7 @@ def complete_data(*configs: Config, parsed: ParsedInput) -> Dataset:
 
 
 def require_device(config: Config) -> None:
+    """Raise UserError if `device=cuda` would train on this machine, and there is no usable GPU."""
     if config.device == "cuda" and not config.scheduler:
         from recsweep.models.torch_trainer import require_gpu
 
@@ -80,7 +94,10 @@ def require_device(config: Config) -> None:
 
 
 def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs:
-    """A sweep that is `like` another shares its folds, with all that was worked out on them."""
+    """Plan a sweep and split its data. Raise UserError if it cannot run, for example for lack of memory.
+
+    If `like` is given, its folds and test set are reused, together with everything that is cached on them.
+    """
     check_kind(data, config)
     plan = Plan.on(config, data)
     check_weights(plan.weights_in_use, data)
@@ -95,7 +112,7 @@ def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs
 
 
 def needs_times(config: Config) -> bool:
-    """Tell whether the split or a half-life needs the times of the rows."""
+    """Tell whether the split or a half-life needs the times of the interactions."""
     return config.splitter.follows_time or HALF_LIFE in Plan(config, ratings=0).weights_in_use
 
 
@@ -105,18 +122,22 @@ def unsplit(config: Config, data: Dataset) -> Folds:
 
 
 def check_weights(names: Iterable[str], data: Dataset) -> None:
+    """Raise UserError if one of these weighting hyperparameters would have no effect on the data."""
     for name in names:
         if reason := inapplicable_weights(data).get(name):
-            raise UserError(f"{name} has nothing to weigh in {data.name}: {reason}. Leave it out.")
+            raise UserError(f"{name} would have no effect on {data.name}: {reason}. Leave it out.")
 
 
 def check_kind(data: Dataset, config: Config) -> None:
+    """Raise UserError if the model's task cannot use this kind of data."""
     if data.kind not in config.task.data_kinds:
         raise UserError(
-            f"{data.name} is a log, and model={config.model.name} needs ratings, or clicks with their 0 rows. Use a "
-            "ranking model such as model=ials, or if a column holds ratings, name it with data.columns.rating."
+            f"{data.name} is implicit feedback, and model={config.model.name} needs ratings, or clicks labelled "
+            "0 and 1. Use a ranking model such as model=ials, or if a column holds ratings, name it with "
+            "data.columns.rating."
         )
 
 
 def _models_of(configs: Iterable[Config]) -> list[Model]:
+    """Return the models at the extremes of each configuration's search space."""
     return [recipe.model for config in configs for recipe in Plan(config, ratings=0).extreme_recipes()]

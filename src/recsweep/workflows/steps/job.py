@@ -1,6 +1,9 @@
-"""What the jobs made of several sweeps share: a folder with one for each sweep, and a run over them all."""
+"""Jobs that consist of several sweeps: a comparison, a sweep under several seeds, and `reproduce`.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+A job has an output folder with a subfolder for each member sweep, and one MLflow run that summarises the members.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,11 +11,11 @@ from pathlib import Path
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.schema import Config, Tracking
 from recsweep.data import Dataset
+from recsweep.outputs.files import write_if_changed
 from recsweep.outputs.folder import claim_folder, default_folder
 from recsweep.outputs.manifest import RunManifest, StudyReference
-from recsweep.paper.findings import Findings
-from recsweep.paper.verdicts import Verdict
-from recsweep.rendering.blocks import Block, Sections
+from recsweep.paper.reproduction import ExperimentOutcome
+from recsweep.rendering.blocks import Block
 from recsweep.report.result import SweepResult
 from recsweep.search.identity import Identity, identity_of
 from recsweep.tracking.records import RunRecord
@@ -23,55 +26,70 @@ from recsweep.util.hashing import fingerprint
 from recsweep.util.ownership import OwnedFiles
 from recsweep.util.settings import flatten
 
-JOB_TAG = "recsweep.job."  # with a job's fingerprint, it marks the runs of its sweeps
+JOB_TAG = "recsweep.job."  # the prefix of the MLflow tag that marks the runs of one job's sweeps
 
 
 @dataclass(frozen=True)
 class JobResult:
-    """`blocks` is what the terminal shows. The last three fields are for a larger job that this is a part of."""
+    """The result of a job.
+
+    Attributes:
+        results: The sweeps that the gates are checked on.
+        blocks: What to print in the terminal.
+        runs_page: The page of MLflow's UI that shows the trials.
+        outcome: The verdicts on the job's claims, for the report of `reproduce`.
+    """
 
     out: Path
     results: list[SweepResult]
     blocks: Sequence[Block | None]
     runs_page: str | None
     model_uri: str | None = None
-    verdicts: list[Verdict] = field(default_factory=list)
-    findings: Findings | None = None
-    published: Sections = field(default_factory=dict)
+    outcome: ExperimentOutcome = field(default_factory=ExperimentOutcome)
 
 
 @dataclass(frozen=True)
 class Job:
-    """A job in its folder. Its members have a folder, and a study's name if it has one, of their own."""
+    """A running job, with its output folder locked. Get one from `open_job`.
 
-    owner: RunManifest
+    Attributes:
+        configs: The members' configurations as they were given, by name.
+        tag: The MLflow tag that marks the runs of all members.
+    """
+
+    manifest: RunManifest
     files: OwnedFiles
+    command: str
     tracking: Tracking
-    given: Mapping[str, Config]
+    configs: Mapping[str, Config]
     tag: dict[str, str]
 
     @property
     def members(self) -> dict[str, Config]:
-        return {name: self.member_config(config, name) for name, config in self.given.items()}
+        """The configurations to run, by name."""
+        return {name: self.member_config(config, name) for name, config in self.configs.items()}
 
     def member_config(self, config: Config, name: str) -> Config:
+        """Give a member its own subfolder, the job's tag and, if `study=` is set, its own study name."""
         study = config.study and f"{config.study}-{name}"
         tracking = config.tracking.model_copy(update={"tags": config.tracking.tags | self.tag})
         return config.model_copy(update={"out": self.files.folder / slug(name), "study": study, "tracking": tracking})
 
     def record_studies(self, results: Sequence[SweepResult]) -> None:
-        """Note where the results come from, before any is written."""
+        """Record in the manifest which studies the results come from. Call this before writing any result."""
         sources = {result.study: StudyReference(result.uid, len(result.trials)) for result in results}
-        replace(self.owner, sources=sources).write(self.files.folder)
+        replace(self.manifest, sources=sources).write(self.files.folder)
 
-    def log(
-        self, results: Sequence[SweepResult], scores: Mapping[str, float], files: Sequence[Path], **tags: str
+    def publish(
+        self, results: Sequence[SweepResult], scores: Mapping[str, float], write: Callable[[], list[Path]], **tags: str
     ) -> str | None:
-        """Return the page of the UI that shows the job's trials.
+        """Call `write` if the job's files are out of date, and log the files and the scores to MLflow.
 
-        A larger budget logs at a later step of the same run. A smaller one would hide there, so it gets its own.
+        Return the page of MLflow's UI that shows the job's trials. A job with a larger budget logs at a later step of
+        the same run. MLflow shows only the last step, so a job with a smaller budget gets a separate run.
         """
-        name = self.owner.job
+        files = write_if_changed(self.files, results, self.command, write)
+        name = self.manifest.job
         counts = [len(result.trials) for result in results]
         key: list[object] = [name, *(result.uid for result in results)]
         if any(result.partial for result in results):
@@ -80,7 +98,7 @@ class Job:
         settings = dict.fromkeys(setting for result in results for setting in result.plan.space)
         view = View(self.tag, first.plan.metric, ["model.name", "seed", *settings])
         parent = RunRecord(f"{name} {first.data['name']}", data=first.data, view=view)
-        tags["studies"] = ", ".join(result.study for result in results)
+        tags |= {"command": self.command, "studies": ", ".join(result.study for result in results)}
         metrics = {metric: {sum(counts): score} for metric, score in scores.items()}
         with tracked(self.tracking, fingerprint(key), parent) as tracker:
             tracker.set_results(RunRecord(tags=tags, metrics=metrics), files)
@@ -88,23 +106,32 @@ class Job:
 
 
 @contextmanager
-def open_job(job: str, members: Mapping[str, Config], data: Dataset, names: Iterable[str]) -> Iterator[Job]:
-    """`names` are the job's own files. Each member guards its own folder, so that more can join later."""
+def open_job(
+    job: str, members: Mapping[str, Config], data: Dataset, names: Iterable[str], command: str
+) -> Iterator[Job]:
+    """Lock a job's output folder, and yield the job.
+
+    `names` are the files that the job itself writes. Each member checks its own subfolder, so members can be added
+    later.
+    """
     first = next(iter(members.values()))
     identities = {name: identity_of(config, data) for name, config in members.items()}
     default_name = f"{job}-{slug(data.name)[:40]}-{_fingerprint(members, identities)}"
     out = first.out or default_folder(first.study or default_name)
     for name, config in members.items():
-        if config.seeds:  # it shares no seed with the others
+        if config.seeds:  # its seeds are not shared with the other members
             del identities[name]["seed"]
-    owner = RunManifest.of_members(job, list(identities.values()))
+    manifest = RunManifest.of_members(job, list(identities.values()))
     tag = {f"{JOB_TAG}{fingerprint([identities, first.seeds, first.study])}": slug(job)}
-    with claim_folder(out, owner, names, first.storage) as files:
-        yield Job(owner, files, first.tracking, members, tag)
+    with claim_folder(out, manifest, names, first.storage) as files:
+        yield Job(manifest, files, command, first.tracking, members, tag)
 
 
 def _fingerprint(members: Mapping[str, Config], identities: Mapping[str, Identity]) -> str:
-    """Stored jobs are found by this, so it must go on taking each weight decay as it was typed."""
+    """Hash the members' settings for the name of the default folder.
+
+    Existing jobs are found by this hash, so it must keep using each weight decay as the user typed it.
+    """
     settings = flatten(dict(identities))
     for name, config in members.items():
         if optimizer := optimizer_in(config.optimizer):

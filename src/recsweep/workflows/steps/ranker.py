@@ -1,4 +1,4 @@
-"""The ranker that orders the lists of a rating or click model. It is tuned briefly, on one fold, and tested once."""
+"""The ranker that orders the top-N lists of a rating or click model. It is tuned on one fold, and tested once."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,13 +26,15 @@ _STOPPING = StoppingSection(epochs=ranker_candidates.EPOCHS, patience=ranker_can
 
 
 class _Candidate(NamedTuple):
+    """A ranker that was tried, with its best number of epochs and its validation scores."""
+
     model: WeightedModel
     epochs: int
     scores: dict[str, float]
 
 
 def fit_ranker(session: Session) -> tuple[Scorer, TunedRanker]:
-    """Tune the ranker, test it, and train it on every row. Its settings and scores are noted in the study."""
+    """Tune the ranker, test it, and train it on all the data. Store its settings and scores in the study."""
     inputs = session.inputs
     model, epochs, validation = _tune(session)
     refits = session.refit(_plan(inputs.config, [model]).recipe({}), epochs)
@@ -45,7 +47,7 @@ def fit_ranker(session: Session) -> tuple[Scorer, TunedRanker]:
         test=list_scores(refits.tested, inputs.test, inputs.plan.task.rules, 0) if inputs.test else None,
     )
     session.study.note(_NOTE, _STORED.dump_python(tuned))
-    return refits.whole, tuned
+    return refits.final, tuned
 
 
 def ranker_recipe(ranker: TunedRanker, run: RunSettings) -> Recipe:
@@ -53,13 +55,16 @@ def ranker_recipe(ranker: TunedRanker, run: RunSettings) -> Recipe:
     return _plan(run, [ranker_candidates.ranker(ranker.model, **ranker.settings)]).recipe({})
 
 
-def noted_ranker(session: Session) -> TunedRanker:
-    """Return the ranker that `fit_ranker` noted in the study."""
+def stored_ranker(session: Session) -> TunedRanker:
+    """Return the settings and scores that `fit_ranker` stored in the study."""
     return _STORED.validate_python(session.study.noted(_NOTE))
 
 
 def _tune(session: Session) -> _Candidate:
-    """Search small grids, each around the best of the last. If no list can be scored, the first candidate stands."""
+    """Search a few small grids, each around the best candidate of the previous one.
+
+    If no user's list can be scored, the first candidate is returned untuned.
+    """
     folds = session.inputs.folds
     first_round = ranker_candidates.first_round(len(folds.interactions))
     best = _Candidate(first_round[0], ranker_candidates.EPOCHS, {})
@@ -80,7 +85,7 @@ def _improved(session: Session, best: _Candidate, models: Sequence[WeightedModel
     study = Study(InMemoryStorage(), _NOTE, {}, plan)
     search(plan, study, session.submit)
     tried = [best, *(_Candidate(models[trial.number], trial.epoch or 0, trial.scores) for trial in study.trials)]
-    return max(tried, key=lambda each: each.scores.get(plan.metric.name, -1))
+    return max(tried, key=lambda candidate: candidate.scores.get(plan.metric.name, -1))
 
 
 def _plan(run: RunSettings, models: Sequence[WeightedModel]) -> Plan:

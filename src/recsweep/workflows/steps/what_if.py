@@ -1,4 +1,7 @@
-"""A grid's cells in every condition that its claims are judged in: the numbers of epochs, and its own what-if."""
+"""Scoring a grid under each condition in which its claims are judged: other numbers of epochs, and a what-if.
+
+A what-if repeats the grid with some settings changed, to show whether a verdict depends on those settings.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +24,7 @@ _NOTE = "what_if"
 
 
 def grid_of(session: Session, trials: Sequence[Trial], command: str) -> Grid:
+    """Arrange a sweep's trials as a grid. If it has claims, add the checkpoints' scores and run the what-if."""
     config = session.inputs.config
     plan = session.inputs.plan
     ratio = session.inputs.folds.validation_ratio
@@ -33,7 +37,10 @@ def grid_of(session: Session, trials: Sequence[Trial], command: str) -> Grid:
 
 
 def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str) -> list[Cell]:
-    """The grid again, as a study of its own, of just the cells that the change reaches. Empty if it reaches none."""
+    """Rerun the cells that the what-if affects, as a separate study, and return the whole grid.
+
+    The result is empty if the what-if affects no cell.
+    """
     inputs = session.inputs
     config = inputs.config
     plan = inputs.plan
@@ -58,14 +65,15 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
     companion = prepare(with_settings(config, changes), inputs.data, like=inputs)
     name = stored_name(companion)
     session.study.note(_NOTE, name)
-    with open_session(companion, name, command, what_if=what_if.name) as own:
-        trials = own.search()
+    with open_session(companion, name, command, what_if=what_if.name) as what_if_session:
+        trials = what_if_session.search()
     key = companion.plan.space.key
     scores = {key(cell.params): cell.scores for cell in cells_of(companion.plan, trials, inputs.folds.validation_ratio)}
     return [replace(cell, scores=scores.get(key(cell.params), cell.scores)) for cell in cells]
 
 
 def _earlier_what_if(config: Config) -> dict[int, str]:
+    """Return, by seed, the what-if study of the run that this sweep warm-starts from."""
     if config.seed not in config.provenance.earlier:
         return {}
     with open_storage(config.storage) as storage:
