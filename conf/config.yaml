@@ -1,4 +1,5 @@
-# Later entries override earlier ones. docs/configuration.md describes every setting.
+# The root configuration. In `defaults`, later entries override earlier ones.
+# docs/configuration.md describes every setting.
 defaults:
   - _self_
   - optimizer: sgd
@@ -9,33 +10,33 @@ defaults:
 
 search:
   space: default      # an entry of the model's `spaces`, or a mapping of settings to ranges
-  trials: null        # null: the whole grid, or else `default_trials`
+  trials: null        # null: the whole grid for the grid sampler, and otherwise `default_trials`
   default_trials: 30
   timeout: null       # seconds
   sampler: tpe        # tpe, random or grid
   pruner: median      # median or none
   metric: null        # null: mae for ratings, auc for clicks, ndcg for ranking
-  cutoff: 10          # the length of the lists that are scored
-  parallel: 4
-  repeats: 1
-  checkpoints: []
+  cutoff: 10          # the length of the top-N lists that are scored
+  parallel: 4         # trials in progress at once; unlike `workers`, it changes which trials are proposed
+  repeats: 1          # how many times each fold is trained, with different seeds
+  checkpoints: []     # multiples of optimizer.epochs at which claims are also judged
 
 seed: 0
 workers: null         # null: every core
 device: cpu
 out: null             # null: outputs/STUDY
 study: null           # null: a name made from the data and the settings
-must_beat: null       # a baseline or a run's folder that the winner must be ahead of, or the command fails
-must_match: null      # the same, but only a loss beyond noise fails
-lists: true           # a model of ratings or clicks also saves a ranker, which orders its lists
+must_beat: null       # a baseline or a run's folder that the best trial must beat, or the command fails
+must_match: null      # like must_beat, but the command fails only if the model is significantly worse
+lists: true           # a model of ratings or clicks also saves a ranker, which orders its top-N lists
 
-storage: ${oc.env:RECSWEEP_STORAGE,null}      # null: optuna.db here
+storage: ${oc.env:RECSWEEP_STORAGE,null}      # null: optuna.db in the working directory
 scheduler: ${oc.env:RECSWEEP_SCHEDULER,null}  # null: this machine
 tracking:
-  uri: ${oc.env:MLFLOW_TRACKING_URI,null}     # null: mlflow.db here
+  uri: ${oc.env:MLFLOW_TRACKING_URI,null}     # null: mlflow.db in the working directory
   experiment: ${oc.env:MLFLOW_EXPERIMENT_NAME,recsweep}
 
-# For a model that brings none of its own.
+# The search spaces and the learning rates for a model whose file defines none.
 spaces:
   default: {}
 rates:

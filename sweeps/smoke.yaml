@@ -1,5 +1,5 @@
 # @package _global_
-# A quick offline check of the whole pipeline, for CI. It fails unless the winner beats the weakest baseline.
+# A quick offline check of the whole pipeline, for CI. It fails unless the best trial beats the weakest baseline.
 defaults:
   - override /data: synthetic
 

@@ -1,4 +1,4 @@
 # @package _global_
-# Search every setting that the model lists under `spaces.wide`.
+# Search every hyperparameter that the model lists under `spaces.wide`.
 search:
   space: wide

@@ -1,5 +1,5 @@
 # @package _global_
-# What FM and its linear baseline share.
+# Settings shared by FM and its linear baseline.
 defaults:
   - weights
   - override /optimizer: adam
@@ -10,7 +10,7 @@ model:
   attributes: false
 
 optimizer:
-  weight_decay: null   # 5e-5, and less beyond 100,000 ratings
+  weight_decay: null   # null: 5e-5, and less for more than 100,000 interactions
 
 rates:
   sgd: {default: 0.5, range: "tag(log,interval(0.05,2))"}

@@ -1,5 +1,5 @@
 # @package _global_
-# What the four matrix factorisations share.
+# Settings shared by the four matrix factorisation models.
 model:
   _target_: recsweep.models.mf.MatrixFactorisation
   k: 25

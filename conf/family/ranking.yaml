@@ -1,5 +1,5 @@
 # @package _global_
-# What iALS, EASE and the spectral filter share.
+# Settings shared by iALS, EASE and the spectral filter.
 defaults:
   - weights
   - override /optimizer: null

@@ -1,5 +1,6 @@
 # @package _global_
-# The weights that join a ranking model's space of the same name, each where the data has what it weighs.
+# Ranges of interaction weights. Each set joins a ranking model's search space of the same name.
+# A weight is searched only if the data has what it needs: dates, counts or dislikes.
 weights:
   default:
     model.half_life: [null, 7, 30, 90, 365]   # days; only under split=temporal

@@ -8,7 +8,7 @@ model:
   name: basicmf
   biases: false
 
-rates:   # without biases, smaller steps rest too long on the best model of rank one
+rates:   # without biases, smaller learning rates stall for too long at the best rank-one model
   adam: {default: 0.01}
   adamw: {default: 0.01}
   adagrad: {default: 0.1}

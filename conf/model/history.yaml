@@ -1,5 +1,5 @@
 # @package _global_
-# Each user's own items again. It needs data.seen=keep.
+# Recommends the items that each user has already interacted with. It needs data.seen=keep.
 defaults:
   - /family: ranking
   - _self_

@@ -11,7 +11,7 @@ model:
   penalty: 0.01
   unseen_weight: 0.1
 
-optimizer:   # it has none, and stops as the others do
+optimizer:   # iALS has no optimizer: this section sets only the epochs and early stopping
   epochs: 12
   patience: 2
 

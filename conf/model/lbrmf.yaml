@@ -1,5 +1,5 @@
 # @package _global_
-# A stand-in for LBRMF, which needs side data: its graph is the cosine of the items' ratings.
+# A stand-in for LBRMF, which needs side information. Here the graph is the cosine similarity of the items' ratings.
 defaults:
   - /family: mf
   - _self_

@@ -1,5 +1,5 @@
 # @package _global_
-# Logistic or linear regression: the factorisation machine without its pairs.
+# Logistic or linear regression: the factorisation machine without its pairwise terms.
 defaults:
   - /family: fm
   - _self_

@@ -1,5 +1,6 @@
 # @package _global_
-# The IMMF paper's protocol, which figures 4-7 share. docs/reproduction.md says what it states and what is chosen.
+# The IMMF paper's protocol, which figures 4-7 share.
+# docs/reproduction.md says which settings the paper states, and which this project chose.
 defaults:
   - override /split: kfold
 

@@ -1,4 +1,4 @@
-"""The Python API: sweep a DataFrame, and load a model."""
+"""The Python API: `sweep` tunes a model on a DataFrame, and `load` opens a saved model."""
 
 import os
 from typing import TYPE_CHECKING
@@ -22,10 +22,28 @@ def sweep(
     users: pd.DataFrame | None = None,
     items: pd.DataFrame | None = None,
 ) -> "SweepResult":
-    """Run `recsweep sweep` on a DataFrame, with the command line's overrides.
+    """Tune a model on a DataFrame, refit the best trial, and score it once on the test set.
 
-    The tables stand in for `data.path`, `data.test_path`, `data.user_path` and `data.item_path`.
-    Calls from several threads take turns.
+    This is `recsweep sweep` for data in memory. It writes the same output folder, Optuna study and MLflow runs, and
+    repeating a call resumes its search. Calls from several threads run one at a time.
+
+    Args:
+        ratings: The interactions, one a row: ratings, clicks or implicit feedback. It replaces `data.path`. Columns
+            are recognised as in a file, and an override such as `"data.columns.user=customer"` names one.
+        *overrides: Settings as on the command line, one `key=value` a string, such as `"model=fm"` or
+            `"model.k=16,32,64"`. The default model is IMMF, or iALS for implicit feedback.
+        test: Test interactions, in place of `data.test_path`. With them the default split is `split=given`. Without
+            them the test set is held out from `ratings`.
+        users: A table of user attributes, in place of `data.user_path`.
+        items: A table of item attributes, in place of `data.item_path`.
+
+    Returns:
+        The finished sweep. Its `summary` has the contents of `summary.json`, its `table` is `trials.csv` as a
+        DataFrame, and its `out` is the output folder, which `load` takes.
+
+    Raises:
+        UserError: If an argument, an override or the data is invalid, if `seed=` has several values, or if the model
+            fails a `must_beat=` or `must_match=` gate. The results are written before a gate is checked.
     """
     if not isinstance(ratings, pd.DataFrame):
         raise UserError(f"sweep takes a pandas DataFrame first, not {type(ratings).__name__}. Overrides follow it.")
@@ -33,10 +51,10 @@ def sweep(
         if not isinstance(table, pd.DataFrame | None):
             raise UserError(f"{name}= takes a pandas DataFrame, not {type(table).__name__}.")
     if not all(isinstance(override, str) for override in overrides):
-        raise UserError('Each override is a text of its own, as in sweep(ratings, "model=fm", "seed=1").')
+        raise UserError('Give each override as a separate string, as in sweep(ratings, "model=fm", "seed=1").')
     with process_settings():
         from recsweep.config.compose import sweep_config
-        from recsweep.config.default_model import MODEL_FOR_LOGS, with_default_model
+        from recsweep.config.default_model import IMPLICIT_MODEL, with_default_model
         from recsweep.config.overrides import public_argument
         from recsweep.ingest.load import Frames
         from recsweep.workflows.gates.gate import gate_of
@@ -45,7 +63,7 @@ def sweep(
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
         frames = Frames(ratings, test, users, items)
-        arguments, parsed = with_default_model([*groups, *overrides], MODEL_FOR_LOGS, frames)
+        arguments, parsed = with_default_model([*groups, *overrides], IMPLICIT_MODEL, frames)
         config = sweep_config(arguments)
         if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")
@@ -58,5 +76,15 @@ def sweep(
 
 
 def load(folder: str | os.PathLike[str]) -> Recommender:
-    """The model in a run's output folder."""
+    """Load a saved model, for recommendations, predictions and similar items.
+
+    Args:
+        folder: The output folder of a run, such as the `out` of a result of `sweep`, or the `model` folder inside it.
+
+    Returns:
+        The model, with the methods `recommend`, `recommend_all`, `predict` and `similar`.
+
+    Raises:
+        UserError: If the folder has no model, or the model is damaged or was saved by a newer recsweep.
+    """
     return Recommender(SavedModel.load(expand_path(folder)))

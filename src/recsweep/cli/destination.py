@@ -1,4 +1,4 @@
-"""Where the table of `recommend`, `predict` or `similar` goes."""
+"""Opening the output of `recommend`, `predict` and `similar`."""
 
 import errno
 import os
@@ -16,7 +16,7 @@ from recsweep.util.progress import note
 
 @contextmanager
 def destination(out: Path | None, command: str) -> Iterator[BinaryIO]:
-    """Standard output, a pipe or a file. A link is followed, and stays a link."""
+    """Open `out` for writing: a file or a pipe, or standard output if it is None. A symbolic link is followed."""
     if out is None:
         yield sys.stdout.buffer
     elif out.is_fifo() or out.is_char_device():
@@ -29,7 +29,7 @@ def destination(out: Path | None, command: str) -> Iterator[BinaryIO]:
 
 
 def _open_stream(path: Path) -> BinaryIO:
-    """A plain open would wait, in silence and for ever, on a pipe that nobody reads."""
+    """Open a pipe or a device. A pipe without a reader is an error, because a plain open would block for ever."""
     try:
         descriptor = os.open(path, os.O_WRONLY | getattr(os, "O_NONBLOCK", 0))
     except OSError as error:
@@ -43,10 +43,11 @@ def _open_stream(path: Path) -> BinaryIO:
 
 @contextmanager
 def _replacing(path: Path, command: str) -> Iterator[BinaryIO]:
+    """Write to a temporary file that then replaces `path`. A file that recsweep did not write is refused."""
     if path.is_dir():
-        raise UserError(f"out= is the folder {path}, where a file belongs. Give a name, such as {path / 'out.csv'}.")
+        raise UserError(f"out= must be a file, but {path} is a folder. Give a name, such as {path / 'out.csv'}.")
     files = OwnedFiles(path.parent, command)
-    if path.is_file() and not path.stat().st_size:  # as `mktemp` leaves it
+    if path.is_file() and not path.stat().st_size:  # an empty file, as from `mktemp`, may be replaced
         files.adopt(path.name)
     files.check(path.name)
     busy = f"Another command is writing {path}. Wait for it to end, or choose another out=."

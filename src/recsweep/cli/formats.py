@@ -17,22 +17,22 @@ _Blocks = Iterable["pd.DataFrame"]
 
 
 def write_table(blocks: _Blocks, stream: BinaryIO, out: Path | None) -> None:
-    """The suffix of `out` chooses the format, which is otherwise CSV."""
+    """Write the blocks as one table, in the format that the suffix of `out` names. The default is CSV."""
     writers = {".parquet": _write_parquet, ".jsonl": _write_json_lines, ".ndjson": _write_json_lines}
     writers.get(out.suffix.lower() if out else "", _write_csv)(blocks, stream)
 
 
 def _write_csv(blocks: _Blocks, stream: BinaryIO) -> None:
-    changed: set[str] = set()
+    escaped_ids: set[str] = set()
     for number, block in enumerate(blocks):
         stream.write(csv_text(block, header=not number).encode(errors="replace"))
         for role in block.columns.intersection(["user", "item"]):
-            changed.update(filter(looks_like_a_formula, block[role].unique()))
-    if changed:
+            escaped_ids.update(filter(looks_like_a_formula, block[role].unique()))
+    if escaped_ids:
         note(
-            f"In the CSV, an apostrophe stands before {plural(len(changed), 'id')}, such as {min(changed)!r}, that a "
-            "spreadsheet would run as a formula. recsweep reads those back. For exact ids, give out=FILE.parquet or "
-            "out=FILE.jsonl."
+            f"In the CSV, an apostrophe was added before {plural(len(escaped_ids), 'id')}, such as "
+            f"{min(escaped_ids)!r}, that a spreadsheet would run as a formula. recsweep removes it when reading. "
+            "For exact ids, give out=FILE.parquet or out=FILE.jsonl."
         )
 
 

@@ -1,4 +1,4 @@
-"""The commands, and what `--help` says of them."""
+"""The table of subcommands, with the text of `--help`."""
 
 from dataclasses import dataclass
 from textwrap import dedent
@@ -6,20 +6,30 @@ from textwrap import dedent
 
 @dataclass(frozen=True)
 class Command:
+    """One subcommand of `recsweep`.
+
+    Attributes:
+        module: The module of `recsweep.cli` that implements it. It is imported only when the command runs.
+        summary: Its line in `recsweep --help`.
+        details: The body of `recsweep COMMAND --help`.
+        resumable: Whether running it again after an interruption resumes its search.
+        function: The name of its function, if that differs from the command's name.
+    """
+
     module: str
     summary: str
     details: str
     resumable: bool = False
-    function: str = ""  # in the module, if it is not the command's name
+    function: str = ""
 
 
-_RUNNING = """
+_COMMON_SETTINGS = """
     Common settings:
       search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
       search.metric=MODULE.FUNCTION search.direction=minimize|maximize
       workers=N  seed=N|0,1,2  device=cpu|cuda  out=DIR  study=NAME  lists=false  tracking.tags.NAME=TEXT
-      must_beat=mean|biases|popularity|history|DIR  must_match=THE_SAME
+      must_beat=mean|biases|popularity|history|DIR  must_match= (takes the same values)
       storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
       data.seen=exclude|keep  data.since=DATE  data.until=DATE  split.test_from=DATE
@@ -35,35 +45,35 @@ _RUNNING = """
 COMMANDS = {
     "sweep": Command(
         "tuning",
-        "search, refit the winner, and score it once on the test data",
+        "search hyperparameters, refit the best trial, and score it once on the test set",
         """
-    One value pins a setting, and Hydra's sweep syntax searches it. The same command again resumes.
+    One value fixes a hyperparameter, and Hydra's sweep syntax searches it. Repeat a command to resume its search.
 
       recsweep sweep model=immf
       recsweep sweep model=fm data=file data.path=ratings.csv
-      recsweep sweep data=file data.path=orders.csv        (a log takes model=ials)
+      recsweep sweep data=file data.path=orders.csv        (implicit feedback defaults to model=ials)
       recsweep sweep model.theta=1 model.k=16,32,64 'model.lambda2=tag(log,interval(1e-5,1e-2))'
       recsweep sweep 'model.lambda2=${model.lambda1}' 'out=runs/${now:%H%M}'
-      recsweep sweep from=outputs/STUDY 'model.k=range(8,257)'        (starts from that sweep's trials)
+      recsweep sweep from=outputs/STUDY 'model.k=range(8,257)'        (warm start from that sweep's trials)
     """
-        + _RUNNING,
+        + _COMMON_SETTINGS,
         resumable=True,
     ),
     "train": Command(
         "tuning",
-        "the same for one configuration, without a search",
+        "train and test one configuration, without a search",
         """
       recsweep train model=biasmf model.k=64
       recsweep train outputs/STUDY/best.yaml
     """
-        + _RUNNING,
+        + _COMMON_SETTINGS,
         resumable=True,
     ),
     "reproduce": Command(
         "tuning",
-        "the IMMF paper's figures 4-7 and the FM post, with a verdict on each claim",
+        "reproduce the IMMF paper's figures 4-7 and the FM post, with a verdict on each claim",
         """
-    An override reaches each of the five sweeps that has such a setting.
+    An override applies to each of the five sweeps that has that setting.
 
       recsweep reproduce
       recsweep reproduce data=file data.path=ratings.csv out=figures
@@ -72,68 +82,68 @@ COMMANDS = {
     ),
     "compare": Command(
         "tuning",
-        "several models at an equal budget, ranked",
+        "tune several models with an equal budget, and rank them",
         """
-    Each model is tuned over its wide space, for 30 trials unless a budget is given. Models of lists are then
-    blended. The output folder holds the leader's model.
+    Each model is tuned over its wide search space, for 30 trials unless a budget is given. Ranking models are then
+    blended. The output folder holds the best model.
 
       recsweep compare
       recsweep compare models=[biasmf,immf,bfm] search.timeout=60
-      recsweep compare task=ranking        (the default for a log; task=click compares FM and LR)
+      recsweep compare task=ranking        (the default for implicit feedback; task=click compares FM and LR)
     """
-        + _RUNNING,
+        + _COMMON_SETTINGS,
         resumable=True,
     ),
     "list": Command(
         "listing",
         "show past sweeps, with their best scores and folders",
         """
-      storage=URL      the default is RECSWEEP_STORAGE, or else optuna.db here
+      storage=URL      the default is RECSWEEP_STORAGE, or else optuna.db in the working directory
     """,
         function="list_sweeps",
     ),
     "fit": Command(
         "retraining",
-        "train a run's tuned settings on new data, with no search and no test",
+        "train a run's best hyperparameters on new data, with no search and no test",
         """
       from=DIR         the output folder of a run
-      data.path=FILE   the rows to train on; they are read as the run's were, and any data.* setting changes that
+      data.path=FILE   the interactions to train on, read with the run's data.* settings unless you override them
       out=DIR          a new folder, or one that fit wrote, whose model is replaced atomically
-      must_beat=X      replace it only if these settings are ahead of a baseline, or a run's folder, on the newest rows
-      must_match=X     the same, but only a loss beyond noise fails; it may name out= before that has a model
-      data.test_path=FILE    rows to judge those on, in place of the newest of data.path
-      force=true       replace it though the data lacks most of its user-item pairs, or ends earlier
+      must_beat=X      replace the model only if the new one beats X, a baseline or a run's folder, on the newest rows
+      must_match=X     refuse only if the new model is significantly worse than X; X may be out=, even while it is empty
+      data.test_path=FILE    the rows for must_beat and must_match, in place of the newest rows of data.path
+      force=true       replace the model even if the new data lacks most of its user-item pairs, or ends earlier
       seed=, workers=, device=, scheduler=, tracking.*    as for a sweep
     """,
     ),
     "evaluate": Command(
         "retraining",
-        "score a saved model on newer rows, beside the baselines",
+        "score a saved model and the baselines on newer interactions",
         """
       from=DIR         the output folder of a run, or of fit
       data.path=FILE   only the rows that are new to the model are scored; any data.* setting can be given
-      must_beat=X      fail unless it is ahead of popularity, history, mean, biases or another run's folder
-      must_match=X     the same, but only a loss beyond noise fails
+      must_beat=X      fail unless the model beats X: popularity, history, mean, biases or another run's folder
+      must_match=X     fail only if the model is significantly worse than X
       search.metric=, search.cutoff=    the defaults are the run's
       out=DIR          write summary.json here
     """,
     ),
     "recommend": Command(
         "inference",
-        "list unseen items for one user, a new user or everyone",
+        "recommend items to one user, a new user or all users",
         """
       from=DIR         the output folder of a run
-      user=ID          without it, everyone's list is written as CSV
+      user=ID          without it, the lists of all users are written as CSV
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
-      items=...        what a new user has had or liked: a file, or ITEM,ITEM
-      context.NAME=X   a value of a field of data.context; one that is left out stands at its average
+      items=...        the items that a new user has interacted with or liked: a file, or ITEM,ITEM
+      context.NAME=X   the value of a data.context field; a field that is left out is set to its average
       missing=0        the values in ratings= that mean "not rated"
       exclude=...      items to leave out: a file, or ITEM,ITEM; it can be repeated
       only=...         the items that may be listed, in the same forms
-      seen=keep        list items that the user has had, too; the default is the sweep's data.seen
+      seen=keep        also list items that the user has interacted with; the default is the sweep's data.seen
       order=prediction order by the predicted rating or click, and not by the saved ranker
       n=10             the length of a list
-      min_ratings=N    leave out items with fewer ratings (none; by prediction 20, or less on small data)
+      min_ratings=N    leave out items with fewer ratings (no minimum; with order=prediction 20, or less on small data)
       out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
@@ -142,16 +152,16 @@ COMMANDS = {
         "score a file of user and item pairs",
         """
       from=DIR         the output folder of a run
-      pairs=FILE       a table with a user, an item and any context; its other columns are carried through
-      columns=[U,I]    their names or positions, if they are not recognised
-      new_ids=true     score it though the model knows almost none of its users or items
+      pairs=FILE       a table with a user, an item and any context; its other columns are copied to the output
+      columns=[U,I]    the names or positions of the user and item columns, if they are not recognised
+      new_ids=true     score the file even if the model knows almost none of its users or items
       encoding=, separator=, header=, quotes=, layout=, item_separator=, missing_ids=    as for `recsweep data`
       out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),
     "similar": Command(
         "inference",
-        "list an item's nearest items",
+        "list the items that are most similar to an item",
         """
       from=DIR         the output folder of a run
       item=ID
@@ -168,7 +178,7 @@ COMMANDS = {
       recsweep data data=file data.path=ratings.csv data.columns=[customer,sku,stars] data.missing=0
       recsweep data data=file data.path=orders.parquet data.columns.count=quantity
 
-    Where a file leaves a doubt, the error names the setting that settles it:
+    If a file is ambiguous, the error names the setting to add:
       data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists|baskets
       data.item_separator  data.missing_ids=[NA]  data.missing  data.scale=[LOW,HIGH]  data.encoding  data.separator
       data.header  data.quotes  data.day_first  data.year_first  data.new_ids  data.since  data.until
@@ -178,17 +188,19 @@ COMMANDS = {
 
 
 def overview() -> str:
+    """Return the text of `recsweep --help`."""
     lines = [f"  {name:<11}{command.summary}" for name, command in COMMANDS.items()]
     hints = ["`recsweep COMMAND --help` says more.", "RECSWEEP_DEBUG=1 shows tracebacks and the libraries' logs."]
     return "\n".join(["usage: recsweep COMMAND [key=value ...]", "", *lines, "", *hints])
 
 
 def command_help(name: str) -> str:
+    """Return the text of `recsweep NAME --help`, with the choices of any config groups that the command takes."""
     command = COMMANDS[name]
     text = f"usage: recsweep {name} [key=value ...]\n\n{name}: {command.summary}.\n{dedent(command.details)}"
     if command.module != "tuning":
         return text.rstrip()
     from recsweep.config.groups import GROUPS, choices
 
-    groups = GROUPS if command.details.endswith(_RUNNING) else ("data",)
+    groups = GROUPS if command.details.endswith(_COMMON_SETTINGS) else ("data",)
     return "\n".join([text, "Groups:", *(f"  {group}={'|'.join(choices(group))}" for group in groups)])

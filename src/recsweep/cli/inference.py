@@ -1,4 +1,7 @@
-"""The commands that use a saved model. Their values are taken as typed, so that an id such as 0043 stays text."""
+"""The commands that use a saved model: `recommend`, `predict` and `similar`.
+
+Their values bypass Hydra's parser, so that an id such as 0043 stays text.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
@@ -26,19 +29,21 @@ _ROWS_PER_BLOCK = 100_000
 _REPEATABLE = ("ratings", "items", "exclude", "only")
 
 
-class _Use(Settings):
+class _ModelOptions(Settings):
+    """The options that all three commands take."""
+
     command: ClassVar[str]
 
     source: Location = Field(alias="from")
     out: Location | None = None
 
 
-class _Listing(_Use):
+class _ListOptions(_ModelOptions):
     n: int = Field(10, ge=1)
     min_ratings: int | None = Field(None, ge=0)
 
 
-class _Recommend(_Listing, ReadOptions):
+class _RecommendOptions(_ListOptions, ReadOptions):
     command = "recommend"
 
     user: str | None = None
@@ -52,42 +57,44 @@ class _Recommend(_Listing, ReadOptions):
     order: Literal["ranker", "prediction"] = "ranker"
 
 
-class _Similar(_Listing):
+class _SimilarOptions(_ListOptions):
     command = "similar"
 
     item: str
 
 
-class _Predict(_Use, ReadOptions):
+class _PredictOptions(_ModelOptions, ReadOptions):
     command = "predict"
 
     pairs: Location
 
 
-_Options = TypeVar("_Options", bound=_Use)
+_Options = TypeVar("_Options", bound=_ModelOptions)
 
 
 def recommend(arguments: Sequence[str], _: str) -> None:
-    options = _options(_Recommend, arguments)
+    """Run `recsweep recommend`: the top-N list of a known user, of a new user, or of every user."""
+    options = _parse_options(_RecommendOptions, arguments)
     model = _load(options)
     if not options.context and (fields := model.model.context):
         overrides = " ".join(f"context.{normalise_name(field.name)}=VALUE" for field in fields)
-        note(f"These lists are for the average context. {overrides} gives one.")
+        note(f"These lists are for the average context. To choose a context, add {overrides}.")
     common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
-    common |= _read(options, model, "exclude", "only")
+    common |= _read_inputs(options, model, "exclude", "only")
     if options.user is None and options.ratings is None and options.items is None:
         _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
         return
-    table = model.recommend(options.user, **_read(options, model, "ratings", "items"), **common)
+    table = model.recommend(options.user, **_read_inputs(options, model, "ratings", "items"), **common)
     if len(table) < options.n:
-        note(_why_short(len(table), model, options))
+        note(_explain_short_list(len(table), model, options))
     if options.out is None and "because_titles" in table:
         table["because"] = table.pop("because_titles")
     _show(table, options)
 
 
 def predict(arguments: Sequence[str], _: str) -> None:
-    options = _options(_Predict, arguments)
+    """Run `recsweep predict`: score a file of user-item pairs."""
+    options = _parse_options(_PredictOptions, arguments)
     if options.out and options.out.resolve() == options.pairs.resolve():
         raise UserError(f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file.")
     from recsweep.ingest.requests import read_pairs
@@ -100,11 +107,13 @@ def predict(arguments: Sequence[str], _: str) -> None:
 
 
 def similar(arguments: Sequence[str], _: str) -> None:
-    options = _options(_Similar, arguments)
+    """Run `recsweep similar`: list the items that are most similar to one item."""
+    options = _parse_options(_SimilarOptions, arguments)
     _show(_load(options).similar(options.item, options.n, options.min_ratings), options)
 
 
-def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
+def _parse_options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
+    """Parse `key=value` arguments, and validate them as a command's options."""
     known = [field.alias or name for name, field in kind.model_fields.items()]
     values: dict[str, Any] = {}
     for key, text in parse_arguments(arguments):
@@ -112,7 +121,7 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
         if section not in known or (dot and section not in ("columns", "context")):
             raise unknown_setting(key, known)
         if key == "context":
-            raise UserError("Give each field of the context by itself, as context.NAME=VALUE.")
+            raise UserError("Give each context field separately, as context.NAME=VALUE.")
         if section == "columns":
             values[section] = with_columns(values.get(section), name, parse_value(f"data.{key}", text))
         elif section == "context":
@@ -131,45 +140,47 @@ def _options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
         return kind.model_validate(values)
 
 
-def _load(options: _Use) -> "Recommender":
+def _load(options: _ModelOptions) -> "Recommender":
     from recsweep.api import load
 
     return load(options.source)
 
 
-def _read(options: _Recommend, model: "Recommender", *names: str) -> dict[str, Any]:
-    """Those of these options that were given. Only they need the readers of tables, which are slow to import.
+def _read_inputs(options: _RecommendOptions, model: "Recommender", *names: str) -> dict[str, Any]:
+    """Read the ratings or item ids of each named option that was given, from a file or from the option's text.
 
-    An option that is given twice adds up, and an item must be in every `only`.
+    Repeated options are merged, except that several `only` are intersected. The table readers are slow to import, so
+    they are imported only when there is something to read.
     """
-    found: dict[str, Any] = {}
+    inputs: dict[str, Any] = {}
     for name in names:
         for text in getattr(options, name) or ():
             from recsweep.ingest.requests import read_command_line_items, read_user_ratings
 
             if name == "ratings":
-                found[name] = found.get(name, {}) | read_user_ratings(text, options, options.missing)
+                inputs[name] = inputs.get(name, {}) | read_user_ratings(text, options, options.missing)
                 continue
             ids = read_command_line_items(text, options, name, model.item_ids)
-            if name == "only" and name in found:
-                if not (shared := {*found[name]}.intersection(ids)):
-                    raise UserError("An item must be in every only=, and none is. Give them as one list or one file.")
-                found[name] = sorted(shared)
+            if name == "only" and name in inputs:
+                if not (shared := {*inputs[name]}.intersection(ids)):
+                    raise UserError("No item is in every only=. To allow all of them, give one list or one file.")
+                inputs[name] = sorted(shared)
             else:
-                found[name] = found.get(name, []) + ids
-    return found
+                inputs[name] = inputs.get(name, []) + ids
+    return inputs
 
 
-def _why_short(length: int, model: "Recommender", options: _Recommend) -> str:
-    floor = model.model.min_ratings(options.order) if options.min_ratings is None else options.min_ratings
+def _explain_short_list(length: int, model: "Recommender", options: _RecommendOptions) -> str:
+    """Explain why a list has fewer than `n` items."""
+    minimum = model.model.min_ratings(options.order) if options.min_ratings is None else options.min_ratings
     keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
     sentences = [f"Only {plural(length, 'item')} can be listed." if length else "No item can be listed."]
     if options.only is not None or options.exclude is not None:
-        sentences.append("The filters leave no more.")
-    if floor > 1:
-        sentences.append(f"An item needs {floor} ratings or more: min_ratings= lowers that floor.")
+        sentences.append("The filters exclude the rest.")
+    if minimum > 1:
+        sentences.append(f"An item needs {minimum} ratings or more: min_ratings= lowers that minimum.")
     if not keeps_seen:
-        sentences.append("seen=keep lists those that the user has had too.")
+        sentences.append("seen=keep also lists items that the user has interacted with.")
     return " ".join(sentences)
 
 
@@ -181,7 +192,7 @@ def _with_progress(blocks: Iterable["pd.DataFrame"], users: int) -> Iterator["pd
 
 
 def _predictions(model: "Recommender", pairs: "Pairs") -> Iterator["pd.DataFrame"]:
-    """A block at a time, as spelt out the columns can be many times the size of their file."""
+    """Predict a block of pairs at a time, because the columns as text can be many times the size of their file."""
     flagged = 0
     for start in range(0, len(pairs.users), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
@@ -194,10 +205,11 @@ def _predictions(model: "Recommender", pairs: "Pairs") -> Iterator["pd.DataFrame
             table[name] = cells.spelt(rows)
         yield table
     if flagged:
-        note(f"{flagged:,} of {len(pairs.users):,} pairs have something that the model does not know: see `status`.")
+        note(f"{flagged:,} of {len(pairs.users):,} pairs have an unknown user, item or context: see `status`.")
 
 
-def _show(table: "pd.DataFrame", options: _Use) -> None:
+def _show(table: "pd.DataFrame", options: _ModelOptions) -> None:
+    """Write the table to `out`, or print it in aligned columns if there is no `out`."""
     if options.out:
         _write([table], options)
     else:
@@ -208,6 +220,6 @@ def _show(table: "pd.DataFrame", options: _Use) -> None:
         print(Table(list(table.columns), rows).text())
 
 
-def _write(blocks: Iterable["pd.DataFrame"], options: _Use) -> None:
+def _write(blocks: Iterable["pd.DataFrame"], options: _ModelOptions) -> None:
     with destination(options.out, options.command) as target:
         write_table(blocks, target, options.out)

@@ -1,4 +1,4 @@
-"""The command that shows past sweeps."""
+"""The `list` command."""
 
 import os
 from collections.abc import Sequence
@@ -9,11 +9,13 @@ from recsweep.redaction import remember_secrets
 
 
 def list_sweeps(arguments: Sequence[str], _: str) -> None:
-    given = split_arguments(arguments)
-    if strays := [key for key in given if key != "storage"]:
-        raise unknown_setting(strays[0], ["storage"], " of list")
+    """Run `recsweep list`: print a table of the sweeps in the Optuna storage."""
+    options = split_arguments(arguments)
+    if unknown := [key for key in options if key != "storage"]:
+        raise unknown_setting(unknown[0], ["storage"], " of list")
     from recsweep.workflows.list_sweeps import past_sweeps
 
-    address = resolve_texts({"storage": unquote(given.get("storage", ""))})["storage"] or os.getenv("RECSWEEP_STORAGE")
+    storage = resolve_texts({"storage": unquote(options.get("storage", ""))})["storage"]
+    address = storage or os.getenv("RECSWEEP_STORAGE")
     table = past_sweeps(address and remember_secrets(address))
     print(table.text() if table else "No sweep is stored. Run this where the sweeps ran, or give their storage=.")

@@ -1,4 +1,7 @@
-"""The `recsweep` command: choosing a subcommand, and turning errors and signals into exit statuses."""
+"""The entry point of the `recsweep` command. It runs a subcommand, and turns errors and signals into exit statuses.
+
+`help.COMMANDS` maps each subcommand to its function. To follow a sweep, go on to `tuning.sweep`.
+"""
 
 import gc
 import io
@@ -23,28 +26,30 @@ from recsweep.util.process import DEBUG, debugging, process_settings, show_trace
 from recsweep.util.version import __version__
 
 _GRACE_SECONDS = 6
-_OBJECTS_OF_LIBRARIES = 1_000_000
+_OBJECTS_BEFORE_FIRST_COLLECTION = 1_000_000
 _OBJECTS_PER_COLLECTION = 50_000
 _BROKEN_PIPE = 141  # what a shell reports after SIGPIPE
 
 
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run `recsweep` as a program: set up the process, call `main`, and exit with its status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     _set_up_output()
     _collect_rarely()
     command = COMMANDS.get(arguments[0]) if arguments else None
-    stopper = _Stopper(resumable=command is not None and command.resumable)
+    signals = _SignalHandler(resumable=command is not None and command.resumable)
     try:
         status = main(arguments)
     except KeyboardInterrupt:
-        stopper.leave()
-    if status and stopper.signal:  # a library turned the interrupt into an error of its own
-        stopper.leave()
-    gc.freeze()  # or the interpreter's last collection walks every library
+        signals.exit_now()
+    if status and signals.signal:  # a library caught the interrupt and raised a different error
+        signals.exit_now()
+    gc.freeze()  # otherwise the garbage collection at exit visits every library's objects
     sys.exit(status)
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. An error is printed as a message, without a traceback."""
     try:
         with process_settings():
             _dispatch(arguments)
@@ -56,18 +61,19 @@ def main(arguments: Sequence[str]) -> int:
         show_traceback(error)
         if isinstance(error, UserError) and error.evidence:
             print(f"{error.evidence}\n", file=sys.stderr)
-        print(f"error: {_explain(error)}", file=sys.stderr)
+        print(f"error: {_error_message(error)}", file=sys.stderr)
         return 1
     return 0
 
 
 def _collect_rarely() -> None:
-    """Left alone, the garbage collector takes a fifth of the time of importing and compiling, and finds little."""
-    gc.set_threshold(_OBJECTS_OF_LIBRARIES)
+    """Make garbage collection rare. By default it takes a fifth of the import and compile time, and frees little."""
+    gc.set_threshold(_OBJECTS_BEFORE_FIRST_COLLECTION)
     gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_PER_COLLECTION))
 
 
 def _set_up_output() -> None:
+    """Make any character printable, and hide warnings and log messages unless debugging is on."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every encoding has θ
     if debugging():
@@ -75,10 +81,11 @@ def _set_up_output() -> None:
         logging.captureWarnings(True)
     else:
         warnings.simplefilter("ignore")
-        logging.disable(logging.CRITICAL)  # libraries' chatter
+        logging.disable(logging.CRITICAL)  # hide the libraries' log messages
 
 
-def _explain(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
+    """Describe an error for the user, with what to do next."""
     if isinstance(error, UserError):
         return error.message
     if isinstance(error, MemoryError):
@@ -94,6 +101,10 @@ def _explain(error: Exception) -> str:
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
+    """Print the help or the version, or import the subcommand's module and call its function.
+
+    The function receives the remaining arguments, and the whole command line without passwords, to record with results.
+    """
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help", "help"):
         print(overview())
@@ -111,8 +122,14 @@ def _dispatch(arguments: Sequence[str]) -> None:
         getattr(module, COMMANDS[name].function or name)(rest, command)
 
 
-class _Stopper:
-    """Ctrl-C and SIGTERM unwind the program. If that drags on or a second signal comes, it ends at once."""
+class _SignalHandler:
+    """A handler that turns Ctrl-C and SIGTERM into KeyboardInterrupt, so that the program can clean up.
+
+    If cleaning up takes too long, or a second signal arrives, the process exits at once.
+
+    Attributes:
+        signal: The number of the signal that arrived, or 0.
+    """
 
     def __init__(self, resumable: bool) -> None:
         self.signal = 0
@@ -122,15 +139,15 @@ class _Stopper:
 
     def _handle(self, number: int, _: FrameType | None) -> None:
         if self.signal:
-            self.leave()
+            self.exit_now()
         self.signal = number
-        deadline = threading.Timer(_GRACE_SECONDS, self.leave)
+        deadline = threading.Timer(_GRACE_SECONDS, self.exit_now)
         deadline.daemon = True
         deadline.start()
         raise KeyboardInterrupt
 
-    def leave(self) -> NoReturn:
-        """Exit without waiting for threads that are inside a kernel."""
+    def exit_now(self) -> NoReturn:
+        """End the process without waiting for threads that are inside a compiled kernel."""
         advice = " Finished trials are saved: run the same command again to resume." if self._resumable else ""
         os.write(2, f"\nStopped.{advice}\n".encode())
         os._exit(128 + (self.signal or signal.SIGINT))

@@ -1,4 +1,12 @@
-"""The commands that read ratings and train."""
+"""The commands that read a data set: `sweep`, `train`, `reproduce`, `compare` and `data`.
+
+Each takes the arguments after its name, and the whole command line to record with the results. A sweep has four steps:
+
+1. `config.compose` turns the arguments into a validated `Config`.
+2. `workflows.steps.inputs` loads the data.
+3. `workflows.sweep` builds a `Plan`, runs its trials with `search.driver`, then refits, tests and saves the best one.
+4. This module prints the results, and checks the `must_beat` and `must_match` gates.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -6,11 +14,11 @@ from typing import TYPE_CHECKING
 
 from recsweep.cli.locations import print_locations
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.default_model import MODEL_FOR_LOGS, TASK_FOR_LOGS, with_default_model
+from recsweep.config.default_model import IMPLICIT_MODEL, IMPLICIT_TASK, with_default_model
 from recsweep.config.dump import config_text
 from recsweep.config.gate import GATES
-from recsweep.config.hydra_equivalents import without_cfg
-from recsweep.config.jobs import compare_configs, reproduce_configs, with_enough_folds
+from recsweep.config.hydra_equivalents import split_cfg_flag
+from recsweep.config.jobs import compare_configs, reproduce_configs, with_default_folds
 from recsweep.config.overrides import split_arguments
 from recsweep.config.schema import Config
 from recsweep.errors import UserError
@@ -22,19 +30,21 @@ if TYPE_CHECKING:
 
 
 def sweep(arguments: Sequence[str], command: str) -> None:
-    _run(sweep_config, *without_cfg(arguments), command)
+    """Run `recsweep sweep`: search for the best hyperparameters of one model."""
+    _run_one(sweep_config, *split_cfg_flag(arguments), command)
 
 
 def train(arguments: Sequence[str], command: str) -> None:
-    """Run `recsweep train`. A bare path is short for `from=PATH`."""
-    arguments, only_shown = without_cfg(arguments)
-    _run(train_config, [f"from={text}" if _is_path(text) else text for text in arguments], only_shown, command)
+    """Run `recsweep train`: a sweep of a single configuration. A bare path is short for `from=PATH`."""
+    arguments, show_config = split_cfg_flag(arguments)
+    _run_one(train_config, [f"from={text}" if _is_path(text) else text for text in arguments], show_config, command)
 
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
-    arguments, only_shown = without_cfg(arguments)
+    """Run `recsweep reproduce`: the sweeps of the IMMF paper's figures and of the FM post."""
+    arguments, show_config = split_cfg_flag(arguments)
     configs = reproduce_configs(arguments)
-    if only_shown:
+    if show_config:
         print(config_text(configs))
         return
     from recsweep.workflows.gates.gate import require_as_scored
@@ -44,10 +54,11 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
-    arguments, only_shown = without_cfg(arguments)
-    arguments, parsed = with_default_model(arguments, TASK_FOR_LOGS)
+    """Run `recsweep compare`: tune several models with an equal budget, and rank them."""
+    arguments, show_config = split_cfg_flag(arguments)
+    arguments, parsed = with_default_model(arguments, IMPLICIT_TASK)
     configs = compare_configs(arguments)
-    if only_shown:
+    if show_config:
         print(config_text(configs))
         return
     from recsweep.workflows.compare import run_comparison
@@ -55,14 +66,15 @@ def compare(arguments: Sequence[str], command: str) -> None:
     from recsweep.workflows.steps.inputs import load_data
 
     dataset = load_data(*configs.values(), parsed=parsed)
-    given = split_arguments(arguments).keys()
-    if "split.folds" not in given:
-        configs = with_enough_folds(configs, len(dataset.interactions))
+    overridden = split_arguments(arguments).keys()
+    if "split.folds" not in overridden:
+        configs = with_default_folds(configs, len(dataset.interactions))
     gate = gate_of(next(iter(configs.values())), dataset)
-    _finish(run_comparison(configs, dataset, command, are_named=bool(given & {"model", "models"})), gate)
+    _finish(run_comparison(configs, dataset, command, are_named=bool(overridden & {"model", "models"})), gate)
 
 
 def data(arguments: Sequence[str], _: str) -> None:
+    """Run `recsweep data`: fetch or read a data set, and describe it."""
     if refused := sorted(split_arguments(arguments).keys() & {*GATES, "out"}):
         raise UserError(f"`recsweep data` trains nothing and writes nothing. Leave out {refused[0]}=.")
     config = sweep_config(arguments)
@@ -73,10 +85,11 @@ def data(arguments: Sequence[str], _: str) -> None:
     print(describe(complete_data(config, parsed=read_input(config.data, timed=needs_times(config)))))
 
 
-def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_shown: bool, command: str) -> None:
-    arguments, parsed = with_default_model(arguments, MODEL_FOR_LOGS)
+def _run_one(compose: Callable[[list[str]], Config], arguments: Sequence[str], show_config: bool, command: str) -> None:
+    """Build a configuration with `compose`, and run it once for each seed. With `show_config`, only print it."""
+    arguments, parsed = with_default_model(arguments, IMPLICIT_MODEL)
     config = compose(arguments)
-    if only_shown:
+    if show_config:
         print(config_text(config))
         return
     from recsweep.report.sweep_page import terminal_text
@@ -96,13 +109,13 @@ def _run(compose: Callable[[list[str]], Config], arguments: Sequence[str], only_
 
 
 def _is_path(argument: str) -> bool:
-    """Hydra's `~key` is not one, and `~/run` is."""
+    """Tell a path such as `~/run` from an override, a flag, or Hydra's removal syntax `~key`."""
     is_removal = argument.startswith("~") and Path(argument).name == argument
     return "=" not in argument and not argument.startswith("-") and not is_removal
 
 
 def _finish(job: "JobResult", gate: "SweepGate") -> None:
-    """Print the results and where they are. Only then may a gate fail the command."""
+    """Print the results and their locations, then check the gates, so that a failed gate hides no results."""
     print(f"\n{as_text(job.blocks)}\n")
     paths = {"Results": job.out, "Report": job.out / "report.html"}
     print_locations(paths, job.results[0].config.tracking, job.model_uri, job.runs_page)

@@ -1,4 +1,4 @@
-"""`best.yaml`: one trial as a whole configuration, which `recsweep train` runs again."""
+"""Writing and reading `best.yaml`: one trial as a complete configuration, which `recsweep train` can run again."""
 
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,13 @@ BEST = "best.yaml"
 
 
 def best_text(plan: Plan, params: Params, config: Config) -> str:
-    """Its one address, the data's, is without any password."""
+    """Return the YAML for the trial with these `params`. Any password in the data's URL is removed."""
     data = config.data
     data_section = data.model_dump(mode="json", exclude_unset=True)
     if data.archive:
         data_section["archive"]["url"] = public_address(data.archive.url)
     sections = plan.sections(params)
-    for table in plan.recipe(params).model.graph_files:  # like the data's paths, it must hold in any folder
+    for table in plan.recipe(params).model.graph_files:  # absolute, like the data's paths, to work from any folder
         sections["model"] |= {
             name: str(expand_path(table)) for name, value in sections["model"].items() if value == table
         }
@@ -39,6 +39,7 @@ def best_text(plan: Plan, params: Params, config: Config) -> str:
 
 
 def read_best(path: Path) -> dict[str, Any]:
+    """Read a `best.yaml`, given the file or the run's output folder."""
     path = path / BEST if path.is_dir() else path
     try:
         tree = yaml.safe_load(path.read_bytes())
@@ -46,5 +47,5 @@ def read_best(path: Path) -> dict[str, Any]:
         raise UserError(f"Cannot read {path}: {first_line(error)}. Give the best.yaml of a run.") from error
     model = tree.get("model") if isinstance(tree, dict) else None
     if not isinstance(model, dict) or "name" not in model or not isinstance(tree.get("search", {}), dict):
-        raise UserError(f"{path} is not a whole configuration. Give the best.yaml of a run.")
+        raise UserError(f"{path} is not a complete configuration. Give the best.yaml of a run.")
     return tree

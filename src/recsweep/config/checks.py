@@ -1,4 +1,4 @@
-"""The rules that hold between the sections of a configuration. They need no data, so a mistake costs no time."""
+"""The rules between the sections of a configuration. They need no data, so mistakes are reported at once."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ _UNSEARCHABLE = ("model._target_", "model.task", "optimizer.name")
 
 
 def check(config: Config) -> None:
-    """Raises UserError, or ValueError where a trial's settings would be refused."""
+    """Check a whole configuration. Raise UserError, or ValueError if a model would refuse a trial's settings."""
     _check_task(config)
     for learner in (config, *config.learners.values()):
         _check_learner(learner, config)
@@ -34,6 +34,7 @@ def check(config: Config) -> None:
 
 
 def _check_learner(learner: Learner, config: Config) -> None:
+    """Check that a model suits its optimizer, the sweep's task and `data.seen`."""
     model = learner.model
     if model.uses_optimizer and not optimizer_in(learner.optimizer):
         raise UserError(f"model={model.name} needs an optimizer. Give one, such as optimizer=sgd.")
@@ -45,27 +46,29 @@ def _check_learner(learner: Learner, config: Config) -> None:
             "Give models of one task."
         )
     if model.needs_repeats and not config.task.rules.keeps_seen:
-        raise UserError(f"model={model.name} is for items that can be had again. Add data.seen=keep.")
+        raise UserError(f"model={model.name} is for data in which users return to the same items. Add data.seen=keep.")
 
 
 def _check_task(config: Config) -> None:
+    """Check the task, its metric, and that the split has the test rows that the gates need."""
     require_choice("model.task", config.model.task, TASKS)
     task = config.task
     check_metric(config.search, task, config.model.task)
-    for condition in gate_settings(config, task):
-        folds_can_tell = condition.needs_a_lead and condition.target in task.baseline_labels
-        if not config.splitter.has_test and not folds_can_tell and not config.data.test_path:
+    for gate in gate_settings(config, task):
+        can_use_folds = gate.needs_a_lead and gate.target in task.baseline_labels
+        if not config.splitter.has_test and not can_use_folds and not config.data.test_path:
             raise UserError(
-                f"{condition} is judged on test rows, and split={config.split.name} has none. Use another split."
+                f"{gate} is judged on test rows, and split={config.split.name} has none. Use another split."
             )
 
 
 def check_metric(search: Search, task: Task, name: str) -> None:
+    """Raise UserError unless `search.metric` and `search.direction` suit the task, which is called `name`."""
     keys = [metric.key for metric in task.metrics]
     if search.metric not in (None, *keys):
         raise UserError(
-            f"search.metric={search.metric} is no metric of the {name} task. Choose from: {', '.join(keys)}, "
-            f"or give a function of your own as MODULE.NAME. {task.metric_hint}."
+            f"search.metric={search.metric} is not a metric of the {name} task. Choose from: {', '.join(keys)}, "
+            f"or give a custom function as MODULE.NAME. {task.metric_hint}."
         )
     metric = task.metric(search.metric)
     if search.direction not in (None, metric.direction):
@@ -73,13 +76,15 @@ def check_metric(search: Search, task: Task, name: str) -> None:
 
 
 def _require_settings(names: Collection[str], learners: list[Learner]) -> None:
+    """Raise UserError unless each name is a searchable setting of one of the learners."""
     known = {name for learner in learners for name in learner.defaults if "." in name and name not in _UNSEARCHABLE}
     if unknown := sorted({*names} - known - {"variant"}):
         name = unknown[0]
-        raise UserError(f"{name} is no setting of {learners[0].model.name} that can vary. {suggest(name, known)}")
+        raise UserError(f"{name} is not a searchable setting of {learners[0].model.name}. {suggest(name, known)}")
 
 
 def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
+    """Check the names in the search space, in the variants and in the `what_if` section."""
     _require_settings([*plan.space, *what_if], plan.all_learners)
     for variant, settings in plan.variants.items():
         _require_settings(settings, [plan.learner({"variant": variant})])
@@ -93,13 +98,14 @@ def _check_searched_names(plan: Plan, what_if: Collection[str]) -> None:
 
 
 def _check_grid(space: Space) -> None:
-    if loose := [name for name in space if space.values(name) is None]:
-        raise UserError(f"A grid needs a list of values, or one value, for {', '.join(loose)}.")
+    if continuous := [name for name in space if space.values(name) is None]:
+        raise UserError(f"A grid needs a list of values, or one value, for {', '.join(continuous)}.")
     if space.size > MAX_TRIALS:
         raise UserError(f"The grid has {space.size:,} cells, and the limit is {MAX_TRIALS:,}. Shorten its lists.")
 
 
 def _check_fractions(plan: Plan) -> None:
+    """Refuse a continuous range for a hyperparameter that must be an integer."""
     for name in plan.space:
         fraction = plan.space.fraction(name)
         if fraction is None:
@@ -109,12 +115,13 @@ def _check_fractions(plan: Plan) -> None:
         except ValidationError as error:
             low, high = plan.space.extremes(name)
             raise UserError(
-                f"{name} takes no fraction, and an interval draws fractions. "
+                f"{name} must be an integer, but an interval draws fractions. "
                 f"Write '{name}=int(interval({low:g},{high:g}))', or list its values."
             ) from error
 
 
 def _check_claims(config: Config, plan: Plan) -> None:
+    """Check that the figure and the claims have a full grid, and name only settings that exist."""
     if (config.figure or config.claims) and config.search.sampler != "grid":
         raise UserError("A figure or a claim needs every cell of its grid. Use search.sampler=grid.")
     settings = [{*learner.defaults, *plan.space} for learner in plan.all_learners]
@@ -125,4 +132,4 @@ def _check_claims(config: Config, plan: Plan) -> None:
     for names, known in ((axes, set.intersection(*settings)), (selected, set.union(*settings))):
         if unknown := sorted(name for name in names if name and name not in known):
             name = unknown[0]
-            raise UserError(f"The figure or a claim names {name}, which is no setting. {suggest(name, known)}")
+            raise UserError(f"The figure or a claim names {name}, which is not a setting. {suggest(name, known)}")

@@ -1,4 +1,4 @@
-"""What a sweep's file may state about its results: claims to check, and published scores."""
+"""The sections of a sweep file that describe expected results: claims, published scores and the figure to draw."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -6,12 +6,24 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from recsweep.util.settings import Settings, as_list
 
-# A cell is selected if, for any one mapping, each setting named there has one of the values given.
+# Selects cells of a grid. A cell matches a mapping if each setting in it has one of the listed values, and a cell is
+# selected if it matches any of the mappings.
 Selector = Annotated[list[dict[str, Annotated[list[Any], BeforeValidator(as_list)]]], BeforeValidator(as_list)]
 
 
 class Claim(Settings):
-    """`margin` is the smallest difference that counts as a win, in the units of the search's metric."""
+    """A statement about the results of a grid, which the sweep gives a verdict on.
+
+    Attributes:
+        id: A short name for the claim.
+        text: The claim in words.
+        kind: Whether `cells` beat `others`, are among the best, or show a trend.
+        cells: The cells of the grid that the claim is about. The default is all of them.
+        others: The cells that they are compared with.
+        along: The setting along which a trend runs.
+        direction: The direction of a trend.
+        margin: The smallest difference that counts as a win, in the units of the search's metric.
+    """
 
     id: str
     text: str
@@ -31,13 +43,13 @@ class Claim(Settings):
 
     @property
     def settings(self) -> set[str]:
-        """The names that the claim speaks of."""
+        """The names of the settings that the claim refers to."""
         names = {name for part in (*self.cells, *self.others) for name in part}
         return names | {self.along} if self.along else names
 
 
 class Published(Settings):
-    """Scores that someone reported on ML-100K, for the mean over `seeds` to be compared with. `about` says who."""
+    """Published scores on ML-100K, which the mean over `seeds` is compared with. `about` names their source."""
 
     about: str = ""
     validation: dict[str, float] = Field(default_factory=dict)
@@ -46,6 +58,8 @@ class Published(Settings):
 
 
 class Figure(Settings):
+    """A plot of a grid's scores, with the setting `x` on the horizontal axis and a line for each value of `lines`."""
+
     x: str
     lines: str | None = None
     log: bool = False
@@ -53,7 +67,7 @@ class Figure(Settings):
 
 
 class WhatIf(Settings):
-    """Judge the claims again with these settings changed. A variant that sets them itself stays as it is."""
+    """Changed settings under which the claims are judged again. A variant that sets them itself is not changed."""
 
     name: str
     settings: dict[str, Any]

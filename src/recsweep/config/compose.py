@@ -1,4 +1,14 @@
-"""From a command's overrides to its Config."""
+"""Composing a command's overrides and the YAML files into a validated `Config`.
+
+`sweep_config` is the entry point. It works on a tree, which is the configuration as nested dictionaries, in four steps:
+
+1. `tree.base_tree` has Hydra compose the YAML files of the chosen groups, such as `model=fm` and `split=temporal`.
+2. `override` applies every other argument. One value fixes a setting, and sweep syntax adds it to the search space.
+3. `${...}` is resolved. A tie, which refers to a searched hyperparameter, is also kept for each trial to resolve.
+4. Pydantic validates each section, and `checks.check` applies the rules between sections.
+
+In this package, `overrides` maps each key to its text as the user typed it, as in `{"model.k": "16,32"}`.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -20,9 +30,9 @@ from recsweep.config.overrides import (
 )
 from recsweep.config.schema import Config, InputSettings, Search
 from recsweep.config.space import Params, Space
-from recsweep.config.tree import chosen_groups, sweep_file_tree, tree_of
-from recsweep.config.variants import names_groups, settings_in, with_learners, with_ties
-from recsweep.config.warm_start import read_earlier
+from recsweep.config.tree import base_tree, chosen_groups, sweep_file_tree
+from recsweep.config.variants import settings_in, variants_choose_groups, with_learners, with_ties
+from recsweep.config.warm_start import read_earlier_sweep
 from recsweep.errors import UserError
 from recsweep.ingest.settings import Columns, DataSettings, with_columns
 from recsweep.models.weighted import WEIGHTS
@@ -35,54 +45,64 @@ _GRID_ONLY = ("variants", "figure", "claims", "what_if")
 
 
 def sweep_config(arguments: Iterable[str]) -> Config:
-    given = split_arguments(arguments)
-    if "from" not in given:
-        return _finish(tree_of(given), given)
-    folder = parse_path(given.pop("from"))
-    earlier = read_earlier(folder)
-    given = earlier.arguments | given
-    config = _finish(tree_of(given), given, earlier.studies)
-    if not earlier.studies.keys() & (config.seeds or {config.seed}):
-        seeds = ",".join(map(str, earlier.studies))
-        raise UserError(f"{folder} has the folds of seed={seeds}. Give that too, or leave out from=.")
+    """Compose the configuration of a sweep from its `key=value` arguments.
+
+    With `from=FOLDER` the sweep is a warm start. The earlier sweep's overrides apply first, and then `arguments`.
+    """
+    overrides = split_arguments(arguments)
+    if "from" not in overrides:
+        return _build_config(base_tree(overrides), overrides)
+    folder = parse_path(overrides.pop("from"))
+    inherited, studies = read_earlier_sweep(folder)
+    overrides = inherited | overrides
+    config = _build_config(base_tree(overrides), overrides, studies)
+    if not studies.keys() & (config.seeds or {config.seed}):
+        seeds = ",".join(map(str, studies))
+        raise UserError(f"{folder} was run with seed={seeds}. Give that seed too, or leave out from=.")
     return config
 
 
 def parse_path(text: str) -> Path:
-    """For `from=`, which is read before there are settings to refer to."""
+    """Resolve the path in `from=`. It is read before the other settings, so a `${...}` cannot refer to them."""
     return expand_path(resolve({"from": unquote(text)})["from"])
 
 
 def train_config(arguments: Iterable[str]) -> Config:
-    """A sweep of one trial: the defaults or the file given by `from=`, and the overrides."""
-    given = split_arguments(arguments)
-    saved = read_best(parse_path(given.pop("from"))) if "from" in given else {}
-    if saved and "model" in given:
+    """Compose a sweep of one trial, from the overrides and either the defaults or the `best.yaml` in `from=`."""
+    overrides = split_arguments(arguments)
+    saved = read_best(parse_path(overrides.pop("from"))) if "from" in overrides else {}
+    if saved and "model" in overrides:
         raise UserError("The file in from= names the model. Leave out model=, or leave out the file.")
-    return one_configuration(saved, given)
+    return one_configuration(saved, overrides)
 
 
-def one_configuration(saved: Tree, given: Mapping[str, str], data: Tree | None = None) -> Config:
-    """A `saved` section stands unless its group is `given`. The settings in `data` hold for any choice of data."""
-    tree = tree_of({"model": saved["model"]["name"], **given} if saved else given)
+def one_configuration(saved: Tree, overrides: Mapping[str, str], data: Tree | None = None) -> Config:
+    """Compose a configuration with an empty search space.
+
+    Args:
+        saved: The contents of a `best.yaml`, or an empty tree. A section is ignored if `overrides` chooses its group.
+        overrides: The command's overrides, which are applied last.
+        data: Settings to add to the `data` section, whichever data set is chosen.
+    """
+    tree = base_tree({"model": saved["model"]["name"], **overrides} if saved else overrides)
     for section, value in escape(saved).items():
         if section == "search":
             tree[section] |= value
-        elif section not in given:
+        elif section not in overrides:
             tree[section] = value
     tree["data"] |= escape(data or {})
     for section in _GRID_ONLY:
         tree.pop(section, None)
     tree["search"]["space"] = {}
     tree.get("weights", {}).clear()
-    config = _finish(tree | {"name": "train"}, given)
+    config = _build_config(tree | {"name": "train"}, overrides)
     if searched := list(config.search.space):
         raise UserError(f"train runs one configuration, but {searched[0]} has several values. Use sweep.")
     return config
 
 
 def with_settings(config: Config, settings: Params) -> Config:
-    """A checked copy with other values for these override names, in every model that has them."""
+    """Return a validated copy with new values for these settings, also in every variant's model that has them."""
     tree = config.model_dump(exclude_unset=True)
     for name, value in settings.items():
         dpath.new(tree, name, value, separator=".")
@@ -91,30 +111,34 @@ def with_settings(config: Config, settings: Params) -> Config:
             if name in learner.defaults:
                 dpath.new(tree["learners"][variant], name, value, separator=".")
                 tree["learners"][variant]["ties"].pop(name, None)
-    return _checked(tree)
+    return _validate(tree)
 
 
-def settings_of(given: Mapping[str, str]) -> set[str]:
-    """The keys that can be overridden under these choices of groups."""
-    return _known(tree_of(given))
+def settings_of(overrides: Mapping[str, str]) -> set[str]:
+    """Return the keys that can be overridden, for the config groups that `overrides` chooses."""
+    return _known_keys(base_tree(overrides))
 
 
-def model_of(given: Mapping[str, str]) -> Tree:
-    """The `model` section under these choices of groups, before any override."""
-    return tree_of(given)["model"]
+def model_of(overrides: Mapping[str, str]) -> Tree:
+    """Return the `model` section of the chosen YAML files, before any setting is overridden."""
+    return base_tree(overrides)["model"]
 
 
 def data_keys() -> set[str]:
-    return _keys("data", DataSettings) | _keys("data.columns", Columns)
+    """Return the keys of the `data` section that can be overridden."""
+    return _field_keys("data", DataSettings) | _field_keys("data.columns", Columns)
 
 
-def _keys(section: str, kind: type[Settings]) -> set[str]:
+def _field_keys(section: str, kind: type[Settings]) -> set[str]:
     return {f"{section}.{name}" for name in kind.model_fields}
 
 
-def _known(tree: Tree) -> set[str]:
-    """A model's settings are those in its YAML file, so that one without effect is refused."""
-    known = data_keys() | _keys("split", SplitSettings) | _keys("search", Search)
+def _known_keys(tree: Tree) -> set[str]:
+    """Return the keys of this tree that can be overridden.
+
+    A model's keys are only those in its YAML file, so that a hyperparameter without any effect on it is refused.
+    """
+    known = data_keys() | _field_keys("split", SplitSettings) | _field_keys("search", Search)
     known |= {*flatten({key: value for key, value in tree.items() if key not in _GRID_ONLY}), *GROUPS}
     if tree.get("claims") or tree.get("variants"):
         known |= {"variant", "what_if"}
@@ -126,53 +150,59 @@ def _known(tree: Tree) -> set[str]:
     return {name for name in known if not name.startswith(hidden)} | {f"{TAGS}NAME"}
 
 
-def input_settings(given: Mapping[str, str]) -> InputSettings:
-    """Compose the data and the split alone, before a model is chosen. Unknown settings outside the model are refused."""
-    tree = tree_of(given)
-    _apply(tree, {key: text for key, text in given.items() if not key.startswith(("model.", "optimizer."))})
-    with explain_validation_errors(_known(tree)):
+def input_settings(overrides: Mapping[str, str]) -> InputSettings:
+    """Compose only the data and the split, before a model is chosen. Unknown keys outside the model are refused."""
+    tree = base_tree(overrides)
+    _override_all(tree, {key: text for key, text in overrides.items() if not key.startswith(("model.", "optimizer."))})
+    with explain_validation_errors(_known_keys(tree)):
         return InputSettings.model_validate(resolve(tree, sections=list(InputSettings.model_fields)))
 
 
-def _apply(tree: Tree, given: Mapping[str, str]) -> None:
-    known = _known(tree)
-    for key, text in given.items():
+def _override_all(tree: Tree, overrides: Mapping[str, str]) -> None:
+    """Apply the overrides to the tree, and refuse unknown keys. `base_tree` has handled groups and `search.space`."""
+    known = _known_keys(tree)
+    model = f"model={tree['model'].get('name')}"
+    for key, text in overrides.items():
         if key.startswith("optimizer.") and key not in known and "optimizer.lr" not in known:
-            raise UserError(f"model={tree['model'].get('name')} needs no optimizer. Leave out {key}.")
+            raise UserError(f"{model} needs no optimizer. Leave out {key}.")
         if key == "task":
-            raise UserError("task= is for compare. A sweep has its model's task: model=ials makes lists, for one.")
+            raise UserError("task= is for compare. In a sweep the model decides the task: for ranking, try model=ials.")
         if not is_known_key(key, known):
-            raise unknown_setting(
-                key, known, f" of model={tree['model'].get('name')}" if key.startswith("model.") else ""
-            )
+            raise unknown_setting(key, known, f" of {model}" if key.startswith("model.") else "")
         if key not in (*GROUPS, "search.space"):
             override(tree, key, parse_value(key, text))
 
 
-def _finish(tree: Tree, given: Mapping[str, str], earlier: Mapping[int, str] | None = None) -> Config:
-    _apply(tree, given)
-    if names_groups(tree.get("variants", {})):
-        pinned = {*given, *settings_in(sweep_file_tree(given))}
-        tree = with_learners(tree, pinned, chosen_groups(given).get("optimizer"))
+def _build_config(tree: Tree, overrides: Mapping[str, str], earlier: Mapping[int, str] | None = None) -> Config:
+    """Apply the overrides, resolve `${...}`, and validate. `earlier` maps seeds to the studies of a warm start."""
+    _override_all(tree, overrides)
+    if variants_choose_groups(tree.get("variants", {})):
+        pinned = {*overrides, *settings_in(sweep_file_tree(overrides))}
+        tree = with_learners(tree, pinned, chosen_groups(overrides).get("optimizer"))
     tree = resolve(with_ties(tree))
     del tree["rates"]
-    return _checked(tree | {"provenance": {"arguments": dict(given), "earlier": earlier or {}}})
+    return _validate(tree | {"provenance": {"arguments": dict(overrides), "earlier": earlier or {}}})
 
 
 def is_known_key(key: str, known: Collection[str]) -> bool:
-    """A tag can have any name."""
+    """Check whether a key can be overridden. Every name under `tracking.tags` can."""
     return (f"{TAGS}NAME" if key.startswith(TAGS) else key) in known
 
 
-def _checked(tree: Tree) -> Config:
-    with explain_validation_errors(_known(tree)):
+def _validate(tree: Tree) -> Config:
+    """Turn a resolved tree into a `Config`, or raise UserError for its first mistake."""
+    with explain_validation_errors(_known_keys(tree)):
         config = Config.model_validate(tree)
         check(config)
     return config
 
 
 def override(tree: Tree, key: str, value: Any) -> None:
-    """One value pins a setting, and sweep syntax searches it."""
+    """Apply one parsed override to the tree, in place.
+
+    A plain value fixes the setting and removes it from the search space. A `Swept` value adds the setting to the search
+    space, except that several seeds become `seeds`, each of which gets a separate sweep.
+    """
     space = tree["search"]["space"]
     if key.startswith(TAGS):
         tree["tracking"].setdefault("tags", {})[key.removeprefix(TAGS)] = value or ""

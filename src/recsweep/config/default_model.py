@@ -1,4 +1,7 @@
-"""The default model depends on the kind of data, so a command that names none reads its file before it is composed."""
+"""Choosing the default model, which depends on the kind of data.
+
+A command that names no model therefore reads its file before its configuration is composed.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,22 +13,22 @@ from recsweep.util.progress import note
 if TYPE_CHECKING:
     from recsweep.ingest.load import Frames, ParsedInput
 
-MODEL_FOR_LOGS = "model=ials"
-TASK_FOR_LOGS = "task=ranking"
+IMPLICIT_MODEL = "model=ials"
+IMPLICIT_TASK = "task=ranking"
 
 
 def with_default_model(
-    arguments: Sequence[str], for_logs: str, frames: "Frames | None" = None
+    arguments: Sequence[str], implicit_default: str, frames: "Frames | None" = None
 ) -> "tuple[list[str], ParsedInput | None]":
-    """Add the override `for_logs` if the command names no model and its data is implicit feedback.
+    """Add the override `implicit_default` if the command names no model and its data is implicit feedback.
 
     Returns:
         The arguments to compose, and the interactions if they had to be read, so that they are not read twice.
     """
-    given = split_arguments(arguments)
-    if given.get("data") != "file" or _names_a_model(given):
+    overrides = split_arguments(arguments)
+    if overrides.get("data") != "file" or _names_a_model(overrides):
         return list(arguments), None
-    settings = input_settings(given)
+    settings = input_settings(overrides)
     if not settings.data.path and not frames:
         return list(arguments), None
     from recsweep.ingest.load import read_input
@@ -33,11 +36,11 @@ def with_default_model(
     parsed = read_input(settings.data, frames, settings.splitter.follows_time)
     if parsed.table.kind != "log":
         return list(arguments), parsed
-    note(f"For implicit feedback, the default is {for_logs}.")
-    return [for_logs, *arguments], parsed
+    note(f"For implicit feedback, the default is {implicit_default}.")
+    return [implicit_default, *arguments], parsed
 
 
-def _names_a_model(given: dict[str, str]) -> bool:
-    """A sweep file names one by any change to the model."""
-    names_one = given.keys() & {"model", "models", "task", "from"}
-    return bool(names_one) or ("sweeps" in given and model_of(given) != model_of({}))
+def _names_a_model(overrides: dict[str, str]) -> bool:
+    """Check whether the overrides decide the model. A sweep file that changes the `model` section counts."""
+    naming_keys = overrides.keys() & {"model", "models", "task", "from"}
+    return bool(naming_keys) or ("sweeps" in overrides and model_of(overrides) != model_of({}))

@@ -1,4 +1,4 @@
-"""What `--cfg job` prints."""
+"""Formatting a configuration for `--cfg job`."""
 
 from collections.abc import Mapping
 
@@ -14,16 +14,16 @@ _ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "trac
 
 
 def config_text(configs: Config | Mapping[str, Config]) -> str:
-    """As YAML, without any password. A job of several sweeps has a section for each."""
-    tree = _tree(configs) if isinstance(configs, Config) else {name: _tree(each) for name, each in configs.items()}
+    """Format a configuration as YAML, without passwords. A job of several sweeps gets a section for each."""
+    tree = _tree(configs) if isinstance(configs, Config) else {name: _tree(configs[name]) for name in configs}
     return redact(yaml.safe_dump(tree, sort_keys=False, allow_unicode=True))
 
 
 def _tree(config: Config) -> Tree:
-    """A searched setting shows its range in place of its default, and a tied one what it follows."""
+    """Return the settings to show. A searched setting shows its range, and a tied setting its `${...}`."""
     hidden = {"provenance", "ties"} if config.task.weights else {"provenance", "ties", "weights"}
-    given = config.model_dump(mode="json", exclude_unset=True, exclude=hidden)
-    tree = {name: value for name, value in given.items() if value not in (None, {}, []) or name in _ALWAYS}
+    dumped = config.model_dump(mode="json", exclude_unset=True, exclude=hidden)
+    tree = {name: value for name, value in dumped.items() if value not in (None, {}, []) or name in _ALWAYS}
     settings = flatten(tree)
     shown = {name: public_address(settings[name]) for name in ADDRESSES if settings.get(name)}
     for name, value in (shown | config.ties | config.search.space).items():

@@ -1,4 +1,4 @@
-"""The gates `must_beat` and `must_match`, and what they can name: a baseline, or the folder of another run."""
+"""Parsing the quality gates `must_beat` and `must_match`, which name a baseline or the folder of another run."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +9,18 @@ from recsweep.tasks import Ranking, Task
 from recsweep.util.files import expand_path
 
 GATES = ("must_beat", "must_match")
-_WEAKEST = "weakest"  # the first baseline of whatever the task is
+_WEAKEST = "weakest"  # an alias of the task's first baseline
 
 
 class GateSetting(NamedTuple):
-    """One gate as it was typed. `target` is a baseline's name unless there is a `folder`.
+    """One gate, as the user gave it.
 
-    The folder `may_be_empty` if `must_match` names a training command's own `out`, as on the first night.
+    Attributes:
+        setting: `must_beat` or `must_match`.
+        target: The name of a baseline, or the folder as it was typed.
+        folder: The resolved folder, or None for a baseline.
+        may_be_empty: Whether the folder may have no model yet. That is allowed when `must_match` names a training
+            command's `out`, so that the first run of a scheduled job passes.
     """
 
     setting: str
@@ -28,30 +33,28 @@ class GateSetting(NamedTuple):
 
     @property
     def needs_a_lead(self) -> bool:
+        """Whether the model must score better than the target. Otherwise it must not be significantly worse."""
         return self.setting == "must_beat"
 
 
 def gate_settings(settings: Config | EvaluateConfig, task: Task) -> list[GateSetting]:
-    """The gates that are set."""
-    conditions = []
-    for setting in GATES:
-        if (target := getattr(settings, setting)) is not None:
-            own = settings.out if setting == "must_match" and isinstance(settings, Config) else None
-            conditions.append(_condition(setting, target, task, own))
-    return conditions
+    """Return the gates that are set, or raise UserError for an invalid target."""
+    return [_parse_gate(setting, settings, task) for setting in GATES if getattr(settings, setting) is not None]
 
 
-def _condition(setting: str, target: str, task: Task, own: Path | None) -> GateSetting:
-    """Lists are scored under every task, so their baselines can always be named."""
+def _parse_gate(setting: str, settings: Config | EvaluateConfig, task: Task) -> GateSetting:
+    """Parse one gate. Every task also scores top-N lists, so the ranking baselines can always be named."""
+    target = getattr(settings, setting)
     if target == _WEAKEST:
         return GateSetting(setting, next(iter(task.baseline_labels)))
     baselines = {*task.baseline_labels, *Ranking(task.rules).baseline_labels, _WEAKEST}
     if target in baselines:
         return GateSetting(setting, target)
     if target == "history":
-        raise UserError(f"{setting}=history is for items that can be had again. Add data.seen=keep.")
+        raise UserError(f"{setting}=history is for data in which users return to the same items. Add data.seen=keep.")
     folder = expand_path(target).resolve()
-    may_be_empty = own is not None and own.resolve() == folder
+    out = settings.out if setting == "must_match" and isinstance(settings, Config) else None
+    may_be_empty = out is not None and out.resolve() == folder
     if not folder.is_dir() and not may_be_empty:
         raise UserError(f"{setting}={target} is neither a baseline nor a run's folder. {suggest(target, baselines)}")
     return GateSetting(setting, target, folder, may_be_empty)

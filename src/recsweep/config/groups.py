@@ -1,4 +1,4 @@
-"""Composing the YAML files of the config groups with Hydra: ours, and those in the working directory."""
+"""Composing the YAML files of the config groups with Hydra, from recsweep's files and the working directory's."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,22 +28,26 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").exists() else _PACKAGE.pa
 
 
 def choices(group: str) -> list[str]:
+    """List a group's choices, which are the names of its YAML files."""
     return sorted({path.stem for root in (_ROOT, Path.cwd()) for path in _folder(root, group).glob("*.yaml")})
 
 
 def names_in(choice: str) -> list[str]:
-    """`sweeps` can be a list, such as [a,b]."""
+    """Split a choice of `sweeps`, which can be a list such as `[a,b]`, into its names."""
     return [name.strip() for name in choice[1:-1].split(",")] if choice[:1] + choice[-1:] == "[]" else [choice]
 
 
 def compose_groups(chosen: Mapping[str, str], without: Iterable[str] = ()) -> dict[str, Any]:
-    """The plain tree of these choices, with interpolations as they are written."""
+    """Compose the chosen YAML files into nested dictionaries, leaving out the groups in `without`.
+
+    Any `${...}` is left unresolved.
+    """
     overrides = [_override(group, choice) for group, choice in chosen.items()]
     folders = [folder for folder in (_ROOT, Path.cwd() / "conf", Path.cwd()) if folder.is_dir()]
     search_path = ",".join(QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders)
     removals = [f"~{group}" for group in without]
     try:
-        with warnings.catch_warnings(action="ignore"), _own_hydra():
+        with warnings.catch_warnings(action="ignore"), _isolated_hydra():
             config = compose("config", [f"hydra.searchpath=[{search_path}]", *overrides, *removals])
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         reason = " ".join(scrub(str(error)).split())[:400]
@@ -55,15 +59,18 @@ def compose_groups(chosen: Mapping[str, str], without: Iterable[str] = ()) -> di
     return tree
 
 
-def own_lines(sweep: str) -> dict[str, Any]:
-    """What a sweep's file says itself, without its defaults."""
+def read_sweep_file(sweep: str) -> dict[str, Any]:
+    """Read one sweep file, without composing the files in its `defaults` list."""
     paths = (_folder(root, "sweeps") / f"{sweep}.yaml" for root in (_ROOT, Path.cwd()))
     return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.load(next(filter(Path.exists, paths)))))
 
 
 @contextmanager
-def _own_hydra() -> Iterator[None]:
-    """Hydra's state is global, and the caller may be a Hydra app. Its state is set aside, schemas included."""
+def _isolated_hydra() -> Iterator[None]:
+    """Initialise Hydra for recsweep, and restore its global state afterwards, including registered schemas.
+
+    This lets a Hydra app call recsweep.
+    """
     hydra = GlobalHydra.instance()
     store = ConfigStore.instance()
     version = VersionBase.instance()
@@ -84,6 +91,7 @@ def _folder(root: Path, group: str) -> Path:
 
 
 def _override(group: str, choice: str) -> str:
+    """Check a choice, and format it as a Hydra override."""
     names = names_in(choice) if group == "sweeps" else [choice]
     for name in names:
         _check_choice(group, name)
@@ -92,16 +100,17 @@ def _override(group: str, choice: str) -> str:
 
 
 def _check_choice(group: str, choice: str) -> None:
+    """Refuse several choices at once, an unknown choice, and a user's file that clashes with a built-in one."""
     if "," in choice:
         remedies = {
             "model": f"To rank models, run `recsweep compare models=[{choice.strip('[]')}]`",
             "sweeps": f"To combine the files, write sweeps=[{choice}]",
         }
-        raise UserError(f"A sweep takes one {group}, not {choice}. {remedies.get(group, 'Run one each')}.")
+        raise UserError(f"A sweep takes one {group}, not {choice}. {remedies.get(group, 'Run a sweep for each')}.")
     require_choice(group, choice, choices(group))
-    ours = _folder(_ROOT, group) / f"{choice}.yaml"
-    theirs = _folder(Path.cwd(), group) / f"{choice}.yaml"
-    if ours.exists() and theirs.exists() and ours.read_bytes() != theirs.read_bytes():
-        raise UserError(f"{theirs} has the name of recsweep's own {group}={choice}. Rename the file to use it.")
-    if theirs.exists():
-        refuse_hydra_section(theirs)
+    bundled = _folder(_ROOT, group) / f"{choice}.yaml"
+    local = _folder(Path.cwd(), group) / f"{choice}.yaml"
+    if bundled.exists() and local.exists() and bundled.read_bytes() != local.read_bytes():
+        raise UserError(f"{local} has the name of the built-in {group}={choice}. Rename the file to use it.")
+    if local.exists():
+        refuse_hydra_section(local)

@@ -1,6 +1,7 @@
-"""`${...}` in a configuration. It is resolved after the overrides, and for a tie, anew in each trial.
+"""Resolving `${...}` interpolations in a configuration. This happens after the overrides are applied.
 
-A tie is a setting that refers to one that differs between trials.
+A tie is a setting that refers to a value that differs between trials, as `model.lambda2=${model.lambda1}` does when
+`model.lambda1` is searched. Ties are resolved again for each trial.
 """
 
 import re
@@ -34,19 +35,19 @@ def resolve(tree: Tree, sections: Collection[str] = ()) -> Tree:
             return {name: OmegaConf.to_container(config[name], resolve=True) for name in sections}
         return cast(Tree, OmegaConf.to_container(config, resolve=True))
     except OmegaConfBaseException as error:
-        reason = "" if error.full_key in ADDRESSES else f": {first_line(error).rstrip('.')}"  # it may quote a password
+        reason = "" if error.full_key in ADDRESSES else f": {first_line(error).rstrip('.')}"  # may hold a password
         raise UserError(
             f"The ${{...}} in {error.full_key} cannot be resolved{reason}. Correct it, or for plain text write \\${{."
         ) from None
 
 
 def resolve_texts(texts: dict[str, str]) -> dict[str, str]:
-    """For a command without a configuration. Plain text does not wait for Hydra's import."""
+    """Resolve `${...}` for a command that has no `Config`. Hydra is slow to import, so plain text skips it."""
     return resolve(texts) if any("${" in text for text in texts.values()) else texts
 
 
 def escape(value: Any) -> Any:
-    """What resolves to this value, however many `${` it holds."""
+    """Escape every `${` in a value, so that resolving the result gives the value back."""
     if isinstance(value, dict):
         return {key: escape(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -55,19 +56,20 @@ def escape(value: Any) -> Any:
 
 
 def is_interpolated(value: Any) -> bool:
+    """Check whether a value is text with an unescaped `${`."""
     return isinstance(value, str) and re.search(r"(?<!\\)\$\{", value) is not None
 
 
 def references(name: str, value: Any) -> set[str]:
-    """The settings that the value of setting `name` may refer to. Each leading dot goes up one section."""
+    """Return the settings that the value of setting `name` may refer to. Each leading dot goes up one section."""
     if not is_interpolated(value):
         return set()
-    found = re.findall(r"(?:\$\{|oc\.select:)\s*(\.*)(\w[\w.]*)", value)
-    return {".".join([*name.split(".")[: -len(dots)], rest]) for dots, rest in found}
+    matches = re.findall(r"(?:\$\{|oc\.select:)\s*(\.*)(\w[\w.]*)", value)
+    return {".".join([*name.split(".")[: -len(dots)], rest]) for dots, rest in matches}
 
 
 def ties_in(settings: Mapping[str, Any], varying: Collection[str]) -> dict[str, str]:
-    """Those of the flat `settings` that refer to one that varies, directly or through others."""
+    """Return the flat `settings` that refer to a name in `varying`, directly or through other settings."""
     ties: dict[str, str] = {}
     while more := {
         name: value
@@ -79,12 +81,12 @@ def ties_in(settings: Mapping[str, Any], varying: Collection[str]) -> dict[str, 
 
 
 def resolve_ties(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """A trial's flat `changes` to the `defaults`, with the values of its ties."""
+    """Resolve any `${...}` in a trial's flat `changes`, against the `defaults` with those changes applied."""
     if not any(map(is_interpolated, changes.values())):
         return dict(changes)
     tree: Tree = {}
     for name, value in (escape(dict(defaults)) | dict(changes)).items():
-        if name != "optimizer":  # a model without one has None here
+        if name != "optimizer":  # a model without an optimizer has None here
             dpath.new(tree, name, value, separator=".")
     values = flatten(resolve(tree))
     return {name: values[name] for name in changes}

@@ -1,4 +1,4 @@
-"""The configurations of the jobs that are several sweeps."""
+"""The configurations of `reproduce` and `compare`, the jobs that consist of several sweeps."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -39,32 +39,31 @@ COMPARED_TRIALS = 30
 
 
 def reproduce_configs(arguments: Iterable[str]) -> dict[str, Config]:
-    """`seed` is for the figures: the post keeps its five."""
-    given = split_arguments(arguments)
-    if clash := sorted(given.keys() & {"sweeps", "model", "split"}):
+    """Compose the sweeps of `reproduce`, by name. `seed` applies only to the figures: the FM post keeps its five."""
+    overrides = split_arguments(arguments)
+    if clash := sorted(overrides.keys() & {"sweeps", "model", "split"}):
         raise UserError(
             f"reproduce chooses {clash[0]} itself. To change it for one figure, run `recsweep sweep sweeps=fig4`."
         )
-    members = {name: {"sweeps": name} for name in REPRODUCED}
-    return _members(members, given, skip={"fm_post": "seed"})
+    return _member_configs({name: {"sweeps": name} for name in REPRODUCED}, overrides, skip={"fm_post": "seed"})
 
 
 def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
-    """Every model over its wide space, on one task, with one budget of trials or of time.
+    """Compose one sweep for each compared model, with its wide search space, a shared task and an equal budget.
 
-    The blend is not among them: it is made of their winners.
+    The blend gets no sweep here, because it is built later from the best trials of the others.
     """
-    given = split_arguments(arguments)
-    task = given.pop("task", None)
+    overrides = split_arguments(arguments)
+    task = overrides.pop("task", None)
     require_choice("task", task or "rating", LINEUPS)
-    listed = given.pop("model", ",".join(LINEUPS[task or "rating"].models))
-    names = [name for name in parse_value("models", given.pop("models", listed)) or [] if name != "blend"]
+    listed = overrides.pop("model", ",".join(LINEUPS[task or "rating"].models))
+    names = [name for name in parse_value("models", overrides.pop("models", listed)) or [] if name != "blend"]
     if len(set(names)) < 2:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
-    configs = _compared(names, task, given)
+    configs = _compare_members(names, task, overrides)
     first = next(iter(configs.values()))
-    more = lineup_of(first).with_repeats if first.task.rules.keeps_seen else ()
-    return _compared([*names, *more], task, given) if more else configs
+    extra = lineup_of(first).with_repeats if first.task.rules.keeps_seen else ()
+    return _compare_members([*names, *extra], task, overrides) if extra else configs
 
 
 def lineup_of(config: Config) -> Lineup:
@@ -72,8 +71,8 @@ def lineup_of(config: Config) -> Lineup:
     return LINEUPS.get(config.model.task, Lineup())
 
 
-def with_enough_folds(configs: dict[str, Config], rows: int) -> dict[str, Config]:
-    """On large data, one validation set is enough to tell lists apart."""
+def with_default_folds(configs: dict[str, Config], rows: int) -> dict[str, Config]:
+    """Switch to one validation fold if the data is so large that one is enough to rank the task's models."""
     first = next(iter(configs.values()))
     one_fold_from = lineup_of(first).one_fold_from
     if rows < one_fold_from or first.split.folds == 1:
@@ -82,14 +81,15 @@ def with_enough_folds(configs: dict[str, Config], rows: int) -> dict[str, Config
     return {name: with_settings(config, {"split.folds": 1}) for name, config in configs.items()}
 
 
-def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> dict[str, Config]:
-    budget = MAX_TRIALS if given.get("search.timeout", "null") != "null" else COMPARED_TRIALS
+def _compare_members(names: list[str], task: str | None, overrides: Mapping[str, str]) -> dict[str, Config]:
+    """Compose the named models' sweeps, and check that they share a task and have a test set."""
+    budget = MAX_TRIALS if overrides.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
-    own_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
+    default_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
     for name, choices in members.items():
-        if own_tasks[name] == "click":  # it goes along with the others
-            choices["model.task"] = task or ("ranking" if "ranking" in own_tasks.values() else "rating")
-    configs = _members(members, given)
+        if default_tasks[name] == "click":  # FM and LR take the task of the other models
+            choices["model.task"] = task or ("ranking" if "ranking" in default_tasks.values() else "rating")
+    configs = _member_configs(members, overrides)
     tasks = sorted({config.model.task for config in configs.values()} | ({task} if task else set()))
     if len(tasks) > 1:
         raise UserError(
@@ -97,25 +97,31 @@ def _compared(names: list[str], task: str | None, given: Mapping[str, str]) -> d
             "Give models of one task, such as models=[ials,ease] or [immf,fm]."
         )
     if any(not config.splitter.has_test for config in configs.values()):
-        raise UserError("compare needs one test set. Use split=holdout, given or temporal.")
+        raise UserError("compare needs a test set. Use split=holdout, given or temporal.")
     return configs
 
 
-def _members(
-    members: Mapping[str, Mapping[str, str]], given: Mapping[str, str], skip: Mapping[str, str] | None = None
+def _member_configs(
+    members: Mapping[str, Mapping[str, str]], overrides: Mapping[str, str], skip: Mapping[str, str] | None = None
 ) -> dict[str, Config]:
-    """An override reaches every member that has such a setting, and must reach one."""
-    groups = {key: given[key] for key in ("data", "split", "sweeps") if key in given}
+    """Compose each sweep of a job. An override applies to every member that has the setting, and one must have it.
+
+    Args:
+        members: The overrides that define each member, by name.
+        overrides: The user's overrides, which win over the members'.
+        skip: Maps a member's name to one key of `overrides` that it ignores.
+    """
+    groups = {key: overrides[key] for key in ("data", "split", "sweeps") if key in overrides}
     known = {name: settings_of({**choices, **groups}) for name, choices in members.items()}
     for keys in known.values():
         if "optimizer.lr" not in keys:
             keys.discard("optimizer")
-    every = set().union(*known.values())
-    if strays := [key for key in given if not is_known_key(key, every)]:
-        raise unknown_setting(strays[0], every)
+    all_known = set().union(*known.values())
+    if unknown := [key for key in overrides if not is_known_key(key, all_known)]:
+        raise unknown_setting(unknown[0], all_known)
     configs = {}
     for name, choices in members.items():
-        own = {key: text for key, text in given.items() if is_known_key(key, known[name])}
-        own.pop((skip or {}).get(name, ""), None)
-        configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **own}.items())
+        applicable = {key: text for key, text in overrides.items() if is_known_key(key, known[name])}
+        applicable.pop((skip or {}).get(name, ""), None)
+        configs[name] = sweep_config(f"{key}={text}" for key, text in {**choices, **applicable}.items())
     return configs

@@ -1,4 +1,4 @@
-"""The `optimizer` section, under which users also type the settings of stopping."""
+"""The `optimizer` section, which also holds the number of epochs and the early stopping settings."""
 
 from collections.abc import Iterable
 
@@ -10,19 +10,20 @@ from recsweep.util.settings import Settings
 
 
 class StoppingSection(Settings):
-    """The whole section, for a model that trains in epochs without an optimizer."""
+    """The `optimizer` section of a model that trains in epochs but has no optimizer, such as iALS."""
 
     epochs: int = Field(100, ge=1, le=100_000)
     patience: int | None = Field(5, ge=1)
 
     def stopping(self, checkpoints: Iterable[float]) -> Stopping:
-        """The checkpoints are multiples of `epochs`."""
+        """Build the stopping rule. Each checkpoint is given as a multiple of `epochs`."""
         return Stopping(self.epochs, self.patience, tuple(max(1, round(share * self.epochs)) for share in checkpoints))
 
 
 class OptimizerSection(StoppingSection, Optimizer):
-    pass
+    """The `optimizer` section of a model that has an optimizer."""
 
 
 def optimizer_in(section: StoppingSection | None) -> OptimizerSection | None:
+    """Return the section if it names an optimizer, and otherwise None."""
     return section if isinstance(section, OptimizerSection) else None

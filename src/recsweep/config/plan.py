@@ -1,4 +1,8 @@
-"""What a search will try, and what each of its trials trains."""
+"""The plan of a search: its space, its budget, and what each trial trains.
+
+A trial is identified by its `params`: one value for each hyperparameter in the search space, as in `{"model.k": 32}`.
+`Plan.recipe` turns them into a `Recipe`, which has everything that a worker needs to train and score a fold.
+"""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self
@@ -23,12 +27,29 @@ if TYPE_CHECKING:
 
 
 class Plan:
-    """A configuration's search on this many ratings. It knows nothing of files, storage or reports.
+    """The search that a configuration describes, on a particular data set. It does not touch storage or reports.
 
-    `lacks` names the weights for which the data has nothing to weigh.
+    Use `Plan.on` when the data is loaded. Checks that run earlier call the constructor with `ratings=0`.
+
+    Args:
+        config: The sweep's configuration.
+        ratings: The number of interactions, which decides the default weight decay.
+        inapplicable: The interaction weights, such as `model.half_life`, that would have no effect on this data. Their
+            default ranges are left out of the search space.
+
+    Attributes:
+        own: The sweep's main model and optimizer.
+        variants: Named sets of hyperparameters, which a trial chooses between with the parameter `variant`.
+        learners: The model and optimizer of each variant that does not use the main ones.
+        folds: The number of validation folds in a trial.
+        refits: How often the best trial is refitted: 2 if the tested and the saved model need different rows, else 1.
+        metric: The metric that the search optimises.
+        adds_ranker: Whether a model of ratings or clicks also gets a separate ranker, which orders its top-N lists.
+        search: The `search` section, with the applicable interaction weights added to its space.
+        space: The search space, as Optuna distributions.
     """
 
-    def __init__(self, config: Config, ratings: int, lacks: Collection[str] = WEIGHTS) -> None:
+    def __init__(self, config: Config, ratings: int, inapplicable: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
         self.refits = 2 if config.splitter.cuts_test or not config.split.refit else 1
@@ -41,8 +62,8 @@ class Plan:
         self.metric = self.task.metric(config.search.metric)
         uses_context = config.data.context and any(part.uses_context for part in self.parts)
         self.adds_ranker = config.lists and separate_list_task(self.task) is not None and not uses_context
-        left_out = {*lacks, *config.search.space, *self.set_by_variants}
-        if not config.splitter.follows_time:  # a random cut cannot tell what age is worth
+        left_out = {*inapplicable, *config.search.space, *self.set_by_variants}
+        if not config.splitter.follows_time:  # a random split cannot measure the benefit of time decay
             left_out.add(HALF_LIFE)
         weights = {name: values for name, values in config.weights.items() if name not in left_out}
         self.search = config.search.model_copy(update={"space": config.search.space | weights})
@@ -50,56 +71,59 @@ class Plan:
 
     @classmethod
     def on(cls, config: Config, data: "Dataset") -> Self:
+        """Plan the configuration's search on this data set."""
         from recsweep.config.weights import inapplicable_weights
 
         return cls(config, len(data.interactions), inapplicable_weights(data) if config.task.weights else WEIGHTS)
 
     @property
     def all_learners(self) -> list[Learner]:
+        """The main learner, followed by the learners of the variants."""
         return [self.own, *self.learners.values()]
 
     @property
     def parts(self) -> list[Model]:
-        """Every model that a trial may train."""
+        """Every model that a trial may train, including the members of a blend."""
         return [part for learner in self.all_learners for part in learner.model.parts]
 
     @property
     def plugin_code(self) -> dict[str, Any]:
-        """The user's classes and any metric's function, by import path."""
-        found: dict[str, Any] = {part.target: type(part) for part in self.parts}
+        """The plug-in model classes and any custom metric function, by import path."""
+        by_path: dict[str, Any] = {part.target: type(part) for part in self.parts}
         if metric := self.task.custom_metric:
-            found[metric.path] = metric.function
-        return {path: code for path, code in found.items() if source_digest(code)}
+            by_path[metric.path] = metric.function
+        return {path: code for path, code in by_path.items() if source_digest(code)}
 
     @property
     def headline(self) -> list[Metric]:
-        """The metrics that a table of trials or models has room for."""
+        """The few metrics that a table of trials or models shows: the task's first two, and the search's."""
         return list(dict.fromkeys([*self.task.metrics[:2], self.metric]))
 
     @property
     def budget(self) -> int:
-        """How many trials to run. No cell of a finite space is tried twice."""
-        usual = MAX_TRIALS if self.search.sampler == "grid" else self.search.default_trials
-        return int(min(self.search.trials or usual, self.space.size))
+        """The number of trials to run. It is at most the size of the space, as no configuration is tried twice."""
+        default = MAX_TRIALS if self.search.sampler == "grid" else self.search.default_trials
+        return int(min(self.search.trials or default, self.space.size))
 
     @property
     def code_version(self) -> str:
-        """With the digest of any code that is the user's own."""
+        """The version of recsweep, followed by a digest of any plug-in code."""
         source = source_digest(*self.plugin_code.values())
         return f"{code_version()}.{source}" if source else code_version()
 
     @property
     def set_by_variants(self) -> set[str]:
+        """The names of the settings that any variant sets."""
         return {name for settings in self.variants.values() for name in settings}
 
     @property
     def varying(self) -> set[str]:
-        """The settings that differ between trials."""
+        """The names of the settings that differ between trials."""
         return {*self.space, *self.set_by_variants, *self.own.ties}
 
     @property
     def weights_in_use(self) -> list[str]:
-        """The weights of a history that vary, or are not at their defaults."""
+        """The names of the interaction weights that vary between trials or differ from their defaults."""
         weighted = [part for part in self.parts if isinstance(part, WeightedModel)]
         if not weighted:
             return []
@@ -108,22 +132,26 @@ class Plan:
 
     @property
     def defaults(self) -> Params:
-        """Every setting of the sweep's own model and optimizer, by override name."""
+        """The settings of the main model and optimizer before a trial changes any, by override name."""
         return self.own.defaults
 
     def learner(self, params: Params) -> Learner:
+        """Return the model and optimizer of a trial's variant, or else the main ones."""
         return self.learners.get(params.get("variant", ""), self.own)
 
     def settings(self, params: Params) -> Params:
-        """The settings that a trial's model and optimizer were given, by override name."""
+        """Return a trial's `sections` as one flat mapping, by override name."""
         return flatten(self.sections(params))
 
     def all_settings(self, params: Params) -> Params:
-        """The same with every default, and with the variant's name."""
+        """Return a trial's `settings` together with every default and with its `params`, such as the variant's name."""
         return self.learner(params).defaults | self.settings(params) | params
 
     def sections(self, params: Params) -> dict[str, Any]:
-        """A trial's `model` and `optimizer` sections. An axis that its model lacks changes nothing."""
+        """Build a trial's `model` and `optimizer` sections, by applying its variant and `params` and resolving ties.
+
+        A searched hyperparameter that this trial's model does not have is ignored.
+        """
         learner = self.learner(params)
         defaults = learner.defaults
         sections = {
@@ -137,7 +165,7 @@ class Plan:
         return sections
 
     def recipe(self, params: Params) -> Recipe:
-        """Raises ValueError for settings that the model refuses."""
+        """Build the recipe that workers train for a trial. Raise ValueError if the model refuses the settings."""
         learner = self.learner(params)
         sections = self.sections(params)
         model = type(learner.model).model_validate(sections["model"])
@@ -161,7 +189,10 @@ class Plan:
         )
 
     def extreme_recipes(self) -> list[Recipe]:
-        """The recipes at every choice, and at the ends of every range, for each variant with a learner of its own."""
+        """Build a recipe for every choice, and for both ends of every range, varying one hyperparameter at a time.
+
+        This is repeated for each variant that has a separate learner. It reveals invalid values before training starts.
+        """
         cells = [{name: value} for name in self.space for value in self.space.extremes(name)] or [{}]
         chosen = self.space.extremes("variant") if self.learners else ()
         cells += [{"variant": name} | cell for name in chosen if name in self.learners for cell in cells]
@@ -169,6 +200,7 @@ class Plan:
 
 
 def _with_weight_decay(learner: Learner, ratings: int) -> Learner:
+    """Return the learner with `weight_decay: null` replaced by the model's default for this size of data."""
     optimizer = learner.optimizer
     if isinstance(optimizer, OptimizerSection) and optimizer.weight_decay is None:
         optimizer = optimizer.model_copy(update={"weight_decay": learner.model.default_weight_decay(ratings)})

@@ -1,4 +1,4 @@
-"""The configurations of `fit` and `evaluate`: a finished run's `best.yaml`, on other data."""
+"""The configurations of `fit` and `evaluate`, which apply a finished run's `best.yaml` to other data."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,14 +13,20 @@ from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.errors import UserError, require_choice
 from recsweep.ingest.settings import DataSettings
 
-_OF_ONE_SOURCE = {"name", "path", "test_path", "until", "archive", "sources"}
-_JUDGING = {"from", "out", *GATES, "search.metric", "search.direction", "search.cutoff"}
+_SOURCE_SPECIFIC = {"name", "path", "test_path", "until", "archive", "sources"}
+_EVALUATION = {"from", "out", *GATES, "search.metric", "search.direction", "search.cutoff"}
 _TRAINING = {"data", "split", "split.test", "seed", "workers", "device", "scheduler", "force"}
 _TRACKING = {"tracking.uri", "tracking.experiment", f"{TAGS}NAME"}
 
 
 class FitConfig(NamedTuple):
-    """The run's folder, what to train, and whether to replace a model however much the data has changed."""
+    """The configuration of `fit`.
+
+    Attributes:
+        source: The output folder of the run that tuned the model.
+        config: What to train, and on which data.
+        force: Whether to replace an existing model however much the data has changed.
+    """
 
     source: Path
     config: Config
@@ -28,19 +34,19 @@ class FitConfig(NamedTuple):
 
 
 def fit_config(arguments: Iterable[str]) -> FitConfig:
-    """Unless other data is named, it is the run's own, without any test file."""
-    given = split_arguments(arguments)
-    known = _JUDGING | _TRAINING | _TRACKING | data_keys()
-    _refuse_others(given, known, "fit, which trains the tuned settings as they are")
-    force = given.pop("force", "false").lower()
+    """Compose the configuration of `fit`. The default data is the run's, without any test file."""
+    overrides = split_arguments(arguments)
+    known = _EVALUATION | _TRAINING | _TRACKING | data_keys()
+    _refuse_unknown(overrides, known, "fit, which trains the tuned settings as they are")
+    force = overrides.pop("force", "false").lower()
     require_choice("force", force, ("true", "false"))
-    folder, saved = _saved(given)
+    folder, saved = _read_run(overrides)
     section = saved.pop("data")
     section.pop("test_path", None)
-    if given.keys() & {"data", "data.path"}:
-        config = one_configuration(saved, {"data": "file"} | given, data=_how_to_read(section))
+    if overrides.keys() & {"data", "data.path"}:
+        config = one_configuration(saved, {"data": "file"} | overrides, data=_reading_settings(section))
     else:
-        config = one_configuration(saved | {"data": section}, given)
+        config = one_configuration(saved | {"data": section}, overrides)
     if config.data.test_path and not (config.must_beat or config.must_match):
         raise UserError(
             "fit takes data.test_path only for must_beat= or must_match=. Add one, or leave it out; "
@@ -50,32 +56,33 @@ def fit_config(arguments: Iterable[str]) -> FitConfig:
 
 
 def evaluate_config(arguments: Iterable[str]) -> tuple[Path, EvaluateConfig]:
-    given = split_arguments(arguments)
-    if given.get("data") == "file":
-        del given["data"]
-    known = _JUDGING | data_keys() - {"data.test_path"}
-    _refuse_others(given, known, "evaluate")
-    folder, saved = _saved(given)
-    if "data.path" not in given:
-        raise UserError("No rows were named. Give a file with newer ones as data.path=FILE.")
-    tree = {"data": {"name": "file", **_how_to_read(saved["data"])}, "search": saved.get("search", {}) | {"space": {}}}
-    tree = escape(tree)
-    for key, text in given.items():
+    """Compose the configuration of `evaluate`, and return it after the run's folder."""
+    overrides = split_arguments(arguments)
+    if overrides.get("data") == "file":
+        del overrides["data"]
+    known = _EVALUATION | data_keys() - {"data.test_path"}
+    _refuse_unknown(overrides, known, "evaluate")
+    folder, saved = _read_run(overrides)
+    if "data.path" not in overrides:
+        raise UserError("No data was named. Give a file of newer interactions as data.path=FILE.")
+    data = {"name": "file", **_reading_settings(saved["data"])}
+    tree = escape({"data": data, "search": saved.get("search", {}) | {"space": {}}})
+    for key, text in overrides.items():
         override(tree, key, parse_value(key, text))
     with explain_validation_errors(known):
         return folder, EvaluateConfig.model_validate(resolve(tree))
 
 
-def _refuse_others(given: Iterable[str], known: set[str], command: str) -> None:
-    if strays := [key for key in given if not is_known_key(key, known)]:
-        raise unknown_setting(strays[0], known - {"data.name"}, f" of {command}")
+def _refuse_unknown(overrides: Iterable[str], known: set[str], command: str) -> None:
+    if unknown := [key for key in overrides if not is_known_key(key, known)]:
+        raise unknown_setting(unknown[0], known - {"data.name"}, f" of {command}")
 
 
-def _saved(given: dict[str, str]) -> tuple[Path, Tree]:
-    """`from` is taken out of `given`."""
-    if "from" not in given:
+def _read_run(overrides: dict[str, str]) -> tuple[Path, Tree]:
+    """Remove `from` from the overrides, and return the folder that it names and the contents of its `best.yaml`."""
+    if "from" not in overrides:
         raise UserError("No run was named. Give its output folder as from=DIR.")
-    path = parse_path(given.pop("from"))
+    path = parse_path(overrides.pop("from"))
     folder = path.parent if path.name in (BEST, "model") and not (path / BEST).exists() else path
     if not (folder / BEST).is_file():
         inner = sorted(folder.glob(f"*/{BEST}"))
@@ -84,6 +91,6 @@ def _saved(given: dict[str, str]) -> tuple[Path, Tree]:
     return folder, {"data": {}} | read_best(folder)
 
 
-def _how_to_read(section: dict[str, Any]) -> dict[str, Any]:
-    """The settings that hold for the next file of the same kind."""
-    return {name: value for name, value in section.items() if name in DataSettings.model_fields.keys() - _OF_ONE_SOURCE}
+def _reading_settings(section: dict[str, Any]) -> dict[str, Any]:
+    """Return the `data` settings that say how to read a file, without those that belong to one particular source."""
+    return {key: value for key, value in section.items() if key in DataSettings.model_fields.keys() - _SOURCE_SPECIFIC}

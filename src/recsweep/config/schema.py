@@ -1,4 +1,7 @@
-"""The whole configuration, as data. `checks.py` has the rules between its sections, and `plan.py` what follows."""
+"""The configuration, as pydantic models.
+
+`checks` has the rules between its sections, and `plan` derives the search from it.
+"""
 
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -22,6 +25,20 @@ from recsweep.util.settings import Address, Settings, flatten
 
 
 class Search(Settings):
+    """The `search` section.
+
+    Attributes:
+        space: Each searched setting's range, in Hydra's sweep syntax or as a list of values.
+        trials: The number of trials. None means the whole grid for the grid sampler, and otherwise `default_trials`.
+        timeout: The time limit of the search, in seconds.
+        metric: The metric to optimise, or the import path of a custom one. None means the task's default.
+        direction: Whether to minimise or maximise a custom metric.
+        cutoff: The length of the top-N lists that are scored.
+        parallel: The number of trials in progress at once. Unlike `workers`, it changes which trials are proposed.
+        repeats: How many times each fold is trained, with different seeds. The scores are averaged.
+        checkpoints: Multiples of `optimizer.epochs` at which scores are also recorded, for judging claims.
+    """
+
     space: dict[str, str | list[Any]] = Field(default_factory=dict)
     trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
     default_trials: int = Field(30, ge=1, le=MAX_TRIALS)
@@ -42,7 +59,7 @@ class Search(Settings):
 
     @cached_property
     def custom_metric(self) -> CustomMetric | None:
-        """If `metric` is an import path. It is loaded once, so an edit cannot change it in the middle of a run."""
+        """The custom metric, if `metric` is an import path. It is loaded once, so edits cannot affect a run."""
         if not self.metric or "." not in self.metric:
             return None
         function = metric_function(self.metric)
@@ -56,24 +73,31 @@ class Search(Settings):
 
 
 class Tracking(Settings):
+    """The `tracking` section: where MLflow records the runs, and with which extra tags."""
+
     uri: Address | None = None
     experiment: str = Field("recsweep", max_length=200, pattern=r"\S")
     tags: dict[str, str | float | int | bool] = Field(default_factory=dict)
 
     @field_validator("tags")
     @classmethod
-    def _are_not_ours(cls, tags: dict[str, Any]) -> dict[str, Any]:
+    def _refuse_reserved_tags(cls, tags: dict[str, Any]) -> dict[str, Any]:
         if taken := sorted(tags.keys() & {"recsweep.study", "recsweep.trial", "state", "mlflow.parentRunId"}):
             raise ValueError(f"tracking.tags.{taken[0]} is how recsweep finds its runs. Choose another name")
         return tags
 
 
 def task_of(name: str, search: Search, data: DataSettings) -> Task:
+    """Build the named task, with the list cutoff, the `data.seen` rule and any custom metric."""
     return TASKS[name](ListOptions(search.cutoff, data.seen == "keep"), search.custom_metric)
 
 
 class Learner(Settings):
-    """A model and how it is trained. `ties` has the `${...}` of each setting that follows one that varies."""
+    """A model together with its optimizer.
+
+    Attributes:
+        ties: The unresolved `${...}` of each setting that refers to a value that differs between trials.
+    """
 
     model: SerializeAsAny[Model]
     optimizer: SerializeAsAny[StoppingSection] | None = None
@@ -81,26 +105,26 @@ class Learner(Settings):
 
     @property
     def defaults(self) -> Params:
-        """Every setting, by override name."""
+        """Every setting of the model and the optimizer, by override name."""
         return flatten(self.model_dump(include={"model", "optimizer"}))
 
     @field_validator("model", mode="before")
     @classmethod
-    def _by_target(cls, section: Any) -> Any:
+    def _load_model_class(cls, section: Any) -> Any:
         return model_of_section(section)
 
     @field_validator("optimizer", mode="before")
     @classmethod
-    def _whole_if_named(cls, section: Any) -> Any:
+    def _parse_named_optimizer(cls, section: Any) -> Any:
         return OptimizerSection.model_validate(section) if isinstance(section, dict) and "name" in section else section
 
 
 class Provenance(Settings):
-    """Where a configuration came from. Composing works this out, and no user types it.
+    """Where a configuration came from. It is filled in by composing, and users cannot set it.
 
     Attributes:
-        arguments: The overrides that it was composed from, or None if a job made it.
-        earlier: For each seed, the study whose trials it starts from.
+        arguments: The overrides that it was composed from, or None if a job built it.
+        earlier: For each seed, the study that it warm-starts from.
     """
 
     arguments: dict[str, str] | None = None
@@ -120,7 +144,7 @@ class InputSettings(Settings):
 
     @field_validator("data", mode="before")
     @classmethod
-    def _by_name(cls, section: Any) -> Any:
+    def _parse_synthetic(cls, section: Any) -> Any:
         synthetic = isinstance(section, dict) and section.get("name") == "synthetic"
         return SyntheticSettings.model_validate(section) if synthetic else section
 
@@ -159,8 +183,9 @@ class Config(RunSettings, Learner):
     """The whole configuration of one sweep: the run settings, the model, and any grid's variants and claims.
 
     Attributes:
-        weights: Ranges of interaction weights, which join the search space where the data has something to weigh.
-        learners: The model and optimizer of each variant that names its own.
+        weights: Ranges of interaction weights, which join the search space if they apply to the data.
+        variants: Named sets of hyperparameters, which a trial chooses between with the parameter `variant`.
+        learners: The model and optimizer of each variant that chooses a different model or optimizer.
     """
 
     weights: dict[str, str | list[Any]] = Field(default_factory=dict)
@@ -183,7 +208,7 @@ class Config(RunSettings, Learner):
 
 
 class EvaluateConfig(Settings):
-    """How to score a saved model. It names no model, so a plug-in's class need not be at hand."""
+    """The configuration of `evaluate`. It names no model, so a plug-in's class need not be importable."""
 
     data: DataSettings
     search: Search

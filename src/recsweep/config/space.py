@@ -19,6 +19,7 @@ _SYNTAX = "Write 16, 16,32,64, 'range(8,65)' or 'tag(log,interval(1e-5,1e-2))', 
 
 
 def parse(name: str, text: str) -> Override:
+    """Parse an override's text with Hydra's grammar. `name` is used only in the error message."""
     try:
         return OverridesParser.create().parse_override(f"value={text}")
     except HydraException as error:
@@ -26,8 +27,13 @@ def parse(name: str, text: str) -> Override:
 
 
 class Space:
+    """A search space. Iterating over it gives the names of the searched settings.
+
+    A cell is one combination of values, with a value for every setting.
+    """
+
     def __init__(self, ranges: Mapping[str, str | list[Any]]) -> None:
-        self.distributions = {name: _distribution(name, given) for name, given in ranges.items()}
+        self.distributions = {name: _distribution(name, spec) for name, spec in ranges.items()}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.distributions)
@@ -41,7 +47,7 @@ class Space:
         return math.prod(math.inf if values is None else len(values) for values in map(self.values, self))
 
     def values(self, name: str) -> Sequence[Any] | None:
-        """Every value of a setting, or None if it is continuous."""
+        """Return every value of a setting, or None if it is continuous."""
         match self.distributions[name]:
             case CategoricalDistribution(choices=choices):
                 return choices
@@ -50,29 +56,30 @@ class Space:
         return None
 
     def cells(self) -> Iterator[Params]:
-        """A finite space's cells. The last setting changes fastest."""
+        """Yield every cell of a finite space. The last setting changes fastest."""
         for values in product(*(self.values(name) or () for name in self)):
             yield dict(zip(self, values, strict=True))
 
     def key(self, params: Params) -> tuple[Any, ...]:
-        """What tells one cell from another."""
+        """Return a hashable key that identifies the cell of these `params`."""
         return tuple(params[name] for name in self)
 
     def extremes(self, name: str) -> Sequence[Any]:
-        """The values that must be valid for all to be: the choices, or the two ends."""
-        found = self.distributions[name]
-        if isinstance(found, IntDistribution | FloatDistribution):
-            return found.low, found.high
+        """Return a setting's choices, or the two ends of its range. If these are valid, all its values are."""
+        distribution = self.distributions[name]
+        if isinstance(distribution, IntDistribution | FloatDistribution):
+            return distribution.low, distribution.high
         return self.values(name) or ()
 
     def fraction(self, name: str) -> float | None:
-        """A value of a continuous range that is no whole number."""
-        found = self.distributions[name]
-        if not isinstance(found, FloatDistribution) or found.low == found.high:
+        """Return a non-integer value inside a continuous range, or None for any other kind of range."""
+        distribution = self.distributions[name]
+        if not isinstance(distribution, FloatDistribution) or distribution.low == distribution.high:
             return None
-        return found.low + min(found.high - found.low, 1) / math.pi
+        return distribution.low + min(distribution.high - distribution.low, 1) / math.pi
 
     def contains(self, name: str, value: Any) -> bool:
+        """Check whether a value is among a setting's choices or inside its range."""
         values = self.values(name)
         if isinstance(values, tuple):
             return value in values
@@ -80,30 +87,31 @@ class Space:
         return isinstance(value, int | float) and low <= value <= high and (values is None or value in values)
 
     def is_numeric(self, name: str) -> bool:
-        """Flags and null are no numbers."""
+        """Check whether all of a setting's values are numbers. Booleans and null do not count as numbers."""
         return all(type(end) in (int, float) for end in self.extremes(name))
 
     def is_log(self, name: str) -> bool:
+        """Check whether a setting is sampled on a log scale."""
         return getattr(self.distributions[name], "log", False)
 
     def spans_decades(self, name: str) -> bool:
-        """Whether it is best drawn on a log axis, as a list such as 0.001, 0.01, 0.1 is."""
+        """Check whether a setting is best plotted on a log axis, as a list such as 0.001, 0.01, 0.1 is."""
         ends = self.extremes(name)
         are_positive = self.is_numeric(name) and min(ends) > 0
         return self.is_log(name) or (are_positive and max(ends) >= 100 * min(ends))
 
 
-def _distribution(name: str, given: str | list[Any]) -> BaseDistribution:
+def _distribution(name: str, spec: str | list[Any]) -> BaseDistribution:
     try:
-        return _choices(given) if isinstance(given, list) else _swept(parse(name, given))
+        return _choices(spec) if isinstance(spec, list) else _from_sweep_syntax(parse(name, spec))
     except (ValueError, TypeError) as error:
-        raise UserError(f"{name}={given} cannot be searched: {str(error).rstrip('.')}. {_SYNTAX}.") from error
+        raise UserError(f"{name}={spec} cannot be searched: {str(error).rstrip('.')}. {_SYNTAX}.") from error
 
 
-def _swept(override: Override) -> BaseDistribution:
+def _from_sweep_syntax(override: Override) -> BaseDistribution:
     sweep = override.value()
     if not isinstance(sweep, ChoiceSweep | RangeSweep | IntervalSweep):
-        raise ValueError("it is no range")
+        raise ValueError("it is not a range")
     if sweep.tags - {"log"}:
         raise ValueError("the only tag is log")
     log = "log" in sweep.tags

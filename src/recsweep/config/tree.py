@@ -1,4 +1,7 @@
-"""What the chosen YAML files say before any override, with the search space that they amount to."""
+"""The tree of settings that the chosen YAML files give before any override, including its search space.
+
+A setting is pinned when a file or an override gives it a single value, which removes it from the search space.
+"""
 
 from collections.abc import Mapping
 
@@ -12,53 +15,58 @@ from recsweep.errors import UserError, suggest
 from recsweep.util.settings import flatten
 
 
-def chosen_groups(given: Mapping[str, str]) -> dict[str, str]:
-    return {group: unquote(given[group]) for group in GROUPS if given.get(group, "null") not in ("null", "[]")}
+def chosen_groups(overrides: Mapping[str, str]) -> dict[str, str]:
+    """Return the overrides that choose a config group, such as `model=fm`, as a mapping from group to choice."""
+    return {group: unquote(overrides[group]) for group in GROUPS if overrides.get(group, "null") not in ("null", "[]")}
 
 
-def tree_of(given: Mapping[str, str]) -> Tree:
-    """Its interpolations are as they were written."""
-    chosen = chosen_groups(given)
+def base_tree(overrides: Mapping[str, str]) -> Tree:
+    """Compose the chosen YAML files, and fill in `search.space`. The settings' `${...}` are left unresolved."""
+    chosen = chosen_groups(overrides)
     tree = groups.compose_groups(chosen)
-    tree["search"]["space"] = _space(tree, given)
+    tree["search"]["space"] = _search_space(tree, overrides)
     del tree["spaces"]
     if variants := tree.get("variants"):
-        if not isinstance(variants, dict) or not all(isinstance(each, dict) for each in variants.values()):
+        if not isinstance(variants, dict) or not all(isinstance(value, dict) for value in variants.values()):
             raise UserError("variants maps names to settings, as in `FM: {model: fm, model.embed_dim: 8}`. Correct it.")
         tree["variants"] = {name: flatten(settings) for name, settings in variants.items()}
         tree["search"]["space"] = {"variant": list(variants)} | tree["search"]["space"]
     return {"name": "-".join(names_in(chosen["sweeps"])) if "sweeps" in chosen else None} | tree
 
 
-def _space(tree: Tree, given: Mapping[str, str]) -> Params:
-    """It also settles the tree's `weights`. What is pinned or tied in a file leaves the model's spaces."""
-    space = given.get("search.space", tree["search"]["space"])
+def _search_space(tree: Tree, overrides: Mapping[str, str]) -> Params:
+    """Return the search space, and reduce the tree's `weights` to the ranges that go with that space.
+
+    `search.space` is either a mapping of settings to ranges, or the name of one of the model's `spaces`. A setting that
+    a file pins or ties is removed from a named space.
+    """
+    space = overrides.get("search.space", tree["search"]["space"])
     if is_interpolated(space):
         space = resolve(tree | {"search": tree["search"] | {"space": space}})["search"]["space"]
     weights = tree.get("weights", {})
     if not isinstance(space, str):
         weights.clear()
-        return _without(flatten(space), _pinned_later(given))
+        return _without(flatten(space), _pinned_by_sweep_files(overrides))
     spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
     if space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
-    own = sweep_file_tree(given)
-    pinned = settings_in(own).keys() - flatten(own.get("spaces", {}).get(space, {})).keys()
+    sweep_files = sweep_file_tree(overrides)
+    pinned = settings_in(sweep_files).keys() - flatten(sweep_files.get("spaces", {}).get(space, {})).keys()
     settings = settings_in(tree)
-    leaders = {name for name in settings if not name.endswith(".name")}
-    pinned |= {name for name, value in settings.items() if references(name, value) & leaders}
+    referable = {name for name in settings if not name.endswith(".name")}
+    pinned |= {name for name, value in settings.items() if references(name, value) & referable}
     if "weights" in tree:
         tree["weights"] = _without(flatten(weights.get(space, {})), pinned)
     return _without(flatten(spaces[space]), pinned)
 
 
-def _pinned_later(given: Mapping[str, str]) -> set[str]:
-    """A sweep's file can pin what a file before it searches."""
+def _pinned_by_sweep_files(overrides: Mapping[str, str]) -> set[str]:
+    """Return the settings that the sweep files pin. If files disagree on pinning or searching, the later one wins."""
     pinned: set[str] = set()
-    sweeps = chosen_groups(given).get("sweeps")
-    for own in map(groups.own_lines, names_in(sweeps) if sweeps else ()):
-        space = own.get("search", {}).get("space")
-        pinned |= settings_in(own).keys()
+    sweeps = chosen_groups(overrides).get("sweeps")
+    for file in map(groups.read_sweep_file, names_in(sweeps) if sweeps else ()):
+        space = file.get("search", {}).get("space")
+        pinned |= settings_in(file).keys()
         pinned -= flatten(space).keys() if isinstance(space, dict) else set()
     return pinned
 
@@ -67,7 +75,7 @@ def _without(space: Params, names: set[str]) -> Params:
     return {name: values for name, values in space.items() if name not in names}
 
 
-def sweep_file_tree(given: Mapping[str, str]) -> Tree:
-    """Without what the model's and the optimizer's files say."""
-    sweeps = chosen_groups(given).get("sweeps")
+def sweep_file_tree(overrides: Mapping[str, str]) -> Tree:
+    """Compose the chosen sweep files without the model's and the optimizer's files."""
+    sweeps = chosen_groups(overrides).get("sweeps")
     return groups.compose_groups({"sweeps": sweeps}, without=SECTIONS) if sweeps else {}

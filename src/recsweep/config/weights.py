@@ -1,20 +1,19 @@
-"""What a data set has that a ranking model can weigh, by the setting that weighs it."""
+"""Which interaction weights (for dislikes, counts and age) a ranking model can use on a data set."""
 
 from recsweep.data import Dataset
 from recsweep.data.times import as_dates
 
 
 def inapplicable_weights(data: Dataset) -> dict[str, str]:
-    """The settings that would change nothing on this data, each with the reason."""
-    lacks = {}
+    """Return the weight settings that would have no effect on this data, each with the reason."""
+    reasons = {}
+    times = data.interactions.times
     if data.kind == "log":
-        lacks["model.dislike_weight"] = "it is a log, and so has no dislikes"
+        reasons["model.dislike_weight"] = "it is implicit feedback, which has no dislikes"
     if not data.has_counts:
-        lacks["model.count_weight"] = "it has no counts, and no pair recurs"
-    if data.interactions.times is None:
-        lacks["model.half_life"] = "it has no times"
-    elif as_dates(data.interactions.times) is None:
-        lacks["model.half_life"] = (
-            f"its times are plain numbers such as {data.interactions.times[0]:.16g}, and no dates"
-        )
-    return lacks
+        reasons["model.count_weight"] = "it has no counts, and no user-item pair is repeated"
+    if times is None:
+        reasons["model.half_life"] = "it has no times"
+    elif as_dates(times) is None:
+        reasons["model.half_life"] = f"its times are plain numbers such as {times[0]:.16g}, not dates"
+    return reasons

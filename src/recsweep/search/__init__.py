@@ -1,1 +1,1 @@
-"""The driver of a search, its record in Optuna's storage, and where its trials run."""
+"""The hyperparameter search: the loop in `driver`, the Optuna study that stores its trials, and the workers."""

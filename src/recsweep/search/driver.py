@@ -1,4 +1,14 @@
-"""The one loop that asks for trials, runs their folds and stores them, in order."""
+"""The search loop, which proposes trials, runs their folds on the workers, and stores the results in order.
+
+One trial goes through these steps:
+
+1. `Proposer.propose` chooses its hyperparameters.
+2. `Plan.recipe` turns them into a model, an optimizer and a stopping rule.
+3. Workers run `evaluation.training.validate` on each fold. A trial with a poor first fold is pruned.
+4. `Study.add` stores the finished trial.
+
+Up to `search.parallel` trials run at once, but they are always stored in the order in which they were proposed.
+"""
 
 import time
 from collections import deque
@@ -16,19 +26,26 @@ from recsweep.search.proposer import Proposal, Proposer
 from recsweep.search.study import Study
 from recsweep.search.trials import State, Trial
 
-_TICK = 0.25
+_POLL_SECONDS = 0.25
 
 
 def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[float], None] = lambda _: None) -> None:
-    """Bring the study to its budget of trials or seconds. `on_progress` is called often, with the seconds spent.
+    """Run trials until the study has used up its budget of trials or of time.
 
-    Only finished trials are stored, so a crash leaves nothing to clean up: the others run again, the same.
+    Only finished trials are stored, so a crash leaves nothing to clean up. Unfinished trials run again on resume, with
+    the same hyperparameters.
+
+    Args:
+        plan: What to search, and the budget.
+        study: The trials so far. New trials are added to it.
+        submit: Sends a job to the workers, and returns its future.
+        on_progress: Called often, with the seconds that the study has spent searching.
     """
     origin = time.monotonic() - study.seconds
     budget = budget_of(plan, study.trials)
     proposer = Proposer(plan, study.trials)
     finished = list(study.trials)
-    running: deque[_Running] = deque()
+    running: deque[_RunningTrial] = deque()
     try:
         while len(study.trials) < budget:
             seconds = time.monotonic() - origin
@@ -38,12 +55,12 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
             if running and not running[0].advance():
                 finished.append(running.popleft().as_trial(len(finished), seconds))
             while len(running) < min(plan.search.parallel, budget - len(finished)):
-                running.append(_Running(plan, submit, proposer.propose(finished)))
+                running.append(_RunningTrial(plan, submit, proposer.propose(finished)))
             busy = [future for trial in running for future in trial.advance()]
-            if len(finished) > len(study.trials):  # stored only now, so that the workers have work meanwhile
+            if len(finished) > len(study.trials):  # store it only now, so that the workers are busy during the write
                 study.add(finished[-1])
             elif running[0].advance():
-                wait(busy, _TICK, FIRST_COMPLETED)
+                wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
             on_progress(seconds)
     finally:
         for unfinished in running:
@@ -51,17 +68,20 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
 
 
 def budget_of(plan: Plan, trials: Sequence[Trial]) -> int:
-    """How many trials the study is to have. Those that it took over from another cost it nothing."""
+    """Return the number of trials that the study should reach. Trials copied by a warm start are extra."""
     return int(min(plan.budget + sum(bool(trial.source) for trial in trials), plan.space.size))
 
 
 def out_of_time(timeout: float | None, trials: Sequence[Trial], seconds: float) -> bool:
-    """A search goes on past its timeout until it has a winner."""
+    """Check whether the timeout ends the search. It does so only once at least one trial is complete."""
     return timeout is not None and seconds >= timeout and any(trial.scores for trial in trials)
 
 
 def within_budget(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
-    """The trials that a search with this budget runs. A study that had a larger one begins with the same trials."""
+    """Return the first trials, as many as a search with this plan's budget runs.
+
+    A study that once had a larger budget holds more trials, but it begins with the same ones.
+    """
     counted: list[Trial] = []
     for trial in trials[: budget_of(plan, trials)]:
         if out_of_time(plan.search.timeout, counted, trial.elapsed):
@@ -70,14 +90,14 @@ def within_budget(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
     return counted
 
 
-class _Running:
-    """A trial under way. If it can be pruned, its first fold runs before the others start."""
+class _RunningTrial:
+    """A trial in progress. Creating it submits all its folds, or only the first if the trial can be pruned."""
 
     def __init__(self, plan: Plan, submit: Submit, proposal: Proposal) -> None:
         self._plan = plan
         self._submit = submit
         self._params = proposal.params
-        self._to_match = proposal.to_match if plan.folds > 1 else None
+        self._threshold = proposal.pruning_threshold if plan.folds > 1 else None
         self._started = time.time()
         self._futures: list[Future[FoldResult]] = []
         self._refusal = ""
@@ -86,25 +106,25 @@ class _Running:
                 self._recipe = plan.recipe(proposal.params)
         except UserError as error:  # each value is valid, but a model may refuse a combination
             self._refusal = f"its settings were refused: {str(error).rstrip('.')}"
-            self._to_match = None
+            self._threshold = None
         else:
-            self._start(plan.folds if self._to_match is None else 1)
+            self._submit_folds(plan.folds if self._threshold is None else 1)
 
     def advance(self) -> list[Future[FoldResult]]:
-        """Start the other folds if the first has earned it, and return what there is to wait for."""
-        if self._to_match is not None:
+        """Submit the other folds once the first has passed the pruning threshold. Return the unfinished futures."""
+        if self._threshold is not None:
             first = self._futures[0]
             if not first.done():
                 return [first]
             metric = self._plan.metric
-            if not first.exception() and metric.sign * (first.result().scores[metric.name] - self._to_match) <= 0:
-                self._start(self._plan.folds)
-            self._to_match = None
+            if not first.exception() and metric.sign * (first.result().scores[metric.name] - self._threshold) <= 0:
+                self._submit_folds(self._plan.folds)
+            self._threshold = None
         return [future for future in self._futures if not future.done()]
 
     def as_trial(self, number: int, elapsed: float) -> Trial:
-        """Call once there is nothing left to wait for."""
-        state, reason, results = self._ending()
+        """Build the record of the finished trial. Call this only after `advance` has returned an empty list."""
+        state, reason, results = self._outcome()
         diverged = any(isinstance(future.exception(), Diverged) for future in self._futures)
         return Trial(
             number=number,
@@ -121,10 +141,12 @@ class _Running:
         )
 
     def cancel(self) -> None:
+        """Cancel the folds that have not started."""
         for future in self._futures:
             future.cancel()
 
-    def _ending(self) -> tuple[State, str, list[FoldResult]]:
+    def _outcome(self) -> tuple[State, str, list[FoldResult]]:
+        """Return the trial's state, the reason if it is not complete, and the results of its folds."""
         if self._refusal:
             return "failed", self._refusal, []
         results: list[FoldResult] = []
@@ -137,5 +159,6 @@ class _Running:
             return "pruned", "its first fold was worse than the median of complete trials", results
         return "complete", "", results
 
-    def _start(self, count: int) -> None:
+    def _submit_folds(self, count: int) -> None:
+        """Submit those of the first `count` folds that have not been submitted yet."""
         self._futures += [self._submit(validate, self._recipe, fold) for fold in range(len(self._futures), count)]

@@ -1,12 +1,12 @@
-"""What makes two runs the same study: everything that can change a trial's result, and nothing else.
+"""A study's identity: everything that can change a trial's result. Runs with the same identity share one study.
 
-A stored study must keep its identity when settings are added. So a setting counts only where it differs from its
-field's default, which must be what recsweep did before it had that setting. The settings of format 1 always count.
+A stored study must keep its identity when recsweep gains a setting. A setting is therefore included only if it differs
+from its field's default, and that default must be the behaviour from before the setting existed. The settings of
+format 1 are always included.
 """
 
 import hashlib
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,11 @@ _FORMAT_1 = {  # never add to this
 }
 _BUDGET = {"trials", "default_trials", "timeout"}
 _MAX_NAMED = 4
-_FIRST_TARGETS = {now: first for first, now in MOVED_CLASSES.items()}
+_ORIGINAL_TARGETS = {current: original for original, current in MOVED_CLASSES.items()}
 
 
 def identity_of(config: Config, data: Dataset) -> Identity:
+    """Return the identity of this sweep, as a flat mapping of JSON values. The budget is not part of it."""
     plan = Plan.on(config, data)
     search = plan.search.model_dump(exclude=_BUDGET)
     sections = {
@@ -48,12 +49,12 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         "split": config.split.model_dump(),
         "search": search | {"metric": plan.metric.name, "order": list(plan.space)},
         "variants": config.variants,
-        "learners": {name: _of_learner(learner) for name, learner in plan.learners.items()},
-        "graphs": {file: _of_matrix(data.items.links[file]) for file in _graph_files(plan, data)},
+        "learners": {name: _learner_identity(learner) for name, learner in plan.learners.items()},
+        "graphs": {file: _matrix_digest(data.items.links[file]) for file in _graph_files(plan, data)},
         "seed": config.seed,
         "device": config.device,
     }
-    identity = _of_learner(plan.own) | flatten(sections)
+    identity = _learner_identity(plan.own) | flatten(sections)
     if config.data.scale:
         identity["data.scale"] = config.data.scale
     if config.data.seen != "exclude":
@@ -66,61 +67,63 @@ def identity_of(config: Config, data: Dataset) -> Identity:
     if config.seed in config.provenance.earlier:
         identity[EARLIER] = config.provenance.earlier[config.seed]
     for section in ("split", "search"):
-        for name in _later_and_unchanged(section, getattr(config, section)):
-            identity.pop(name, None)
+        _drop_new_defaults(identity, section, getattr(config, section))
     return json.loads(json.dumps(identity))
 
 
-def _of_learner(learner: Learner) -> Identity:
+def _learner_identity(learner: Learner) -> Identity:
+    """Return the part of an identity that describes one model and its optimizer."""
     model = learner.model
     optimizer = learner.optimizer.model_dump() if learner.optimizer else None
     identity = flatten({"model": model.model_dump(exclude_unset=True), "optimizer": optimizer, "ties": learner.ties})
-    identity["model._target_"] = _FIRST_TARGETS.get(model.target, model.target)
+    identity["model._target_"] = _ORIGINAL_TARGETS.get(model.target, model.target)
     for section in ("model", "optimizer"):
-        for name in _later_and_unchanged(section, getattr(learner, section)):
-            identity.pop(name, None)
+        _drop_new_defaults(identity, section, getattr(learner, section))
     if source := source_digest(*map(type, model.parts)):
         identity[SOURCE] = source
     return identity
 
 
 def _graph_files(plan: Plan, data: Dataset) -> set[str]:
-    """The data may hold those of a job's other sweeps too."""
+    """Return the item graph files that this sweep uses. The data may also hold those of a job's other sweeps."""
     recipes = plan.extreme_recipes() if data.items.links else []
     return {file for recipe in recipes for file in recipe.model.graph_files}
 
 
-def _of_matrix(matrix: sparse.csr_array) -> str:
-    rows, columns = (places.astype(np.int64) for places in matrix.tocoo().coords)
+def _matrix_digest(matrix: sparse.csr_array) -> str:
+    rows, columns = (indices.astype(np.int64) for indices in matrix.tocoo().coords)
     return hashlib.sha256(rows.tobytes() + columns.tobytes() + matrix.data.tobytes()).hexdigest()[:16]
 
 
-def _later_and_unchanged(section: str, settings: Settings | None) -> Iterator[str]:
-    """The fields that a user's own model adds are not among these: they always count."""
+def _drop_new_defaults(identity: Identity, section: str, settings: Settings | None) -> None:
+    """Remove the section's settings that were added after format 1 and have their default values.
+
+    The fields that a plug-in model adds are never removed.
+    """
     if settings is None:
         return
     kinds = [kind for kind in type(settings).__mro__ if issubclass(kind, Settings)]
-    ours = next(kind for kind in kinds if is_builtin(kind.__module__))
-    for name, field in ours.model_fields.items():
+    builtin = next(kind for kind in kinds if is_builtin(kind.__module__))
+    for name, field in builtin.model_fields.items():
         key = field.alias or name
         default = field.get_default(call_default_factory=True)
         if key not in _FORMAT_1[section].split() and getattr(settings, name) == default:
-            yield from flatten(settings.model_dump(include={name}), f"{section}.")
+            for flat_key in flatten(settings.model_dump(include={name}), f"{section}."):
+                identity.pop(flat_key, None)
 
 
 def study_name(config: Config, data: Dataset, identity: Identity) -> str:
-    """The user's name for the study, or one that changes with its identity."""
+    """Return the name given with `study=`, or else a name that ends in a hash of the identity."""
     parts = (config.name, config.model.name, slug(data.name)[:40], fingerprint(identity))
     return config.study or slug("-".join(filter(None, parts)))
 
 
 def describe_differences(old: Identity, new: Identity) -> str:
-    """Such as `seed was 0 and is now 1`. Empty if there are none."""
-    absent = "not set"
+    """Describe how two identities differ, as in "seed was 0 and is now 1". Return "" if they are equal."""
     changes = []
     for name in old | new:
-        was = old.get(name, absent)
-        now = new.get(name, absent)
+        was = old.get(name, "not set")
+        now = new.get(name, "not set")
         if was == now:
             continue
         if name in (SOURCE, METRIC_SOURCE) and name in new:

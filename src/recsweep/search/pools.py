@@ -1,6 +1,6 @@
 """Running jobs on this machine, in threads or in processes.
 
-A job is a function of the folds, a stop signal and its own arguments. The folds go once to each worker.
+A job is a function that takes the folds, a stop event and then its arguments. Each worker receives the folds only once.
 """
 
 import os
@@ -23,9 +23,9 @@ from recsweep.splitting.folds import Folds
 
 Submit = Callable[..., Future[Any]]
 _SWITCH_SECONDS = 1e-4  # an epoch can take less than Python's usual 5 ms wait for the GIL
-_OF_A_WORKER = {
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # or loky takes a worker's growing memo for a leak, and restarts it
-    # `threadpool_limits` reaches only the libraries that are loaded already.
+_WORKER_ENV = {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # otherwise loky mistakes a growing cache for a leak, and restarts the worker
+    # `threadpool_limits` affects only the libraries that are already loaded.
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")},
 }
 
@@ -34,6 +34,7 @@ _process_folds: Folds
 
 @contextmanager
 def thread_pool(folds: Folds, workers: int) -> Iterator[Submit]:
+    """Yield a function that submits jobs to a pool of threads. Leaving the context tells running jobs to stop."""
     executor = ThreadPoolExecutor(workers)
     stop = threading.Event()
     interval = sys.getswitchinterval()
@@ -49,8 +50,9 @@ def thread_pool(folds: Folds, workers: int) -> Iterator[Submit]:
 
 @contextmanager
 def process_pool(folds: Folds, workers: int) -> Iterator[Submit]:
+    """Yield a function that submits jobs to a pool of processes. Leaving the context kills the processes."""
     arguments = (folds, os.getpid())
-    executor = loky.ProcessPoolExecutor(workers, initializer=_start_process, initargs=arguments, env=_OF_A_WORKER)
+    executor = loky.ProcessPoolExecutor(workers, initializer=_start_process, initargs=arguments, env=_WORKER_ENV)
     try:
         yield partial(executor.submit, _run_in_process)
     except loky.BrokenProcessPool as error:
@@ -62,6 +64,7 @@ def process_pool(folds: Folds, workers: int) -> Iterator[Submit]:
 
 
 def _start_process(folds: Folds, parent: int) -> None:
+    """Set up a worker process: keep the folds, leave Ctrl-C to the parent, and watch for the parent's death."""
     global _process_folds
     _process_folds = folds
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -69,7 +72,7 @@ def _start_process(folds: Folds, parent: int) -> None:
 
 
 def _exit_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers."""
+    """End this worker when its parent process dies, because a parent that is killed cannot stop its workers."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

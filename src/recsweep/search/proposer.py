@@ -1,7 +1,8 @@
-"""Choosing each trial's settings, and when to give up on it.
+"""Choosing each trial's hyperparameters and its pruning threshold, reproducibly.
 
-Trial n sees the results of trials up to n - `search.parallel`, and only the settings of those between. Its
-sampler is seeded from n. So what it gets depends on the seed, and not on timing, the workers or a crash.
+The sampler for trial n knows the results of the trials up to n - `search.parallel`, and only the hyperparameters of the
+later ones. It is seeded from the sweep's seed and n. A proposal therefore does not depend on timing, on the number of
+workers, or on whether the search was interrupted.
 """
 
 from collections.abc import Sequence
@@ -20,14 +21,14 @@ _TRIALS_BEFORE_PRUNING = 5
 
 
 class Proposal(NamedTuple):
-    """A trial is pruned if its first fold scores worse than `to_match`."""
+    """The hyperparameters of the next trial, which is pruned if its first fold is worse than `pruning_threshold`."""
 
     params: Params
-    to_match: float | None = None
+    pruning_threshold: float | None = None
 
 
 class Proposer:
-    """Optuna's samplers over a study in memory, which is rebuilt from the stored trials on resume."""
+    """Optuna's samplers, on an in-memory study that is rebuilt from the stored trials on resume."""
 
     def __init__(self, plan: Plan, stored: Sequence[Trial]) -> None:
         self._plan = plan
@@ -35,17 +36,22 @@ class Proposer:
         self._study = optuna.create_study(direction=plan.metric.direction)
         self._cells = plan.space.cells()
         self._tried: set[tuple[object, ...]] = set()
-        self._numbers: list[int] = []  # each trial's number in `_study`, which also holds discarded draws
-        self._told = 0
-        self._first_folds: list[float] = []  # of the complete trials that were told
+        self._numbers: list[int] = []  # each trial's number in `_study`, which also holds the discarded samples
+        self._told = 0  # the number of trials whose results the sampler knows
+        self._first_folds: list[float] = []  # the first-fold scores of the complete trials that were told
         for trial in stored:
-            self._begin(trial.params)
+            self._register(trial.params)
 
     def propose(self, finished: Sequence[Trial]) -> Proposal:
+        """Propose the next trial, given the trials that have finished.
+
+        A grid is walked in order. With any other sampler, the first trial uses the defaults that lie inside the space,
+        and a repeated configuration is replaced with a random one, or failing that with the next untried cell.
+        """
         search = self._plan.search
         number = len(self._numbers)
         if search.sampler == "grid":
-            return Proposal(self._begin(self._untried_cell()))
+            return Proposal(self._register(self._untried_cell()))
         while self._told <= number - search.parallel:
             self._tell(finished[self._told])
         params = self._draw(number, search.sampler)
@@ -57,7 +63,7 @@ class Proposer:
         if self._was_tried(params):
             params = self._untried_cell() or params
         prunes = search.pruner == "median" and len(self._first_folds) >= _TRIALS_BEFORE_PRUNING
-        return Proposal(self._begin(params), median(self._first_folds) if prunes else None)
+        return Proposal(self._register(params), median(self._first_folds) if prunes else None)
 
     def _was_tried(self, params: Params) -> bool:
         return self._space.key(params) in self._tried
@@ -66,14 +72,16 @@ class Proposer:
         return next((cell for cell in self._cells if not self._was_tried(cell)), {})
 
     def _draw(self, number: int, sampler: str) -> Params:
+        """Sample hyperparameters for trial `number`, without committing to run them."""
         seed = int(np.random.SeedSequence([self._plan.seed, number]).generate_state(1)[0])
         kind = optuna.samplers.TPESampler if sampler == "tpe" else optuna.samplers.RandomSampler
         self._study.sampler = kind(seed=seed)
         draw = self._study.ask(self._space.distributions)
-        self._study.tell(draw, state=TrialState.FAIL)  # samplers ignore it; `_begin` adds what is really run
+        self._study.tell(draw, state=TrialState.FAIL)  # samplers ignore a failed trial; `_register` adds the real one
         return draw.params
 
-    def _begin(self, params: Params) -> Params:
+    def _register(self, params: Params) -> Params:
+        """Record these hyperparameters as a running trial, and return them."""
         self._tried.add(self._space.key(params))
         running = create_trial(state=TrialState.RUNNING, params=params, distributions=self._space.distributions)
         self._study.add_trial(running)
@@ -81,7 +89,7 @@ class Proposer:
         return params
 
     def _tell(self, trial: Trial) -> None:
-        """A failed trial is told as pruned, so that the sampler learns to avoid it."""
+        """Give the sampler a trial's result. A failed trial is reported as pruned, so that the sampler avoids it."""
         metric = self._plan.metric.name
         score = trial.scores.get(metric)
         state = TrialState.PRUNED if score is None else TrialState.COMPLETE

@@ -1,4 +1,4 @@
-"""Optuna's database, and the lock that keeps a study to one driver."""
+"""Opening Optuna's database, with a lock that lets only one process run a study at a time."""
 
 import hashlib
 import logging
@@ -23,7 +23,7 @@ from recsweep.util.process import silence_loggers
 
 @contextmanager
 def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBStorage]:
-    """The storage, with the study locked if one is named. The system frees the lock however the process ends."""
+    """Open the storage, and lock the study if one is named. The lock is released however the process ends."""
     url = _url(address)
     busy = f"Study {study} is running already, in another process. Wait for it to end, or stop it."
     connect = _sqlite if url.get_backend_name() == "sqlite" else _postgresql
@@ -38,18 +38,19 @@ def open_storage(address: str | None, study: str | None = None) -> Iterator[RDBS
         cause = error.__cause__ or error
         reason = first_line(getattr(cause, "orig", cause))
         raise UserError(
-            f"Cannot use the study's storage, {public_address(address or str(url))}: {reason}. The trials stored so far are "
-            "kept. Check the disk space or the server, and run the command again to resume."
-        ) from None  # the driver's message may hold a part of the password
+            f"Cannot use the study's storage, {public_address(address or str(url))}: {reason}. The trials stored so "
+            "far are kept. Check the disk space or the server, and run the command again to resume."
+        ) from None  # the database driver's message may contain part of the password
 
 
 def is_absent(address: str | None) -> bool:
-    """Whether opening it would create it."""
+    """Check whether the storage is an SQLite file that does not exist yet, so that opening it would create it."""
     url = _url(address)
     return url.get_backend_name() == "sqlite" and not Path(url.database or "").exists()
 
 
 def _url(address: str | None) -> URL:
+    """Parse a storage address, which must be SQLite or PostgreSQL. The default is `optuna.db`."""
     try:
         url = sqlalchemy.make_url(address or "sqlite:///optuna.db")
     except (ArgumentError, ValueError):
@@ -59,12 +60,15 @@ def _url(address: str | None) -> URL:
     if url.get_backend_name() == "postgresql":
         return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url
     raise UserError(
-        "storage= is no address that recsweep can use. Write sqlite:///FILE or postgresql://USER@HOST/NAME."
+        "storage= is not an address that recsweep can use. Write sqlite:///FILE or postgresql://USER@HOST/NAME."
     )
 
 
 def _open(address: str, options: dict[str, Any], is_set_up: bool) -> RDBStorage:
-    """Optuna would add its newer tables to an older release's database before it refused it."""
+    """Connect Optuna to a database, and create its tables unless it `is_set_up`.
+
+    Otherwise Optuna would add its newer tables to an older release's database before refusing that database.
+    """
     try:
         return RDBStorage(address, engine_kwargs=options, skip_table_creation=is_set_up)
     except RuntimeError as error:
@@ -73,6 +77,8 @@ def _open(address: str, options: dict[str, Any], is_set_up: bool) -> RDBStorage:
 
 @contextmanager
 def _sqlite(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
+    """Open or create an SQLite storage. A lock file beside it locks the study."""
+
     def connect(path: Path, is_set_up: bool = False) -> RDBStorage:
         address = url.set(database=str(path)).render_as_string()
         return _open(address, {"connect_args": {"timeout": 60}}, is_set_up)
@@ -86,6 +92,8 @@ def _sqlite(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
 
 @contextmanager
 def _postgresql(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
+    """Open a PostgreSQL storage. Advisory locks guard the study and the creation of the tables."""
+
     def call(function: str, name: str) -> object:
         key = int.from_bytes(hashlib.sha256(f"recsweep {name}".encode()).digest()[:8], signed=True)
         return connection.scalar(sqlalchemy.select(getattr(sqlalchemy.func, function)(key)))

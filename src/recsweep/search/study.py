@@ -1,4 +1,7 @@
-"""The record of a sweep: an Optuna study that holds only finished trials, in order."""
+"""The stored record of a sweep: an Optuna study that holds only finished trials, in order.
+
+A note is a JSON value that is stored with the study, as one of Optuna's user attributes.
+"""
 
 import uuid
 from typing import Any, NamedTuple
@@ -14,13 +17,20 @@ from recsweep.search.trials import Trial
 from recsweep.util.interrupts import uninterrupted
 
 FORMAT = 1
-ABOUT = "about"  # the note with the name of its data, and its folder
+ABOUT = "about"  # the key of the note that holds the data's name and the output folder
 _KEY = "recsweep"
 _TRIAL = TypeAdapter(Trial)
 
 
 class StoredStudy(NamedTuple):
-    """What the storage holds under a name."""
+    """A summary of a study in the storage.
+
+    Attributes:
+        uid: A random id, which tells it from other studies that have had the same name.
+        identity: The settings that decide its trials' results.
+        trials: The number of stored trials.
+        notes: Its notes, by key.
+    """
 
     uid: str
     identity: Identity
@@ -29,6 +39,7 @@ class StoredStudy(NamedTuple):
 
 
 def find_study(storage: BaseStorage, name: str) -> StoredStudy | None:
+    """Look up a study by name. Return None if it does not exist, or if recsweep did not create it."""
     try:
         number = storage.get_study_id_from_name(name)
     except KeyError:
@@ -39,15 +50,24 @@ def find_study(storage: BaseStorage, name: str) -> StoredStudy | None:
 
 
 def stored_trials(storage: BaseStorage, name: str) -> list[Trial]:
+    """Read the trials of the named study."""
     frozen = storage.get_all_trials(storage.get_study_id_from_name(name), deepcopy=False)
     return [_TRIAL.validate_python(trial.user_attrs[_KEY]) for trial in frozen if _KEY in trial.user_attrs]
 
 
 def stored_identities(storage: BaseStorage) -> list[Identity]:
+    """Return the identity of every recsweep study in the storage."""
     return [study.user_attrs[_KEY]["identity"] for study in storage.get_all_studies() if _KEY in study.user_attrs]
 
 
 class Study:
+    """An open study, which is created or resumed by name. A stored study with a different identity is refused.
+
+    Attributes:
+        uid: A random id, which tells it from other studies that have had the same name.
+        trials: The finished trials, in order.
+    """
+
     def __init__(self, storage: BaseStorage, name: str, identity: Identity, plan: Plan) -> None:
         self.name = name
         self._plan = plan
@@ -64,7 +84,7 @@ class Study:
             raise UserError(f"Study {name} was made by a newer recsweep. Upgrade, or choose another name with study=.")
         if changed := describe_differences(header["identity"], identity):
             raise UserError(
-                f"Study {name} has other settings: {changed}. Undo that, or choose another name with study=."
+                f"Study {name} has different settings: {changed}. Undo that, or choose another name with study=."
             )
         self.uid: str = header["uid"]
         self.trials = [_TRIAL.validate_python(trial.user_attrs[_KEY]) for trial in stored]
@@ -83,13 +103,15 @@ class Study:
             self.trials.append(trial)
 
     def redefine(self, identity: Identity) -> None:
-        """For a migration that has shown the stored trials to be of this identity."""
+        """Replace the stored identity. Only for a migration that has verified that the trials match the new one."""
         self.note(_KEY, self._notes[_KEY] | {"identity": identity})
 
     def note(self, key: str, value: Any) -> None:
+        """Store a note, unless it already has this value."""
         if self._notes.get(key) != value:
             self._study.set_user_attr(key, value)
         self._notes[key] = value
 
     def noted(self, key: str) -> Any:
+        """Return a note, or None if there is none with this key."""
         return self._notes.get(key)

@@ -1,4 +1,4 @@
-"""A finished trial, as it is stored."""
+"""The record of a finished trial, and helpers that rank and count trials."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,9 +18,20 @@ _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed
 
 @dataclass(frozen=True)
 class Trial:
-    """`mean` averages the folds that ran, and alone has curves and spreads.
+    """A finished trial, as it is stored.
 
-    `elapsed` is the search's seconds up to here. `source` names the trial of an earlier study that it is a copy of.
+    Attributes:
+        number: Its position in the study, from 0.
+        params: The value of each searched hyperparameter.
+        folds: The result of each fold that ran, without curves or spreads.
+        mean: The average of those folds, with curves and spreads.
+        reason: Why it was pruned or failed.
+        started: When it started, as a Unix time.
+        finished: When it finished, as a Unix time.
+        elapsed: The seconds that the search had spent when this trial finished.
+        code: The version of the code that ran it.
+        source: The trial of an earlier study that a warm start copied it from, if any.
+        diverged: Whether training diverged on any fold.
     """
 
     number: int
@@ -38,7 +49,7 @@ class Trial:
 
     @property
     def scores(self) -> dict[str, float]:
-        """The mean validation scores. Only a complete trial's can be compared, so any other has none."""
+        """The mean validation scores. They are empty for a pruned or failed trial, which cannot be compared."""
         return self.mean.scores if self.mean and self.state == "complete" else {}
 
     @property
@@ -48,10 +59,14 @@ class Trial:
 
     @property
     def fold_scores(self) -> dict[str, float]:
+        """Each fold's scores, under names such as `fold0_mae`."""
         return {f"fold{n}_{name}": score for n, fold in enumerate(self.folds) for name, score in fold.scores.items()}
 
     def frozen(self, space: Space, metric: Metric) -> FrozenTrial:
-        """Optuna's form. Only a trial without a value has its folds' scores as steps, which are slow to store."""
+        """Convert the trial to Optuna's `FrozenTrial`.
+
+        Intermediate values are slow to store, so the folds' scores are added as steps only if the trial has no value.
+        """
         steps = {} if self.scores else {n: fold.scores[metric.name] for n, fold in enumerate(self.folds)}
         frozen = create_trial(
             state=_STATES[self.state],
@@ -66,16 +81,17 @@ class Trial:
 
 
 def ranked(trials: Sequence[Trial], metric: Metric) -> list[Trial]:
-    """The complete trials, best first. Of equal ones, the earlier comes first."""
+    """Return the complete trials, best first. In a tie, the earlier trial comes first."""
     complete = [trial for trial in trials if trial.scores]
     return sorted(complete, key=lambda trial: metric.sign * trial.scores[metric.name])
 
 
 def with_first_fold(trials: Sequence[Trial]) -> list[Trial]:
-    """The complete and the pruned ones, which can be compared on that fold."""
+    """Return the complete and the pruned trials, which can all be compared on their first fold."""
     return [trial for trial in trials if trial.folds and trial.state != "failed"]
 
 
 def count_states(trials: Sequence[Trial]) -> dict[str, int]:
+    """Count the complete, pruned and failed trials."""
     counts = Counter(trial.state for trial in trials)
     return {state: counts[state] for state in _STATES}  # type: ignore[index]
