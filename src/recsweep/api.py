@@ -57,7 +57,7 @@ def sweep(
         from recsweep.config.default_model import IMPLICIT_MODEL, with_default_model
         from recsweep.config.overrides import public_argument
         from recsweep.ingest.load import Frames
-        from recsweep.workflows.gates.gate import gate_of
+        from recsweep.workflows.gates.gate import sweep_gate
         from recsweep.workflows.steps.inputs import load_data
         from recsweep.workflows.sweep import run_sweep
 
@@ -68,7 +68,7 @@ def sweep(
         if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")
         data = load_data(config, frames=frames, parsed=parsed)
-        gate = gate_of(config, data)
+        gate = sweep_gate(config, data)
         shown = [repr(public_argument(override)) for override in overrides]
         result = run_sweep(config, data, f"recsweep.sweep({', '.join(['ratings', *shown])})")
         gate(result)

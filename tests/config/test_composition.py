@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -11,7 +12,8 @@ from recsweep.config.groups import GROUPS, choices
 from recsweep.config.jobs import compare_configs, reproduce_configs
 from recsweep.config.plan import Plan
 from recsweep.errors import UserError
-from tests.helpers import ROOT, planned
+from recsweep.ingest import load
+from tests.helpers import ROOT, planned, shop, summary
 
 GRID = "# @package _global_\nsearch: {sampler: grid, space: {model.k: [2, 3]}}\n"
 
@@ -187,3 +189,14 @@ def test_help_and_errors_import_nothing_heavy():
 def test_the_checkouts_entry_point():
     ran = subprocess.run([sys.executable, "-m", "src.sweep", "--help"], cwd=ROOT, capture_output=True, text=True)
     assert "model=basicmf|bfm" in ran.stdout
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_the_file_is_read_once_to_choose_the_model_and_not_at_all_after_a_typo(cli, monkeypatch):
+    shop().to_csv("orders.csv", index=False)
+    monkeypatch.setattr(load, "read_training", read := Mock(wraps=load.read_training))
+    command = ("train", "data=file", "data.path=orders.csv", "split.folds=1", "model.unseen_weight=0.2", "out=run")
+    assert "Did you mean search.trials?" in cli(*command, "search.trails=3", fails=True).err
+    assert read.call_count == 0
+    cli(*command)
+    assert (summary("run")["model"], read.call_count) == ("ials", 1)

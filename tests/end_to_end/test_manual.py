@@ -18,6 +18,13 @@ from tests.helpers import ROOT, TINY, answers, examples, free_port, running, sav
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.slow
+def test_the_tutorial(cli):
+    exec(examples("tutorial.md", "python")[0], {})
+    shown = [cli(*shlex.split(line)[1:]).out for line in "".join(examples("tutorial.md", "sh")).splitlines()]
+    assert any("beats the best baseline" in text for text in shown)
+
+
 @pytest.mark.usefixtures("no_mlflow")
 def test_the_notebook_example(project):
     generate(Synthetic(ratings=3000))[0].to_csv("ratings.csv", index=False)

@@ -287,7 +287,7 @@ def test_a_far_rating_is_asked_about_with_its_line(far):
 def test_play_counts_and_a_common_code_are_asked_about():
     plays = table("user,item,rating", lambda n, u, i, r: (u, i, 90_000 if n % 50 == 7 else 10 * r * r), "\t")
     assert "if these are counts" in question(plays)
-    assert dataset(plays, "data.columns=[0,1,2]", "data.columns.count=2").ratings.values.max() == 90_000
+    assert dataset(plays, "data.columns=[0,1,2]", "data.columns.count=2").interactions.values.max() == 90_000
     assert "data.missing=99 " in question(table("user,item,rating", lambda n, u, i, r: (u, i, r if n % 3 else 99)))
 
 

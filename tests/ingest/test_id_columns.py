@@ -173,7 +173,7 @@ def test_uuids_in_parquet(kind):
 @given(st.lists(st.tuples(*[st.text("a|\\", max_size=3)] * 2).filter(any), min_size=1, max_size=30))
 def test_an_id_of_two_columns_is_one_id_for_each_pair_of_values(pairs):
     content = pd.DataFrame(pairs, columns=["artist", "song"]).assign(user="u").to_parquet()
-    items = dataset(content, "data.columns.item=[artist,song]").ratings.items
+    items = dataset(content, "data.columns.item=[artist,song]").interactions.items
     assert items.tolist() == pd.factorize(pd.Series(pairs))[0].tolist()
 
 

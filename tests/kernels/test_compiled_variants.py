@@ -58,3 +58,14 @@ def test_cached_kernels_run_without_numbas_compiler(project, monkeypatch, model)
     assert summary("first")["test"] == summary("second")["test"]
     assert len(lists) == 11
     assert "numba.misc.gdb_hook" not in modules, "the compiler imports it"
+
+
+def test_compiling_is_announced_once_and_loading_from_the_cache_is_not(tmp_path):
+    script = (
+        "import numpy as np; from recsweep.kernels.selection import best_in_rows; best_in_rows(np.eye(2), [0, 1], 1)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    runs = [
+        subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True) for _ in "12"
+    ]
+    assert [run.stderr.count(b"Compiling") for run in runs] == [1, 0]

@@ -13,6 +13,7 @@ import sqlite3
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pandas as pd
 import pytest
@@ -25,11 +26,12 @@ from recsweep.ingest.synthetic import generate
 from recsweep.models.bfm import BayesianFactorisationMachine
 from recsweep.models.fm import FactorisationMachine
 from recsweep.models.mf import MatrixFactorisation
+from recsweep.scorers.base import sparse_arrays
 from recsweep.search import driver
 from recsweep.search.identity import identity_of
 from recsweep.workflows.steps.inputs import load_data
 from recsweep.workflows.steps.session import Session
-from tests.helpers import ROOT, TINY, everyones_lists, mlflow_runs, save, saved, served, summary
+from tests.helpers import ROOT, TINY, everyones_lists, mlflow_runs, save, saved, served, shop, summary
 
 
 def unpacked(name):
@@ -85,13 +87,13 @@ def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeyp
         Path(name).unlink()
     cli(*with_out(commands, "predictions.csv"))
     pd.testing.assert_frame_equal(pd.read_csv("predictions.csv").iloc[:, :4], predictions, atol=1e-6)
-    monkeypatch.setattr(driver, "validate", None)
     for _ in range(2):
         for command in commands:
             ran = cli(*command)
             assert "MLflow is" not in ran.err
             assert "MLflow has" not in ran.err
         assert record() == before
+        monkeypatch.setattr(driver, "validate", None)  # the first run tunes a ranker, which 0.1.0 did not have
         for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
             monkeypatch.setattr(model, "fit", None)
     assert recsweep.load("named").model.training.counts.users.sum() == summary("named")["data"]["ratings"]
@@ -192,3 +194,44 @@ def test_a_study_and_a_model_open_without_the_rest(cli):
         .out.splitlines()[1]
         .startswith("5,4,3.10993")
     )
+
+
+def test_format_1_folds_in_a_user_whose_ratings_were_all_test_rows():
+    shutil.copytree(ROOT / "tests/stored/model", "old")
+    arrays = dict(np.load("old/arrays.npz"))
+    for name in ("user_counts", "user_bias", "p"):
+        arrays[name][0] = 0
+    np.savez("old/arrays.npz", **arrays)
+    model = recsweep.load("old")
+    history = model.model.histories[np.array([0])].sequences
+    ratings = dict(zip(model.item_ids[history.items], history.values.tolist(), strict=True))
+    stored, new = model.recommend(model.model.users[0]), model.recommend(ratings=ratings)
+    pd.testing.assert_frame_equal(stored.drop(columns="user"), new.drop(columns="user"))
+
+
+def test_format_2_keeps_the_ages_that_it_saved_in_place_of_times(cli):
+    shop().to_csv("orders.csv", index=False)
+    settings = ("model=ease", "model.half_life=5", "model.count_weight=2", "split=temporal", "data.seen=keep")
+    cli("train", "data=file", "data.path=orders.csv", *settings, "out=run")
+    today = recsweep.load("run")
+    saved = today.model
+    header = json.loads(Path("run/model/model.json").read_text())
+    header |= {
+        "format": 2,
+        "ranks": True,
+        "newest": header["cutoff"],
+        "scale": {"low": 0, "high": 1, "liked_above": 0, "is_log": True},
+    }
+    Path("run/model/model.json").write_text(json.dumps(header))
+    np.savez(
+        "run/model/arrays.npz",
+        weights=saved.scorer.weights,
+        user_counts=saved.training.counts.users,
+        item_counts=saved.training.counts.items,
+        **sparse_arrays("rated", saved.histories.matrix),
+        **sparse_arrays("profile", saved.scorer.weighting.of_histories(saved.histories)),
+    )
+    old = recsweep.load("run")
+    assert (old.model.recipe, old.model.histories.sequences.times, old.model.follows_time) == (None, None, True)
+    for request in ({"user": "c1"}, {"user": "c1", "items": ["p1", "p2"]}, {"items": ["p1"]}):
+        pd.testing.assert_frame_equal(old.recommend(**request), today.recommend(**request), atol=1e-5)

@@ -112,7 +112,8 @@ def test_a_model_that_is_never_ready_to_be_scored_is_told_so(cli):
     assert "flat gave no scorer in 6 epochs" in cli(*TRAIN, fails=True).err
 
 
-def test_it_can_read_every_optimizer_setting():
+def test_it_can_read_every_optimizer_setting(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
     edit("flat.py", "Epoch(0.0", "Epoch(run.optimizer.epochs + run.optimizer.patience + run.optimizer.lr")
     assert validated(*TINY, "model=flat", "optimizer.lr=0.5").losses[1] == 6 + 5 + 0.5
 

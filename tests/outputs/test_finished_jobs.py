@@ -1,42 +1,18 @@
 """Running a finished job again redoes only what was lost or has changed."""
 
-import gc
-import os
-import re
 import shutil
-import sqlite3
-import subprocess
-import sys
-import weakref
-from contextlib import closing
 from pathlib import Path
 
-import numba
-import psutil
 import pytest
 
-from recsweep.evaluation.results import Diverged
-from recsweep.kernels import vectors
-from recsweep.models.mf import sgd, state
-from recsweep.scorers import factors
-from recsweep.splitting import folds
-from recsweep.tracking.store import connect
-from tests.helpers import imported_by, ROOT, SMALL, TINY, essence, mlflow_runs, searched, setup, summary, validated
+from tests.helpers import SMALL, TINY, imported_by, mlflow_runs, summary
 
 SWEEP = ("sweep", *SMALL, "search.trials=3", "out=run")
-
-
 
 
 def changed_at():
     paths = (path for path in Path("run").rglob("*") if ".recsweep" not in path.parts)
     return {path: path.stat().st_mtime_ns for path in paths if path.is_file()}
-
-
-
-
-
-
 
 
 @pytest.mark.plots
@@ -102,21 +78,3 @@ def test_a_changed_yaml_file_redraws_a_finished_sweep(cli):
         Path("sweeps/mine.yaml").write_text(f"# @package _global_\n{figure}")
         cli("sweep", *TINY, "sweeps=mine", "out=run")
         assert title in Path("run/mine.svg").read_text()
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-

@@ -10,8 +10,8 @@ import pytest
 
 from recsweep.evaluation.results import FoldResult
 from recsweep.evaluation.test_scores import TestScores as Scores
-from recsweep.report.importance import shares
-from recsweep.report.ranges import in_words
+from recsweep.report.importance import importances
+from recsweep.report.ranges import describe_range
 from recsweep.report.result import ModelScores
 from recsweep.report.scores import against_baseline
 from recsweep.search.proposer import Proposer
@@ -36,7 +36,7 @@ def test_importance_finds_a_planted_objective_under_the_real_sampler_and_pruner(
         fold = FoldResult({"mae": planted(params, random)}, 1)
         state = "pruned" if to_match and fold.scores["mae"] > to_match else "complete"
         trials.append(Trial(number, state, params, [fold], fold))
-    found = shares(plan.space, trials, plan.metric)
+    found = importances(plan.space, trials, plan.metric)
     assert list(found) == ["model.lambda2", "model.k", "model.theta", "model.lambda3"]
     assert list(found.values()) == pytest.approx(np.array([9, 4, 1, 0]) / 14, abs=0.03)
 
@@ -50,13 +50,13 @@ def test_importance_of_choices_and_listed_numbers():
         fold = FoldResult({"mae": 2.0 * (cell["model.graph"] == "likes") + (cell["model.k"] == 16)}, 1)
         trials.append(Trial(number, "complete", cell, [fold], fold))
     expected = {"model.graph": 0.8, "model.k": 0.2, "model.lambda2": 0}
-    assert shares(plan.space, trials, plan.metric) == pytest.approx(expected, abs=0.01)
+    assert importances(plan.space, trials, plan.metric) == pytest.approx(expected, abs=0.01)
 
 
 def test_equal_scores_have_no_importance():
     plan, fold = planned("model=biasmf"), FoldResult({"mae": 1.0}, 1)
     trials = [Trial(n, "complete", {"model.k": 8 + n, "model.lambda1": 0.01}, [fold], fold) for n in range(10)]
-    assert shares(plan.space, trials, plan.metric) == {}
+    assert importances(plan.space, trials, plan.metric) == {}
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_it_says_beats_only_where_the_paired_interval_excludes_zero(own, noise, 
     ],
 )
 def test_a_range_in_words(given, words):
-    assert in_words(planned(f"model.theta={given}").space, "model.theta") == words
+    assert describe_range(planned(f"model.theta={given}").space, "model.theta") == words
 
 
 @pytest.mark.plots

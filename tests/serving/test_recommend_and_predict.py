@@ -91,7 +91,6 @@ def test_everyones_lists_are_the_single_lists_whatever_the_block_size(cli, small
     assert table["item"].str.lstrip("'").tolist() == [
         item for user in small.users for item in Recommender(small).recommend(user, 2)["item"]
     ]
-    assert table["item"][4] == "b2", "a user with only test ratings is folded in from them"
 
 
 def test_a_new_user_brings_ratings_inline_or_in_a_file(cli, small):

@@ -30,8 +30,8 @@ def test_a_pair_of_a_log_is_on_one_side_of_a_shuffled_cut_unless_it_can_be_had_a
     pd.concat([log.assign(time=log["time"] + pd.Timedelta(minutes=n)) for n in range(3)]).to_csv("log.csv", index=False)
     for seen in ("exclude", "keep"):
         _, inputs = setup("model=ials", *FILE, f"split.folds={folds}", f"data.seen={seen}")
-        parts = (inputs.folds.training(0), inputs.folds.validation(0), inputs.test)
-        pairs = sum(len(set(part.interactions.pairs())) for part in parts)
+        parts = (inputs.folds.training(0).ratings, inputs.folds.validation(0).interactions, inputs.test.interactions)
+        pairs = sum(len(set(part.pairs())) for part in parts)
         assert (pairs == len(log)) == (seen == "exclude")
         assert len(inputs.test.interactions) == pytest.approx(0.6 * len(log), abs=3)
 

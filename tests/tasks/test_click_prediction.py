@@ -192,7 +192,7 @@ def test_a_study_of_clicks_that_were_split_at_random_goes_on_with_its_folds(monk
     command = ("model=lr", *FILE, "split.folds=2", "optimizer.epochs=2", "workers=1")
     assert workflow.load_data(sweep_config(command)).stratified
     with monkeypatch.context() as patch:
-        patch.setattr(workflow, "_has_plain_split", lambda *_: True)
+        patch.setattr(workflow, "has_unstratified_study", lambda *_: True)
         first = searched(*command, "search.trials=1")
     assert searched(*command, "search.trials=2")[:1] == first
     assert not workflow.load_data(sweep_config([*FILE, "model=immf"])).stratified

@@ -193,7 +193,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
         ("model=ease optimizer.epochs=3", "needs no optimizer"),
         ("model=ials search.metric=ndcg_at_10", "search.cutoff"),
         ("search.cutoff=0", "search.cutoff=0 is not valid"),
-        ("search.metric=ndcg must_beat=history", "If the data is a log: must_beat=history is for items that"),
+        ("search.metric=ndcg must_beat=history", "must_beat=history is for data in which users return"),
         ("model=ials must_beat=history", "Add data.seen=keep"),
         ("model=ials model.dislike_weight=0", "has no dislikes"),
         ("model=ials model.count_weight=0", "no pair recurs"),

@@ -22,6 +22,7 @@ from sqlalchemy.exc import OperationalError
 
 from recsweep.search.study import Study
 from recsweep.tracking import schema
+from recsweep.tracking.moves import follow_move
 from recsweep.tracking.records import as_key
 from recsweep.tracking.store import connect
 from tests.helpers import (
@@ -405,3 +406,15 @@ def test_a_new_database_is_a_copy_of_an_empty_one_and_knows_no_other_folder(monk
         assert default_place("second").endswith("second/mlruns/0")
     monkeypatch.setenv("RECSWEEP_DATA", str(Path("first/mlflow.db/no folder").absolute()))
     assert default_place("third").endswith("third/mlruns/0")
+
+
+def test_paths_are_not_repaired_in_a_schema_that_lacks_a_known_column(cli):
+    cli("train", *TINY, "out=run")
+    with closing(sqlite3.connect("mlflow.db")) as connection:
+        connection.executescript(
+            "UPDATE experiments SET artifact_location = '/gone/mlruns/1';"
+            "ALTER TABLE model_versions RENAME COLUMN storage_location TO place"
+        )
+    before = Path("mlflow.db").read_bytes()
+    follow_move(Path("mlflow.db").absolute())
+    assert Path("mlflow.db").read_bytes() == before

@@ -1,5 +1,6 @@
 """The saved model has every row, and `fit` trains its settings on others."""
 
+import shutil
 import signal
 import threading
 from pathlib import Path
@@ -187,3 +188,16 @@ def test_a_reader_sees_one_model_or_the_other(cli):
         done.set()
         reader.join()
     assert set(pd.unique(pd.Series(seen))) == {60, 80}
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_fit_takes_the_recipe_from_the_saved_model_and_without_one_from_the_summary(cli):
+    cli("train", *TINY, "lists=true", "out=run")
+    recipe = recsweep.load("run").model.recipe
+    assert (recipe.epochs, recipe.ranker.settings) == (summary("run")["epochs"], summary("run")["ranker"]["settings"])
+    shutil.copytree("run", "no-model", ignore=shutil.ignore_patterns("model"))
+    Path("run/summary.json").unlink()
+    for run in ("run", "no-model"):
+        cli("fit", f"from={run}", f"out={run}-fitted")
+        assert recsweep.load(f"{run}-fitted").model.recipe == recipe
+    assert everyones_lists("run-fitted").equals(everyones_lists("run"))

@@ -64,7 +64,7 @@ def test_the_manuals_recipe_ships_ten_good_nights_and_none_of_five_broken_ones(c
         export(good)
         assert "Compared with the model in" in cli(*night).err
         assert summary("prod")["data"]["ratings"] == len(good)
-        assert recsweep.load("prod").model.newest == good["time"].max().timestamp()
+        assert recsweep.load("prod").model.training.cutoff == good["time"].max().timestamp()
 
 
 @pytest.mark.usefixtures("tuned")

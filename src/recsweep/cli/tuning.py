@@ -47,10 +47,10 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
     if show_config:
         print(config_text(configs))
         return
-    from recsweep.workflows.gates.gate import require_as_scored
+    from recsweep.workflows.gates.gate import check_gates_from_scores
     from recsweep.workflows.reproduce import run_reproduction
 
-    _finish(run_reproduction(configs, command), require_as_scored)
+    _finish(run_reproduction(configs, command), check_gates_from_scores)
 
 
 def compare(arguments: Sequence[str], command: str) -> None:
@@ -62,14 +62,14 @@ def compare(arguments: Sequence[str], command: str) -> None:
         print(config_text(configs))
         return
     from recsweep.workflows.compare import run_comparison
-    from recsweep.workflows.gates.gate import gate_of
+    from recsweep.workflows.gates.gate import sweep_gate
     from recsweep.workflows.steps.inputs import load_data
 
     dataset = load_data(*configs.values(), parsed=parsed)
     overridden = split_arguments(arguments).keys()
     if "split.folds" not in overridden:
         configs = with_default_folds(configs, len(dataset.interactions))
-    gate = gate_of(next(iter(configs.values())), dataset)
+    gate = sweep_gate(next(iter(configs.values())), dataset)
     _finish(run_comparison(configs, dataset, command, are_named=bool(overridden & {"model", "models"})), gate)
 
 
@@ -80,9 +80,9 @@ def data(arguments: Sequence[str], _: str) -> None:
     config = sweep_config(arguments)
     from recsweep.ingest.describe import describe
     from recsweep.ingest.load import read_input
-    from recsweep.workflows.steps.inputs import complete_data, needs_times
+    from recsweep.workflows.steps.inputs import build_dataset, needs_times
 
-    print(describe(complete_data(config, parsed=read_input(config.data, timed=needs_times(config)))))
+    print(describe(build_dataset(config, parsed=read_input(config.data, timed=needs_times(config)))))
 
 
 def _run_one(compose: Callable[[list[str]], Config], arguments: Sequence[str], show_config: bool, command: str) -> None:
@@ -93,14 +93,14 @@ def _run_one(compose: Callable[[list[str]], Config], arguments: Sequence[str], s
         print(config_text(config))
         return
     from recsweep.report.sweep_page import terminal_text
-    from recsweep.workflows.gates.gate import gate_of
+    from recsweep.workflows.gates.gate import sweep_gate
     from recsweep.workflows.seeds import run_seeds
     from recsweep.workflows.steps.inputs import load_data
     from recsweep.workflows.steps.job import JobResult
     from recsweep.workflows.sweep import run_sweep
 
     dataset = load_data(config, parsed=parsed)
-    gate = gate_of(config, dataset)
+    gate = sweep_gate(config, dataset)
     if config.seeds:
         _finish(run_seeds(config, dataset, command), gate)
     else:

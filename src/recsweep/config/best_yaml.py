@@ -15,7 +15,7 @@ from recsweep.util.files import expand_path
 BEST = "best.yaml"
 
 
-def best_text(plan: Plan, params: Params, config: Config) -> str:
+def best_yaml_text(plan: Plan, params: Params, config: Config) -> str:
     """Return the YAML for the trial with these `params`. Any password in the data's URL is removed."""
     data = config.data
     data_section = data.model_dump(mode="json", exclude_unset=True)

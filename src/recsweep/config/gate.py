@@ -47,7 +47,7 @@ def _parse_gate(setting: str, settings: Config | EvaluateConfig, task: Task) -> 
     target = getattr(settings, setting)
     if target == _WEAKEST:
         return GateSetting(setting, next(iter(task.baseline_labels)))
-    baselines = {*task.baseline_labels, *Ranking(task.rules).baseline_labels, _WEAKEST}
+    baselines = {*task.baseline_labels, *Ranking(task.list_options).baseline_labels, _WEAKEST}
     if target in baselines:
         return GateSetting(setting, target)
     if target == "history":

@@ -62,7 +62,7 @@ def compare_configs(arguments: Iterable[str]) -> dict[str, Config]:
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     configs = _compare_members(names, task, overrides)
     first = next(iter(configs.values()))
-    extra = lineup_of(first).with_repeats if first.task.rules.keeps_seen else ()
+    extra = lineup_of(first).with_repeats if first.task.list_options.keeps_seen else ()
     return _compare_members([*names, *extra], task, overrides) if extra else configs
 
 

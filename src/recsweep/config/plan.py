@@ -55,7 +55,7 @@ class Plan:
         self.refits = 2 if config.splitter.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
-        self.own = _with_weight_decay(config, ratings)
+        self.main_learner = _with_weight_decay(config, ratings)
         self.learners = {name: _with_weight_decay(learner, ratings) for name, learner in config.learners.items()}
         self.model = config.model
         self.task = config.task
@@ -79,7 +79,7 @@ class Plan:
     @property
     def all_learners(self) -> list[Learner]:
         """The main learner, followed by the learners of the variants."""
-        return [self.own, *self.learners.values()]
+        return [self.main_learner, *self.learners.values()]
 
     @property
     def parts(self) -> list[Model]:
@@ -119,7 +119,7 @@ class Plan:
     @property
     def varying(self) -> set[str]:
         """The names of the settings that differ between trials."""
-        return {*self.space, *self.set_by_variants, *self.own.ties}
+        return {*self.space, *self.set_by_variants, *self.main_learner.ties}
 
     @property
     def weights_in_use(self) -> list[str]:
@@ -133,11 +133,11 @@ class Plan:
     @property
     def defaults(self) -> Params:
         """The settings of the main model and optimizer before a trial changes any, by override name."""
-        return self.own.defaults
+        return self.main_learner.defaults
 
     def learner(self, params: Params) -> Learner:
         """Return the model and optimizer of a trial's variant, or else the main ones."""
-        return self.learners.get(params.get("variant", ""), self.own)
+        return self.learners.get(params.get("variant", ""), self.main_learner)
 
     def settings(self, params: Params) -> Params:
         """Return a trial's `sections` as one flat mapping, by override name."""

@@ -32,12 +32,12 @@ class Gaps(NamedTuple):
     Attributes:
         times: The distinct times, in order.
         middle: The index of the median interaction's time.
-        end_thinly: For each gap, whether only a sparse tail follows it: a few interactions, spread thinly in time.
+        precede_sparse_tail: For each gap, whether only a sparse tail follows it: a few interactions, spread thinly in time.
     """
 
     times: Floats
     middle: int
-    end_thinly: Mask
+    precede_sparse_tail: Mask
 
     @classmethod
     def of(cls, times: Floats) -> "Gaps":
@@ -67,7 +67,7 @@ class Gaps(NamedTuple):
         return lengths > 2 * np.maximum.accumulate(np.append(0, lengths))[:-1]
 
     @property
-    def exceed_the_rest(self) -> Mask:
+    def exceed_earlier_period(self) -> Mask:
         """The gaps that are longer than the whole period before them.
 
         This test is lenient, because activity often begins slowly, and plain numbers need not be evenly spaced.
@@ -76,4 +76,4 @@ class Gaps(NamedTuple):
 
     def first(self, chosen: Mask) -> float:
         """Return the start of the first chosen gap that only a sparse tail follows, or else the last time."""
-        return float(self.times[np.append(chosen & self.end_thinly, True).argmax()])
+        return float(self.times[np.append(chosen & self.precede_sparse_tail, True).argmax()])

@@ -30,7 +30,7 @@ def are_numbers(cells: list[str]) -> bool:
     return bool(others.sum() < len(words) / 2)
 
 
-def doubtful_marks(words: pd.Index) -> Mask:
+def ambiguous_separators(words: pd.Index) -> Mask:
     """Mark the numbers, such as 1,234, whose comma or point could be a decimal mark or a thousands separator.
 
     They are ambiguous if no other number shows what the mark means, and at least one number has no mark. A point is
@@ -48,6 +48,6 @@ def is_quantity(words: pd.Index) -> bool:
     """Tell whether a column's distinct values are many numbers, apart from a few placeholders such as `-`."""
     numbers = parse_numbers(words)
     placeholders = words[np.isnan(numbers)]
-    if len(placeholders) > BINS // 2 or placeholders.str.contains(r"\d").any() or doubtful_marks(words).any():
+    if len(placeholders) > BINS // 2 or placeholders.str.contains(r"\d").any() or ambiguous_separators(words).any():
         return False
     return len(np.unique(numbers[~np.isnan(numbers)])) > 2 * BINS

@@ -26,7 +26,7 @@ class Interval:
     high: float | None = None
 
 
-class Lead(NamedTuple):
+class PairedComparison(NamedTuple):
     """A paired comparison of a model with another model on the same held-out interactions.
 
     Attributes:

@@ -81,9 +81,9 @@ def score_test(
     evaluations = {name: task.evaluate(each, test) for name, each in scorers.items()}
     scores = {name: evaluation.reported() for name, evaluation in evaluations.items()}
     if list_task := separate_list_task(task):
-        scores["model"] |= list_scores(scorer, test, task.rules, default_min_ratings(test.counts))
+        scores["model"] |= list_scores(scorer, test, task.list_options, default_min_ratings(test.counts))
         for name, baseline in list_task.baselines(folds, metric)(data).items():
-            scores[name] = list_scores(baseline, test, task.rules, floor=0)
+            scores[name] = list_scores(baseline, test, task.list_options, min_ratings=0)
     model_scores = scores.pop("model")
     if not evaluations["model"].has_enough_users:
         return TestScores(scores, model_scores)
@@ -97,12 +97,12 @@ def score_test(
     return TestScores(scores, model_scores, interval, segments, resampled, bootstraps)
 
 
-def list_scores(scorer: Scorer, test: HeldOutSet, options: ListOptions, floor: int) -> dict[str, float]:
+def list_scores(scorer: Scorer, test: HeldOutSet, options: ListOptions, min_ratings: int) -> dict[str, float]:
     """Score the top-N lists of a rating or click model, for which a sample of the users is enough.
 
     An item needs `floor` training interactions to be listed.
     """
-    return evaluate_lists(scorer, test, options, floor, _MAX_LISTED).reported()
+    return evaluate_lists(scorer, test, options, min_ratings, _MAX_LISTED).reported()
 
 
 def validate_baselines(folds: Folds, task: Task, metric: Metric) -> TestScores:

@@ -89,7 +89,7 @@ def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = Fa
     return data
 
 
-def load_rows(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
+def load_test_file(settings: DataSettings, like: Dataset, timed: bool) -> Dataset:
     """Load `data.path` as a test file for the data set `like`.
 
     The result numbers its users and items independently of `like`. With `timed`, times are read if there are any.

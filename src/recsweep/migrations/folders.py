@@ -26,7 +26,7 @@ def upgrade_folder(out: Path) -> None:
     (out / _MARKER).unlink()
 
 
-def about_studies_of_0_1() -> dict[str, dict[str, str]]:
+def study_details_of_0_1() -> dict[str, dict[str, str]]:
     """Find the data name and the output folder of each study, which 0.1.0 did not store with the study.
 
     They are read from the output folders up to three levels below the working directory.

@@ -37,14 +37,14 @@ def first_round(ratings: int) -> list[WeightedModel]:
 def largest(ratings: int) -> list[WeightedModel]:
     """Return the candidate of each type that takes the most memory."""
     first, *_, last = first_round(ratings)
-    return [other_widths(first)[-1], *([last] if isinstance(last, Spectral) else [])]
+    return [other_factor_counts(first)[-1], *([last] if isinstance(last, Spectral) else [])]
 
 
-def other_widths(best: WeightedModel) -> list[WeightedModel]:
+def other_factor_counts(best: WeightedModel) -> list[WeightedModel]:
     """Return copies of an iALS model with other numbers of factors. A spectral model has none."""
     return [best.model_copy(update={"k": k}) for k in WIDTHS] if isinstance(best, ImplicitAls) else []
 
 
-def with_ages(best: WeightedModel) -> list[WeightedModel]:
+def with_half_lives(best: WeightedModel) -> list[WeightedModel]:
     """Return copies of a model with time decay, one for each half-life."""
     return [best.model_copy(update={"half_life": days}) for days in HALF_LIVES]

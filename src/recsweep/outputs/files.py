@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from recsweep.config.best_yaml import BEST, best_text
+from recsweep.config.best_yaml import BEST, best_yaml_text
 from recsweep.config.dump import config_text
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
@@ -49,7 +49,7 @@ def write_outputs(files: OwnedFiles, result: SweepResult, command: str) -> list[
     def write() -> list[Path]:
         return [
             files.write("trials.csv", csv_text(result.table)),
-            files.write(BEST, best_text(result.plan, result.winner.params, result.config)),
+            files.write(BEST, best_yaml_text(result.plan, result.winner.params, result.config)),
             *write_page(files, result.title, sweep_page.answer(result), sweep_page.sections(result, command)),
             *write_findings(files, [result.findings] if result.findings else [], result.verdicts),
             files.write(SUMMARY, json_text(result.summary)),

@@ -71,14 +71,14 @@ class Findings:
         """A sentence on how each cell was trained: its epochs, folds, repeats and seeds."""
         stopping = self.plan.recipe({}).stopping
         length = ""
-        if self.plan.own.optimizer:
+        if self.plan.main_learner.optimizer:
             length = f" for {'up to ' if stopping.patience else ''}{stopping.epochs} epochs (passes over the data)"
         seeds = f", with each of the seeds {', '.join(map(str, self.config.seeds))}" if self.config.seeds else ""
         times = plural(self.plan.search.repeats, "time")
         return f"Each grid cell is trained{length} on {plural(self.plan.folds, 'fold')}, {times} per fold{seeds}."
 
 
-def page_of(findings: Findings | None) -> Sections:
+def findings_section(findings: Findings | None) -> Sections:
     """Return the report section for the findings, or no section if there are none."""
     return {findings.title: findings.blocks} if findings else {}
 

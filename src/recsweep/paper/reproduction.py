@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from recsweep.paper import verdict_text
-from recsweep.paper.findings import Findings, page_of
+from recsweep.paper.findings import Findings, findings_section
 from recsweep.paper.verdicts import Verdict
 from recsweep.rendering.blocks import Sections
 
@@ -63,5 +63,5 @@ class Reproduction:
             "How claims are judged": verdict_text.METHOD,
         }
         for outcome in self.outcomes.values():
-            sections |= page_of(outcome.findings) | outcome.published
+            sections |= findings_section(outcome.findings) | outcome.published
         return sections

@@ -23,7 +23,7 @@ _LEVELS = 16
 _DRAWS = 64
 
 
-def shares(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, float]:
+def importances(space: Space, trials: Sequence[Trial], metric: Metric) -> dict[str, float]:
     """Return each hyperparameter's importance, largest first. The importances add up to 1.
 
     The result is empty if there are too few hyperparameters or trials, or if all the scores are equal.

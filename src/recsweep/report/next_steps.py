@@ -46,7 +46,7 @@ def after_sweep(result: SweepResult) -> Steps:
         steps["Search a wider range"] = _wider_search_command(result)
     elif config.provenance.arguments is not None and len(result.trials) < result.plan.space.size:
         steps["Continue the search from these trials"] = warm_start_command(config, result.out, [])
-    return steps | with_model(result.out)
+    return steps | model_commands(result.out)
 
 
 def more_seeds(config: Config, out: Path) -> Steps:
@@ -56,7 +56,7 @@ def more_seeds(config: Config, out: Path) -> Steps:
     return {"Add seeds to reduce the noise": warm_start_command(config, out, [f"seed={','.join(map(str, seeds))}"])}
 
 
-def with_model(out: Path) -> Steps:
+def model_commands(out: Path) -> Steps:
     """Return the commands that use the model saved in `out`."""
     source = shlex.quote(f"from={relative_path(out)}")
     return {

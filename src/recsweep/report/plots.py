@@ -9,7 +9,7 @@ import numpy as np
 from recsweep.config.space import Space
 from recsweep.rendering.blocks import Picture
 from recsweep.rendering.drawing import COLOURS, canvas, label_log_axis, legend_below, line_style, rendered
-from recsweep.report.importance import shares
+from recsweep.report.importance import importances
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import Trial, ranked, with_first_fold
 from recsweep.tasks import Metric
@@ -60,7 +60,7 @@ def history(result: SweepResult) -> Picture | None:
 
 def importance(result: SweepResult) -> Picture | None:
     """Plot the hyperparameter importances. Return None if they cannot be estimated."""
-    share = shares(result.plan.space, result.trials, result.plan.metric)
+    share = importances(result.plan.space, result.trials, result.plan.metric)
     if not share:
         return None
     with canvas(0.8 + 0.35 * len(share)) as figure:

@@ -26,7 +26,7 @@ class Edge(NamedTuple):
     override: str
 
 
-def in_words(space: Space, name: str) -> str:
+def describe_range(space: Space, name: str) -> str:
     """Describe a hyperparameter's search range, such as "8 to 128, integers, on a log scale"."""
     values = space.values(name)
     if isinstance(values, tuple):

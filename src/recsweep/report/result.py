@@ -10,7 +10,7 @@ import pandas as pd
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
-from recsweep.evaluation.intervals import Lead
+from recsweep.evaluation.intervals import PairedComparison
 from recsweep.evaluation.test_scores import TestScores
 from recsweep.paper.findings import Findings
 from recsweep.paper.verdicts import Verdict
@@ -61,7 +61,7 @@ class ModelScores:
         }
 
 
-def lead_over(runs: Sequence[ModelScores], baseline: str) -> Lead | None:
+def lead_over(runs: Sequence[ModelScores], baseline: str) -> PairedComparison | None:
     """Return a model's lead over one of its task's baselines, or None if either has no score.
 
     `runs` holds the model's scores under each seed. The lead has no confidence bounds if there is no test set, or if
@@ -73,7 +73,7 @@ def lead_over(runs: Sequence[ModelScores], baseline: str) -> Lead | None:
         return None
     baseline_samples = [run.tested.baselines_resampled.get(baseline, []) for run in runs]
     samples = [run.tested.resampled if other else [] for run, other in zip(runs, baseline_samples, strict=True)]
-    return Lead.over_seeds(np.array(scores).T, [samples, baseline_samples], metric)
+    return PairedComparison.over_seeds(np.array(scores).T, [samples, baseline_samples], metric)
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from recsweep.evaluation.intervals import Interval, Lead
+from recsweep.evaluation.intervals import Interval, PairedComparison
 from recsweep.evaluation.results import mean_scores
 from recsweep.rendering.blocks import Block, Table
 from recsweep.report.result import OPTIMISTIC, ModelScores, SweepResult, lead_over
@@ -64,7 +64,7 @@ def against_baseline(runs: Sequence[ModelScores]) -> str:
     )
 
 
-def lead_sentence(lead: Lead) -> str:
+def lead_sentence(lead: PairedComparison) -> str:
     """State a model's lead with its confidence interval. A negative lead means that the model is worse."""
     if lead.interval.low is None:
         return "There is no confidence interval for that difference, so it may be noise."
@@ -130,7 +130,7 @@ def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
     rows = [(scored.label, scored.scores), *_baselines(scored, task)]
     table = _table("test" if scored.tested.test else "validation", rows, _labels(task.metrics))
     if not separate_list_task(task):
-        return [table, _table("top-N statistics", rows, list_statistics(task.rules.cutoff))]
+        return [table, _table("top-N statistics", rows, list_statistics(task.list_options.cutoff))]
     predictions = f"{scored.label}'s predictions"
     order = f"show {predictions}, and are ordered by {ranker}" if ranker else f"are ordered by {predictions}"
     return [table, *_lists(scored, f"Recommendations {order}.")]
@@ -144,7 +144,7 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
     """Describe the top-N scores of a rating or click model, in its ranker's order and in order of prediction."""
     if not scored.lists:
         return [order]
-    ranking = Ranking(scored.task.rules)
+    ranking = Ranking(scored.task.list_options)
     metrics = ranking.metrics[:2]
     if metrics[0].name not in scored.lists:
         return [f"{order} {_withheld(scored.lists)}"]
@@ -153,7 +153,7 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
         rows.append((f"order=prediction, by {scored.label}", scored.scores))
     if LIST_USERS in scored.lists:
         order += f" They are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} users."
-    labels = _labels(metrics) | list_statistics(ranking.rules.cutoff)
+    labels = _labels(metrics) | list_statistics(ranking.list_options.cutoff)
     return [order, _table("test top-N", [*rows, *_baselines(scored, ranking)], labels)]
 
 

@@ -2,7 +2,7 @@
 
 from recsweep.evaluation.test_scores import HEAVY_FROM
 from recsweep.paper import verdict_text
-from recsweep.paper.findings import page_of
+from recsweep.paper.findings import findings_section
 from recsweep.rendering.blocks import Block, Sections, Table, as_text
 from recsweep.report import next_steps, plots, ranges, scores, tables
 from recsweep.report.result import SweepResult
@@ -53,7 +53,7 @@ def sections(result: SweepResult, command: str) -> Sections:
     segments = scores.segments(result.scored)
     best_trials = tables.best_trials(result.plan, result.trials, 10)
     return {
-        **page_of(result.findings),
+        **findings_section(result.findings),
         "How claims are judged": verdict_text.METHOD if result.verdicts else [],
         "The best model": [
             data_sentence(result),
@@ -76,7 +76,7 @@ def _settings(result: SweepResult) -> list[Block | None]:
     params = result.winner.params
     settings = params | plan.settings(params)
     del settings["model._target_"]
-    searched = {name: ranges.in_words(plan.space, name) for name in plan.space}
+    searched = {name: ranges.describe_range(plan.space, name) for name in plan.space}
     searched |= {name: f"tied to {text}" for name, text in plan.learner(params).ties.items() if name not in searched}
     rows = [[name, format_value(settings[name]), words] for name, words in searched.items()]
     fixed = ", ".join(f"{name}={format_value(value)}" for name, value in settings.items() if name not in searched)

@@ -54,7 +54,7 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         "seed": config.seed,
         "device": config.device,
     }
-    identity = _learner_identity(plan.own) | flatten(sections)
+    identity = _learner_identity(plan.main_learner) | flatten(sections)
     if config.data.scale:
         identity["data.scale"] = config.data.scale
     if config.data.seen != "exclude":

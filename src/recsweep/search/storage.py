@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from recsweep.errors import UserError, first_line
 from recsweep.redaction import public_address
-from recsweep.util.databases import refuse_foreign
+from recsweep.util.databases import check_database_owner
 from recsweep.util.files import create_once, expand_path, lock_file, locked
 from recsweep.util.hashing import fingerprint
 from recsweep.util.process import silence_loggers
@@ -87,7 +87,7 @@ def _sqlite(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
     lock = lock_file(path.parent, f"study-{fingerprint([path.name, study])}")
     with locked(lock, busy) if study else nullcontext():
         create_once(path, lambda draft: connect(draft).engine.dispose())
-        yield connect(path, refuse_foreign(url, "studies", "storage"))
+        yield connect(path, check_database_owner(url, "studies", "storage"))
 
 
 @contextmanager
@@ -107,7 +107,7 @@ def _postgresql(url: URL, study: str | None, busy: str) -> Iterator[RDBStorage]:
         if study and not call("pg_try_advisory_lock", f"study {study}"):
             raise UserError(busy)
         call("pg_advisory_lock", "schema")
-        is_set_up = refuse_foreign(url, "studies", "storage")
+        is_set_up = check_database_owner(url, "studies", "storage")
         storage = _open(url.render_as_string(hide_password=False), options | {"pool_pre_ping": True}, is_set_up)
         call("pg_advisory_unlock", "schema")
         yield storage

@@ -7,8 +7,8 @@ neither a reader nor a crash can pair the ids of one model with the arrays of an
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -165,11 +165,12 @@ class SavedModel:
         counts = Counts(arrays["user_counts"], arrays["item_counts"])
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
+        scorer = deserialise(header, arrays, shape)
         sequences = _stored_sequences(arrays, shape)
         info = {name: header[name] for name in ("for_ranking", "cutoff", "now", "noise")}
         return cls(
-            scorer=deserialise(header, arrays, shape),
-            training=TrainingInfo(Scale(**header["scale"]), counts, partial(replace, sequences), **info),
+            scorer=scorer,
+            training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, **info),
             kind=header["data_kind"],
             context=tuple(ContextField(**context_field) for context_field in header["context"]),
             ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,

@@ -31,8 +31,8 @@ class Task(ABC):
     for_ranking: ClassVar[bool] = False  # whether scores only order items, so that folds must keep the order of rows
     metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # ends the error for an unknown `search.metric`
 
-    def __init__(self, rules: ListOptions, custom_metric: CustomMetric | None = None) -> None:
-        self.rules = rules
+    def __init__(self, list_options: ListOptions, custom_metric: CustomMetric | None = None) -> None:
+        self.list_options = list_options
         self.custom_metric = custom_metric
 
     @property

@@ -34,23 +34,25 @@ class Ranking(Task):
     @property
     def standard_metrics(self) -> tuple[Metric, ...]:
         """The list metrics at `search.cutoff`."""
-        return list_metrics(self.rules.cutoff)
+        return list_metrics(self.list_options.cutoff)
 
     @property
     def baseline_labels(self) -> Mapping[str, str]:
         """Popularity, and the user's own history if lists may repeat seen items."""
         labels = {"popularity": "popularity"}
-        return labels | {"history": "own history"} if self.rules.keeps_seen else labels
+        return labels | {"history": "own history"} if self.list_options.keeps_seen else labels
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
         """Ask for the softmax loss on the positive interactions."""
-        return TrainingGoal(data.liked.astype(np.float32), "softmax", 0.0, self.rules.keeps_seen)
+        return TrainingGoal(data.liked.astype(np.float32), "softmax", 0.0, self.list_options.keeps_seen)
 
     def evaluate(self, scorer: "Scorer", held_out: "HeldOutSet") -> ListEvaluation:
         """Score the lists of all the test users, or of up to `VALIDATION_USERS` validation users."""
         from recsweep.tasks.list_evaluation import evaluate_lists
 
-        evaluation = evaluate_lists(scorer, held_out, self.rules, 0, None if held_out.is_test else VALIDATION_USERS)
+        evaluation = evaluate_lists(
+            scorer, held_out, self.list_options, 0, None if held_out.is_test else VALIDATION_USERS
+        )
         return replace(evaluation, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
@@ -62,7 +64,9 @@ class Ranking(Task):
         for fold in range(folds.count):
             if not self.validation_users(folds, fold):
                 needed = "a relevant item" if folds.scale.is_implicit else f"a rating above {folds.scale.liked_above:g}"
-                remedy = "" if self.rules.keeps_seen else " If users return to the same items, add data.seen=keep."
+                remedy = (
+                    "" if self.list_options.keeps_seen else " If users return to the same items, add data.seen=keep."
+                )
                 raise UserError(
                     f"No list can be scored in fold {fold}: no user has both a training history and {needed} in the "
                     f"validation set. Give more rows for each user, or change the split.{remedy}"
@@ -76,7 +80,7 @@ class Ranking(Task):
         """Require `MIN_USERS` test users whose lists can be scored."""
         from recsweep.tasks.list_evaluation import relevant_items
 
-        users = len(relevant_items(test, self.rules.keeps_seen, None).histories)
+        users = len(relevant_items(test, self.list_options.keeps_seen, None).histories)
         if users < MIN_USERS:
             raise UserError(
                 f"The test rows have {plural(users, 'user')} with both a history and a relevant item, but comparing "
@@ -87,7 +91,7 @@ class Ranking(Task):
         """Count the users whose lists are scored in a fold's validation."""
         from recsweep.tasks.list_evaluation import relevant_items
 
-        return len(relevant_items(folds.validation(fold), self.rules.keeps_seen, VALIDATION_USERS).histories)
+        return len(relevant_items(folds.validation(fold), self.list_options.keeps_seen, VALIDATION_USERS).histories)
 
     def _fit_baselines(self, data: "TrainingSet") -> dict[str, "Scorer"]:
         from recsweep.tasks.list_evaluation import history_baseline, popularity_baseline
@@ -98,4 +102,4 @@ class Ranking(Task):
 
 def separate_list_task(task: Task) -> Ranking | None:
     """Return the task that scores the lists of a rating or click model, or None if `task` already scores lists."""
-    return None if isinstance(task, Ranking) else Ranking(task.rules)
+    return None if isinstance(task, Ranking) else Ranking(task.list_options)

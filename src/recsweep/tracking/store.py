@@ -17,7 +17,7 @@ from recsweep.ingest.download import cache_folder
 from recsweep.tracking.database import has_columns, local_file, transaction
 from recsweep.tracking.moves import follow_move
 from recsweep.tracking.schema import require_same_schema
-from recsweep.util.databases import refuse_foreign
+from recsweep.util.databases import check_database_owner
 from recsweep.util.files import create_once
 
 _NOT_GENAI = {"mlflow.experimentKind": "custom_model_development"}
@@ -31,7 +31,7 @@ def connect(uri: str | None) -> MlflowClient:
     if not (path := local_file(uri)):
         return MlflowClient(uri)
     create_once(path, _create)
-    refuse_foreign(sqlalchemy.make_url(_address(path)), "experiments", "tracking.uri")
+    check_database_owner(sqlalchemy.make_url(_address(path)), "experiments", "tracking.uri")
     _reopen(path)
     client = MlflowClient(_address(path))
     if not uri:

@@ -6,7 +6,7 @@ from sqlalchemy.engine import URL
 from recsweep.errors import UserError
 
 
-def refuse_foreign(url: URL, own_table: str, setting: str) -> bool:
+def check_database_owner(url: URL, own_table: str, setting: str) -> bool:
     """Raise UserError if the database belongs to another program. Return whether it is already set up.
 
     `own_table` is a table that only the expected program creates. Without this check, Optuna and MLflow would add their

@@ -140,7 +140,7 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
             "Each model's best hyperparameters": [leaderboard.settings(ranking)],
             "The best model against the baselines": against_baselines,
             "Score against time": [plots.score_against_time(searches, metric)],
-            **next_steps.section(next_steps.with_model(job.files.folder), job.command),
+            **next_steps.section(next_steps.model_commands(job.files.folder), job.command),
         }
         return [
             job.files.write("leaderboard.csv", csv_text(board)),

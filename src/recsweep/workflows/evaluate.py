@@ -13,7 +13,7 @@ from recsweep.data import Dataset
 from recsweep.data.times import format_time, normalise_times
 from recsweep.errors import UserError
 from recsweep.evaluation.test_scores import list_scores, score_test
-from recsweep.ingest.load import load_rows
+from recsweep.ingest.load import load_test_file
 from recsweep.outputs.files import SUMMARY
 from recsweep.outputs.folder import claim_folder
 from recsweep.outputs.manifest import RunManifest
@@ -95,7 +95,7 @@ def evaluate(model: SavedModel, settings: EvaluateConfig) -> Evaluated:
     """Score the model and the baselines on the rows of `data.path` that are new to the model."""
     task = task_of(model.task, settings.search, settings.data)
     metric = task.metric(settings.search.metric)
-    data = load_rows(settings.data, like=model.data, timed=model.training.cutoff is not None)
+    data = load_test_file(settings.data, like=model.data, timed=model.training.cutoff is not None)
     is_new = _new_rows(model, data, settings)
     test = held_out_set(model, in_model_indices(data, model)[is_new], relevance_scale(model, settings.data))
     task.require_testable(test)
@@ -104,9 +104,9 @@ def evaluate(model: SavedModel, settings: EvaluateConfig) -> Evaluated:
         tested = score_test(model.scorer, folds.training(None), folds, test, task, metric)
         assert tested.test
         if model.ranker:
-            lists = list_scores(model.ranker, test, task.rules, floor=0)
+            lists = list_scores(model.ranker, test, task.list_options, min_ratings=0)
         else:
-            lists = list_scores_in(tested.test, task.rules.cutoff)
+            lists = list_scores_in(tested.test, task.list_options.cutoff)
     ranker = "its ranker" if model.ranker else None
     scored = ModelScores("the model", task, metric, tested.test, tested, lists, ranker, data.noun)
     return Evaluated(model, data, is_new, scored)

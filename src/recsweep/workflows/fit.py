@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from recsweep.config.best_yaml import BEST, best_text
+from recsweep.config.best_yaml import BEST, best_yaml_text
 from recsweep.config.plan import Plan
 from recsweep.config.retraining import FitConfig
 from recsweep.config.schema import Config, EvaluateConfig
@@ -33,9 +33,9 @@ from recsweep.workflows.gates.gate import gates_of
 from recsweep.workflows.gates.newest_rows import require_on_newest
 from recsweep.workflows.steps.final_model import TunedModel
 from recsweep.workflows.steps.inputs import (
+    build_dataset,
     check_kind,
     check_weights,
-    complete_data,
     needs_times,
     require_device,
     unsplit,
@@ -75,7 +75,7 @@ def run_fit(fitting: FitConfig, command: str) -> Fitted:
     )
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
     require_device(config)
-    data = complete_data(config, parsed=read_input(config.data, None, needs_times(config), expected))
+    data = build_dataset(config, parsed=read_input(config.data, None, needs_times(config), expected))
     plan = _plan(config, data)
     if plan.adds_ranker and not recipe.ranker:
         note("The run has no ranker, so top-N lists are ordered by prediction. Run its sweep again to add one.")
@@ -91,7 +91,7 @@ def run_fit(fitting: FitConfig, command: str) -> Fitted:
             evaluate(model, evaluation).require(gates)
         _MANIFEST.write(out)
         model.save(files)
-        files.write(BEST, best_text(plan, {}, config))
+        files.write(BEST, best_yaml_text(plan, {}, config))
         return _log_and_summarise(files, config, plan, data, recipe, {"command": command, "tuned_in": str(source)})
 
 

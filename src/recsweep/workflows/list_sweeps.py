@@ -5,7 +5,7 @@ from pathlib import Path
 
 from optuna.storages import BaseStorage
 
-from recsweep.migrations.folders import about_studies_of_0_1
+from recsweep.migrations.folders import study_details_of_0_1
 from recsweep.rendering.blocks import Table
 from recsweep.search.storage import is_absent, open_storage
 from recsweep.search.study import ABOUT, StoredStudy, find_study
@@ -21,7 +21,7 @@ def past_sweeps(address: str | None) -> Table | None:
     with open_storage(address) as storage:
         by_name = {study.study_name: find_study(storage, study.study_name) for study in storage.get_all_studies()}
         studies = {name: stored for name, stored in by_name.items() if stored and stored.trials}
-        about_0_1 = about_studies_of_0_1() if any(ABOUT not in stored.notes for stored in studies.values()) else {}
+        about_0_1 = study_details_of_0_1() if any(ABOUT not in stored.notes for stored in studies.values()) else {}
         rows = [
             _row(storage, name, stored, stored.notes.get(ABOUT) or about_0_1.get(name, {}))
             for name, stored in studies.items()

@@ -13,7 +13,7 @@ from recsweep.evaluation.results import mean_scores
 from recsweep.outputs.files import REPORT, SUMMARY, findings_names, write_findings, write_page
 from recsweep.paper import verdict_text
 from recsweep.paper.cells import Grid
-from recsweep.paper.findings import Findings, page_of
+from recsweep.paper.findings import Findings, findings_section
 from recsweep.paper.reproduction import ExperimentOutcome
 from recsweep.paper.verdicts import judge_published
 from recsweep.rendering.blocks import PictureWithFindings, Sections
@@ -51,7 +51,7 @@ def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
 
         def write() -> list[Path]:
             sections: Sections = {
-                **page_of(pooled),
+                **findings_section(pooled),
                 **published_section,
                 "How claims are judged": verdict_text.METHOD if config.claims else [],
                 "Each seed's best trial": [sweep_page.data_sentence(first), None if config.published else table],

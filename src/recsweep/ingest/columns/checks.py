@@ -82,7 +82,8 @@ def check_guessed_ratings(roles: ColumnRoles, ratings: Floats) -> None:
     is_guessed = "rating" in roles.guessed
     is_wide = roles.options.columns.rating is None and np.abs(ratings).max() > _WIDEST_DEFAULT_SCALE
     if is_wide and (is_guessed or look_like_times(words[:100].tolist())):
-        raise roles.errors.value_kind(column, f"column {column} has values such as {words[-1]}, too large for a rating")
+        largest = roles.table.text(column).at(int(np.abs(ratings).argmax()))
+        raise roles.errors.value_kind(column, f"column {column} has values such as {largest}, too large for a rating")
     if is_guessed and len(ratings) >= _ENOUGH_ROWS and len(words) > 2 and np.mean(ratings == low) > 0.5:
         raise roles.errors.value_kind(column, f"most values of column {column} are its lowest, {low:g}, unlike ratings")
 

@@ -51,7 +51,7 @@ class Timeline:
         for setting, sign, bound in ends if self._are_dates else ends[:1]:
             times = sign * self._times
             gaps = Gaps.of(times)
-            is_long = gaps.are_unusual if self._are_dates and sign > 0 else gaps.exceed_the_rest
+            is_long = gaps.are_unusual if self._are_dates and sign > 0 else gaps.exceed_earlier_period
             end = gaps.first(is_long & (gaps.lengths > slack))
             if sign * bound > times.max() + slack and (outliers := (times > end) & among).any():
                 raise self._outlier_error(outliers, setting, sign * end, sign * times.max())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recsweep.data.interactions import MAX_VALUE
-from recsweep.data.numbers import FLAGS, doubtful_marks, parse_numbers
+from recsweep.data.numbers import FLAGS, ambiguous_separators, parse_numbers
 from recsweep.ingest.tables.table import Table
 from recsweep.util.arrays import Floats, Mask
 
@@ -38,5 +38,7 @@ def numbers(table: Table, column: int, complaint: str) -> Floats:
     others = np.isnan(parsed)
     parsed[others] = words[others].str.lower().map(FLAGS)
     table.refuse(column, ~(np.abs(parsed) < MAX_VALUE), complaint)
-    table.refuse(column, doubtful_marks(words), "may have a decimal mark or a thousands separator. Write it without.")
+    table.refuse(
+        column, ambiguous_separators(words), "may have a decimal mark or a thousands separator. Write it without."
+    )
     return parsed.astype(np.float32)[cells.codes]

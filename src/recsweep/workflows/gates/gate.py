@@ -14,7 +14,7 @@ from recsweep.config.gate import GateSetting, gate_settings
 from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.data import Dataset
 from recsweep.errors import UserError
-from recsweep.evaluation.intervals import Lead
+from recsweep.evaluation.intervals import PairedComparison
 from recsweep.report.result import ModelScores, SweepResult, lead_over
 from recsweep.report.scores import lead_sentence
 from recsweep.serving.saved_model import SavedModel, has_saved_model
@@ -51,7 +51,7 @@ class Gate:
         if not self.saved:
             return chosen
         by_time = self._follows_time or self.saved.follows_time
-        usable = chosen & ~is_not_new(self.saved, data, self._comparison.task.rules.keeps_seen, by_time)
+        usable = chosen & ~is_not_new(self.saved, data, self._comparison.task.list_options.keeps_seen, by_time)
         if not usable.any():
             raise TooFewRows(
                 f"{self.condition} was trained on every test row of {data.name}, or on later ones. "
@@ -72,7 +72,7 @@ class Gate:
                     f"{self.condition} cannot be judged: the rows that neither model trained on cover "
                     f"{plural(users, 'user')}, and at least {MIN_USERS} are needed. Give more new rows."
                 )
-            lead = Lead.between(evaluation, reference_evaluation, metric)
+            lead = PairedComparison.between(evaluation, reference_evaluation, metric)
         basis = f"{plural(users, 'user')}' rows" if evaluation.items is None else plural(len(evaluation), "row")
         self._judge(lead, f"On {basis} that neither model trained on, the")
 
@@ -88,7 +88,7 @@ class Gate:
         self._judge(lead, "The")
         return True
 
-    def _judge(self, lead: Lead, opening: str) -> None:
+    def _judge(self, lead: PairedComparison, opening: str) -> None:
         """Report the model's lead over the reference: as a note if the gate passes, and as a UserError if it fails."""
         if math.isnan(lead.own + lead.other) or (lead.metric.maximise and lead.own == lead.other == 0):
             raise UserError(
@@ -123,7 +123,7 @@ def gates_of(settings: Config | EvaluateConfig, task: Task, follows_time: bool) 
     return gates
 
 
-def gate_of(config: Config, data: Dataset) -> SweepGate:
+def sweep_gate(config: Config, data: Dataset) -> SweepGate:
     """Return a function that checks a sweep's result against every gate.
 
     Call this before the search, so that a reference model with no usable test rows is rejected early.
@@ -142,7 +142,7 @@ def gate_of(config: Config, data: Dataset) -> SweepGate:
     return require
 
 
-def require_as_scored(result: SweepResult) -> None:
+def check_gates_from_scores(result: SweepResult) -> None:
     """Check the gates from a sweep's existing scores alone, for sweeps that may have no test set."""
     for gate in gates_of(result.config, result.plan.task, result.config.splitter.follows_time):
         if not gate.check_scores(result.scored):

@@ -26,7 +26,7 @@ class ModelComparison:
         """Train the named baseline on the model's own training data."""
         folds = folds_of(model, self.settings)
         is_of_task = name in self.task.baseline_labels
-        task = self.task if is_of_task else Ranking(self.task.rules)
+        task = self.task if is_of_task else Ranking(self.task.list_options)
         scorer = task.baselines(folds, self.metric)(folds.training(None))[name]
         training = replace(model.training, for_ranking=task.for_ranking)
         return replace(
@@ -61,13 +61,13 @@ class ModelComparison:
         """Mark the rows whose user the model was trained on, and whose item it may recommend to that user."""
         rows = in_model_indices(data, model)
         is_trained = look_up_counts(rows.users, model.training.counts.users) > 0
-        return is_trained if self.task.rules.keeps_seen else is_trained & ~has_pair(model, rows)
+        return is_trained if self.task.list_options.keeps_seen else is_trained & ~has_pair(model, rows)
 
     def _lists(self, model: SavedModel, other: SavedModel, data: Dataset, rows: Mask, scale: Scale) -> Evaluation:
         """Evaluate the model's top-N lists, without the items that a user has seen in either model's training data."""
         indexed = in_model_indices(data, model)[rows]
         test = held_out_set(model, indexed, scale, other)
-        lists = evaluate_lists(model.ranker or model.scorer, test, self.task.rules, model.min_ratings(), None)
+        lists = evaluate_lists(model.ranker or model.scorer, test, self.task.list_options, model.min_ratings(), None)
         user_in_data = np.zeros(len(model.users), np.int32)
         user_in_data[indexed.users] = data.interactions.users[rows]
         return replace(lists, users=user_in_data[lists.users])

@@ -73,7 +73,7 @@ class TunedModel:
             task=self.recipe.model.task,
             context=data.context if self.recipe.model.uses_context else (),
             ranker=ranker,
-            keeps_seen=task.rules.keeps_seen,
+            keeps_seen=task.list_options.keeps_seen,
             follows_time=self.config.splitter.follows_time,
             period=None if times is None else active_period(times),
             columns=data.columns,

@@ -66,13 +66,13 @@ def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInpu
             "Use model=fm or lr on clicks or ratings, or leave it out."
         )
     require_device(config)
-    data = complete_data(*configs, parsed=parsed or read_input(config.data, frames, any(map(needs_times, configs))))
+    data = build_dataset(*configs, parsed=parsed or read_input(config.data, frames, any(map(needs_times, configs))))
     if data.kind == "clicks" and not has_unstratified_study(data, config):
         return replace(data, stratified=True)
     return data
 
 
-def complete_data(*configs: Config, parsed: ParsedInput) -> Dataset:
+def build_dataset(*configs: Config, parsed: ParsedInput) -> Dataset:
     """Build a data set from parsed interactions, with the attributes and item graphs that the models use.
 
     Unlike `load_data`, this checks no settings.

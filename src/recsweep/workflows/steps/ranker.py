@@ -44,7 +44,7 @@ def fit_ranker(session: Session) -> tuple[Scorer, TunedRanker]:
         settings=model.model_dump(exclude={"target", "name", "svd_rank"}, exclude_unset=True),
         epochs=epochs,
         validation=validation,
-        test=list_scores(refits.tested, inputs.test, inputs.plan.task.rules, 0) if inputs.test else None,
+        test=list_scores(refits.tested, inputs.test, inputs.plan.task.list_options, 0) if inputs.test else None,
     )
     session.study.note(_NOTE, _STORED.dump_python(tuned))
     return refits.final, tuned
@@ -68,12 +68,12 @@ def _tune(session: Session) -> _Candidate:
     folds = session.inputs.folds
     first_round = ranker_candidates.first_round(len(folds.interactions))
     best = _Candidate(first_round[0], ranker_candidates.EPOCHS, {})
-    if not Ranking(session.inputs.plan.task.rules).validation_users(folds, 0):
+    if not Ranking(session.inputs.plan.task.list_options).validation_users(folds, 0):
         return best
     best = _improved(session, best, first_round)
-    best = _improved(session, best, ranker_candidates.other_widths(best.model))
+    best = _improved(session, best, ranker_candidates.other_factor_counts(best.model))
     if session.inputs.config.splitter.follows_time and folds.activity_end is not None:
-        best = _improved(session, best, ranker_candidates.with_ages(best.model))
+        best = _improved(session, best, ranker_candidates.with_half_lives(best.model))
     return best
 
 
