@@ -32,7 +32,7 @@ class Gaps(NamedTuple):
     Attributes:
         times: The distinct times, in order.
         middle: The index of the median interaction's time.
-        precede_sparse_tail: For each gap, whether only a sparse tail follows it: a few interactions, spread thinly in time.
+        precede_sparse_tail: For each gap, whether only a few interactions follow it, spread thinly in time.
     """
 
     times: Floats
