@@ -40,8 +40,8 @@ def test_the_default_searches():
         "model.lambda3": FloatDistribution(1e-4, 1, log=True),
         "model.theta": FloatDistribution(1e-5, 30, log=True),
     }
-    assert (immf.budget, immf.metric.name, immf.own.optimizer.name) == (100, "mae", "sgd")
-    assert (set(fm.space), fm.metric.name, fm.own.optimizer.name) == (
+    assert (immf.budget, immf.metric.name, immf.main_learner.optimizer.name) == (100, "mae", "sgd")
+    assert (set(fm.space), fm.metric.name, fm.main_learner.optimizer.name) == (
         {"optimizer.lr", "model.embed_dim"},
         "auc",
         "adam",
@@ -94,16 +94,16 @@ def test_one_value_pins_and_sweep_syntax_searches():
         ("split.folds=2,3", "only model and optimizer settings are searched"),
         ("model=bfm optimizer=adam", "needs no optimizer"),
         ("model=bfm optimizer.lr=1", "needs no optimizer"),
-        ("model=fm model.task=click,rating", "no setting of fm that can vary"),
+        ("model=fm model.task=click,rating", "not a searchable setting of fm"),
         ("optimizer.batch_size=64", "one rating at a time"),
         ("device=cuda", "Use device=cpu"),
         ("sweeps=fig6 model.theta=1", "set by this sweep's variants"),
         ("sweeps=fig6 variant=IMMF9", "not among the sweep's variants"),
         ("model.k=interval(8,64)", "Write 'model.k=int(interval(8,64))'"),
-        ("optimizer.epochs=tag(log,interval(2,4))", "optimizer.epochs takes no fraction"),
-        ("model.biases=interval(0,1)", "model.biases takes no fraction"),
+        ("optimizer.epochs=tag(log,interval(2,4))", "optimizer.epochs must be an integer"),
+        ("model.biases=interval(0,1)", "model.biases must be an integer"),
         ("out=~nobody-at-all/run", "no such home"),
-        ("out=s3://bucket/run", "where a path belongs"),
+        ("out=s3://bucket/run", "not a path"),
         ("ratings.csv", "Write key=value"),
         ("model=fm optimizer.weight_decay=null,0.1", "cannot be searched over null"),
         ("sweeps=fig7 search.sampler=tpe", "needs every cell of its grid"),
@@ -127,7 +127,7 @@ def test_a_mistake_gets_one_line_before_any_work(cli, overrides, message):
         ("train nowhere/best.yaml", "Give the best.yaml of a run"),
         ("reproduce model=fm", "reproduce chooses model itself"),
         ("compare models=[fm,immf] model.task=click", "different tasks: click and rating"),
-        ("compare models=[fm,immf] split=kfold", "needs one test set"),
+        ("compare models=[fm,immf] split=kfold", "needs a test set"),
         ("data data=synthetic must_beat=mean", "Leave out must_beat="),
         ("data data=synthetic out=facts.txt", "Leave out out="),
     ],
@@ -144,7 +144,7 @@ def test_a_sweep_file_in_the_working_directory_is_found_and_checked():
         ("mine", "search: {trials: 3}\n", "@package _global_"),
         ("mine", "# @package _global_\nsearch: {trails: 3}\n", "Did you mean search.trials"),
         ("mine", "# @package _global_\nsearch: [\n", "do not compose"),
-        ("mine", f"{GRID}figure: {{x: model.kk}}", "names model.kk, which is no setting"),
+        ("mine", f"{GRID}figure: {{x: model.kk}}", "names model.kk, which is not a setting"),
         ("mine", f"{GRID}variants: {{a: {{model.k: 4}}}}", "cannot be searched as well"),
         ("smoke", "# @package _global_\n", "Rename the file"),
     ):
@@ -161,7 +161,7 @@ def test_an_override_of_several_sweeps_reaches_those_that_have_it():
     compared = plans(compare_configs(["model.k=8", "optimizer=adam", "search.trials=3"]))
     assert list(compared) == ["basicmf", "biasmf", "lbrmf", "immf", "fm", "bfm"]
     assert {(plan.budget, plan.metric.name) for plan in compared.values()} == {(3, "mae")}
-    assert (compared["immf"].model.k, compared["immf"].own.optimizer.name) == (8, "adam")
+    assert (compared["immf"].model.k, compared["immf"].main_learner.optimizer.name) == (8, "adam")
     assert "optimizer.weight_decay" in compared["fm"].space
     assert {name: plan.budget for name, plan in plans(reproduce_configs(["seed=7"])).items()} == {
         "fig4": 20,

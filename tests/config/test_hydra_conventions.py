@@ -62,7 +62,7 @@ def test_a_tied_sweep_trains_logs_and_saves_the_tied_value(cli):
     assert (
         yaml.safe_load(Path("run/best.yaml").read_text())["model"]["lambda2"] == summary("run")["best"]["model.lambda1"]
     )
-    assert "follows ${model.lambda1}" in Path("run/report.html").read_text()
+    assert "tied to ${model.lambda1}" in Path("run/report.html").read_text()
 
 
 def test_interpolation_on_the_command_line(monkeypatch):
@@ -161,8 +161,8 @@ def test_cfg_job_of_other_commands_and_of_a_log(cli):
         ("out=${model.kk}", "The ${...} in out cannot be resolved"),
         ("out=${oops", "for plain text write"),
         ("model.k=${model.k}", "cannot be resolved"),
-        ("out=runs/${model.k}", "what that refers to has several values"),
-        ("seed=0,1 data=synthetic data.seed=${seed}", "what that refers to has several values"),
+        ("out=runs/${model.k}", "that refers to several values"),
+        ("seed=0,1 data=synthetic data.seed=${seed}", "that refers to several values"),
         ("model.lambda1=-1,1 model.lambda2=${model.lambda1}", "must be greater than or equal to 0"),
         ("model.lambda1=0.5,1 model.neighbours=${model.lambda1} model.k=8", "model.neighbours"),
     ],

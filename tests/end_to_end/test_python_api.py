@@ -142,7 +142,7 @@ def test_one_id_is_one_id(model):
         (lambda model: model.recommend(["5", "6"]), "Give one id"),
         (lambda model: model.recommend(ratings=["4"]), "must map each item"),
         (lambda model: model.recommend(ratings={"4": "good"}), "Give a number"),
-        (lambda _: recsweep.sweep(pd.DataFrame(), ["seed=1"]), "a text of its own"),
+        (lambda _: recsweep.sweep(pd.DataFrame(), ["seed=1"]), "a separate string"),
         (lambda _: recsweep.sweep(pd.DataFrame(), test="test.csv"), "test= takes a pandas DataFrame"),
         (lambda _: recsweep.sweep(pd.DataFrame(), "data.path=other.csv"), "both given"),
     ],

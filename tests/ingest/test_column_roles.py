@@ -131,9 +131,14 @@ DOUBTS = {
     "quantities": (table("user,item,quantity"), "quantity has numbers", 1, CLEAN),
     "shops": (table("user,item,shop"), "shop has numbers", 2, LOG),
     "a likely rating": (table("user,item,my_rating,text", lambda n, *row: (*row, "ok")), "my_rating has", 0, CLEAN),
-    "baskets without a header": (table(None, lambda n, u, i, r: (u, i, 5000 + n)), "no usual scale", 2, LOG),
+    "baskets without a header": (table(None, lambda n, u, i, r: (u, i, 5000 + n)), "too large for a rating", 2, LOG),
     "quantities without a header": (table(None, lambda n, u, i, r: (u, i, 1 if n % 3 else r)), "its lowest", 2, LOG),
-    "times as a score": (table("user,item,score", lambda n, u, i, r: (u, i, EPOCH + n)), "no usual scale", 2, LOG),
+    "times as a score": (
+        table("user,item,score", lambda n, u, i, r: (u, i, EPOCH + n)),
+        "too large for a rating",
+        2,
+        LOG,
+    ),
     "zeros for not rated": (text(rows=CLEAN + UNRATED), "300 of its 500 ratings are 0", 0, CLEAN),
     "fewer such zeros": (text(rows=CLEAN + UNRATED[:150]), "ratings are 0", 0, CLEAN),
     "zeros as ratings": (text(rows=CLEAN + UNRATED), "ratings are 0", 1, CLEAN + UNRATED),
@@ -262,13 +267,13 @@ def test_a_log_is_described_as_one_and_no_rating_model_takes_it(cli):
     dataset(table("user,item,date", lambda n, u, i, r: (u, r, f"2021-03-{n % 28 + 1:02}")))
     file = ("data=file", "data.path=ratings.txt")
     ran = cli("data", *file)
-    assert "a log of 200 rows, 20 users, 5 items, with times" in ran.err
+    assert "implicit feedback, 200 interactions, 20 users, 5 items, with times" in ran.err
     facts = dict(map(str.strip, line.split("  ", 1)) for line in ran.out.split("\n\n")[0].splitlines())
     assert facts["distinct pairs"] == str(len({(user, rating) for user, _, rating in CLEAN}))
     assert facts["times"] == "2021-03-01 00:00 to 2021-03-28 00:00"
     assert "rating" not in ran.out
     for command in ("sweep model=immf", "sweep model=fm", "compare models=[immf,fm]"):
-        assert "is a log" in (error := cli(*command.split(), *file, fails=True).err.splitlines()[-1])
+        assert "is implicit feedback" in (error := cli(*command.split(), *file, fails=True).err.splitlines()[-1])
         assert "model=ials" in error
 
 

@@ -123,7 +123,7 @@ def test_parquet_parts_are_one_table_and_nothing_else_is():
         write(f"split/{name}.parquet", frame().to_parquet())
     assert "holds 2 tables" in question(None, name="split")
     write("parts/part-00002-0a0a.parquet", frame().rename(columns={"item": "sku"}).to_parquet())
-    assert "other columns" in question(None, name="parts/*.parquet")
+    assert "different columns" in question(None, name="parts/*.parquet")
 
 
 def test_a_partition_is_a_column():
@@ -311,8 +311,8 @@ def test_a_named_encoding_is_used_for_the_ratings_and_the_titles(encoding, name)
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("data.encoding=klingon", "is no encoding"),
-        ("data.encoding=hex", "is no encoding"),
+        ("data.encoding=klingon", "is unknown"),
+        ("data.encoding=hex", "is unknown"),
         ("data.encoding=ascii", "line 2: this is not text in ascii"),
         ("data.scale=[5,1]", "the lowest and the highest"),
         ("data.scale=[low,high]", "the lowest and the highest"),
@@ -335,7 +335,7 @@ def test_codes_for_not_rated_are_dropped_and_counted(capsys):
     for part in (
         "user=user",
         "4 ratings, 3 users, 3 items",
-        "scale 2.5 to 5, 2 likes (above 3.75)",
+        "scale 2.5 to 5, 2 positive (above 3.75)",
         "dropped 3 not rated",
     ):
         assert part in line
@@ -353,9 +353,9 @@ def test_of_a_repeated_pair_the_latest_is_kept(capsys):
         (text() + "\na,b,good\n", r"line 8: 'good' is not a number.*data\.missing"),
         (text() + "a,b,inf\n", "line 7: 'inf' is not a number"),
         (text() + "a,b,\n", "line 7: '' is not a number"),
-        (text() + "a,b\n", "line 7: 2 values where 3 belong. Complete"),
-        (text(header=None) + "a,b,1,2\n", "line 6: 4 values where 3 belong"),
-        (text() + "a,,1\n", "line 7: '' is no item id"),
+        (text() + "a,b\n", "line 7: 2 values instead of 3. Complete"),
+        (text(header=None) + "a,b,1,2\n", "line 6: 4 values instead of 3"),
+        (text() + "a,,1\n", "line 7: '' is not a valid item id"),
         (text() + 'a,"b,1\nc,d,2\n', "line 7: a quote is not closed"),
         ("", "is empty"),
         ("user,item,rating\n", "no rows"),
@@ -367,11 +367,11 @@ def test_of_a_repeated_pair_the_latest_is_kept(capsys):
         ('user,item\na,"[1, 2]"\nb,[3]\n', r"line 2: '\[1, 2\]' is a list"),
         ("user,item,rating\n,,\n", "no rows"),
         ("one\ncolumn\n", "no separator gives"),
-        ('{"user": 1, "item": 2}\n\n{"user": 1,\n', "line 3: .* no whole JSON object"),
-        ('// ours\n{"user": 1, "item": 2}\n', "line 1: .* no whole JSON object"),
+        ('{"user": 1, "item": 2}\n\n{"user": 1,\n', "line 3: .* not a valid JSON object"),
+        ('// ours\n{"user": 1, "item": 2}\n', "line 1: .* not a valid JSON object"),
         ('[{"user": 1, "item": 2},', "array is not closed"),
-        ('[\n{"user": 1, "item": 2},\n{"user": 1, "it', "line 3: .* no whole JSON object"),
-        ("[[1, 2], [3, 4]]", "line 1: .* no whole JSON object"),
+        ('[\n{"user": 1, "item": 2},\n{"user": 1, "it', "line 3: .* not a valid JSON object"),
+        ("[[1, 2], [3, 4]]", "line 1: .* not a valid JSON object"),
         ("[]", "is empty"),
         (frame().to_json(), "a single JSON object"),
         (frame().to_json(orient="table", indent=2), "a single JSON object"),

@@ -125,7 +125,7 @@ def test_a_range_reads_as_a_file_of_just_those_rows(period, first, end, rating):
     [
         (with_times([]), "data.since=2025-01-01", "run from 2024-01-01"),
         (with_times([]), "data.since=2023", "give a date"),
-        (with_times([]), "data.until=yesterday", "is no date"),
+        (with_times([]), "data.until=yesterday", "is not a date"),
         (with_times([]), "data.until=", "is empty"),
         (with_times([], "%j"), "data.since=2024-01-01", "give a number"),
         (ORDERS.drop(columns="time").to_csv(index=False), "data.since=2024-01-01", "data.columns.time"),

@@ -21,6 +21,7 @@ from pydantic import create_model
 
 import recsweep
 from recsweep.config.compose import sweep_config, train_config
+from recsweep.evaluation.training import validate
 from recsweep.ingest.settings import Synthetic
 from recsweep.ingest.synthetic import generate
 from recsweep.models.bfm import BayesianFactorisationMachine
@@ -87,13 +88,18 @@ def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeyp
         Path(name).unlink()
     cli(*with_out(commands, "predictions.csv"))
     pd.testing.assert_frame_equal(pd.read_csv("predictions.csv").iloc[:, :4], predictions, atol=1e-6)
+
+    def validate_rankers_only(folds, stop, recipe, fold):
+        assert recipe.model.task == "ranking", "0.1.0 had no ranker, and that is all there is to tune"
+        return validate(folds, stop, recipe, fold)
+
+    monkeypatch.setattr(driver, "validate", validate_rankers_only)
     for _ in range(2):
         for command in commands:
             ran = cli(*command)
             assert "MLflow is" not in ran.err
             assert "MLflow has" not in ran.err
         assert record() == before
-        monkeypatch.setattr(driver, "validate", None)  # the first run tunes a ranker, which 0.1.0 did not have
         for model in (MatrixFactorisation, FactorisationMachine, BayesianFactorisationMachine):
             monkeypatch.setattr(model, "fit", None)
     assert recsweep.load("named").model.training.counts.users.sum() == summary("named")["data"]["ratings"]
@@ -128,7 +134,7 @@ def test_its_runs_can_be_fitted_evaluated_and_beaten(cli, commands):
     rows.to_csv("all.csv", index=False)
     assert "has no ranker" in cli("fit", "from=named", "data.path=first.csv", "out=prod").err
     assert "biases only" in cli("evaluate", "from=named", "data.path=all.csv", "data.new_ids=true").out
-    assert "neither trained on" in cli("evaluate", "from=prod", "data.path=all.csv", "must_beat=named").err
+    assert "neither model trained on" in cli("evaluate", "from=prod", "data.path=all.csv", "must_beat=named").err
 
 
 def test_a_longer_search_goes_on_and_leaves_the_registered_model(cli, commands, mlflow_at):

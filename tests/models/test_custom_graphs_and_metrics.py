@@ -212,7 +212,7 @@ def test_a_variant_of_another_model_gets_the_sweeps_settings_that_it_has():
     [
         ("{model: fn}", "Did you mean fm?"),
         ("{model: ease}", "has the task ranking"),
-        ("{model: fm, model.theta: 1}", "model.theta is no setting of fm"),
+        ("{model: fm, model.theta: 1}", "model.theta is not a searchable setting of fm"),
         ("{model: bfm, optimizer: adam}", "needs no optimizer"),
         ("{model: fm, model.embed_dim: -1}", "embed_dim=-1 is not valid"),
         ("fm", "variants maps names to settings"),
@@ -308,7 +308,7 @@ def test_an_own_metric_is_reweighted_as_ours_is(body):
     ("arguments", "message"),
     [
         ("search.metric=losses.text", "Add search.direction=minimize"),
-        ("search.metric=losses.absent search.direction=minimize", "is no function"),
+        ("search.metric=losses.absent search.direction=minimize", "is not a function"),
         ("search.metric=losses.text search.direction=minimize", "returned str"),
         ("search.metric=losses.nan search.direction=minimize", "has no finite nan in epoch"),
         ("search.metric=losses.fails search.direction=minimize", "ZeroDivisionError in losses.py, line 3"),

@@ -78,7 +78,7 @@ def test_a_link_stays_a_link_and_its_target_is_guarded(cli):
     assert Path("dated/lists.csv").read_text() == cli("recommend", "from=m", "n=2").out
     Path("alias.csv").symlink_to("ratings.csv")
     assert "ratings.csv" in refused(cli, "recommend", "from=m", "out=alias.csv")
-    assert "is the folder" in refused(cli, "recommend", "from=m", "out=dated")
+    assert "is a folder" in refused(cli, "recommend", "from=m", "out=dated")
 
 
 @pytest.mark.usefixtures("model")
@@ -138,7 +138,7 @@ def test_other_files_may_share_the_folder_and_an_edited_output_is_kept(cli):
 
 def test_a_figure_cannot_take_the_name_of_another_output(cli):
     save("sweeps/trials.yaml", GRID)
-    assert "place of trials.csv" in refused(cli, "sweep", *TINY, "sweeps=trials")
+    assert "overwrite trials.csv" in refused(cli, "sweep", *TINY, "sweeps=trials")
 
 
 @pytest.mark.usefixtures("no_mlflow")

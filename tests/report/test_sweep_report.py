@@ -65,20 +65,24 @@ def test_equal_scores_have_no_importance():
         (
             "rating",
             0.4,
-            "M beats the best baseline, biases only: its test MAE is 0.4000, which is 0.1000 (20.0%) lower",
+            "M beats the best baseline, biases only: its test MAE is 0.4000, which is 20.0% better than biases only (0.5000)",
         ),
         (
             "rating",
             0.6,
-            "M lost to the best baseline, biases only: its test MAE is 0.6000, which is 0.1000 (20.0%) hig",
+            "M loses to the best baseline, biases only: its test MAE is 0.6000, which is 20.0% worse than biases only (0.5000)",
         ),
         ("rating", 0.5, "M ties with the best baseline, biases only"),
         (
             "click",
             0.6,
-            "M lost to the best baseline, mean only: its test AUC is 0.6000, which is 0.2000 (25.0%) lower, ",
+            "M loses to the best baseline, mean only: its test AUC is 0.6000, which is 25.0% worse than mean only (0.8000)",
         ),
-        ("click", 0.9, "M beats the best baseline, mean only: its test AUC is 0.9000, which is 0.1000 (12.5%) higher"),
+        (
+            "click",
+            0.9,
+            "M beats the best baseline, mean only: its test AUC is 0.9000, which is 12.5% better than mean only",
+        ),
     ],
 )
 def test_the_answer_gives_the_best_baseline_the_gap_and_its_direction(task, own, sentence):
@@ -100,9 +104,14 @@ def answer_for(task, own, noise):
 @pytest.mark.parametrize(
     ("own", "noise", "start", "end"),
     [
-        (0.4, 0.05, "M beats the best", "+0.1000 [+0.0020, +0.1980] (95% interval, paired by user)."),
-        (0.4, 0.06, "M is not clearly ahead of the best", "[-0.0176, +0.2176] (95% interval, paired by user)."),
-        (0.6, 0.06, "M is not clearly behind the best", "[-0.2176, +0.0176] (95% interval, paired by user)."),
+        (0.4, 0.05, "M beats the best", "+0.1000 [+0.0020, +0.1980] (95% bootstrap interval, paired by user)."),
+        (
+            0.4,
+            0.06,
+            "M is not clearly ahead of the best",
+            "[-0.0176, +0.2176] (95% bootstrap interval, paired by user).",
+        ),
+        (0.6, 0.06, "M is not clearly behind the best", "[-0.2176, +0.0176] (95% bootstrap interval, paired by user)."),
         (0.4, 0, "M is ahead of the best", "so it may be noise."),
     ],
 )
@@ -115,7 +124,7 @@ def test_it_says_beats_only_where_the_paired_interval_excludes_zero(own, noise, 
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ("tag(log,int(interval(8,128)))", "8 to 128, whole numbers, on a log scale"),
+        ("tag(log,int(interval(8,128)))", "8 to 128, integers, on a log scale"),
         ("range(8,65,8)", "8 to 64 in steps of 8"),
         ("interval(0,0.5)", "0 to 0.5"),
         ("1,0.5", "1, 0.5"),

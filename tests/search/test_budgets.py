@@ -20,7 +20,7 @@ def test_a_comparison_is_the_same_whatever_ran_before_it(cli, mlflow_at):
     cli("compare", *SMALL, "models=[biasmf,basicmf]", "search.trials=3", "out=board")
     longer = summary("board/biasmf")
     assert longer["best_trial"] > 0
-    assert "The first 1 count" in cli(*small, "out=board").err
+    assert "uses only the first 1" in cli(*small, "out=board").err
     _, parents, _ = mlflow_runs(mlflow_at())
     (parent,) = (run for run in parents if run.info.run_name == longer["study"])
     assert parent.data.metrics["test_mae"] == longer["test"]["mae"]
@@ -36,7 +36,7 @@ def test_a_comparison_is_the_same_whatever_ran_before_it(cli, mlflow_at):
 @pytest.mark.usefixtures("no_mlflow")
 def test_seeds_are_averaged_at_one_budget_and_a_sweep_alone_keeps_all_its_trials(cli):
     cli("sweep", *SMALL, "search.trials=3", "out=alone")
-    assert "All of them count" in cli("sweep", *SMALL, "search.trials=1", "out=alone").err
+    assert "All of them are used" in cli("sweep", *SMALL, "search.trials=1", "out=alone").err
     assert sum(summary("alone")["trials"].values()) == 3
     cli("sweep", *SMALL, "search.trials=1", "seed=0,1", "out=both")
     assert pd.read_csv("both/trials.csv")["seed"].tolist() == [0, 1]

@@ -125,12 +125,12 @@ def test_a_crash_while_taking_over_loses_nothing(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("seed=1", "has the folds of seed=0"),
+        ("seed=1", "was run with seed=0"),
         ("split.folds=3", "split.folds was 2 and is now 3"),
         ("data.ratings=3001", "data.hash was"),
         ("search.metric=rmse", "search.metric was mae"),
         ("model=basicmf", "model.name was biasmf"),
-        ("storage=sqlite:///other.db", "this storage lacks"),
+        ("storage=sqlite:///other.db", "not in this storage"),
         ("out=first", "choose another out="),
         ("from=nowhere", "`recsweep list` shows them"),
     ],

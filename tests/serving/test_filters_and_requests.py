@@ -95,7 +95,7 @@ def test_no_filter_fails_open(cli):
         "lists/today": "No such file",
         "soldout": "neither a file nor an item",
         "": "is empty",
-        "one.lst,line.txt": "takes no file",
+        "one.lst,line.txt": "cannot hold files",
         f"{first},sold-out.lst": "No such file",
         first.upper() + ",": f"the model's id is '{first}'",
         "spaces.txt": "as one id",
@@ -134,7 +134,7 @@ def test_ids_that_look_like_formulas_are_guarded_in_csv_and_come_back_whole(cli,
     orders.assign(user="@" + orders["user"], item="-" + orders["item"]).to_csv("orders.csv", index=False)
     cli(*TRAIN, "model=ease")
     lists = everyones_lists("run")
-    assert "an apostrophe stands before" in cli("recommend", "from=run", "out=lists.csv").err
+    assert "an apostrophe was added before" in cli("recommend", "from=run", "out=lists.csv").err
     assert pd.read_csv("lists.csv")["item"].tolist() == ("'" + lists["item"]).tolist()
     for out, read in {"lists.parquet": pd.read_parquet, "lists.JSONL": read_json_lines}.items():
         assert "apostrophe" not in cli("recommend", "from=run", f"out={out}").err

@@ -123,7 +123,7 @@ def test_unknown_ids_are_flagged(cli, small):
         ("recommend from=run usr=43", "Did you mean user?"),
         ("recommend user=43", "from=DIR"),
         ("recommend from=. user=43", "such as"),
-        ("similar from=run item=zz", "nothing of item 'zz'"),
+        ("similar from=run item=zz", "nothing about item 'zz'"),
         ("similar from=run", "item is missing"),
         ("predict from=run pairs=none.csv", "Cannot read"),
         ("predict from=run pairs=p.csv out=p.csv", "would be lost"),

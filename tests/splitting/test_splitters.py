@@ -72,7 +72,7 @@ def test_a_pair_in_both_given_files_is_never_trained_on(capsys):
     assert (len(inputs.folds.interactions), len(inputs.test.interactions)) == (200, 101)
     assert not set(inputs.folds.interactions.pairs()) & set(inputs.test.interactions.pairs())
     assert inputs.folds.scale.high == 5
-    assert "50 that the test file has too" in capsys.readouterr().err
+    assert "50 that are also in the test file" in capsys.readouterr().err
 
 
 def test_a_test_file_and_split_given_need_each_other():

@@ -96,7 +96,7 @@ def test_a_log_becomes_lists_with_no_model_named(cli, mlflow_at):
     assert (found["model"], found["metric"]) == ("ials", "recall_at_5")
     assert found["test_interval"]["low"] > 3 * found["baselines"]["popularity"]["recall_at_5"]
     assert found["segments"]["light users"]["users"] == found["test"]["list_users"]
-    for words in (f"over {found['test']['list_users']} users", "coverage", "top-ten share", "non-test rows"):
+    for words in (f"over {found['test']['list_users']} users", "coverage", "top-ten share", "non-test interactions"):
         assert words in ran.out
         assert words in Path("run/report.html").read_text()
     _, (parent,), children = mlflow_runs(mlflow_at())
@@ -116,7 +116,7 @@ def test_a_log_becomes_lists_with_no_model_named(cli, mlflow_at):
     assert set(lists["item"] % 5) == {2}
     assert set(lists["because"]) <= {"7", "12", "7 | 12", "12 | 7"}
     assert {int(item) % 5 for item in recsweep.load("run").similar(7, n=5, min_ratings=1)["item"]} == {2}
-    assert "takes counts" in cli("recommend", "from=run", "ratings=7:0", fails=True).err
+    assert "needs a count above 0" in cli("recommend", "from=run", "ratings=7:0", fails=True).err
     assert "items=" in cli("recommend", "from=run", "ratings=7,12", fails=True).err
 
 
@@ -159,7 +159,7 @@ def test_a_score_of_too_few_users_is_withheld(cli):
     assert list(found["test"]) == list(found["lists"]) == list(found["baselines"]["popularity"]) == ["list_users"]
     assert (found["test_interval"], found["segments"]) == (None, {})
     assert "cannot be judged" in cli("sweep", *QUICK, "out=run", "must_beat=popularity", fails=True).err
-    assert "comparing lists takes 20" in cli("compare", *QUICK, fails=True).err
+    assert "comparing lists needs 20" in cli("compare", *QUICK, fails=True).err
     cli("sweep", *QUICK, "seed=0,1", "out=seeds")
     assert list(summary("seeds")["test"]) == ["list_users"]
 
@@ -183,9 +183,9 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("model=immf", "is a log, and model=immf needs ratings"),
+        ("model=immf", "is implicit feedback, and model=immf needs ratings"),
         ("model=fm", "model=ials"),
-        ("sweeps=fig4", "is a log, and model=immf needs ratings"),
+        ("sweeps=fig4", "is implicit feedback, and model=immf needs ratings"),
         ("model.theta=1", "not a setting of model=ials"),
         ("model=ials model.task=rating", "Did you mean ranking?"),
         ("model=ials optimizer=adam", "needs no optimizer"),
@@ -196,7 +196,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
         ("search.metric=ndcg must_beat=history", "must_beat=history is for data in which users return"),
         ("model=ials must_beat=history", "Add data.seen=keep"),
         ("model=ials model.dislike_weight=0", "has no dislikes"),
-        ("model=ials model.count_weight=0", "no pair recurs"),
+        ("model=ials model.count_weight=0", "no user-item pair is repeated"),
         ("model=ials model.half_life=9 data.columns.time=false", "no column is named as the time"),
         ("model=fm model.half_life=9", "Add model.task=ranking"),
         ("split.test_from=2021-04-01", "Add split=temporal"),

@@ -108,13 +108,13 @@ def test_without_times_only_the_whole_log_tells_a_repeat_from_an_old_row(cli):
     ("overrides", "message"),
     [
         ("", "data.path=FILE"),
-        ("data.path=new.csv search.metric=mae", "no metric of the ranking task"),
+        ("data.path=new.csv search.metric=mae", "not a metric of the ranking task"),
         ("data.path=new.csv must_beat=history", "data.seen=keep"),
         ("data.path=new.csv must_beat=popular", "Did you mean popularity?"),
         ("data.path=new.csv must_beat=.", "holds no saved model"),
         ("data.path=new.csv model.penalty=1", "not a setting of evaluate"),
         ("data.path=new.csv out=run", "another job"),
-        ("data.path=few.csv", "takes 20"),
+        ("data.path=few.csv", "needs 20"),
         ("data.path=strangers.csv", "shares almost no user ids"),
     ],
 )
@@ -159,7 +159,9 @@ def test_a_rival_is_met_on_the_test_rows_whatever_its_order_of_ids(cli, frame, g
     assert duel(ran) == pytest.approx(scores, abs=1e-4)
     assert duel(cli("evaluate", "from=run", "data.path=all.csv", "must_beat=poor")) == duel(ran)
     assert duel(cli("evaluate", "from=poor", "data.path=all.csv", "must_beat=run", fails=True)) == duel(ran)[::-1]
-    assert "Keep that one" in cli("evaluate", "from=run", "data.path=new.csv", "must_beat=run", fails=True).err
+    assert (
+        "Keep the reference model" in cli("evaluate", "from=run", "data.path=new.csv", "must_beat=run", fails=True).err
+    )
 
 
 def test_rows_that_the_rival_trained_on_do_not_count(cli):
@@ -178,7 +180,7 @@ def test_a_rival_that_had_the_test_rows_is_refused_before_the_search(cli):
     assert not Path("run").exists()
     assert "kfold has none" in cli(*command, "split=kfold", fails=True).err
     cli("train", *OLD, "model=ials", "model.k=1", "split=temporal", "out=poor")
-    assert "neither trained on" in cli(*command, "data.path=all.csv", "must_beat=poor").err
+    assert "neither model trained on" in cli(*command, "data.path=all.csv", "must_beat=poor").err
 
 
 def test_models_of_different_tasks_meet_on_their_lists(cli):

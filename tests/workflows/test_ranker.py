@@ -124,7 +124,7 @@ def test_every_split_saves_one(cli, split):
 def test_where_no_list_can_be_scored_it_is_untuned_and_says_so(cli, ratings):
     ratings.assign(user=ratings.index).to_csv("ratings.csv", index=False)
     ran = cli(*SWEEP)
-    assert "no validation data could tune" in ran.out
+    assert "could not be tuned on validation data" in ran.out
     assert "withheld" in ran.out
     assert len(recsweep.load("run").recommend(7)) == 10
 

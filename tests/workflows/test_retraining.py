@@ -90,12 +90,12 @@ def test_cut_or_changed_ratings_are_refused_though_its_run_read_no_times(cli):
     export(ratings[:-200])
     assert "ends earlier" in cli(*FIT, fails=True).err
     export(ratings.assign(rating=6 - ratings["rating"]))
-    assert "rates them otherwise" in cli(*FIT, fails=True).err
+    assert "rates them differently" in cli(*FIT, fails=True).err
     later = ratings[-300:].assign(user="new" + ratings["user"], time=ratings["time"].max() + pd.Timedelta(hours=9))
     export(pd.concat([ratings, later.assign(rating=2 * later["rating"])]))
     assert "300 new rows on another scale" in cli(*FIT, fails=True).err
     export(ratings.assign(rating=1))
-    assert "reads as a log, and the run was tuned on ratings" in cli(*FIT, "force=true", fails=True).err
+    assert "reads as implicit feedback, but the run was tuned on ratings" in cli(*FIT, "force=true", fails=True).err
 
 
 @pytest.mark.usefixtures("tuned")
@@ -127,7 +127,7 @@ def test_a_log_of_clicks_that_gains_its_zeros_is_not_read_as_all_clicks(cli):
     until(70).assign(click=1).to_csv("orders.csv", index=False)
     cli(*TUNE, "model=ease")
     export(until(75).assign(click=lambda rows: rows.index % 2))
-    assert "reads as clicks, and the run was tuned on a log" in cli(*FIT, fails=True).err
+    assert "reads as clicks, but the run was tuned on implicit feedback" in cli(*FIT, fails=True).err
 
 
 def test_a_new_column_with_a_likelier_name_does_not_become_the_user(cli):

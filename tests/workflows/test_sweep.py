@@ -106,7 +106,7 @@ def test_without_a_refit_the_first_folds_own_model_is_tested(cli):
 def test_kfold_has_no_test_score_and_says_so(cli):
     ran = cli("train", *TINY, "split=kfold", "out=run")
     assert "optimistic" in ran.out
-    assert "at the edge of its range for optimizer.epochs=6" in ran.out
+    assert "at the edge of the search range for optimizer.epochs=6" in ran.out
     assert summary("run")["test"] is None
 
 
@@ -147,7 +147,7 @@ def test_the_next_best_trial_wins_if_the_best_diverges_on_all_the_data(cli, monk
         return original(*arguments)
 
     monkeypatch.setattr(session, job, fails_once)
-    assert "The next best takes its place" in cli("sweep", *SMALL, "search.trials=3", "out=run").err
+    assert "The next best trial takes its place" in cli("sweep", *SMALL, "search.trials=3", "out=run").err
     assert summary("run")["best_trial"] == pd.read_csv("run/trials.csv")["mae"].nsmallest(2).index[1]
 
 

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from recsweep.data import Counts, Histories, Interactions, Scale
 from recsweep.data.interactions import pairs_in_shape
-from recsweep.kernels.dense import STRIP
 from recsweep.util.arrays import Floats, Ints, Mask
 
 _BLOCK_CELLS = 1 << 22
+_BLOCK_STEP = 64  # block sizes are multiples of this, which the dense kernels handle without padding
 
 
 class ScorerState(NamedTuple):
@@ -85,7 +85,7 @@ class Scorer(ABC):
 
 def block_size(items: int) -> int:
     """Return the number of users whose scores for all items are held in memory at once."""
-    return max(_BLOCK_CELLS // items // STRIP, 1) * STRIP
+    return max(_BLOCK_CELLS // items // _BLOCK_STEP, 1) * _BLOCK_STEP
 
 
 def by_blocks(ids: Ints, items: int) -> Iterator[tuple[Ints, Ints, Ints]]:

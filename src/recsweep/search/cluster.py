@@ -100,11 +100,12 @@ def _require_same_code(code: _Code) -> None:
         raise UserError(
             f"A worker has recsweep {code_version()}, not {code.version}. Install the same code everywhere."
         )
-    remedy = "Give every worker the same files, in its working directory or installed, and run the command again."
+    remedy = "Give every worker the same files, in its working directory or installed, restart it, and run again."
     for target, digest in code.sources.items():
-        try:
+        loaded = None
+        with suppress(UserError):
             loaded = load(target, "")
-        except UserError:
-            raise UserError(f"A worker cannot import {target}. {remedy}") from None
+        if not loaded:
+            raise UserError(f"A worker cannot import {target}. {remedy}")
         if source_digest(loaded) != digest:
             raise UserError(f"A worker has different source code for {target}. {remedy}")

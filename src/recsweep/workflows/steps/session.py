@@ -128,7 +128,7 @@ class Session:
             self._run_trials()
         in_budget = within_budget(plan, study.trials)
         if len(in_budget) < len(study.trials):
-            used = f"Only the first {len(in_budget)} are used" if only_budget else "All of them are used"
+            used = f"This run uses only the first {len(in_budget)}" if only_budget else "All of them are used"
             note(f"The study has {len(study.trials)} trials, from an earlier run with a larger budget. {used}.")
         return in_budget if only_budget else list(study.trials)
 
