@@ -117,5 +117,5 @@ def test_order_reaches_validation_the_test_the_saved_model_and_requests(cli, mlf
 def test_a_scorer_may_lack_similar_items_and_reasons(cli):
     walks(True).to_csv("walks.csv", index=False)
     cli(*SWEEP)
-    assert "learnt nothing" in cli("similar", "from=run", "item=i1", fails=True).err
+    assert "has no item similarities" in cli("similar", "from=run", "item=i1", fails=True).err
     assert recsweep.load("run").recommend("u3")["because"].tolist() == [""] * 10

@@ -15,7 +15,7 @@ from recsweep.evaluation.training import validate
 from recsweep.models.base import Optimizer
 from recsweep.models.mf.graph import likes_graph
 from recsweep.models.mf.objective import FactorisationObjective
-from recsweep.models.mf.state import GraphRegulariser, start
+from recsweep.models.mf.state import GraphRegulariser, initial_factors
 from recsweep.models.torch_trainer import Batch
 from tests import references
 from tests.helpers import TINY, random_matrix, run_on, setup, training_set, validated
@@ -29,7 +29,7 @@ def both(model, data, lr, epochs):
     weights = references.dense(likes_graph(data, model.theta, model.neighbours)) * (model.graph != "none")
     factors = last.scorer
     fast = factors.p[:, : model.k], factors.q[:, : model.k], factors.user_bias, factors.item_bias
-    return fast, references.sgd(model, data, start(model, data, 1), weights, lr, epochs)[:4]
+    return fast, references.sgd(model, data, initial_factors(model, data, 1), weights, lr, epochs)[:4]
 
 
 @given(st.integers(0, 1000), st.sampled_from([1, 5, 16, 17, 40, 128, 129]), st.booleans())
@@ -54,7 +54,7 @@ def test_batched_weight_updates_equal_one_for_each_rating(lambda3):
     model = IMMF.model_copy(update={"lambda2": 3.0, "lambda3": lambda3, "init_scale": 1.0, "neighbours": 6})
     data, lr = training_set(random_matrix(0)), 0.03
     q, pull, graph = (
-        start(model, data, 0).q,
+        initial_factors(model, data, 0).q,
         GraphRegulariser(model, model.item_graph(data), data, lr),
         likes_graph(data, model.theta, 6),
     )

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from recsweep.config.compose import model_of, settings_of, train_config
+from recsweep.config.compose import model_section, overridable_keys, train_config
 from recsweep.config.groups import choices
 from recsweep.evaluation.test_scores import validate_baselines
 from recsweep.evaluation.training import validate
@@ -36,10 +36,10 @@ def cases():
     tried = set()
     for name in choices("model"):
         case = f"model={name}"
-        if model_class(model_of({"model": name})["_target_"]).needs_repeats:
+        if model_class(model_section({"model": name})["_target_"]).needs_repeats:
             case += " data.seen=keep"
         config = train_config(case.split())
-        settings = settings_of({"model": name})
+        settings = overridable_keys({"model": name})
         options = []
         if "model.attributes" in settings:
             options.append("model.attributes=true")

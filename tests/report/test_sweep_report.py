@@ -65,18 +65,18 @@ def test_equal_scores_have_no_importance():
         (
             "rating",
             0.4,
-            "M beats the best baseline, biases only: its test MAE is 0.4000, which is 20.0% better than biases only (0.5000)",
+            "M beats the best baseline, biases only: its test MAE is 0.4000, which is 20.0% better",
         ),
         (
             "rating",
             0.6,
-            "M loses to the best baseline, biases only: its test MAE is 0.6000, which is 20.0% worse than biases only (0.5000)",
+            "M loses to the best baseline, biases only: its test MAE is 0.6000, which is 20.0% worse",
         ),
         ("rating", 0.5, "M ties with the best baseline, biases only"),
         (
             "click",
             0.6,
-            "M loses to the best baseline, mean only: its test AUC is 0.6000, which is 25.0% worse than mean only (0.8000)",
+            "M loses to the best baseline, mean only: its test AUC is 0.6000, which is 25.0% worse than mean only",
         ),
         (
             "click",

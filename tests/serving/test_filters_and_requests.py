@@ -213,3 +213,9 @@ def test_the_mlflow_model_gives_the_lists_of_recommend_and_no_row_fails_another(
     assert found["prediction"][8] == model.predict("c1", "p1")["prediction"][0]
     assert everyone["items"].explode().tolist() == everyones_lists("run")["item"].tolist()
     assert sorted(filtered["items"][0]) == ["p1", "p5"]
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_lone_id_in_another_case_is_told_its_spelling(cli, orders):
+    cli(*TRAIN, "model=ease")
+    assert "Did you mean p2?" in cli("recommend", "from=run", "user=c1", "exclude=P2", fails=True).err

@@ -34,7 +34,7 @@ def test_a_diverged_trial_keeps_no_arrays(monkeypatch):
 
     original = sgd.start
     started = []
-    monkeypatch.setattr(sgd, "start", start)
+    monkeypatch.setattr(sgd, "initial_factors", start)
     gc.disable()
     try:
         with pytest.raises(Diverged) as failure:

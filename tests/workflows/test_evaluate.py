@@ -41,7 +41,10 @@ def evaluated(cli, path, *overrides):
 
 
 def duel(ran):
-    return [float(score) for score in re.search(r"is (\d\.\d+), and must_beat=\S+ has (\d\.\d+)", ran.err).groups()]
+    return [
+        float(score)
+        for score in re.search(r"is (\d\.\d+) for the model and (\d\.\d+) for the reference", ran.err).groups()
+    ]
 
 
 @pytest.mark.parametrize(

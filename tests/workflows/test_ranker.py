@@ -35,7 +35,7 @@ def test_the_ranker_orders_lists_and_the_winner_still_predicts(cli):
     assert found["lists"]["ndcg_at_10"] > 3 * max(
         found["test"]["ndcg_at_10"], found["baselines"]["popularity"]["ndcg_at_10"]
     )
-    for words in (f"recommend, by {found['ranker']['label']}", "order=prediction, by IMMF"):
+    for words in (f"ordered by {found['ranker']['label']} (default)", "ordered by IMMF (order=prediction)"):
         assert words in ran.out
         assert words in Path("run/report.html").read_text()
 

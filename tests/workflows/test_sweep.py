@@ -16,6 +16,7 @@ from recsweep.evaluation.training import refit
 from recsweep.ingest.settings import Synthetic
 from recsweep.ingest.synthetic import generate
 from recsweep.models.mf import MatrixFactorisation
+from recsweep.util.ownership import OwnedFiles
 from recsweep.workflows.steps import session
 from tests.helpers import SMALL, TINY, mlflow_runs, setup, summary
 
@@ -106,7 +107,7 @@ def test_without_a_refit_the_first_folds_own_model_is_tested(cli):
 def test_kfold_has_no_test_score_and_says_so(cli):
     ran = cli("train", *TINY, "split=kfold", "out=run")
     assert "optimistic" in ran.out
-    assert "at the edge of the search range for optimizer.epochs=6" in ran.out
+    assert "near a limit of the search: optimizer.epochs=6" in ran.out
     assert summary("run")["test"] is None
 
 
@@ -238,3 +239,12 @@ def test_compare_ranks_on_validation_and_resumes(cli, monkeypatch):
     assert overview.data.metrics["bfm_test_mae"] == pytest.approx(board["test_mae"][0])
     monkeypatch.setattr(MatrixFactorisation, "fit", None)
     assert cli(*command).out == first
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_header_that_a_crash_left_out_of_date_is_written_again(cli):
+    cli("train", *TINY, "out=run")
+    whole = Path("run/model/model.json").read_text()
+    OwnedFiles(Path("run"), "sweep").write("model/model.json", whole.replace('"best_trial": 0', '"best_trial": 7'))
+    cli("train", *TINY, "out=run")
+    assert Path("run/model/model.json").read_text() == whole

@@ -104,13 +104,14 @@ COMMANDS = {
     ),
     "fit": Command(
         "retraining",
-        "train a run's best hyperparameters on new data, with no search and no test",
+        "retrain a tuned model on new data, with optional quality gates",
         """
       from=DIR         the output folder of a run
       data.path=FILE   the interactions to train on, read with the run's data.* settings unless you override them
       out=DIR          a new folder, or one that fit wrote, whose model is replaced atomically
       must_beat=X      replace the model only if the new one beats X, a baseline or a run's folder, on the newest rows
-      must_match=X     refuse only if the new model is significantly worse than X; X may be out=, even while it is empty
+      must_match=X     refuse only if the new model is significantly worse than X. X may be the same folder as
+                       out=, and the gate passes while that folder has no model
       data.test_path=FILE    the rows for must_beat and must_match, in place of the newest rows of data.path
       force=true       replace the model even if the new data lacks most of its user-item pairs, or ends earlier
       seed=, workers=, device=, scheduler=, tracking.*    as for a sweep
@@ -143,7 +144,7 @@ COMMANDS = {
       seen=keep        also list items that the user has interacted with; the default is the sweep's data.seen
       order=prediction order by the predicted rating or click, and not by the saved ranker
       n=10             the length of a list
-      min_ratings=N    leave out items with fewer ratings (no minimum; with order=prediction 20, or less on small data)
+      min_ratings=N    leave out items with fewer than N interactions (default: none; up to 20 with order=prediction)
       out=FILE         write CSV here, or Parquet or JSON Lines for FILE.parquet or FILE.jsonl
     """,
     ),

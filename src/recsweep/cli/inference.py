@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
+import recsweep
 from recsweep.cli.destination import destination
 from recsweep.cli.formats import write_table
 from recsweep.config.interpolation import resolve_texts
@@ -75,18 +76,18 @@ _Options = TypeVar("_Options", bound=_ModelOptions)
 def recommend(arguments: Sequence[str], _: str) -> None:
     """Run `recsweep recommend`: the top-N list of a known user, of a new user, or of every user."""
     options = _parse_options(_RecommendOptions, arguments)
-    model = _load(options)
-    if not options.context and (fields := model.model.context):
+    recommender = recsweep.load(options.source)
+    if not options.context and (fields := recommender.model.context):
         overrides = " ".join(f"context.{normalise_name(field.name)}=VALUE" for field in fields)
         note(f"These lists are for the average context. To choose a context, add {overrides}.")
     common = options.model_dump(include={"n", "min_ratings", "context", "seen", "order"})
-    common |= _read_inputs(options, model, "exclude", "only")
+    common |= _read_inputs(options, recommender, "exclude", "only")
     if options.user is None and options.ratings is None and options.items is None:
-        _write(_with_progress(model.recommend_all(**common), len(model.model.users)), options)
+        _write(_with_progress(recommender.recommend_all(**common), len(recommender.model.users)), options)
         return
-    table = model.recommend(options.user, **_read_inputs(options, model, "ratings", "items"), **common)
+    table = recommender.recommend(options.user, **_read_inputs(options, recommender, "ratings", "items"), **common)
     if len(table) < options.n:
-        note(_explain_short_list(len(table), model, options))
+        note(_explain_short_list(len(table), recommender, options))
     if options.out is None and "because_titles" in table:
         table["because"] = table.pop("because_titles")
     _show(table, options)
@@ -99,17 +100,17 @@ def predict(arguments: Sequence[str], _: str) -> None:
         raise UserError(f"out= is {options.pairs}, the file of pairs, which would be lost. Choose another file.")
     from recsweep.ingest.requests import read_pairs
 
-    model = _load(options)
-    saved = model.model
+    recommender = recsweep.load(options.source)
+    saved = recommender.model
     known = {"user": saved.users, "item": saved.items}
     pairs = read_pairs(options.pairs, options, known, [field.name for field in saved.context])
-    _write(_predictions(model, pairs), options)
+    _write(_predictions(recommender, pairs), options)
 
 
 def similar(arguments: Sequence[str], _: str) -> None:
     """Run `recsweep similar`: list the items that are most similar to one item."""
     options = _parse_options(_SimilarOptions, arguments)
-    _show(_load(options).similar(options.item, options.n, options.min_ratings), options)
+    _show(recsweep.load(options.source).similar(options.item, options.n, options.min_ratings), options)
 
 
 def _parse_options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
@@ -140,13 +141,7 @@ def _parse_options(kind: type[_Options], arguments: Sequence[str]) -> _Options:
         return kind.model_validate(values)
 
 
-def _load(options: _ModelOptions) -> "Recommender":
-    from recsweep.api import load
-
-    return load(options.source)
-
-
-def _read_inputs(options: _RecommendOptions, model: "Recommender", *names: str) -> dict[str, Any]:
+def _read_inputs(options: _RecommendOptions, recommender: "Recommender", *names: str) -> dict[str, Any]:
     """Read the ratings or item ids of each named option that was given, from a file or from the option's text.
 
     Repeated options are merged, except that several `only` are intersected. The table readers are slow to import, so
@@ -160,7 +155,7 @@ def _read_inputs(options: _RecommendOptions, model: "Recommender", *names: str) 
             if name == "ratings":
                 inputs[name] = inputs.get(name, {}) | read_user_ratings(text, options, options.missing)
                 continue
-            ids = read_command_line_items(text, options, name, model.item_ids)
+            ids = read_command_line_items(text, options, name, recommender.item_ids)
             if name == "only" and name in inputs:
                 if not (shared := {*inputs[name]}.intersection(ids)):
                     raise UserError("No item is in every only=. To allow all of them, give one list or one file.")
@@ -170,10 +165,10 @@ def _read_inputs(options: _RecommendOptions, model: "Recommender", *names: str) 
     return inputs
 
 
-def _explain_short_list(length: int, model: "Recommender", options: _RecommendOptions) -> str:
+def _explain_short_list(length: int, recommender: "Recommender", options: _RecommendOptions) -> str:
     """Explain why a list has fewer than `n` items."""
-    minimum = model.model.min_ratings(options.order) if options.min_ratings is None else options.min_ratings
-    keeps_seen = model.model.keeps_seen if options.seen is None else options.seen == "keep"
+    minimum = recommender.model.min_ratings(options.order) if options.min_ratings is None else options.min_ratings
+    keeps_seen = recommender.model.keeps_seen if options.seen is None else options.seen == "keep"
     sentences = [f"Only {plural(length, 'item')} can be listed." if length else "No item can be listed."]
     if options.only is not None or options.exclude is not None:
         sentences.append("The filters exclude the rest.")
@@ -191,13 +186,13 @@ def _with_progress(blocks: Iterable["pd.DataFrame"], users: int) -> Iterator["pd
             yield block
 
 
-def _predictions(model: "Recommender", pairs: "Pairs") -> Iterator["pd.DataFrame"]:
+def _predictions(recommender: "Recommender", pairs: "Pairs") -> Iterator["pd.DataFrame"]:
     """Predict a block of pairs at a time, because the columns as text can be many times the size of their file."""
     flagged = 0
     for start in range(0, len(pairs.users), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
         context = {name: cells.spelt(rows) for name, cells in pairs.context.items()}
-        table = model.predict(pairs.users.spelt(rows), pairs.items.spelt(rows), context)
+        table = recommender.predict(pairs.users.spelt(rows), pairs.items.spelt(rows), context)
         flagged += int((table["status"] != "ok").sum())
         for name, cells in pairs.others:
             while name in table:

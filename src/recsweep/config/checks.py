@@ -22,7 +22,7 @@ def check(config: Config) -> None:
         _check_learner(learner, config)
     if not all(0 <= seed < 2**32 for seed in config.seeds) or len(set(config.seeds)) < len(config.seeds):
         raise UserError("Seeds must differ, and lie between 0 and 4294967295.")
-    plan = Plan(config, ratings=0)
+    plan = Plan(config)
     _check_searched_names(plan, config.what_if.settings if config.what_if else ())
     if config.search.sampler == "grid":
         _check_grid(plan.space)

@@ -114,12 +114,12 @@ def with_settings(config: Config, settings: Params) -> Config:
     return _validate(tree)
 
 
-def settings_of(overrides: Mapping[str, str]) -> set[str]:
+def overridable_keys(overrides: Mapping[str, str]) -> set[str]:
     """Return the keys that can be overridden, for the config groups that `overrides` chooses."""
     return _known_keys(base_tree(overrides))
 
 
-def model_of(overrides: Mapping[str, str]) -> Tree:
+def model_section(overrides: Mapping[str, str]) -> Tree:
     """Return the `model` section of the chosen YAML files, before any setting is overridden."""
     return base_tree(overrides)["model"]
 
@@ -212,7 +212,7 @@ def override(tree: Tree, key: str, value: Any) -> None:
     if key == "variant" and not isinstance(value, Swept):
         space[key] = [value]
     elif key == "seed" and isinstance(value, Swept):
-        tree["seeds"] = Space({key: value.text}).values(key) or [-1]
+        tree["seeds"] = Space({key: value.text}).values(key) or [-1]  # validation refuses a range that has no list
     elif not isinstance(value, Swept):
         space.pop(key, None)
         tree.get("weights", {}).pop(key, None)

@@ -6,7 +6,7 @@ A command that names no model therefore reads its file before its configuration 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from recsweep.config.compose import input_settings, model_of
+from recsweep.config.compose import input_settings, model_section
 from recsweep.config.overrides import split_arguments
 from recsweep.util.progress import note
 
@@ -43,4 +43,4 @@ def with_default_model(
 def _names_a_model(overrides: dict[str, str]) -> bool:
     """Check whether the overrides decide the model. A sweep file that changes the `model` section counts."""
     naming_keys = overrides.keys() & {"model", "models", "task", "from"}
-    return bool(naming_keys) or ("sweeps" in overrides and model_of(overrides) != model_of({}))
+    return bool(naming_keys) or ("sweeps" in overrides and model_section(overrides) != model_section({}))

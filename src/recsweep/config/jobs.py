@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from recsweep.config.compose import is_known_key, model_of, settings_of, sweep_config, with_settings
+from recsweep.config.compose import is_known_key, model_section, overridable_keys, sweep_config, with_settings
 from recsweep.config.overrides import parse_value, split_arguments, unknown_setting
 from recsweep.config.schema import Config
 from recsweep.config.space import MAX_TRIALS
@@ -85,7 +85,7 @@ def _compare_members(names: list[str], task: str | None, overrides: Mapping[str,
     """Compose the named models' sweeps, and check that they share a task and have a test set."""
     budget = MAX_TRIALS if overrides.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
-    default_tasks = {name: model_of(choices).get("task") for name, choices in members.items()}
+    default_tasks = {name: model_section(choices).get("task") for name, choices in members.items()}
     for name, choices in members.items():
         if default_tasks[name] == "click":  # FM and LR take the task of the other models
             choices["model.task"] = task or ("ranking" if "ranking" in default_tasks.values() else "rating")
@@ -112,7 +112,7 @@ def _member_configs(
         skip: Maps a member's name to one key of `overrides` that it ignores.
     """
     groups = {key: overrides[key] for key in ("data", "split", "sweeps") if key in overrides}
-    known = {name: settings_of({**choices, **groups}) for name, choices in members.items()}
+    known = {name: overridable_keys({**choices, **groups}) for name, choices in members.items()}
     for keys in known.values():
         if "optimizer.lr" not in keys:
             keys.discard("optimizer")

@@ -29,16 +29,16 @@ if TYPE_CHECKING:
 class Plan:
     """The search that a configuration describes, on a particular data set. It does not touch storage or reports.
 
-    Use `Plan.on` when the data is loaded. Checks that run earlier call the constructor with `ratings=0`.
+    Use `Plan.on` when the data is loaded. Checks that run earlier call the constructor with the configuration alone.
 
     Args:
         config: The sweep's configuration.
-        ratings: The number of interactions, which decides the default weight decay.
+        rows: The number of interactions, which decides the default weight decay.
         inapplicable: The interaction weights, such as `model.half_life`, that would have no effect on this data. Their
             default ranges are left out of the search space.
 
     Attributes:
-        own: The sweep's main model and optimizer.
+        main_learner: The sweep's main model and optimizer.
         variants: Named sets of hyperparameters, which a trial chooses between with the parameter `variant`.
         learners: The model and optimizer of each variant that does not use the main ones.
         folds: The number of validation folds in a trial.
@@ -49,14 +49,14 @@ class Plan:
         space: The search space, as Optuna distributions.
     """
 
-    def __init__(self, config: Config, ratings: int, inapplicable: Collection[str] = WEIGHTS) -> None:
+    def __init__(self, config: Config, rows: int = 0, inapplicable: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
         self.refits = 2 if config.splitter.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
-        self.main_learner = _with_weight_decay(config, ratings)
-        self.learners = {name: _with_weight_decay(learner, ratings) for name, learner in config.learners.items()}
+        self.main_learner = _with_weight_decay(config, rows)
+        self.learners = {name: _with_weight_decay(learner, rows) for name, learner in config.learners.items()}
         self.model = config.model
         self.task = config.task
         self.metric = self.task.metric(config.search.metric)
@@ -199,9 +199,9 @@ class Plan:
         return [self.recipe(params) for params in cells]
 
 
-def _with_weight_decay(learner: Learner, ratings: int) -> Learner:
+def _with_weight_decay(learner: Learner, rows: int) -> Learner:
     """Return the learner with `weight_decay: null` replaced by the model's default for this size of data."""
     optimizer = learner.optimizer
     if isinstance(optimizer, OptimizerSection) and optimizer.weight_decay is None:
-        optimizer = optimizer.model_copy(update={"weight_decay": learner.model.default_weight_decay(ratings)})
+        optimizer = optimizer.model_copy(update={"weight_decay": learner.model.default_weight_decay(rows)})
     return Learner(model=learner.model, optimizer=optimizer, ties=learner.ties)

@@ -13,7 +13,8 @@ class Stopping:
         epochs: The last epoch that can be chosen.
         patience: The number of epochs without improvement after which training stops, and the best epoch is chosen.
             With None, there is no early stopping, and the last epoch up to `epochs` is chosen.
-        checkpoints: Epochs whose scores are also recorded. Training continues to the last of them, even past `epochs`.
+        checkpoints: Epochs whose scores are also recorded. Unless `patience` ends it first, training
+            continues to the last of them, even past `epochs`.
     """
 
     epochs: float = math.inf

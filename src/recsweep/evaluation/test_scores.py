@@ -100,7 +100,7 @@ def score_test(
 def list_scores(scorer: Scorer, test: HeldOutSet, options: ListOptions, min_ratings: int) -> dict[str, float]:
     """Score the top-N lists of a rating or click model, for which a sample of the users is enough.
 
-    An item needs `floor` training interactions to be listed.
+    An item needs `min_ratings` training interactions to be listed.
     """
     return evaluate_lists(scorer, test, options, min_ratings, _MAX_LISTED).reported()
 

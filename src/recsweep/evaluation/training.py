@@ -44,7 +44,7 @@ def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: i
 
 
 def refit_on(_: Folds, stop: Event, recipe: Recipe, folds: Folds, epochs: int) -> Scorer:
-    """Refit on all of `folds`, ignoring the folds that the worker holds, which never include the test set."""
+    """Refit on every row of `folds`. The worker's own folds, the first argument, lack the test rows and are ignored."""
     return refit(folds, stop, recipe, None, epochs)
 
 

@@ -116,6 +116,8 @@ def read_command_line_items(text: str, options: ReadOptions, setting: str, known
         raise UserError(f"{setting}= is empty. Give items or a file, or {setting}=[] for none.")
     ids, indices = look_up(known, read_items(text, options, setting, known))
     if list(ids) == [text] and indices[0] < 0 and not _exists(text):
+        if len(similar := known[known.str.lower() == text.lower()]):
+            raise UserError(f"{setting}={text} is not an item that the model knows. Did you mean {similar[0]}?")
         raise UserError(
             f"{setting}={text} is neither a file nor an item that the model knows; its ids are text such as "
             f"{known[0]!r}. Correct it, or if it is a new item, write {setting}=[{text}]."

@@ -50,7 +50,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: event.Event) -> None:
         if not self.has_printed and started.data["dispatcher"].py_func.__module__.startswith("recsweep."):
             self.has_printed = True
-            note("Compiling numerical kernels. This takes some seconds on first use, and later runs reuse them.")
+            note("Compiling numerical kernels. This happens the first time that each model or command needs them.")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -18,8 +18,8 @@ from recsweep.util.text import format_params
 Entrant = Sequence[SweepResult]  # one model's sweeps, one per seed
 
 METHOD = (
-    "Models are ranked on validation data. A positive gap means that a model's test score is worse than the leader's. "
-    "The 95% intervals come from a paired bootstrap over users, with a Bonferroni correction."
+    "Models are ranked on validation data. A model is behind the leader by a positive amount if its test score is "
+    "worse. The 95% intervals come from a paired bootstrap over users, with a Bonferroni correction."
 )
 SEEDS = "Scores are means ± standard deviations over the seeds. The intervals include the variation between seeds."
 
@@ -53,7 +53,7 @@ def table(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> Table:
         ]
         for runs, gap in zip(entrants, behind, strict=True)
     ]
-    return Table([*header, f"test {metric.label} gap to leader [95% interval]", "trials", "seconds"], rows)
+    return Table([*header, f"test {metric.label} behind the leader [95% interval]", "trials", "seconds"], rows)
 
 
 def settings(entrants: Sequence[Entrant]) -> Table:

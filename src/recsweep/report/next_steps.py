@@ -16,7 +16,7 @@ Steps = dict[str, str]  # commands, keyed by their purpose
 def at_the_edge(result: SweepResult) -> str:
     """Say which of the best trial's hyperparameters are at the edge of their range. Empty if none is."""
     where = ", ".join(edge.where for edge in _edges(result))
-    return where and f"The best trial is at the edge of the search range for {where}. A wider range may do better."
+    return where and f"The best trial is near a limit of the search: {where}. Going past it may do better."
 
 
 def edge_advice(result: SweepResult) -> str:

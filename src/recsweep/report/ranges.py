@@ -50,12 +50,14 @@ def edges(plan: Plan, winner: Trial) -> list[Edge]:
         for beyond in _values_beyond(plan.space, name, value):
             if _is_valid(plan, winner.params | {name: beyond}):
                 ends = plan.space.extremes(name)
-                where = f"{name}={format_value(value)} (of {format_value(min(ends))} to {format_value(max(ends))})"
+                where = f"{name}={format_value(value)} (range {format_value(min(ends))} to {format_value(max(ends))})"
                 at_edge.append(Edge(where, f"{name}={_widened(plan.space, name, beyond)}"))
                 break
     stopping = plan.recipe(winner.params).stopping
     if stopping.patience and winner.epoch == stopping.epochs and "optimizer.epochs" not in plan.varying:
-        at_edge.append(Edge(f"optimizer.epochs={winner.epoch}", f"optimizer.epochs={2 * stopping.epochs}"))
+        at_edge.append(
+            Edge(f"optimizer.epochs={winner.epoch} (the maximum)", f"optimizer.epochs={2 * stopping.epochs}")
+        )
     return at_edge
 
 

@@ -24,7 +24,7 @@ def of_sweep(result: SweepResult) -> list[Block]:
     order = None
     if ranker := result.ranker:
         chosen = "chosen on validation data" if ranker.validation else "that could not be tuned on validation data"
-        order = f"a ranker {chosen}: {format_params(ranker.settings, ranker.label)}"
+        order = f"{format_params(ranker.settings, ranker.label)}, a separate ranking model {chosen}"
     return [_how_tested(result), *_tables(scored, order), _what_is_saved(result)]
 
 
@@ -119,9 +119,8 @@ def _with_interval(scored: ModelScores, interval: Interval) -> str:
 
 
 def _what_is_saved(result: SweepResult) -> str:
-    again = " again, after the test," if result.config.splitter.cuts_test else ""
-    not_test = ", and on none of the test file" if result.config.splitter.takes_test_file else ""
-    return f"The saved model is trained{again} on every row of {result.data['name']}{not_test}."
+    not_test = ", but not on the test file" if result.config.splitter.takes_test_file else ""
+    return f"The saved model is the best trial, retrained on all of {result.data['name']}{not_test}."
 
 
 def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
@@ -132,7 +131,9 @@ def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
     if not separate_list_task(task):
         return [table, _table("top-N statistics", rows, list_statistics(task.list_options.cutoff))]
     predictions = f"{scored.label}'s predictions"
-    order = f"show {predictions}, and are ordered by {ranker}" if ranker else f"are ordered by {predictions}"
+    order = (
+        f"are ordered by {ranker}. Their score column has {predictions}" if ranker else f"are ordered by {predictions}"
+    )
     return [table, *_lists(scored, f"Recommendations {order}.")]
 
 
@@ -148,11 +149,11 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
     metrics = ranking.metrics[:2]
     if metrics[0].name not in scored.lists:
         return [f"{order} {_withheld(scored.lists)}"]
-    rows = [(f"recommend, by {scored.ranker or scored.label}", scored.lists)]
+    rows = [(f"ordered by {scored.ranker or scored.label} (default)", scored.lists)]
     if scored.ranker:
-        rows.append((f"order=prediction, by {scored.label}", scored.scores))
+        rows.append((f"ordered by {scored.label} (order=prediction)", scored.scores))
     if LIST_USERS in scored.lists:
-        order += f" They are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} users."
+        order += f" The lists are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} users."
     labels = _labels(metrics) | list_statistics(ranking.list_options.cutoff)
     return [order, _table("test top-N", [*rows, *_baselines(scored, ranking)], labels)]
 

@@ -52,14 +52,14 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
             if out_of_time(plan.search.timeout, study.trials, seconds):
                 study.note("seconds", seconds)
                 return
-            if running and not running[0].advance():
+            if running and not running[0].pending_futures():
                 finished.append(running.popleft().as_trial(len(finished), seconds))
             while len(running) < min(plan.search.parallel, budget - len(finished)):
                 running.append(_RunningTrial(plan, submit, proposer.propose(finished)))
-            busy = [future for trial in running for future in trial.advance()]
+            busy = [future for trial in running for future in trial.pending_futures()]
             if len(finished) > len(study.trials):  # store it only now, so that the workers are busy during the write
                 study.add(finished[-1])
-            elif running[0].advance():
+            elif running[0].pending_futures():
                 wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
             on_progress(seconds)
     finally:
@@ -110,13 +110,14 @@ class _RunningTrial:
         else:
             self._submit_folds(plan.folds if self._threshold is None else 1)
 
-    def advance(self) -> list[Future[FoldResult]]:
+    def pending_futures(self) -> list[Future[FoldResult]]:
         """Submit the other folds once the first has passed the pruning threshold. Return the unfinished futures."""
         if self._threshold is not None:
             first = self._futures[0]
             if not first.done():
                 return [first]
             metric = self._plan.metric
+            # `sign` turns a score into a loss, so this passes if the first fold is no worse than the threshold.
             if not first.exception() and metric.sign * (first.result().scores[metric.name] - self._threshold) <= 0:
                 self._submit_folds(self._plan.folds)
             self._threshold = None

@@ -130,7 +130,7 @@ class Recommender:
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
         if ratings is not None or items is not None:
-            if not (given := self.given(ratings, items)):
+            if not (given := self.request_values(ratings, items)):
                 example = self.item_ids[0]
                 raise UserError(f"The model knows none of the given items. Its ids are text such as {example!r}.")
             return self._table([name], recommend_for(self.model, request_history(self.model, row, given), request))
@@ -189,6 +189,8 @@ class Recommender:
         """
         name, row = _look_up_one(self.item_ids, item)
         cosines = self.model.scorer.similarities(row) if row >= 0 else None
+        if cosines is None and row >= 0 and self._counts.items[row]:
+            raise UserError(f"This model has no item similarities for {name!r}. Use another model, such as iALS.")
         if cosines is None:
             raise UserError(
                 f"The model has learnt nothing about item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
@@ -233,7 +235,7 @@ class Recommender:
         _, rows = look_up(self._users, users)
         return np.where(self._known.users[rows], rows, -1)
 
-    def given(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
+    def request_values(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
         """Convert a request's `ratings` and `items` to a value by item index. The result is empty if none is known."""
         return given_values(ratings, items, self.item_ids, self._known.items, self.model.training.scale)
 
@@ -250,8 +252,8 @@ class Recommender:
     def _candidates(self, scorer: Scorer, min_ratings: int | None, default: int, keeps_seen: bool) -> Candidates:
         """Return the items that may be listed. Finding them sorts all the items, so the latest result is cached."""
         least = default if min_ratings is None else _count("min_ratings", min_ratings, least=0)
-        last = self._memo.recent("candidates", (id(scorer), least, keeps_seen))
-        candidates = last("candidates", lambda: Candidates.of(scorer, self._counts, least, keeps_seen))
+        cache = self._memo.recent("candidates", (id(scorer), least, keeps_seen))
+        candidates = cache("candidates", lambda: Candidates.of(scorer, self._counts, least, keeps_seen))
         if not candidates.eligible.any():
             raise UserError(f"No item has {least} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return candidates

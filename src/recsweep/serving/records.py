@@ -55,7 +55,7 @@ def _errors_in_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int
         for field, prefix in _PREFIXES.items():
             if field in typos or normalise_name(str(name)).startswith(prefix):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
-                errors |= _error_by_row(is_misnamed, f"{name} is no field. Did you mean {field}?")
+                errors |= _error_by_row(is_misnamed, f"{name} is not a field. Did you mean {field}?")
     if "params" in unknown_fields:
         errors |= _error_by_row(filled["params"], "params belongs beside the records, not in one.")
     return errors

@@ -99,7 +99,7 @@ def _answer_batch(recommender: Recommender, rows: list[Row], request: ListReques
     """Answer rows that share their options. A row with `items` is always alone in its batch."""
     model = recommender.model
     users = recommender.known_users([row.get("user", "") for row in rows])
-    if "items" in rows[0] and (given := recommender.given(None, rows[0]["items"])):
+    if "items" in rows[0] and (given := recommender.request_values(None, rows[0]["items"])):
         return list(_as_rows(recommender, recommend_for(model, request_history(model, users[0], given), request), "ok"))
     stored = _as_rows(recommender, recommend_for(model, model.histories[users[users >= 0]], request), "ok")
     if (users >= 0).all():

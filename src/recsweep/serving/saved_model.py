@@ -136,8 +136,11 @@ class SavedModel:
         out.write(header_name, text)
 
     @classmethod
-    def load(cls, path: Path) -> "SavedModel":
-        """Load the model of a run's output folder, or of the `model` folder in it."""
+    def load(cls, path: Path, strict: bool = False) -> "SavedModel":
+        """Load the model of a run's output folder, or of the `model` folder in it.
+
+        If `strict`, a model whose `model.json` is out of date, after a crash between the two writes, counts as damaged.
+        """
         folder = _model_folder(path)
         try:
             text = (folder / _HEADER).read_bytes()
@@ -145,6 +148,8 @@ class SavedModel:
             with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 arrays = dict(stored)
             if "header" in arrays and (embedded := arrays["header"].tobytes()) != text:
+                if strict:
+                    raise ValueError("its two files are of different models")
                 header = _header(embedded)
             if header["format"] < FORMAT:
                 from recsweep.migrations.models import load_old_model

@@ -16,7 +16,7 @@ MAX_CACHED_ROWS = 2_000_000  # with more, each trial copies its fold, which cost
 
 @dataclass(frozen=True)
 class Folds:
-    """The interactions outside the test set, shuffled. This is all that a worker is sent.
+    """Shuffled interactions, divided into folds. The folds of a search never hold test rows; those of `all_rows` do.
 
     A `fold` of None stands for all these interactions, on which the best trial is refitted.
 

@@ -22,13 +22,13 @@ class Task(ABC):
     """What a model is trained for, and how it is scored. The defaults suit a task that predicts ratings or clicks.
 
     Attributes:
-        rules: The options for scoring top-N lists. Every task has them, as every model's lists are scored.
+        list_options: The options for scoring top-N lists. Every task has them, as every model's lists are scored.
         custom_metric: The user's metric, if `search.metric` names one.
     """
 
     data_kinds: ClassVar[tuple[str, ...]] = ("ratings", "clicks")  # the kinds of data that it can learn from
     weights: ClassVar[tuple[str, ...]] = ()  # the interaction weights that a sweep of this task may search
-    for_ranking: ClassVar[bool] = False  # whether scores only order items, so that folds must keep the order of rows
+    for_ranking: ClassVar[bool] = False  # whether scores only order items, and are no ratings
     metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # ends the error for an unknown `search.metric`
 
     def __init__(self, list_options: ListOptions, custom_metric: CustomMetric | None = None) -> None:

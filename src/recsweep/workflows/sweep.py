@@ -32,7 +32,7 @@ def run_sweep(
     The steps are:
         1. Split the data, and check that the sweep can run (`steps.inputs`).
         2. Lock the output folder, open the Optuna study, and run the remaining trials (`steps.session`).
-        3. Refit the best trial, score it on the test set, and save the model (`steps.best_trial`).
+        3. Refit and test the best trial, tune a ranker for a rating or click model, and save both (`steps.best_trial`).
         4. Log the model to MLflow, and write the report and the other files (`outputs.files`).
 
     Every step can safely be repeated, so the same call resumes a sweep that was interrupted at any point.

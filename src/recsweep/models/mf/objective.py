@@ -10,7 +10,7 @@ from recsweep.kernels.vectors import as_rows
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import GraphRegulariser, start
+from recsweep.models.mf.state import GraphRegulariser, initial_factors
 from recsweep.models.torch_trainer import Batch, Objective, take, to_numpy, train
 from recsweep.scorers.factors import Factors
 
@@ -34,7 +34,7 @@ class FactorisationObjective(Objective):
         self.mean = data.mean
         self.lr = run.optimizer.lr
         self.regulariser = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
-        initial = start(model, data, run.seed)
+        initial = initial_factors(model, data, run.seed)
         self.p = nn.Parameter(torch.tensor(initial.p[:, : model.k]))
         self.q = nn.Parameter(torch.tensor(initial.q[:, : model.k]))
         self.user_bias = nn.Parameter(torch.tensor(initial.user_bias))

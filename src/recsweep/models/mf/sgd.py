@@ -23,7 +23,7 @@ from recsweep.kernels.vectors import (
 from recsweep.models.base import Epoch, Run
 from recsweep.models.mf.graph import Graph
 from recsweep.models.mf.settings import MfSettings
-from recsweep.models.mf.state import GraphRegulariser, GraphStep, start
+from recsweep.models.mf.state import GraphRegulariser, GraphStep, initial_factors
 from recsweep.util.arrays import Floats, Ints
 
 _COLUMNS_AHEAD = 512  # to prefetch from each matrix: enough to hide memory latency, few enough to stay in the cache
@@ -54,7 +54,7 @@ class _Rates(NamedTuple):
 def fit(model: MfSettings, graph: Graph | None, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     """Yield after each pass over the ratings, until the caller stops."""
     assert run.optimizer
-    factors = start(model, data, run.seed)
+    factors = initial_factors(model, data, run.seed)
     regulariser = GraphRegulariser(model, graph, data, run.optimizer.lr) if graph else None
     ratings = _Ratings(data.ratings.users, data.ratings.items, data.ratings.values)
     rows = _Rows(factors.p, factors.q)
@@ -85,11 +85,11 @@ def train_epoch(
     p, q = rows
     keep = np.float32(1) - rates.lr * rates.lambda1
     last = len(values) - 1
-    lead = max(_COLUMNS_AHEAD // q.shape[1], 2)
+    prefetch_distance = max(_COLUMNS_AHEAD // q.shape[1], 2)
     squares = 0.0
     next_u = np.uint32(users[0])
     next_i = np.uint32(items[0])
-    holds = wide is None and has_many_registers()
+    in_registers = wide is None and has_many_registers()
     held_p = register_row()
     held_q = register_row()
     products = splat(0)
@@ -97,7 +97,7 @@ def train_epoch(
         if f == q.shape[1]:
             break
         products = products + load(p, next_u, f) * load(q, next_i, f)
-        if holds:
+        if in_registers:
             store(held_p, 0, f, load(p, next_u, f))
             store(held_q, 0, f, load(q, next_i, f))
     for row in range(len(values)):
@@ -106,7 +106,7 @@ def train_epoch(
         following = np.uint64(min(row + 1, last))
         next_u = np.uint32(users[following])
         next_i = np.uint32(items[following])
-        ahead = np.uint64(min(row + lead, last))
+        ahead = np.uint64(min(row + prefetch_distance, last))
         later_u = np.uint32(users[ahead])
         later_i = np.uint32(items[ahead])
 
@@ -126,13 +126,13 @@ def train_epoch(
         for f in range(0, NARROW if wide is None else wide, LANES):
             if f == q.shape[1]:
                 break
-            p_u = load(held_p, 0, f) if holds else load(p, u, f)
-            q_i = load(held_q, 0, f) if holds else load(q, i, f)
+            p_u = load(held_p, 0, f) if in_registers else load(p, u, f)
+            q_i = load(held_q, 0, f) if in_registers else load(q, i, f)
             rest = keep_q * q_i if graph is None else keep_q * q_i + load(graph.anchor, i, f)
             store(p, u, f, step * q_i + keep_p * p_u)
             store(q, i, f, step * p_u + rest)
             products = products + load(p, next_u, f) * load(q, next_i, f)
-            if holds:
+            if in_registers:
                 store(held_p, 0, f, load(p, next_u, f))
                 store(held_q, 0, f, load(q, next_i, f))
             prefetch(p, later_u, f)

@@ -15,7 +15,7 @@ from recsweep.util.arrays import Floats, Ints
 _GROUP_SIZE = 4  # neighbours that the kernels take at once, to keep the vector units busy
 
 
-def start(model: MfSettings, data: TrainingSet, seed: int) -> Factors:
+def initial_factors(model: MfSettings, data: TrainingSet, seed: int) -> Factors:
     """Initialise the model: zero biases, and factors uniform on 0 to `init_scale` for the ids that have ratings."""
     random = np.random.default_rng(seed)
 

@@ -59,7 +59,7 @@ class DataChange:
             text += f" That model's cutoff is {format_time(model.training.cutoff)}."
         if kept < _MIN_KEPT:
             or_changed = "" if data.pairs_recur else ", or rates them differently"
-            problem = f"lacks {1 - kept:.1%} of its user-item pairs{or_changed}"
+            problem = f"lacks {1 - kept:.1%} of that model's user-item pairs{or_changed}"
         else:
             problem = _problem_with_times(model, data) or _problem_with_new_rows(
                 model, data, rows, old_index < 0, settings
@@ -70,7 +70,7 @@ class DataChange:
         """Raise UserError if the data looks broken. `name` is the folder of the model that is kept."""
         if self.problem:
             raise UserError(
-                f"The model in {name} is kept, because {data.name} {self.problem}. Check the export for missing rows, "
+                f"The model in {name} was not replaced: {data.name} {self.problem}. Check the export for missing rows, "
                 "swapped columns and changed ids. If it is right, add force=true."
             )
 
@@ -84,7 +84,7 @@ def _problem_with_times(model: SavedModel, data: Dataset) -> str:
         return ""
     times = comparable_times(model, data)
     if times is None:
-        return "has no times to compare with its cutoff"
+        return "has no times to compare with that model's cutoff"
     end = model.period[1] if model.period else model.training.cutoff
     return f"ends earlier, at {format_time(times.max())} against {format_time(end)}" if times.max() < end else ""
 

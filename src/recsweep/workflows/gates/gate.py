@@ -74,7 +74,7 @@ class Gate:
                 )
             lead = PairedComparison.between(evaluation, reference_evaluation, metric)
         basis = f"{plural(users, 'user')}' rows" if evaluation.items is None else plural(len(evaluation), "row")
-        self._judge(lead, f"On {basis} that neither model trained on, the")
+        self._judge(lead, f", on {basis} that neither model trained on")
 
     def check_scores(self, scored: ModelScores) -> bool:
         """Judge the gate from existing scores, and raise UserError if the model fails.
@@ -85,27 +85,24 @@ class Gate:
         lead = lead_over([scored], self.condition.target) if is_scored else None
         if not lead or (lead.interval.low is None and not self.condition.needs_a_lead):
             return False
-        self._judge(lead, "The")
+        self._judge(lead)
         return True
 
-    def _judge(self, lead: PairedComparison, opening: str) -> None:
+    def _judge(self, lead: PairedComparison, basis: str = "") -> None:
         """Report the model's lead over the reference: as a note if the gate passes, and as a UserError if it fails."""
+        scores = f"{lead.metric.label} is {lead.own:.4f} for the model and {lead.other:.4f} for the reference{basis}"
         if math.isnan(lead.own + lead.other) or (lead.metric.maximise and lead.own == lead.other == 0):
-            raise UserError(
-                f"{self.condition} cannot be judged: {lead.metric.label} is {lead.own:g} for the model and "
-                f"{lead.other:g} for the reference. Check that the rows have known ids, and include clicks or "
-                "positive ratings."
-            )
-        verdict = (
-            f"{opening} model's {lead.metric.label} is {lead.own:.4f}, and {self.condition} has {lead.other:.4f}. "
-            f"{lead_sentence(lead)}"
-        )
+            remedy = "Check that the rows have known ids, and include clicks or positive ratings"
+            raise UserError(f"{self.condition} cannot be judged: {scores}. {remedy}.")
         tie = _ROUNDING * abs(lead.other)
         high = lead.interval.high
         if not (lead.interval.estimate > tie if self.condition.needs_a_lead else high is not None and high >= -tie):
             remedy = "Keep the reference model" if self.condition.folder else "Check the data or tune again"
-            raise UserError(f"{verdict} {remedy}, or drop the check with {self.condition.setting}=null.")
-        note(verdict)
+            raise UserError(
+                f"{self.condition} fails: {scores}. {lead_sentence(lead)} {remedy}, or drop the check with "
+                f"{self.condition.setting}=null."
+            )
+        note(f"{self.condition} passes: {scores}. {lead_sentence(lead)}")
 
 
 def gates_of(settings: Config | EvaluateConfig, task: Task, follows_time: bool) -> list[Gate]:

@@ -29,11 +29,11 @@ class TestedTrial(NamedTuple):
     """The best trial that could be refitted, and its test scores."""
 
     trial: Trial
-    tested: TestScores
+    scores: TestScores
 
 
 def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFiles) -> TestedTrial:
-    """Refit and test the best trial, and save its model in the output folder.
+    """Refit and test the best trial, and save its model, with any ranker, in the output folder.
 
     The test scores are stored in the study. If they and the saved model are both up to date, nothing is trained again.
     """
@@ -45,24 +45,25 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
     origin = {"study": study.uid, "best_trial": best_first[0].number, "titles": fingerprint(inputs.data.items.titles)}
     model_origin = origin | {"data": inputs.data.digest}  # 0.1.0 saved the tested model, without this key
     best = _stored_test(session, origin)
-    stored = _stored_model(files, model_origin) if best else None
-    if best and stored:
-        if inputs.plan.adds_ranker == (stored.ranker is not None):
+    saved = _saved_model(files, model_origin) if best else None
+    if best and saved:
+        if inputs.plan.adds_ranker == (saved.ranker is not None):
             return best
-        scorer = stored.scorer
+        scorer = saved.scorer  # only `lists=` has changed, so the ranker is added or dropped
     else:
         with step("Refitting and testing the best trial"):
             trial, refits = _refit_first_stable(session, best_first)
-            best = _keep_reported_scores(best, TestedTrial(trial, _test_scores(refits.tested, inputs)))
-        assessment = _TEST_SCORES.dump_python(best.tested)
-        study.note(_NOTE, {"origin": origin, "winner": trial.number, "assessment": assessment})
-        scorer = refits.final
+            scores = _test_scores(refits.tested, inputs)
+        if best and best.trial == trial:  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
+            scores = replace(best.scores, resampled=scores.resampled, baselines_resampled=scores.baselines_resampled)
+        study.note(_NOTE, {"origin": origin, "winner": trial.number, "assessment": _TEST_SCORES.dump_python(scores)})
+        best, scorer = TestedTrial(trial, scores), refits.final
     replace(_model_to_save(session, best.trial, scorer), origin=model_origin).save(files)
     return best
 
 
 def _model_to_save(session: Session, trial: Trial, scorer: Scorer) -> SavedModel:
-    """Package the scorer for saving, with a ranker if the plan asks for one."""
+    """Tune, test and train the ranker if the plan has one, and package it with the scorer for saving."""
     inputs = session.inputs
     with step("Tuning a ranker for the lists"):
         ranker, tuned_ranker = fit_ranker(session) if inputs.plan.adds_ranker else (None, None)
@@ -78,21 +79,10 @@ def _stored_test(session: Session, origin: dict[str, Any]) -> TestedTrial | None
     return TestedTrial(session.study.trials[stored["winner"]], _TEST_SCORES.validate_python(stored["assessment"]))
 
 
-def _keep_reported_scores(stored: TestedTrial | None, fresh: TestedTrial) -> TestedTrial:
-    """Keep the scores that were first reported for a trial, and take only the bootstrap samples from a new test.
-
-    Version 0.1.0 stored no bootstrap samples with its scores.
-    """
-    if not stored or stored.trial != fresh.trial:
-        return fresh
-    resampled = {name: getattr(fresh.tested, name) for name in ("resampled", "baselines_resampled")}
-    return stored._replace(tested=replace(stored.tested, **resampled))
-
-
-def _stored_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | None:
-    """Return the model in the output folder, if it can be loaded and has this `origin`."""
+def _saved_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | None:
+    """Return the model in the output folder, if it was saved completely and has this `origin`."""
     try:
-        model = SavedModel.load(files.folder / "model")
+        model = SavedModel.load(files.folder / "model", strict=True)
     except UserError:
         return None
     return model if model.origin == origin else None

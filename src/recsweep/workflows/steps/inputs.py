@@ -113,7 +113,7 @@ def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs
 
 def needs_times(config: Config) -> bool:
     """Tell whether the split or a half-life needs the times of the interactions."""
-    return config.splitter.follows_time or HALF_LIFE in Plan(config, ratings=0).weights_in_use
+    return config.splitter.follows_time or HALF_LIFE in Plan(config).weights_in_use
 
 
 def unsplit(config: Config, data: Dataset) -> Folds:
@@ -140,4 +140,4 @@ def check_kind(data: Dataset, config: Config) -> None:
 
 def _models_of(configs: Iterable[Config]) -> list[Model]:
     """Return the models at the extremes of each configuration's search space."""
-    return [recipe.model for config in configs for recipe in Plan(config, ratings=0).extreme_recipes()]
+    return [recipe.model for config in configs for recipe in Plan(config).extreme_recipes()]

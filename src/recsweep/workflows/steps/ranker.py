@@ -101,4 +101,4 @@ def _plan(run: RunSettings, models: Sequence[WeightedModel]) -> Plan:
         split=run.split.model_copy(update={"folds": 1}),
         device="cpu",
     )
-    return Plan(config, ratings=0)
+    return Plan(config)
