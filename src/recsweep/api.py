@@ -54,7 +54,7 @@ def sweep(
         raise UserError('Give each override as a separate string, as in sweep(ratings, "model=fm", "seed=1").')
     with process_settings():
         from recsweep.config.compose import sweep_config
-        from recsweep.config.default_model import IMPLICIT_MODEL, with_default_model
+        from recsweep.config.default_model import MODEL_FOR_LOGS, with_default_model
         from recsweep.config.overrides import public_argument
         from recsweep.ingest.load import Frames
         from recsweep.workflows.gates.gate import sweep_gate
@@ -63,7 +63,7 @@ def sweep(
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
         frames = Frames(ratings, test, users, items)
-        arguments, parsed = with_default_model([*groups, *overrides], IMPLICIT_MODEL, frames)
+        arguments, parsed = with_default_model([*groups, *overrides], MODEL_FOR_LOGS, frames)
         config = sweep_config(arguments)
         if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")

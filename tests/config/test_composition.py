@@ -90,6 +90,8 @@ def test_one_value_pins_and_sweep_syntax_searches():
         ("model=fm model.task=clicks", "Did you mean click?"),
         ("must_beat=bias", "Did you mean biases?"),
         ("seed=1,-1", "Seeds must differ, and lie between"),
+        ("seed=interval(0,3)", "seed needs a list"),
+        ("search.checkpoints=[-1]", "greater than 0"),
         ("search.trials=1000000", "less than or equal to 100000"),
         ("split.folds=2,3", "only model and optimizer settings are searched"),
         ("model=bfm optimizer=adam", "needs no optimizer"),
@@ -200,3 +202,14 @@ def test_the_file_is_read_once_to_choose_the_model_and_not_at_all_after_a_typo(c
     assert read.call_count == 0
     cli(*command)
     assert (summary("run")["model"], read.call_count) == ("ials", 1)
+
+
+@pytest.mark.parametrize("arguments", [["data='file'"], ["data=file", "model=null"]])
+def test_any_spelling_of_a_log_without_a_model_gets_the_ranking_model(cli, arguments):
+    shop().to_csv("orders.csv", index=False)
+    assert "name: ials" in cli("sweep", *arguments, "data.path=orders.csv", "--cfg", "job").out
+
+
+def test_the_share_of_a_test_period_given_by_date_does_not_limit_validation():
+    split = sweep_config(["split=temporal", "split.validation=0.85", "split.test_from=2024-01-20"]).split
+    assert split.validation == 0.85

@@ -8,8 +8,9 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from recsweep.config.compose import model_section, overridable_keys, train_config
+from recsweep.config.compose import overridable_keys, train_config
 from recsweep.config.groups import choices
+from recsweep.config.tree import base_tree
 from recsweep.evaluation.test_scores import validate_baselines
 from recsweep.evaluation.training import validate
 from recsweep.models.plugins import model_class
@@ -36,7 +37,7 @@ def cases():
     tried = set()
     for name in choices("model"):
         case = f"model={name}"
-        if model_class(model_section({"model": name})["_target_"]).needs_repeats:
+        if model_class(base_tree({"model": name})["model"]["_target_"]).needs_repeats:
             case += " data.seen=keep"
         config = train_config(case.split())
         settings = overridable_keys({"model": name})

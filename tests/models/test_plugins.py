@@ -156,7 +156,7 @@ def test_on_dask_only_the_workers_need_the_model_and_they_need_the_same(cli, pro
         assert "cannot import flat.Flat" in cli(*TRAIN, f"scheduler={address}", fails=True).err
         shutil.copy("flat.py", "worker")
         save("worker/flat_parts/level.py", "SHIFT = 0.9\n")
-        assert "other source code" in cli(*TRAIN, f"scheduler={address}", fails=True).err
+        assert "different source code" in cli(*TRAIN, f"scheduler={address}", fails=True).err
         shutil.copy("flat_parts/level.py", "worker/flat_parts")
         cli(*TRAIN, f"scheduler={address}", "lists=true", "out=remote")
         assert "cannot import losses.first" in cli(*ranking, f"scheduler={address}", fails=True).err

@@ -32,7 +32,7 @@ def test_a_diverged_trial_keeps_no_arrays(monkeypatch):
         started.append(weakref.ref(model.p))
         return model
 
-    original = sgd.start
+    original = sgd.initial_factors
     started = []
     monkeypatch.setattr(sgd, "initial_factors", start)
     gc.disable()

@@ -173,7 +173,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
     command = ("train", "model=ease", "model.penalty=0.1", *FILE, "data.seen=keep", "out=run")
     assert "own history" in cli(*command, "must_beat=popularity").out
     assert summary("run")["baselines"]["history"]["recall_at_10"] > 0.99
-    assert "must_beat=history has" in cli(*command, "must_beat=history", fails=True).err
+    assert "must_beat=history fails" in cli(*command, "must_beat=history", fails=True).err
     own = {str(item) for item in habits["item"][habits["user"] == 3]}
     model = recsweep.load("run")
     assert own <= set(model.recommend(3)["item"])

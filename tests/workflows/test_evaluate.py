@@ -135,7 +135,8 @@ def test_the_baselines_of_lists_gate_any_model(cli):
     cut(shop())
     cli("train", *GIVEN, "model=ease", "data.seen=keep", "must_beat=popularity", "out=run")
     assert (
-        "must_beat=history has" in cli("evaluate", "from=run", "data.path=new.csv", "must_beat=history", fails=True).err
+        "must_beat=history fails"
+        in cli("evaluate", "from=run", "data.path=new.csv", "must_beat=history", fails=True).err
     )
     chosen = RATINGS[RATINGS["rating"] > 2]
     cut(pd.concat([chosen, generate(Synthetic(ratings=20_000, users=190, items=126))[0].query("rating > 3")]))
@@ -172,7 +173,7 @@ def test_rows_that_the_rival_trained_on_do_not_count(cli):
     RATINGS[:3600].to_csv("more.csv", index=False)
     cli("train", *OLD, "model=biasmf", *QUICK.split(), "lists=false", "out=run")
     cli("train", *OLD, "data.path=more.csv", "model=basicmf", "optimizer.epochs=1", "lists=false", "out=rival")
-    assert "On 400 rows that neither" in cli("evaluate", "from=run", "data.path=all.csv", "must_beat=rival").err
+    assert "on 400 rows that neither" in cli("evaluate", "from=run", "data.path=all.csv", "must_beat=rival").err
 
 
 def test_a_rival_that_had_the_test_rows_is_refused_before_the_search(cli):

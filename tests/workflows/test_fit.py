@@ -40,7 +40,7 @@ def tuned(cli, no_mlflow):
 @pytest.mark.usefixtures("no_mlflow")
 @pytest.mark.parametrize("split", ["split=temporal", "split.refit=false", "split=temporal model=ials"])
 def test_the_saved_model_knows_every_row(cli, ratings, split):
-    assert "again, after the test, on every row" in cli("train", *RATINGS, *split.split(), "out=run").out
+    assert "the best trial, retrained on all of" in cli("train", *RATINGS, *split.split(), "out=run").out
     model = recsweep.load("run")
     assert set(model.predict(ratings["user"], ratings["item"])["status"]) == {"ok"}
     assert model.model.training.counts.users.sum() == len(ratings)
@@ -56,7 +56,7 @@ def test_it_knows_nothing_of_a_test_file(cli, ratings, refit):
     for out, rows in (("one", ratings[2400:2550]), ("other", ratings[2550:])):
         rows.to_csv("test.csv", index=False)
         given = ("split=given", "data.test_path=test.csv", f"split.refit={refit}")
-        assert "none of the test file" in cli("train", *RATINGS, *given, f"out={out}").out
+        assert "but not on the test file" in cli("train", *RATINGS, *given, f"out={out}").out
     assert everyones_lists("one", n=200).equals(everyones_lists("other", n=200))
     assert recsweep.load("one").model.training.counts.users.sum() == 2400
 
@@ -146,7 +146,7 @@ def test_a_gate_keeps_the_old_model(cli):
     before = contents()
     gate = ("must_beat=history", "data.test_path=later.csv")
     error = cli(*FIT, "data.path=less.parquet", "force=true", *gate, fails=True).err
-    assert "must_beat=history has" in error
+    assert "must_beat=history fails" in error
     assert contents() == before
 
 

@@ -119,7 +119,7 @@ def test_a_fault_that_is_only_in_the_new_rows_is_found(cli):
     new = until(75, window=3)
     export(pd.concat([until(72), new.assign(item="SKU-" + new["item"])]))
     assert "almost no known item" in cli(*FIT, fails=True).err
-    assert "is 0 for the model" in cli("evaluate", "from=prod", FIT[2], "must_match=tuned", fails=True).err
+    assert "is 0.0000 for the model" in cli("evaluate", "from=prod", FIT[2], "must_match=tuned", fails=True).err
     cli(*FIT, "data.new_ids=true")
 
 
@@ -142,7 +142,7 @@ def test_a_new_column_with_a_likelier_name_does_not_become_the_user(cli):
 @pytest.mark.usefixtures("tuned")
 def test_a_gate_holds_out_the_newest_rows_and_the_model_then_trains_on_all(cli):
     export(until(80))
-    assert "must_beat=history has" in cli(*FIT, "must_beat=history", fails=True).err
+    assert "must_beat=history fails" in cli(*FIT, "must_beat=history", fails=True).err
     assert not Path("prod/model").exists()
     shown = cli(*FIT, "must_beat=popularity").err
     cli(*TUNE, "model=ease", "data.path=tonight.parquet", "out=same")
@@ -183,7 +183,7 @@ def test_the_interval_pairs_the_same_users_whatever_their_order_in_each_model(cl
 def test_must_match_gates_a_sweep_too(cli):
     until(70).to_csv("orders.csv", index=False)
     cli(*TUNE, "model=history", "must_match=history", "out=tie")
-    assert "must_match=history has" in cli(*TUNE, "model=ials", "model.k=1", "must_match=history", fails=True).err
+    assert "must_match=history fails" in cli(*TUNE, "model=ials", "model.k=1", "must_match=history", fails=True).err
 
 
 @pytest.mark.parametrize("run", ["data.seen=keep", "data.seen=exclude", "data.seen=exclude split=holdout"])

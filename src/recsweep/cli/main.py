@@ -69,7 +69,7 @@ def main(arguments: Sequence[str]) -> int:
 def _collect_rarely() -> None:
     """Make garbage collection rare. By default it takes a fifth of the import and compile time, and frees little."""
     gc.set_threshold(_OBJECTS_BEFORE_FIRST_COLLECTION)
-    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_PER_COLLECTION))
+    gc.callbacks.append(lambda *_: gc.set_threshold(_OBJECTS_PER_COLLECTION))  # from the first collection on
 
 
 def _set_up_output() -> None:

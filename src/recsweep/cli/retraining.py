@@ -35,8 +35,9 @@ def evaluate(arguments: Sequence[str], _: str) -> None:
 
     evaluated, gates = run_evaluation(source, settings)
     data = evaluated.data
-    opening = f"{relative_path(source)} is scored on {plural(data['ratings'], 'row')} of {data['name']}"
+    opening = f"Scored the model in {relative_path(source)} on {plural(data['ratings'], 'row')} of {data['name']}"
     opening += f", from {data['first']} to {data['last']}." if data["first"] else "."
-    opening += f" It leaves out {data['left_out']:,} that are not new to the model."
+    if data["left_out"]:
+        opening += f" Left out {plural(data['left_out'], 'row')} that the model was trained on, or that are too old."
     print(f"\n{as_text([opening, *of_saved_model(evaluated.scored)])}")
     evaluated.require(gates)

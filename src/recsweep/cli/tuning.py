@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from recsweep.cli.locations import print_locations
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.default_model import IMPLICIT_MODEL, IMPLICIT_TASK, with_default_model
+from recsweep.config.default_model import MODEL_FOR_LOGS, TASK_FOR_LOGS, with_default_model
 from recsweep.config.dump import config_text
 from recsweep.config.gate import GATES
 from recsweep.config.hydra_equivalents import split_cfg_flag
@@ -31,13 +31,16 @@ if TYPE_CHECKING:
 
 def sweep(arguments: Sequence[str], command: str) -> None:
     """Run `recsweep sweep`: search for the best hyperparameters of one model."""
-    _run_one(sweep_config, *split_cfg_flag(arguments), command)
+    arguments, show_config = split_cfg_flag(arguments)
+    _compose_and_run(sweep_config, arguments, show_config, command)
 
 
 def train(arguments: Sequence[str], command: str) -> None:
     """Run `recsweep train`: a sweep of a single configuration. A bare path is short for `from=PATH`."""
     arguments, show_config = split_cfg_flag(arguments)
-    _run_one(train_config, [f"from={text}" if _is_path(text) else text for text in arguments], show_config, command)
+    _compose_and_run(
+        train_config, [f"from={text}" if _is_path(text) else text for text in arguments], show_config, command
+    )
 
 
 def reproduce(arguments: Sequence[str], command: str) -> None:
@@ -56,7 +59,7 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
 def compare(arguments: Sequence[str], command: str) -> None:
     """Run `recsweep compare`: tune several models with an equal budget, and rank them."""
     arguments, show_config = split_cfg_flag(arguments)
-    arguments, parsed = with_default_model(arguments, IMPLICIT_TASK)
+    arguments, already_read = with_default_model(arguments, TASK_FOR_LOGS)
     configs = compare_configs(arguments)
     if show_config:
         print(config_text(configs))
@@ -65,7 +68,7 @@ def compare(arguments: Sequence[str], command: str) -> None:
     from recsweep.workflows.gates.gate import sweep_gate
     from recsweep.workflows.steps.inputs import load_data
 
-    dataset = load_data(*configs.values(), parsed=parsed)
+    dataset = load_data(*configs.values(), parsed=already_read)
     overridden = split_arguments(arguments).keys()
     if "split.folds" not in overridden:
         configs = with_default_folds(configs, len(dataset.interactions))
@@ -85,27 +88,22 @@ def data(arguments: Sequence[str], _: str) -> None:
     print(describe(build_dataset(config, parsed=read_input(config.data, timed=needs_times(config)))))
 
 
-def _run_one(compose: Callable[[list[str]], Config], arguments: Sequence[str], show_config: bool, command: str) -> None:
+def _compose_and_run(
+    compose: Callable[[list[str]], Config], arguments: Sequence[str], show_config: bool, command: str
+) -> None:
     """Build a configuration with `compose`, and run it once for each seed. With `show_config`, only print it."""
-    arguments, parsed = with_default_model(arguments, IMPLICIT_MODEL)
+    arguments, already_read = with_default_model(arguments, MODEL_FOR_LOGS)
     config = compose(arguments)
     if show_config:
         print(config_text(config))
         return
-    from recsweep.report.sweep_page import terminal_text
     from recsweep.workflows.gates.gate import sweep_gate
-    from recsweep.workflows.seeds import run_seeds
+    from recsweep.workflows.seeds import run_experiment
     from recsweep.workflows.steps.inputs import load_data
-    from recsweep.workflows.steps.job import JobResult
-    from recsweep.workflows.sweep import run_sweep
 
-    dataset = load_data(config, parsed=parsed)
+    dataset = load_data(config, parsed=already_read)
     gate = sweep_gate(config, dataset)
-    if config.seeds:
-        _finish(run_seeds(config, dataset, command), gate)
-    else:
-        result = run_sweep(config, dataset, command)
-        _finish(JobResult(result.out, [result], [terminal_text(result)], result.runs_page, result.model_uri), gate)
+    _finish(run_experiment(config, dataset, command), gate)
 
 
 def _is_path(argument: str) -> bool:

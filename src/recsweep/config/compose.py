@@ -119,11 +119,6 @@ def overridable_keys(overrides: Mapping[str, str]) -> set[str]:
     return _known_keys(base_tree(overrides))
 
 
-def model_section(overrides: Mapping[str, str]) -> Tree:
-    """Return the `model` section of the chosen YAML files, before any setting is overridden."""
-    return base_tree(overrides)["model"]
-
-
 def data_keys() -> set[str]:
     """Return the keys of the `data` section that can be overridden."""
     return _field_keys("data", DataSettings) | _field_keys("data.columns", Columns)
@@ -180,7 +175,7 @@ def _build_config(tree: Tree, overrides: Mapping[str, str], earlier: Mapping[int
         pinned = {*overrides, *settings_in(sweep_file_tree(overrides))}
         tree = with_learners(tree, pinned, chosen_groups(overrides).get("optimizer"))
     tree = resolve(with_ties(tree))
-    del tree["rates"]
+    del tree["rates"]  # each optimizer's default learning rates, which only served to resolve `${rates...}`
     return _validate(tree | {"provenance": {"arguments": dict(overrides), "earlier": earlier or {}}})
 
 
@@ -212,7 +207,9 @@ def override(tree: Tree, key: str, value: Any) -> None:
     if key == "variant" and not isinstance(value, Swept):
         space[key] = [value]
     elif key == "seed" and isinstance(value, Swept):
-        tree["seeds"] = Space({key: value.text}).values(key) or [-1]  # validation refuses a range that has no list
+        tree["seeds"] = Space({key: value.text}).values(key)
+        if not tree["seeds"]:
+            raise UserError("seed needs a list of whole numbers, such as seed=0,1,2 or 'seed=range(0,3)'.")
     elif not isinstance(value, Swept):
         space.pop(key, None)
         tree.get("weights", {}).pop(key, None)

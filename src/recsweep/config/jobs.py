@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from recsweep.config.compose import is_known_key, model_section, overridable_keys, sweep_config, with_settings
+from recsweep.config.compose import is_known_key, overridable_keys, sweep_config, with_settings
 from recsweep.config.overrides import parse_value, split_arguments, unknown_setting
 from recsweep.config.schema import Config
 from recsweep.config.space import MAX_TRIALS
+from recsweep.config.tree import base_tree
 from recsweep.errors import UserError, require_choice
 from recsweep.util.progress import note
 
@@ -85,7 +86,7 @@ def _compare_members(names: list[str], task: str | None, overrides: Mapping[str,
     """Compose the named models' sweeps, and check that they share a task and have a test set."""
     budget = MAX_TRIALS if overrides.get("search.timeout", "null") != "null" else COMPARED_TRIALS
     members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
-    default_tasks = {name: model_section(choices).get("task") for name, choices in members.items()}
+    default_tasks = {name: base_tree(choices)["model"].get("task") for name, choices in members.items()}
     for name, choices in members.items():
         if default_tasks[name] == "click":  # FM and LR take the task of the other models
             choices["model.task"] = task or ("ranking" if "ranking" in default_tasks.values() else "rating")

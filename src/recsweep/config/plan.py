@@ -35,14 +35,14 @@ class Plan:
         config: The sweep's configuration.
         rows: The number of interactions, which decides the default weight decay.
         inapplicable: The interaction weights, such as `model.half_life`, that would have no effect on this data. Their
-            default ranges are left out of the search space.
+            default ranges are left out of the search space. By default all are, as the data is not known yet.
 
     Attributes:
         main_learner: The sweep's main model and optimizer.
         variants: Named sets of hyperparameters, which a trial chooses between with the parameter `variant`.
         learners: The model and optimizer of each variant that does not use the main ones.
         folds: The number of validation folds in a trial.
-        refits: How often the best trial is refitted: 2 if the tested and the saved model need different rows, else 1.
+        refit_count: 2 if the tested and the saved model are refitted on different rows, and otherwise 1.
         metric: The metric that the search optimises.
         adds_ranker: Whether a model of ratings or clicks also gets a separate ranker, which orders its top-N lists.
         search: The `search` section, with the applicable interaction weights added to its space.
@@ -52,7 +52,7 @@ class Plan:
     def __init__(self, config: Config, rows: int = 0, inapplicable: Collection[str] = WEIGHTS) -> None:
         self.variants = config.variants
         self.folds = config.split.folds
-        self.refits = 2 if config.splitter.cuts_test or not config.split.refit else 1
+        self.refit_count = 2 if config.splitter.cuts_test or not config.split.refit else 1
         self.seed = config.seed
         self.device = config.device
         self.main_learner = _with_weight_decay(config, rows)
@@ -96,8 +96,8 @@ class Plan:
 
     @property
     def headline(self) -> list[Metric]:
-        """The few metrics that a table of trials or models shows: the task's first two, and the search's."""
-        return list(dict.fromkeys([*self.task.metrics[:2], self.metric]))
+        """The few metrics that a table of trials or models shows: the search's, and the task's first two."""
+        return list(dict.fromkeys([self.metric, *self.task.metrics[:2]]))
 
     @property
     def budget(self) -> int:
@@ -140,7 +140,7 @@ class Plan:
         return self.learners.get(params.get("variant", ""), self.main_learner)
 
     def settings(self, params: Params) -> Params:
-        """Return a trial's `sections` as one flat mapping, by override name."""
+        """Return the model and optimizer settings that are set for a trial, by override name."""
         return flatten(self.sections(params))
 
     def all_settings(self, params: Params) -> Params:
@@ -153,14 +153,15 @@ class Plan:
         A searched hyperparameter that this trial's model does not have is ignored.
         """
         learner = self.learner(params)
-        defaults = learner.defaults
+        learner_defaults = learner.defaults
         sections = {
             "model": learner.model.model_dump(exclude_unset=True),
             "optimizer": learner.optimizer.model_dump() if learner.optimizer else None,
         }
         changes = learner.ties | self.variants.get(params.get("variant", ""), {}) | params
-        for name, value in resolve_ties(changes, self.defaults | defaults).items():
-            if name in defaults:
+        # A tie may refer to a setting that only the main model has.
+        for name, value in resolve_ties(changes, self.defaults | learner_defaults).items():
+            if name in learner_defaults:
                 dpath.new(sections, name, value, separator=".")
         return sections
 

@@ -4,9 +4,9 @@
 """
 
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, SerializeAsAny, field_validator, model_validator
 
 from recsweep.config.claims import Claim, Figure, Published, WhatIf
 from recsweep.config.optimizer import OptimizerSection, StoppingSection
@@ -50,7 +50,7 @@ class Search(Settings):
     cutoff: int = Field(10, ge=1, le=1000)
     parallel: int = Field(4, ge=1, le=1024)
     repeats: int = Field(1, ge=1, le=100)
-    checkpoints: tuple[float, ...] = ()
+    checkpoints: tuple[PositiveFloat, ...] = ()
 
     @field_validator("pruner", mode="before")
     @classmethod
@@ -99,7 +99,7 @@ class Learner(Settings):
         ties: The unresolved `${...}` of each setting that refers to a value that differs between trials.
     """
 
-    model: SerializeAsAny[Model]
+    model: Annotated[SerializeAsAny[Model], BeforeValidator(model_of_section)]
     optimizer: SerializeAsAny[StoppingSection] | None = None
     ties: dict[str, str] = Field(default_factory=dict)
 
@@ -107,11 +107,6 @@ class Learner(Settings):
     def defaults(self) -> Params:
         """Every setting of the model and the optimizer, by override name."""
         return flatten(self.model_dump(include={"model", "optimizer"}))
-
-    @field_validator("model", mode="before")
-    @classmethod
-    def _load_model_class(cls, section: Any) -> Any:
-        return model_of_section(section)
 
     @field_validator("optimizer", mode="before")
     @classmethod

@@ -24,7 +24,7 @@ def base_tree(overrides: Mapping[str, str]) -> Tree:
     """Compose the chosen YAML files, and fill in `search.space`. The settings' `${...}` are left unresolved."""
     chosen = chosen_groups(overrides)
     tree = groups.compose_groups(chosen)
-    tree["search"]["space"] = _search_space(tree, overrides)
+    tree["search"]["space"] = _choose_space_and_weights(tree, overrides)
     del tree["spaces"]
     if variants := tree.get("variants"):
         if not isinstance(variants, dict) or not all(isinstance(value, dict) for value in variants.values()):
@@ -34,11 +34,14 @@ def base_tree(overrides: Mapping[str, str]) -> Tree:
     return {"name": "-".join(names_in(chosen["sweeps"])) if "sweeps" in chosen else None} | tree
 
 
-def _search_space(tree: Tree, overrides: Mapping[str, str]) -> Params:
+def _choose_space_and_weights(tree: Tree, overrides: Mapping[str, str]) -> Params:
     """Return the search space, and reduce the tree's `weights` to the ranges that go with that space.
 
     `search.space` is either a mapping of settings to ranges, or the name of one of the model's `spaces`. A setting that
     a file pins or ties is removed from a named space.
+
+    `weights` holds the ranges of the interaction weights, such as `model.half_life`. `Plan` later adds those that suit
+    the data to the search space.
     """
     space = overrides.get("search.space", tree["search"]["space"])
     if is_interpolated(space):
@@ -47,7 +50,7 @@ def _search_space(tree: Tree, overrides: Mapping[str, str]) -> Params:
     if not isinstance(space, str):
         weights.clear()
         return _without(flatten(space), _pinned_by_sweep_files(overrides))
-    spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]
+    spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]  # a model without a wide space uses its default one
     if space not in spaces:
         raise UserError(f"search.space={space} is not one of the model's spaces. {suggest(space, spaces)}")
     sweep_files = sweep_file_tree(overrides)

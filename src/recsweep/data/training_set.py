@@ -19,7 +19,8 @@ class TrainingSet:
     """Everything that a model sees of one fold.
 
     Attributes:
-        ratings: The training interactions, shuffled. Their values are ratings mapped to 1-5, or else counts.
+        ratings: The training interactions of any kind of data, shuffled. Their values are ratings mapped to 1-5, or
+            else counts. Plug-ins know the attribute by this name.
         liked: Which of them are positive: a click, a rating above `data.liked_above`, or any implicit feedback.
         users: The users' ids and attributes.
         items: The items' ids and attributes.

@@ -30,7 +30,7 @@ class EarlyStopper:
         self._stopping = stopping
         self._best_loss = math.inf
 
-    def takes(self, epoch: int, loss: float) -> bool:
+    def record_epoch(self, epoch: int, loss: float) -> bool:
         """Record an epoch's validation loss, and return whether it is now the chosen epoch.
 
         A tie goes to the later epoch, because a bias-free model's scores all clip to the lowest rating until they have

@@ -34,7 +34,7 @@ def validate(folds: Folds, stop: Event, recipe: Recipe, fold: int) -> FoldResult
 
 
 def refit(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, epochs: int) -> Scorer:
-    """Train for a fixed number of epochs, on one fold's training set, or on all the folds if `fold` is None."""
+    """Train for a fixed number of epochs, on one fold's training set, or on the rows of all folds if `fold` is None."""
     for _, epoch in islice(_epochs(folds, stop, recipe, fold, 0), epochs):
         scorer = epoch.scorer
     if scorer is None:
@@ -67,13 +67,13 @@ def _validate_once(folds: Folds, stop: Event, recipe: Recipe, fold: int, repeat:
                 has_score = math.isfinite(score)  # a custom metric may be undefined, as for equal predictions
                 if has_score:
                     curve[number] = score
-                if stopper.takes(number, recipe.metric.sign * score if has_score else math.inf):
+                if stopper.record_epoch(number, recipe.metric.sign * score if has_score else math.inf):
                     kept[CHOSEN] = evaluation
                 if has_score and number in recipe.stopping.checkpoints:
                     kept[number] = evaluation
             if stopper.ends_after(number, is_on_plateau):
                 break
-    except Diverged:
+    except Diverged:  # past the last epoch that can be chosen, only checkpoints are lost
         if not stopper.is_settled:
             raise
     if CHOSEN not in kept:
@@ -100,8 +100,8 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
 
     Every trial gets the same seed for a fold, so that trials differ only by their hyperparameters.
     """
-    place = folds.count if fold is None else fold
-    seed = int(np.random.SeedSequence([recipe.seed, place, repeat]).generate_state(1)[0])
+    fold_number = folds.count if fold is None else fold  # a refit gets a seed of its own
+    seed = int(np.random.SeedSequence([recipe.seed, fold_number, repeat]).generate_state(1)[0])
     data = folds.training(fold)
     if not all(is_builtin(type(part).__module__) for part in recipe.model.parts):
         data = data.copy()  # trials share the fold, and a plug-in model may change it

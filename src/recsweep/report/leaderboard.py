@@ -71,7 +71,8 @@ def conclusion(entrants: Sequence[Entrant], behind: Sequence[Interval]) -> str:
     leader, *others = map(_label, entrants)
     close = [name for name, gap in zip(others, behind[1:], strict=True) if gap.low is None or gap.low <= 0]
     verdict = f"is not clearly ahead of {', '.join(close)}" if close else "is clearly ahead of every other model"
-    return f"{leader} leads on validation data. On the test {entrants[0][0].noun} it {verdict}."
+    text = f"{leader} leads on validation data. On the test {entrants[0][0].noun} it {verdict}."
+    return text if entrants[0][1:] else f"{text} That is for one split and one search: add seed=0,1,2 to repeat both."
 
 
 def validation_loss(runs: Entrant) -> float:

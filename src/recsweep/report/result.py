@@ -19,7 +19,7 @@ from recsweep.serving.recipe import TunedRanker
 from recsweep.tasks import Metric, Task
 from recsweep.tasks.list_metrics import list_scores_in
 
-OPTIMISTIC = "There is no test set: the best score was picked on the folds that gave it, so it is optimistic."
+OPTIMISTIC = "There is no test set. The best trial was chosen and scored on the same folds, so its score is optimistic."
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,6 @@ class SweepResult:
     title: str
     study: str
     uid: str
-    runs_page: str | None
-    model_uri: str | None
     out: Path
     data: dict[str, Any]
     noun: str
@@ -122,6 +120,8 @@ class SweepResult:
     stopped: str
     seconds: float
     findings: Findings | None
+    runs_page: str | None = None
+    model_uri: str | None = None
 
     def __repr__(self) -> str:
         return f"SweepResult(study={self.study!r}, model_uri={self.model_uri!r}, out={self.out!r})"

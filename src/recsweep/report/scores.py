@@ -131,10 +131,8 @@ def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
     if not separate_list_task(task):
         return [table, _table("top-N statistics", rows, list_statistics(task.list_options.cutoff))]
     predictions = f"{scored.label}'s predictions"
-    order = (
-        f"are ordered by {ranker}. Their score column has {predictions}" if ranker else f"are ordered by {predictions}"
-    )
-    return [table, *_lists(scored, f"Recommendations {order}.")]
+    unsorted = f" Their score column shows {predictions}, so it is not in descending order." if ranker else ""
+    return [table, *_lists(scored, f"Recommendations are ordered by {ranker or predictions}.{unsorted}")]
 
 
 def _baselines(scored: ModelScores, task: Task) -> _Rows:
@@ -153,7 +151,7 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
     if scored.ranker:
         rows.append((f"ordered by {scored.label} (order=prediction)", scored.scores))
     if LIST_USERS in scored.lists:
-        order += f" The lists are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} users."
+        order += f" The lists are scored on the relevant test items of {scored.lists[LIST_USERS]:,.0f} known users."
     labels = _labels(metrics) | list_statistics(ranking.list_options.cutoff)
     return [order, _table("test top-N", [*rows, *_baselines(scored, ranking)], labels)]
 

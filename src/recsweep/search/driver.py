@@ -44,22 +44,22 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
     origin = time.monotonic() - study.seconds
     budget = budget_of(plan, study.trials)
     proposer = Proposer(plan, study.trials)
-    finished = list(study.trials)
+    finished = list(study.trials)  # the stored trials, and at most one that is about to be stored
     running: deque[_RunningTrial] = deque()
     try:
         while len(study.trials) < budget:
             seconds = time.monotonic() - origin
             if out_of_time(plan.search.timeout, study.trials, seconds):
-                study.note("seconds", seconds)
+                study.set_note("seconds", seconds)
                 return
-            if running and not running[0].pending_futures():
+            if running and not running[0].advance():
                 finished.append(running.popleft().as_trial(len(finished), seconds))
             while len(running) < min(plan.search.parallel, budget - len(finished)):
                 running.append(_RunningTrial(plan, submit, proposer.propose(finished)))
-            busy = [future for trial in running for future in trial.pending_futures()]
+            busy = [future for trial in running for future in trial.advance()]
             if len(finished) > len(study.trials):  # store it only now, so that the workers are busy during the write
                 study.add(finished[-1])
-            elif running[0].pending_futures():
+            elif running[0].advance():
                 wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
             on_progress(seconds)
     finally:
@@ -110,7 +110,7 @@ class _RunningTrial:
         else:
             self._submit_folds(plan.folds if self._threshold is None else 1)
 
-    def pending_futures(self) -> list[Future[FoldResult]]:
+    def advance(self) -> list[Future[FoldResult]]:
         """Submit the other folds once the first has passed the pruning threshold. Return the unfinished futures."""
         if self._threshold is not None:
             first = self._futures[0]

@@ -76,7 +76,7 @@ class Study:
         stored = self._study.get_trials(deepcopy=False)
         self._notes = self._study.user_attrs
         if _KEY not in self._notes and not stored:
-            self.note(_KEY, {"format": FORMAT, "uid": uuid.uuid4().hex, "identity": identity})
+            self.set_note(_KEY, {"format": FORMAT, "uid": uuid.uuid4().hex, "identity": identity})
         header = self._notes.get(_KEY)
         if header is None or not all(_KEY in trial.user_attrs for trial in stored):
             raise UserError(f"Study {name} has trials that recsweep did not run. Choose another name with study=.")
@@ -92,7 +92,7 @@ class Study:
     @property
     def seconds(self) -> float:
         """The time spent searching, over all runs."""
-        return max(self.noted("seconds") or 0.0, self.trials[-1].elapsed if self.trials else 0.0)
+        return max(self.get_note("seconds") or 0.0, self.trials[-1].elapsed if self.trials else 0.0)
 
     def add(self, trial: Trial) -> None:
         """Store a trial, in one transaction."""
@@ -104,14 +104,14 @@ class Study:
 
     def redefine(self, identity: Identity) -> None:
         """Replace the stored identity. Only for a migration that has verified that the trials match the new one."""
-        self.note(_KEY, self._notes[_KEY] | {"identity": identity})
+        self.set_note(_KEY, self._notes[_KEY] | {"identity": identity})
 
-    def note(self, key: str, value: Any) -> None:
+    def set_note(self, key: str, value: Any) -> None:
         """Store a note, unless it already has this value."""
         if self._notes.get(key) != value:
             self._study.set_user_attr(key, value)
         self._notes[key] = value
 
-    def noted(self, key: str) -> Any:
+    def get_note(self, key: str) -> Any:
         """Return a note, or None if there is none with this key."""
         return self._notes.get(key)

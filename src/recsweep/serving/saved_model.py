@@ -30,7 +30,8 @@ _ARRAYS = "arrays.npz"
 MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
-_PLAIN_FIELDS = ("users", "items", "titles", "task", "keeps_seen", "follows_time", "period", "columns", "origin")
+_TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise")
+_PLAIN_FIELDS = ("origin", "task", "keeps_seen", "follows_time", "period", "columns", "users", "items", "titles")
 
 
 @dataclass(frozen=True)
@@ -100,25 +101,14 @@ class SavedModel:
         ranker = serialise(self.ranker, RANKER_PREFIX) if self.ranker else ScorerState({}, {})
         header = dict(
             format=FORMAT,
-            origin=self.origin,
             recipe=asdict(self.recipe) if self.recipe else None,
             **state.values,
             ranker=ranker.values or None,
-            task=self.task,
-            for_ranking=training.for_ranking,
-            keeps_seen=self.keeps_seen,
-            follows_time=self.follows_time,
             data_kind=self.kind,
-            columns=self.columns,
             scale=training.scale._asdict(),
-            noise=training.noise,
-            cutoff=training.cutoff,
-            now=training.now,
-            period=self.period,
             context=[asdict(context_field) for context_field in self.context],
-            users=self.users,
-            items=self.items,
-            titles=self.titles,
+            **{name: getattr(training, name) for name in _TRAINING_FIELDS},
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
         )
         text = json.dumps(header).encode()
         header_name, arrays_name = MODEL_FILES
@@ -172,7 +162,7 @@ class SavedModel:
             raise ValueError("its ids and its counts differ in number")
         scorer = deserialise(header, arrays, shape)
         sequences = _stored_sequences(arrays, shape)
-        info = {name: header[name] for name in ("for_ranking", "cutoff", "now", "noise")}
+        info = {name: header[name] for name in _TRAINING_FIELDS}
         return cls(
             scorer=scorer,
             training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, **info),
@@ -200,7 +190,7 @@ def _model_folder(path: Path) -> Path:
             return folder
     inner = sorted(path.glob(f"*/model/{_HEADER}"))
     example = f", such as {inner[0].parents[1]}" if inner else ""
-    raise UserError(f"{path} holds no saved model. Give the output folder of a run{example}.")
+    raise UserError(f"{path} holds no saved model. Give the output folder of a finished run{example}.")
 
 
 def _header(text: bytes) -> dict[str, Any]:

@@ -24,15 +24,15 @@ def split_data(
     random = np.random.default_rng(seed)
     split = splitter.split(data, random)
     rows = _with_order(data.interactions, for_ranking)
-    test = rows[split.test] if splitter.cuts_test else data.test
+    test = rows[split.test] if splitter.cuts_test else data.test  # from `data.test_path`, or None
     order = random.permutation(len(split.rows))
 
-    def shuffled(fold: Fold) -> Fold:
+    def checked_and_shuffled(fold: Fold) -> Fold:
         if min(fold.train.sum(), fold.validation.sum()) < _MIN_FOLD_ROWS or (splitter.has_test and not test):
             raise UserError(splitter.too_few_rows(data))
         return Fold(*(mask[order] for mask in fold if mask is not None))
 
-    folds = _folds(data, rows[split.rows[order]], map(shuffled, split.folds), settings, for_ranking)
+    folds = _folds(data, rows[split.rows[order]], map(checked_and_shuffled, split.folds), settings, for_ranking)
     if test is None:
         return folds, None
     return folds, folds.test_set(test, splitter.settings.tested_fold, rows[split.test_history])
@@ -52,7 +52,7 @@ def rows_tested(data: Dataset, splitter: Splitter, seed: int) -> Ints:
 
 
 def _with_order(rows: Interactions, for_ranking: bool) -> Interactions:
-    """Record the rows' order before shuffling. Predicting ratings without times needs no order, and saves memory."""
+    """Number the rows before they are shuffled, and put any dates in seconds. Ratings without times need neither."""
     return in_seconds(rows.numbered()) if for_ranking or rows.times is not None else rows
 
 

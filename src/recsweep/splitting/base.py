@@ -92,7 +92,7 @@ def cut_in_order(rows: Ints, groups: Floats | Ints | None, folds: int, validatio
         return at if groups is None else int(np.searchsorted(groups, groups[at]))
 
     end = start_of_last(test) if test else total
-    if folds == 1:
+    if folds == 1:  # the rows of fold -1 are only trained on
         fold_of_row = np.where(np.arange(end) < start_of_last(test + validation), -1, 0).astype(np.int8)
     else:
         places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])

@@ -61,9 +61,9 @@ class Folds:
         """Return a fold's training set."""
         if fold is None:
             return self._training_set(None, Memo())
-        memo = self.memo(("memo", fold), Memo)
-        keep = self.memo if len(self.interactions) <= MAX_CACHED_ROWS else self.memo.while_in_use
-        return keep(("training", fold), lambda: self._training_set(fold, memo))
+        fold_memo = self.memo(("memo", fold), Memo)  # it outlives the training set, which may be dropped
+        cache = self.memo if len(self.interactions) <= MAX_CACHED_ROWS else self.memo.while_in_use
+        return cache(("training", fold), lambda: self._training_set(fold, fold_memo))
 
     def training_info(self, fold: int | None) -> TrainingInfo:
         """Describe a fold's training set, for the scorers that are trained on it."""
@@ -97,6 +97,7 @@ class Folds:
         """Build a fold's `TrainingInfo` without a reference to `self`, as a cycle would keep the folds in memory."""
         load = partial(_training_rows, self.interactions, None if fold is None else self.masks[fold])
         user_count, _ = self.shape
+        # Built on the first call. The `Memo` makes that safe between threads.
         sequences = partial(Memo(), "sequences", lambda: Sequences.of(load(), user_count))
         rows = load()
         cutoff = None if rows.times is None else float(rows.times.max())

@@ -17,7 +17,8 @@ class SplitSettings(Settings):
         folds: The number of cross-validation folds.
         shuffle: Whether to shuffle the rows. None shuffles all data but ML-100K, whose order gives its official folds.
         test: The share of the rows that is held out for the test.
-        validation: The share of the rows that is held out for validation, if there is a single fold.
+        validation: The share of the rows that is held out for validation, if there is a single fold. With `test_from`,
+            it is a share of the rows before that date.
         refit: Whether the tested model is refitted on all the folds, rather than on the first fold's training set.
         test_from: The date on which the test period of a temporal split begins.
     """
@@ -43,7 +44,7 @@ class SplitSettings(Settings):
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
-        if self.folds == 1 and self.test + self.validation >= 1:
+        if self.folds == 1 and not self.test_from and self.test + self.validation >= 1:
             raise ValueError("split.test and split.validation must add up to less than 1")
         if self.test_from and self.test != _DEFAULT_TEST:
             raise ValueError("split.test and split.test_from both set the test period. Leave one out")

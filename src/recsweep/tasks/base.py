@@ -29,7 +29,7 @@ class Task(ABC):
     data_kinds: ClassVar[tuple[str, ...]] = ("ratings", "clicks")  # the kinds of data that it can learn from
     weights: ClassVar[tuple[str, ...]] = ()  # the interaction weights that a sweep of this task may search
     for_ranking: ClassVar[bool] = False  # whether scores only order items, and are no ratings
-    metric_hint: ClassVar[str] = "To tune lists, use model=ials"  # ends the error for an unknown `search.metric`
+    metric_hint: ClassVar[str] = "Top-N metrics are for a ranking model, such as model=ials"  # for an unknown metric
 
     def __init__(self, list_options: ListOptions, custom_metric: CustomMetric | None = None) -> None:
         self.list_options = list_options

@@ -87,7 +87,7 @@ def _relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | Non
     seen = held_out.seen()
     if not keeps_seen:
         liked = liked[~_among(liked, np.sort(pair_keys(*seen.tocoo().coords)))]
-    counts = np.bincount(liked >> 32)
+    counts = np.bincount(liked >> 32)  # the user is the upper half of a pair's key
     users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(seen.indptr)))
     users = np.sort(np.random.default_rng(0).permutation(users)[:max_users])
     return RelevantItems(held_out.histories[users], seen[users], counts[users].astype(np.float64), liked, disliked)

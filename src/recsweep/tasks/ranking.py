@@ -43,16 +43,15 @@ class Ranking(Task):
         return labels | {"history": "own history"} if self.list_options.keeps_seen else labels
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
-        """Ask for the softmax loss on the positive interactions."""
+        """Ask for the softmax loss on the positive interactions. A model with its own loss ignores it."""
         return TrainingGoal(data.liked.astype(np.float32), "softmax", 0.0, self.list_options.keeps_seen)
 
     def evaluate(self, scorer: "Scorer", held_out: "HeldOutSet") -> ListEvaluation:
         """Score the lists of all the test users, or of up to `VALIDATION_USERS` validation users."""
         from recsweep.tasks.list_evaluation import evaluate_lists
 
-        evaluation = evaluate_lists(
-            scorer, held_out, self.list_options, 0, None if held_out.is_test else VALIDATION_USERS
-        )
+        max_users = None if held_out.is_test else VALIDATION_USERS
+        evaluation = evaluate_lists(scorer, held_out, self.list_options, min_ratings=0, max_users=max_users)
         return replace(evaluation, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:

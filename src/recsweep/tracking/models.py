@@ -10,7 +10,7 @@ from mlflow.exceptions import MlflowException
 
 from recsweep.serving.saved_model import MODEL_FILES
 from recsweep.tracking.packaging import save_pyfunc
-from recsweep.tracking.records import RunRecord, as_texts
+from recsweep.tracking.records import RunRecord, as_entries
 from recsweep.tracking.store import all_pages
 from recsweep.tracking.study_runs import StudyRuns
 from recsweep.util.hashing import file_digest, fingerprint
@@ -38,8 +38,10 @@ def log_model(runs: StudyRuns, out: Path, record: RunRecord, latest: bool) -> st
             return str(model.model_uri)
 
     with tempfile.TemporaryDirectory() as folder:
-        tags = as_texts({**record.tags, _CONTENT: content})
-        model = client.create_logged_model(run.info.experiment_id, name, run.info.run_id, tags, as_texts(record.params))
+        tags = as_entries({**record.tags, _CONTENT: content})
+        model = client.create_logged_model(
+            run.info.experiment_id, name, run.info.run_id, tags, as_entries(record.params)
+        )
         try:
             client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, step=len(logged))])
             client.log_model_artifacts(model.model_id, str(save_pyfunc(out, Path(folder), model)))

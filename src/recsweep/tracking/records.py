@@ -13,6 +13,7 @@ from recsweep.search.identity import Identity
 from recsweep.search.trials import Trial
 from recsweep.tracking.views import View
 from recsweep.util.hashing import fingerprint
+from recsweep.util.settings import flatten
 from recsweep.util.text import format_params
 
 STUDY = "recsweep.study"  # the tag that every run of recsweep has
@@ -43,7 +44,7 @@ class RunRecord:
     @property
     def run_name(self) -> str:
         """The name in a form that MLflow accepts."""
-        return as_text(self.name)[:250]
+        return as_value(self.name)[:250]
 
 
 def parent_params(plan: Plan, identity: Identity) -> dict[str, Any]:
@@ -86,6 +87,14 @@ def trial_record(trial: Trial, plan: Plan, identity: Identity, what_if: str = ""
     return RunRecord(name, params, tags, metrics, _STATUS[trial.state])
 
 
+def as_metrics(scores: Mapping[str, Any], step: int) -> dict[str, dict[int, float]]:
+    """Flatten nested scores into MLflow metrics. The `step` is the number of trials behind the scores.
+
+    MLflow shows a metric's last step, so the scores of a longer search supersede those of a shorter one.
+    """
+    return {name.replace(".", "_"): {step: value} for name, value in flatten(dict(scores)).items()}
+
+
 def as_key(name: str) -> str:
     """Turn a name into a valid MLflow key, keeping different names distinct.
 
@@ -95,11 +104,11 @@ def as_key(name: str) -> str:
     return key if key == name else f"{key}_{fingerprint(name)}"
 
 
-def as_text(value: Any) -> str:
+def as_value(value: Any) -> str:
     """Turn a value into text, without passwords and without characters that a database would reject."""
     return redact(str(value)).replace("\0", "").encode(errors="replace").decode()[:5000]
 
 
-def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
-    """Apply `as_key` to the keys and `as_text` to the values."""
-    return {as_key(name): as_text(value) for name, value in values.items()}
+def as_entries(values: Mapping[str, Any]) -> dict[str, str]:
+    """Apply `as_key` to the keys and `as_value` to the values."""
+    return {as_key(name): as_value(value) for name, value in values.items()}

@@ -15,7 +15,7 @@ from recsweep.config.schema import Tracking
 from recsweep.search.trials import Trial
 from recsweep.tracking.database import local_file
 from recsweep.tracking.moves import keep_artifacts_here
-from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_key, as_text, as_texts
+from recsweep.tracking.records import PARENT, STUDY, TRIAL, RunRecord, as_entries, as_key, as_value
 from recsweep.tracking.store import all_pages, connect, experiment_id, retry_on_conflict
 from recsweep.tracking.views import View, view_tag
 
@@ -31,7 +31,7 @@ class StudyRuns:
         self.experiment = retry_on_conflict(lambda: experiment_id(self.client, settings.experiment))
         if path := local_file(settings.uri):
             keep_artifacts_here(path, self.experiment)
-        self._tags = as_texts(settings.tags)
+        self._tags = as_entries(settings.tags)
         self._first_tags = {STUDY: uid, "mlflow.user": psutil.Process().username()} | self._tags
         self._data = _dataset(record.data)
         runs = all_pages(self.client.search_runs, [self.experiment], f"tags.`{STUDY}` = '{uid}'")
@@ -103,8 +103,8 @@ class StudyRuns:
 
     def _write(self, run: Run, record: RunRecord, at: float) -> None:
         """Log a record to a run. Parameters that the run has already are skipped, as MLflow refuses to change them."""
-        params = [Param(key, text) for key, text in as_texts(record.params).items() if key not in run.data.params]
-        tags = [RunTag(key, text) for key, text in (as_texts(record.tags) | self._tags).items()]
+        params = [Param(key, text) for key, text in as_entries(record.params).items() if key not in run.data.params]
+        tags = [RunTag(key, text) for key, text in (as_entries(record.tags) | self._tags).items()]
         self.client.log_batch(run.info.run_id, _metrics(record, at), params, tags)
 
     def _log_data(self, run: Run) -> None:
@@ -124,7 +124,7 @@ def _metrics(record: RunRecord, at: float, **links: str) -> list[Metric]:
 
 
 def _dataset(description: dict[str, Any]) -> Dataset:
-    name = as_text(description["name"])[:250]
+    name = as_value(description["name"])[:250]
     profile = json.dumps({"num_rows": description["ratings"]})
     return Dataset(name, description["hash"], "local", json.dumps({"uri": name}), profile=profile)
 

@@ -60,11 +60,6 @@ class Evaluated:
         left_out = len(self.is_new) - count
         return {"name": self.rows.name, "ratings": count, "left_out": left_out, "first": first, "last": last}
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        return {"metric": self.scored.metric.name, "data": self.data, **self.scored.summary}
-
     def require(self, gates: Sequence[Gate]) -> None:
         """Raise UserError unless the model passes every gate."""
         for gate in gates:
@@ -87,7 +82,8 @@ def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, l
     with claim_folder(settings.out, manifest, [SUMMARY], storage=None) as files:
         evaluated = evaluate(model, settings)
         manifest.write(settings.out)
-        files.write(SUMMARY, json_text(evaluated.summary))
+        scored = evaluated.scored
+        files.write(SUMMARY, json_text({"metric": scored.metric.name, "data": evaluated.data, **scored.summary}))
     return evaluated, gates
 
 

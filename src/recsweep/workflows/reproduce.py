@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from recsweep.config.schema import Config
-from recsweep.data import Dataset
 from recsweep.outputs.files import REPORT, findings_names, write_findings, write_page
 from recsweep.paper import verdict_text
-from recsweep.paper.reproduction import TITLE, ExperimentOutcome, Reproduction
+from recsweep.paper.reproduction import TITLE, Reproduction
 from recsweep.report import next_steps, sweep_page
-from recsweep.workflows.seeds import run_seeds
+from recsweep.workflows.seeds import run_experiment
 from recsweep.workflows.steps.inputs import load_data, prepare
 from recsweep.workflows.steps.job import JobResult, open_job
-from recsweep.workflows.sweep import run_sweep
 
 
 def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
@@ -22,7 +20,9 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         prepare(config, data)  # reject now what would otherwise fail minutes later
     names = [name for config in members.values() for name in findings_names(config)]
     with open_job("reproduce", members, data, [*names, REPORT], command) as job:
-        experiments = {name: _run_experiment(config, data, command) for name, config in job.members.items()}
+        experiments = {
+            name: run_experiment(config, data, command, only_budget=True) for name, config in job.members.items()
+        }
         results = [result for experiment in experiments.values() for result in experiment.results]
         report = Reproduction({name: experiment.outcome for name, experiment in experiments.items()})
 
@@ -35,10 +35,3 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         job.record_studies(results)
         runs_page = job.publish(results, {}, write)
     return JobResult(job.files.folder, results, [*verdict_text.evidence(report.verdicts), *report.answer], runs_page)
-
-
-def _run_experiment(config: Config, data: Dataset, command: str) -> JobResult:
-    if config.seeds:
-        return run_seeds(config, data, command)
-    result = run_sweep(config, data, command, only_budget=True)
-    return JobResult(result.out, [result], [], None, outcome=ExperimentOutcome(result.verdicts, result.findings))

@@ -21,14 +21,23 @@ from recsweep.report import next_steps, scores, sweep_page, tables
 from recsweep.report.result import SweepResult
 from recsweep.search.trials import count_states
 from recsweep.util.files import csv_text, json_text
-from recsweep.util.settings import flatten
 from recsweep.workflows.steps.job import JobResult, open_job
 from recsweep.workflows.sweep import run_sweep
 
 Means = dict[str, dict[str, float]]  # by "validation" or "test", and then by metric
 
 
-def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
+def run_experiment(config: Config, data: Dataset, command: str, only_budget: bool = False) -> JobResult:
+    """Run one sweep, or one for each of `config.seeds`. The arguments are those of `run_sweep`."""
+    if config.seeds:
+        return _run_seeds(config, data, command)
+    result = run_sweep(config, data, command, only_budget)
+    outcome = ExperimentOutcome(result.verdicts, result.findings)
+    blocks = [sweep_page.terminal_text(result)]
+    return JobResult(result.out, [result], blocks, result.runs_page, result.model_uri, outcome)
+
+
+def _run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
     """Run the sweep under each of `config.seeds`, and report the mean scores and the verdicts on any claims."""
     members = {f"seed{seed}": config.for_seed(seed) for seed in config.seeds}
     file_names = ["trials.csv", SUMMARY, REPORT, *findings_names(config)]
@@ -58,9 +67,9 @@ def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
                 **next_steps.section(next_steps.more_seeds(config, out), command),
             }
             trials = pd.concat([result.table.assign(seed=result.plan.seed) for result in results])
-            job.files.write("trials.csv", csv_text(trials))
             title = f"{first.title}, over {len(results)} seeds"
             return [
+                job.files.write("trials.csv", csv_text(trials)),
                 job.files.write(SUMMARY, json_text(_summary(results, means))),
                 *write_page(job.files, title, [*verdict_text.answer(verdicts), gain], sections),
                 *write_findings(job.files, [pooled] if pooled else [], verdicts),
@@ -68,8 +77,7 @@ def run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
 
         job.record_studies(results)
         save_arguments(out, config)
-        logged = {name.replace(".", "_"): score for name, score in flatten(means).items()}
-        runs_page = job.publish(results, logged, write)
+        runs_page = job.publish(results, means, write)
     figure_table = pooled.figure.table if pooled and pooled.figure else None
     blocks = [table, gain, figure_table, *verdict_text.evidence(verdicts), *verdict_text.answer(verdicts)]
     outcome = ExperimentOutcome(verdicts, pooled, published_section)

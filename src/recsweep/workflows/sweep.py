@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
@@ -15,7 +14,7 @@ from recsweep.paper.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.driver import budget_of
 from recsweep.search.trials import Trial, count_states
-from recsweep.tracking.records import RunRecord, trial_record
+from recsweep.tracking.records import RunRecord, as_metrics, trial_record
 from recsweep.util.settings import flatten
 from recsweep.workflows.steps.best_trial import refit_best_trial
 from recsweep.workflows.steps.inputs import prepare
@@ -47,7 +46,7 @@ def run_sweep(
     """
     inputs = prepare(config, data)
     plan = inputs.plan
-    name = stored_name(inputs)
+    name = stored_name(inputs)  # the study's name, which a study of an older release keeps
     out = config.out or default_folder(name)
     manifest = manifest or RunManifest("sweep", inputs.identity, name)
     with (
@@ -57,6 +56,7 @@ def run_sweep(
         study = session.study
         trials = session.search(only_budget)
         is_partial = len(trials) < len(study.trials)
+        # Record which trials the results come from, before any result is written.
         replace(manifest, sources={name: StudyReference(study.uid, len(trials))}).write(out)
 
         best, tested = refit_best_trial(session, trials, files)
@@ -67,8 +67,6 @@ def run_sweep(
             title=f"{config.name if config.figure else plan.model.display_name} on {data.name}",
             study=name,
             uid=study.uid,
-            runs_page=None,
-            model_uri=None,
             out=out,
             data=data.description,
             noun=data.noun,
@@ -102,15 +100,7 @@ def _stop_reason(plan: Plan, trials: Sequence[Trial]) -> str:
 def _model_metrics(result: SweepResult) -> dict[str, dict[int, float]]:
     """Return the saved model's scores as MLflow metrics."""
     scores = {"validation": result.winner.scores, "test": result.tested.test or {}, "lists": result.lists or {}}
-    return _as_metrics(result, scores)
-
-
-def _as_metrics(result: SweepResult, scores: dict[str, Any]) -> dict[str, dict[int, float]]:
-    """Flatten nested scores into MLflow metrics, with the number of trials as the step.
-
-    MLflow shows a metric's last step, so the scores of a longer search supersede those of a shorter one.
-    """
-    return {name.replace(".", "_"): {len(result.trials): value} for name, value in flatten(scores).items()}
+    return as_metrics(scores, step=len(result.trials))
 
 
 def _parent_record(result: SweepResult, command: str) -> RunRecord:
@@ -125,4 +115,4 @@ def _parent_record(result: SweepResult, command: str) -> RunRecord:
         "command": command,
         "code_version": result.plan.code_version,
     }
-    return RunRecord(tags=flatten(tags), metrics=_model_metrics(result) | _as_metrics(result, others))
+    return RunRecord(tags=flatten(tags), metrics=_model_metrics(result) | as_metrics(others, step=len(result.trials)))

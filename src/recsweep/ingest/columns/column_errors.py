@@ -58,7 +58,7 @@ class ColumnErrors:
         sentences = [f"no column is named as the {names}" if self._header else f"no header says which is the {names}"]
         places = [columns.get(role, role.upper()) for role in listed]
         if listed[0] == "user":
-            sentences.append(f"Add {self.override(*places)}, replacing the capitals with positions from 0")
+            sentences.append(f"Add {self.override(*places)}, replacing each word in capitals with a position from 0")
         else:
             sentences.append("Add a header that names them")
         if "rating" in listed and "rating" not in (*missing, *columns):

@@ -36,8 +36,8 @@ def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     matrix = model.weighted_matrix(data)
     by_user = compressed(matrix)
     by_item = model.memo(data)("transposed", lambda: compressed(matrix.T.tocsr()))
-    users = _problem(model, by_user, by_item)
-    items = _problem(model, by_item, by_user)
+    user_problem = _problem(model, by_user, by_item)
+    item_problem = _problem(model, by_item, by_user)
     penalties = Penalties(model.penalty, model.unseen_weight, _filled_rows(by_item))
     random = np.random.default_rng(run.seed)
     p = start(random, by_user, model.k)
@@ -45,10 +45,10 @@ def fit(model: IalsSettings, data: TrainingSet, run: Run) -> Iterator[Epoch]:
     scratch = zero_rows(4, model.k)
     while True:
         q, p, variances = _rotated(q, p, model.k)
-        _improve(q, items, p, model.unseen_weight * variances[None], scratch)
+        _improve(q, item_problem, p, model.unseen_weight * variances[None], scratch)
         p, q, variances = _rotated(p, q, model.k)
-        loss = _improve(p, users, q, model.unseen_weight * variances[None], scratch)
-        loss += float(items.ridge @ np.einsum("ik,ik->i", q, q))
+        loss = _improve(p, user_problem, q, model.unseen_weight * variances[None], scratch)
+        loss += float(item_problem.ridge @ np.einsum("ik,ik->i", q, q))
         yield Epoch(loss / max(matrix.nnz, 1), ImplicitFactors(model.weighting, p, q, variances, penalties))
 
 

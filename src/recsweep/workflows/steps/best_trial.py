@@ -56,7 +56,9 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
             scores = _test_scores(refits.tested, inputs)
         if best and best.trial == trial:  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
             scores = replace(best.scores, resampled=scores.resampled, baselines_resampled=scores.baselines_resampled)
-        study.note(_NOTE, {"origin": origin, "winner": trial.number, "assessment": _TEST_SCORES.dump_python(scores)})
+        study.set_note(
+            _NOTE, {"origin": origin, "winner": trial.number, "assessment": _TEST_SCORES.dump_python(scores)}
+        )
         best, scorer = TestedTrial(trial, scores), refits.final
     replace(_model_to_save(session, best.trial, scorer), origin=model_origin).save(files)
     return best
@@ -73,7 +75,7 @@ def _model_to_save(session: Session, trial: Trial, scorer: Scorer) -> SavedModel
 
 def _stored_test(session: Session, origin: dict[str, Any]) -> TestedTrial | None:
     """Return the test scores that the study holds for this `origin`, if there are any."""
-    stored = session.study.noted(_NOTE)
+    stored = session.study.get_note(_NOTE)
     if not stored or stored["origin"] != origin:
         return None
     return TestedTrial(session.study.trials[stored["winner"]], _TEST_SCORES.validate_python(stored["assessment"]))
@@ -105,7 +107,8 @@ def _refit_first_stable(session: Session, best_first: list[Trial]) -> tuple[Tria
             return trial, session.refit(session.inputs.plan.recipe(trial.params), trial.epoch or 0)
         except Diverged as error:
             note(f"Trial {trial.number} {error}, when refitted. The next best trial takes its place.")
-    raise UserError("Every complete trial diverged when it was refitted. Lower optimizer.lr.")
+    remedy = session.inputs.plan.learner(best_first[0].params).model.divergence_remedy
+    raise UserError(f"Every complete trial diverged when it was refitted. {remedy}")
 
 
 def _test_scores(scorer: Scorer, inputs: Inputs) -> TestScores:

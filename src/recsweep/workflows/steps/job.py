@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from recsweep.config.optimizer import optimizer_in
 from recsweep.config.schema import Config, Tracking
@@ -18,7 +19,7 @@ from recsweep.paper.reproduction import ExperimentOutcome
 from recsweep.rendering.blocks import Block
 from recsweep.report.result import SweepResult
 from recsweep.search.identity import Identity, identity_of
-from recsweep.tracking.records import RunRecord
+from recsweep.tracking.records import RunRecord, as_metrics
 from recsweep.tracking.tracker import tracked
 from recsweep.tracking.views import View
 from recsweep.util.files import slug
@@ -81,7 +82,7 @@ class Job:
         replace(self.manifest, sources=sources).write(self.files.folder)
 
     def publish(
-        self, results: Sequence[SweepResult], scores: Mapping[str, float], write: Callable[[], list[Path]], **tags: str
+        self, results: Sequence[SweepResult], scores: Mapping[str, Any], write: Callable[[], list[Path]], **tags: str
     ) -> str | None:
         """Call `write` if the job's files are out of date, and log the files and the scores to MLflow.
 
@@ -99,9 +100,8 @@ class Job:
         view = View(self.tag, first.plan.metric, ["model.name", "seed", *settings])
         parent = RunRecord(f"{name} {first.data['name']}", data=first.data, view=view)
         tags |= {"command": self.command, "studies": ", ".join(result.study for result in results)}
-        metrics = {metric: {sum(counts): score} for metric, score in scores.items()}
         with tracked(self.tracking, fingerprint(key), parent) as tracker:
-            tracker.set_results(RunRecord(tags=tags, metrics=metrics), files)
+            tracker.set_results(RunRecord(tags=tags, metrics=as_metrics(scores, step=sum(counts))), files)
         return tracker.page
 
 

@@ -34,7 +34,7 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     per_fold = max(model.per_fold + _weightings_kept(plan) * model.per_weighting for model in models)
     if plan.task.for_ranking:
         per_fold += rows * (_BYTES_PER_RATING_OF_HISTORIES + extra)
-    folds = per_fold * (plan.folds + plan.refits)
+    folds = per_fold * (plan.folds + plan.refit_count)
     folds += _rows_of_folds(plan, workers, rows) * (_BYTES_PER_RATING_PER_FOLD + extra)
     remedy = plan.model.memory_remedy
     if plan.adds_ranker:  # the ranker is tuned on one fold, and then refitted
@@ -70,7 +70,7 @@ def _rows_of_folds(plan: Plan, workers: Workers, rows: int) -> int:
     """
     cached = min(rows, MAX_CACHED_ROWS) * plan.folds
     in_use = rows * min(plan.folds, workers.local + 2)
-    return max(cached, in_use) + rows * plan.refits
+    return max(cached, in_use) + rows * plan.refit_count
 
 
 def _weightings_kept(plan: Plan) -> int:

@@ -46,7 +46,7 @@ def fit_ranker(session: Session) -> tuple[Scorer, TunedRanker]:
         validation=validation,
         test=list_scores(refits.tested, inputs.test, inputs.plan.task.list_options, 0) if inputs.test else None,
     )
-    session.study.note(_NOTE, _STORED.dump_python(tuned))
+    session.study.set_note(_NOTE, _STORED.dump_python(tuned))
     return refits.final, tuned
 
 
@@ -57,7 +57,7 @@ def ranker_recipe(ranker: TunedRanker, run: RunSettings) -> Recipe:
 
 def stored_ranker(session: Session) -> TunedRanker:
     """Return the settings and scores that `fit_ranker` stored in the study."""
-    return _STORED.validate_python(session.study.noted(_NOTE))
+    return _STORED.validate_python(session.study.get_note(_NOTE))
 
 
 def _tune(session: Session) -> _Candidate:

@@ -62,7 +62,7 @@ def open_session(
     record_of = partial(trial_record, plan=plan, identity=inputs.identity, what_if=what_if)
     with open_storage(config.storage, name) as storage:
         study = Study(storage, name, inputs.identity, plan)
-        study.note(ABOUT, {"data": inputs.data.name, "out": relative_path(out) if out else ""})
+        study.set_note(ABOUT, {"data": inputs.data.name, "out": relative_path(out) if out else ""})
         copy_earlier_trials(study, storage, inputs.identity, plan)
         view = View({STUDY: study.uid}, plan.metric, plan.space)
         parent = RunRecord(name, parent_params(plan, inputs.identity), tags, data=inputs.data.description, view=view)
@@ -107,7 +107,7 @@ class Session:
     def refit(self, recipe: Recipe, epochs: int) -> Refits:
         """Train a configuration for `epochs` epochs without the test set, and again on all the data if that differs."""
         tested = final = self.submit(refit, recipe, self.inputs.config.split.tested_fold, epochs)
-        if self.inputs.plan.refits > 1:
+        if self.inputs.plan.refit_count > 1:
             final = self.submit(refit_on, recipe, self.unsplit_folds, epochs)
         return Refits(tested.result(), final.result())
 
@@ -123,7 +123,7 @@ class Session:
         if is_out_of_trials or out_of_time(plan.search.timeout, study.trials, study.seconds):
             note(f"The search of study {study.name} is finished already.")
         else:
-            if not all(trial.source for trial in study.trials):
+            if any(not trial.source for trial in study.trials):  # it has trials that no warm start copied
                 note(f"Resuming study {study.name} after {len(study.trials)} trials.")
             self._run_trials()
         in_budget = within_budget(plan, study.trials)

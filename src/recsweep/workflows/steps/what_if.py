@@ -64,7 +64,7 @@ def _what_if(session: Session, what_if: WhatIf, cells: list[Cell], command: str)
     }
     companion = prepare(with_settings(config, changes), inputs.data, like=inputs)
     name = stored_name(companion)
-    session.study.note(_NOTE, name)
+    session.study.set_note(_NOTE, name)
     with open_session(companion, name, command, what_if=what_if.name) as what_if_session:
         trials = what_if_session.search()
     key = companion.plan.space.key
