@@ -23,7 +23,7 @@ from recsweep.data import Counts, Entities, Histories, Interactions, Scale, Sequ
 from recsweep.evaluation.results import average
 from recsweep.evaluation.training import refit, validate
 from recsweep.ingest.settings import DataSettings
-from recsweep.migrations.studies import study_name
+from recsweep.migrations.studies import stored_name
 from recsweep.models.base import Run
 from recsweep.splitting import SPLITTERS
 from recsweep.splitting.apply import split_data
@@ -80,7 +80,7 @@ def searched(*overrides):
     """The trials of a real search, without the refit and the outputs."""
     config = sweep_config(overrides)
     inputs = prepare(config, load_data(config))
-    with open_session(inputs, study_name(inputs), "test") as session:
+    with open_session(inputs, stored_name(inputs), "test") as session:
         session.search()
         return session.study.trials
 

@@ -142,7 +142,7 @@ def test_which_epoch_counts_and_which_is_the_last(stopping, best, last):
     watch = EarlyStopper(stopping)
     for epoch in range(1, 8):
         if epoch in losses:
-            assert watch.takes(epoch, losses[epoch]) == (watch.best == epoch)
+            assert watch.record_epoch(epoch, losses[epoch]) == (watch.best == epoch)
         if watch.ends_after(epoch):
             break
     assert (watch.best, epoch) == (best, last)
