@@ -146,7 +146,7 @@ def test_a_gate_holds_out_the_newest_rows_and_the_model_then_trains_on_all(cli):
     assert not Path("prod/model").exists()
     shown = cli(*FIT, "must_beat=popularity").err
     cli(*TUNE, "model=ease", "data.path=tonight.parquet", "out=same")
-    assert f"is {summary('same')['test']['ndcg_at_10']:.4f}, and must_beat=popularity" in shown
+    assert f"is {summary('same')['test']['ndcg_at_10']:.4f} for the model" in shown
     assert f"[{summary('same')['leads']['popularity']['low']:+.4f}, " in shown
     assert summary("prod")["data"]["ratings"] == len(until(80))
     assert re.search(r"holding out 1,99\d rows", cli(*FIT, "must_beat=popularity", "split.test=0.5").err)
