@@ -4,7 +4,8 @@ Each takes the arguments after its name, and the whole command line to record wi
 
 1. `config.compose` turns the arguments into a validated `Config`.
 2. `workflows.steps.inputs` loads the data.
-3. `workflows.sweep` builds a `Plan`, runs its trials with `search.driver`, then refits, tests and saves the best one.
+3. `workflows.seeds` calls `workflows.sweep` for each seed. That builds a `Plan`, runs its trials with `search.driver`,
+   and then refits, tests and saves the best one.
 4. This module prints the results, and checks the `must_beat` and `must_match` gates.
 """
 

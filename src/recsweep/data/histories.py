@@ -91,7 +91,7 @@ class Histories:
 
     @cached_property
     def sequences(self) -> Sequences:
-        """Each user's interactions, oldest first, with the values on the user's scale."""
+        """Each user's interactions, oldest first, with the values on the data's own scale."""
         trained = self.training.sequences()
         if self.is_training_data:
             return trained

@@ -52,14 +52,14 @@ def search(plan: Plan, study: Study, submit: Submit, on_progress: Callable[[floa
             if out_of_time(plan.search.timeout, study.trials, seconds):
                 study.set_note("seconds", seconds)
                 return
-            if running and not running[0].advance():
+            if running and running[0].is_finished():
                 finished.append(running.popleft().as_trial(len(finished), seconds))
             while len(running) < min(plan.search.parallel, budget - len(finished)):
                 running.append(_RunningTrial(plan, submit, proposer.propose(finished)))
             busy = [future for trial in running for future in trial.advance()]
             if len(finished) > len(study.trials):  # store it only now, so that the workers are busy during the write
                 study.add(finished[-1])
-            elif running[0].advance():
+            elif not running[0].is_finished():
                 wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
             on_progress(seconds)
     finally:
@@ -123,8 +123,12 @@ class _RunningTrial:
             self._threshold = None
         return [future for future in self._futures if not future.done()]
 
+    def is_finished(self) -> bool:
+        """Advance the trial, and tell whether it has no fold left to wait for."""
+        return not self.advance()
+
     def as_trial(self, number: int, elapsed: float) -> Trial:
-        """Build the record of the finished trial. Call this only after `advance` has returned an empty list."""
+        """Build the record of the finished trial. Call this only once `is_finished` is true."""
         state, reason, results = self._outcome()
         diverged = any(isinstance(future.exception(), Diverged) for future in self._futures)
         return Trial(

@@ -21,7 +21,7 @@ class Folds:
     A `fold` of None stands for all these interactions, on which the best trial is refitted.
 
     Attributes:
-        interactions: The rows, on the user's scale, with any dates in seconds.
+        interactions: The rows, on the data's own scale, with any dates in seconds.
         masks: For each fold, the masks of its `Fold`, packed into bits.
         for_ranking: Whether the models are trained to rank.
         activity_end: The latest date from which ages may count, or None if the times are not dates.

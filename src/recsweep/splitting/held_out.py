@@ -14,7 +14,7 @@ class HeldOutSet:
     """A validation or test set.
 
     Attributes:
-        interactions: The rows to predict, on the user's scale.
+        interactions: The rows to predict, on the data's own scale.
         scale: That scale, which says which of them are relevant.
         histories: The input of the scorer, for all the users of its training data.
         is_test: Whether every user is scored. Validation may take a sample.

@@ -46,7 +46,7 @@ def run_sweep(
     """
     inputs = prepare(config, data)
     plan = inputs.plan
-    name = stored_name(inputs)  # the study's name, which a study of an older release keeps
+    name = stored_name(inputs)  # the study's name; one that an older release stored keeps its old name
     out = config.out or default_folder(name)
     manifest = manifest or RunManifest("sweep", inputs.identity, name)
     with (

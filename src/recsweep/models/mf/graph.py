@@ -98,13 +98,14 @@ def _candidates(data: TrainingSet, count: int) -> tuple[Ints, _Similarity, _Simi
     """Find each item's candidate neighbours, and return them with As and Af."""
     likes = _likes(data)
     every_item: Ints = np.arange(data.shape[1], dtype=np.int32)
-    if is_exact(data):  # Af = left @ right, with `right` dense
+    # Af = left @ right, with `right` dense. Its best entries are sought only in the columns `pool`.
+    if is_exact(data):
         left = likes_by_item = likes.T.tocsr()
         right = _liked_by_similar_users(data.ratings.matrix(data.shape), likes_by_item)
         pool = every_item
         pooled = right
         co_likes = likes
-    else:
+    else:  # Af is approximated with rank 1, so every item has the same best columns
         reach = _reach(data.ratings.matrix(data.shape), likes)
         left = sparse.csr_array(reach[:, None])
         right = reach[None, :]

@@ -59,8 +59,11 @@ class GraphRegulariser:
 
         A(i,j) += η(-λ2‖q_i - q_j‖² - λ3(A(i,j) - A0(i,j)))
 
-    It is applied for all c ratings of the item at once: A += g·(A0 - A) - g·(λ2/λ3)‖q_i - q_j‖², with g = 1 - (1 -
-    ηλ3)^c. A is clipped at 0, because negative weights push items apart until training diverges.
+    It is applied for all c ratings of the item at once:
+
+        A += g·(A0 - A) - g·(λ2/λ3)‖q_i - q_j‖², with g = 1 - (1 - ηλ3)^c
+
+    A is clipped at 0, because negative weights push items apart until training diverges.
     """
 
     def __init__(self, model: MfSettings, graph: Graph, data: TrainingSet, lr: float) -> None:
