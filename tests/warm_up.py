@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import io
+import os
 import tempfile
 import threading
 
@@ -22,5 +23,6 @@ with (
     contextlib.redirect_stdout(io.StringIO()),
     contextlib.redirect_stderr(io.StringIO()),
 ):
+    os.environ["RECSWEEP_DATA"] = folder  # or it would fill the cache of the test that starts the server
     main(["sweep", *SMALL, "search.trials=1"])
 gc.freeze()
