@@ -13,6 +13,7 @@ import xlwt
 from recsweep.config.compose import sweep_config
 from recsweep.errors import UserError
 from recsweep.ingest.load import load, read_input
+from recsweep.workflows.steps.inputs import times_needed
 
 ROWS = [("Zoë", "0043", 4.5), ("43", "12345678X", 0.0), ("NA", "43", 3.0), ("Zoë", "café", 2.5), ("null", "0043", 5.0)]
 HEADER = ("user", "item", "rating")
@@ -47,7 +48,7 @@ def dataset(content, *overrides, name="ratings.txt"):
         write(name, content)
     config = sweep_config(["data=file", f"data.path={name}", *overrides])
     return load(
-        read_input(config.data, timed=config.splitter.follows_time),
+        read_input(config.data, times=times_needed(config)),
         config.data,
         with_attributes=config.model.attributes,
     )

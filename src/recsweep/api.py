@@ -33,7 +33,8 @@ def sweep(
         *overrides: Settings as on the command line, one `key=value` a string, such as `"model=fm"` or
             `"model.k=16,32,64"`. The default model is IMMF, or iALS for implicit feedback.
         test: Test interactions, in place of `data.test_path`. With them the default split is `split=given`. Without
-            them the test set is held out from `ratings`.
+            them the test set is held out from `ratings`: by time if it is implicit feedback with times, and otherwise
+            at random.
         users: A table of user attributes, in place of `data.user_path`.
         items: A table of item attributes, in place of `data.item_path`.
 
@@ -54,7 +55,7 @@ def sweep(
         raise UserError('Give each override as a separate string, as in sweep(ratings, "model=fm", "seed=1").')
     with process_settings():
         from recsweep.config.compose import sweep_config
-        from recsweep.config.default_model import MODEL_FOR_LOGS, with_default_model
+        from recsweep.config.data_defaults import MODEL_FOR_LOGS, with_data_defaults
         from recsweep.config.overrides import public_argument
         from recsweep.ingest.load import Frames
         from recsweep.workflows.gates.gate import sweep_gate
@@ -63,7 +64,7 @@ def sweep(
 
         groups = ["data=file"] if test is None else ["data=file", "split=given"]
         frames = Frames(ratings, test, users, items)
-        arguments, parsed = with_default_model([*groups, *overrides], MODEL_FOR_LOGS, frames)
+        arguments, parsed = with_data_defaults([*groups, *overrides], MODEL_FOR_LOGS, frames)
         config = sweep_config(arguments)
         if config.seeds:
             raise UserError("sweep takes one seed. Call it once for each.")

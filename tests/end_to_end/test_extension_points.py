@@ -75,7 +75,7 @@ class FirstPlace(Task):
 
     def evaluate(self, scorer, part):
         users = np.unique(part.interactions.users)
-        candidates = Candidates.of(scorer, part.counts, min_ratings=0, keeps_seen=False)
+        candidates = Candidates.of(scorer, part.histories.training, min_ratings=0, keeps_seen=False)
         first = top_n(scorer, part.histories[users], candidates, 1).items[:, 0]
         hits = np.isin(users.astype(np.int64) << 32 | first, part.interactions.pairs())
         return Evaluation(self.metrics, hits.astype(float), np.ones(len(users)), users)

@@ -49,7 +49,7 @@ def random_blend(seed, users=6, items=20, keeps_seen=False):
     training = replace(
         blank_histories(users, items).training, sequences=lambda: Sequences(seen.indptr, seen.indices, seen.data)
     )
-    return Blended(members, [1, 0.3, 2], training.counts, keeps_seen), Histories.of_all_users(training)
+    return Blended(members, [1, 0.3, 2], keeps_seen), Histories.of_all_users(training)
 
 
 @given(st.integers(0, 1000), st.booleans(), st.sampled_from([5, 300]))
@@ -58,7 +58,7 @@ def test_scores_are_standardised_over_the_first_members_best_and_added(seed, kee
     users = np.arange(6)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blended, "BLEND_CANDIDATES", most)
-        lists = top_n(blend, histories, Candidates.of(blend, blend.counts, 0, keeps_seen), 20)
+        lists = top_n(blend, histories, Candidates.of(blend, histories.training, 0, keeps_seen), 20)
         firsts = predicted(blend, histories, users, lists.items[:, 0])
     assert firsts == pytest.approx(lists.scores[:, 0], abs=1e-5)
     for user in users:
@@ -74,7 +74,7 @@ def test_scores_are_standardised_over_the_first_members_best_and_added(seed, kee
 
 def test_its_memory_does_not_grow_with_the_users_asked_for():
     blend, histories = random_blend(0, users=4000, items=20_000)
-    candidates = Candidates.of(blend, blend.counts, 0, False)
+    candidates = Candidates.of(blend, histories.training, 0, False)
 
     def peak(count):
         tracemalloc.start()

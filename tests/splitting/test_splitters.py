@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from recsweep.errors import UserError
 from recsweep.ingest.load import Frames, load, read_input
-from recsweep.ingest.settings import DataSettings, Synthetic, SyntheticSettings
+from recsweep.ingest.settings import DataSettings, Synthetic, SyntheticSettings, Times
 from recsweep.ingest.synthetic import generate
 from tests.helpers import setup, split_by, validated
 
@@ -29,7 +29,7 @@ def test_every_rating_is_scored_once_and_never_where_it_was_trained_on(name, cou
 @given(st.integers(0, 99))
 def test_temporal_periods_do_not_overlap_even_with_equal_times(seed):
     frame = generate(Synthetic(ratings=300))[0].assign(time=np.random.default_rng(seed).integers(40, size=300))
-    data = load(read_input(FILE, Frames(frame), timed=True), FILE)
+    data = load(read_input(FILE, Frames(frame), Times.REQUIRED), FILE)
     folds, test = split_by(data, seed, name="temporal", folds=1)
     times = dict(zip(data.interactions.pairs(), data.interactions.times, strict=True))
     periods = (folds.training(0).ratings, folds.validation(0).interactions, test.interactions)

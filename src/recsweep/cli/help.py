@@ -29,15 +29,18 @@ _COMMON_SETTINGS = """
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
       search.metric=MODULE.FUNCTION search.direction=minimize|maximize
       workers=N  seed=N|0,1,2  device=cpu|cuda  out=DIR  study=NAME  lists=false  tracking.tags.NAME=TEXT
-      must_beat=mean|biases|popularity|history|DIR  must_match= (takes the same values)
+      must_beat=mean|biases|popularity|trending|history|DIR  must_match= (takes the same values)
       storage=URL  tracking.uri=URL  scheduler=ADDRESS
       data.path=FILE  data.test_path=FILE  data.sources=[grouplens,pypi]  data.liked_above=X  split.folds=N
-      data.seen=exclude|keep  data.since=DATE  data.until=DATE  split.test_from=DATE
+      data.seen=exclude|keep  data.since=DATE  data.until=DATE  data.validation_path=FILE
+      split.test_from=DATE  split.days=N  split.target=all|last  split.refit=false  data.ties=together|order
+      data.min_rating=X  data.min_per_user=N  data.min_per_item=N
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.graph=none|likes|cosine|attributes|FILE  model.init_scale  model.embed_dim  model.task  model.attributes
       model.penalty  model.unseen_weight  model.beta  model.c2  model.c3  model.alpha  model.rank
       model.dislike_weight  model.count_weight  model.half_life
+      model.decay  model.backward  model.source_power  model.target_power  model.sharpness  model.recency
       optimizer.lr  optimizer.epochs  optimizer.patience  optimizer.batch_size  optimizer.weight_decay
       --cfg job prints the composed config, and trains nothing
     """
@@ -51,7 +54,8 @@ COMMANDS = {
 
       recsweep sweep model=immf
       recsweep sweep model=fm data=file data.path=ratings.csv
-      recsweep sweep data=file data.path=orders.csv        (implicit feedback defaults to model=ials)
+      recsweep sweep data=file data.path=orders.csv        (implicit feedback: model=ials, split by any times)
+      recsweep sweep model=transitions data=file data.path=clicks.csv        (what comes next)
       recsweep sweep model.theta=1 model.k=16,32,64 'model.lambda2=tag(log,interval(1e-5,1e-2))'
       recsweep sweep 'model.lambda2=${model.lambda1}' 'out=runs/${now:%H%M}'
       recsweep sweep from=outputs/STUDY 'model.k=range(8,257)'        (warm start from that sweep's trials)
@@ -123,7 +127,7 @@ COMMANDS = {
         """
       from=DIR         the output folder of a run, or of fit
       data.path=FILE   only the rows that are new to the model are scored; any data.* setting can be given
-      must_beat=X      fail unless the model beats X: popularity, history, mean, biases or another run's folder
+      must_beat=X      fail unless the model beats X: popularity, trending, history, mean, biases or a run's folder
       must_match=X     fail only if the model is significantly worse than X
       search.metric=, search.cutoff=    the defaults are the run's
       out=DIR          write summary.json here
@@ -136,7 +140,8 @@ COMMANDS = {
       from=DIR         the output folder of a run
       user=ID          without it, the lists of all users are written as CSV
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
-      items=...        the items that a new user has interacted with or liked: a file, or ITEM,ITEM
+      items=...        the items that a new user has interacted with or liked, oldest first: a file, or ITEM,ITEM.
+                       With user=, they are added to that user's history as the newest
       context.NAME=X   the value of a data.context field; a field that is left out is set to its average
       missing=0        the values in ratings= that mean "not rated"
       exclude=...      items to leave out: a file, or ITEM,ITEM; it can be repeated
@@ -183,6 +188,8 @@ COMMANDS = {
       data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists|baskets
       data.item_separator  data.missing_ids=[NA]  data.missing  data.scale=[LOW,HIGH]  data.encoding  data.separator
       data.header  data.quotes  data.day_first  data.year_first  data.new_ids  data.since  data.until
+
+    Filters, each with the number of rows that it drops:  data.min_rating=X  data.min_per_user=N  data.min_per_item=N
     """,
     ),
 }

@@ -110,7 +110,11 @@ def predict(arguments: Sequence[str], _: str) -> None:
 def similar(arguments: Sequence[str], _: str) -> None:
     """Run `recsweep similar`: list the items that are most similar to one item."""
     options = _parse_options(_SimilarOptions, arguments)
-    _show(recsweep.load(options.source).similar(options.item, options.n, options.min_ratings), options)
+    recommender = recsweep.load(options.source)
+    table = recommender.similar(options.item, options.n, options.min_ratings)
+    if meaning := recommender.model.scorer.similarity_meaning:
+        note(meaning)
+    _show(table, options)
 
 
 def _parse_options(kind: type[_Options], arguments: Sequence[str]) -> _Options:

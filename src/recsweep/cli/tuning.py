@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from recsweep.cli.locations import print_locations
 from recsweep.config.compose import sweep_config, train_config
-from recsweep.config.default_model import MODEL_FOR_LOGS, TASK_FOR_LOGS, with_default_model
+from recsweep.config.data_defaults import MODEL_FOR_LOGS, TASK_FOR_LOGS, with_data_defaults
 from recsweep.config.dump import config_text
 from recsweep.config.gate import GATES
 from recsweep.config.hydra_equivalents import split_cfg_flag
@@ -60,8 +60,8 @@ def reproduce(arguments: Sequence[str], command: str) -> None:
 def compare(arguments: Sequence[str], command: str) -> None:
     """Run `recsweep compare`: tune several models with an equal budget, and rank them."""
     arguments, show_config = split_cfg_flag(arguments)
-    arguments, already_read = with_default_model(arguments, TASK_FOR_LOGS)
-    configs = compare_configs(arguments)
+    completed = with_data_defaults(arguments, TASK_FOR_LOGS)
+    configs = compare_configs(completed.arguments, completed.has_times)
     if show_config:
         print(config_text(configs))
         return
@@ -69,7 +69,7 @@ def compare(arguments: Sequence[str], command: str) -> None:
     from recsweep.workflows.gates.gate import sweep_gate
     from recsweep.workflows.steps.inputs import load_data
 
-    dataset = load_data(*configs.values(), parsed=already_read)
+    dataset = load_data(*configs.values(), parsed=completed.parsed)
     overridden = split_arguments(arguments).keys()
     if "split.folds" not in overridden:
         configs = with_default_folds(configs, len(dataset.interactions))
@@ -84,16 +84,16 @@ def data(arguments: Sequence[str], _: str) -> None:
     config = sweep_config(arguments)
     from recsweep.ingest.describe import describe
     from recsweep.ingest.load import read_input
-    from recsweep.workflows.steps.inputs import build_dataset, needs_times
+    from recsweep.workflows.steps.inputs import build_dataset, times_needed
 
-    print(describe(build_dataset(config, parsed=read_input(config.data, timed=needs_times(config)))))
+    print(describe(build_dataset(config, parsed=read_input(config.data, times=times_needed(config)))))
 
 
 def _compose_and_run(
     compose: Callable[[list[str]], Config], arguments: Sequence[str], show_config: bool, command: str
 ) -> None:
     """Build a configuration with `compose`, and run it once for each seed. With `show_config`, only print it."""
-    arguments, already_read = with_default_model(arguments, MODEL_FOR_LOGS)
+    arguments, already_read = with_data_defaults(arguments, MODEL_FOR_LOGS)
     config = compose(arguments)
     if show_config:
         print(config_text(config))

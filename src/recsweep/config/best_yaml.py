@@ -35,6 +35,11 @@ def best_yaml_text(plan: Plan, params: Params, config: Config) -> str:
         "seed": plan.seed,
         "device": plan.device,
     }
+    return as_yaml(tree)
+
+
+def as_yaml(tree: dict[str, Any]) -> str:
+    """Format a configuration as in `best.yaml`."""
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True)
 
 

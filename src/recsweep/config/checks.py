@@ -29,6 +29,7 @@ def check(config: Config) -> None:
     plan.extreme_recipes()
     if weights := [name for name in plan.weights_in_use if name not in plan.task.weights]:
         raise UserError(f"{weights[0]} is a setting of ranking. Add model.task=ranking, or leave it out.")
+    _check_calendar(config, plan)
     _check_fractions(plan)
     _check_claims(config, plan)
 
@@ -47,6 +48,15 @@ def _check_learner(learner: Learner, config: Config) -> None:
         )
     if model.needs_repeats and not config.task.list_options.keeps_seen:
         raise UserError(f"model={model.name} is for data in which users return to the same items. Add data.seen=keep.")
+
+
+def _check_calendar(config: Config, plan: Plan) -> None:
+    """Refuse a model that reads the calendar under a split that trains on other users' later rows."""
+    if plan.needs_times and config.splitter.follows_order and not config.splitter.follows_time:
+        raise UserError(
+            f"split={config.split.name} trains on rows from after a user's test row, so model=trending and "
+            "model.half_life would see the future. Use split=temporal."
+        )
 
 
 def _check_task(config: Config) -> None:

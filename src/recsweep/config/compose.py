@@ -146,7 +146,10 @@ def _known_keys(tree: Tree) -> set[str]:
 
 
 def input_settings(overrides: Mapping[str, str]) -> InputSettings:
-    """Compose only the data and the split, before a model is chosen. Unknown keys outside the model are refused."""
+    """Compose only the data and the split, before the defaults that depend on the data are known.
+
+    Unknown keys outside the model are refused.
+    """
     tree = base_tree(overrides)
     _override_all(tree, {key: text for key, text in overrides.items() if not key.startswith(("model.", "optimizer."))})
     with explain_validation_errors(_known_keys(tree)):
@@ -171,6 +174,8 @@ def _override_all(tree: Tree, overrides: Mapping[str, str]) -> None:
 def _build_config(tree: Tree, overrides: Mapping[str, str], earlier: Mapping[int, str] | None = None) -> Config:
     """Apply the overrides, resolve `${...}`, and validate. `earlier` maps seeds to the studies of a warm start."""
     _override_all(tree, overrides)
+    if tree["data"].get("validation_path") and "split.folds" not in overrides:
+        tree["split"]["folds"] = 1
     if variants_choose_groups(tree.get("variants", {})):
         pinned = {*overrides, *settings_in(sweep_file_tree(overrides))}
         tree = with_learners(tree, pinned, chosen_groups(overrides).get("optimizer"))

@@ -52,6 +52,8 @@ def _parse_gate(setting: str, settings: Config | EvaluateConfig, task: Task) -> 
         return GateSetting(setting, target)
     if target == "history":
         raise UserError(f"{setting}=history is for data in which users return to the same items. Add data.seen=keep.")
+    if target == "trending" and not Path(target).is_dir():
+        raise UserError(f"{setting}=trending needs a run that is split by time. Run the sweep with split=temporal.")
     folder = expand_path(target).resolve()
     out = settings.out if setting == "must_match" and isinstance(settings, Config) else None
     may_be_empty = out is not None and out.resolve() == folder

@@ -131,6 +131,11 @@ class Plan:
         return [name for name in WEIGHTS if name in changed or name in self.varying]
 
     @property
+    def needs_times(self) -> bool:
+        """Whether any trial's model reads the calendar."""
+        return HALF_LIFE in self.weights_in_use or any(part.needs_times for part in self.parts)
+
+    @property
     def defaults(self) -> Params:
         """The settings of the main model and optimizer before a trial changes any, by override name."""
         return self.main_learner.defaults

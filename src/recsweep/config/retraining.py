@@ -13,7 +13,8 @@ from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.errors import UserError, require_choice
 from recsweep.ingest.settings import DataSettings
 
-_SOURCE_SPECIFIC = {"name", "path", "test_path", "until", "archive", "sources"}
+_SOURCE_SPECIFIC = {"name", "path", "test_path", "validation_path", "until", "archive", "sources"}
+_FOR_TRAINING = {"data.test_path", "data.validation_path", "data.min_per_user", "data.min_per_item", "data.ties"}
 _EVALUATION = {"from", "out", *GATES, "search.metric", "search.direction", "search.cutoff"}
 _TRAINING = {"data", "split", "split.test", "seed", "workers", "device", "scheduler", "force"}
 _TRACKING = {"tracking.uri", "tracking.experiment", f"{TAGS}NAME"}
@@ -60,7 +61,7 @@ def evaluate_config(arguments: Iterable[str]) -> tuple[Path, EvaluateConfig]:
     overrides = split_arguments(arguments)
     if overrides.get("data") == "file":
         del overrides["data"]
-    known = _EVALUATION | data_keys() - {"data.test_path"}
+    known = _EVALUATION | data_keys() - _FOR_TRAINING
     _refuse_unknown(overrides, known, "evaluate")
     folder, saved = _read_run(overrides)
     if "data.path" not in overrides:

@@ -15,6 +15,7 @@ from recsweep.errors import UserError, require_choice
 from recsweep.ingest.settings import DataSettings, Location, SyntheticSettings
 from recsweep.models.base import Model
 from recsweep.models.plugins import metric_function, model_of_section
+from recsweep.models.trending import HALF_LIVES
 from recsweep.splitting import SPLITTERS
 from recsweep.splitting.base import Splitter
 from recsweep.splitting.settings import SplitSettings
@@ -87,9 +88,9 @@ class Tracking(Settings):
         return tags
 
 
-def task_of(name: str, search: Search, data: DataSettings) -> Task:
-    """Build the named task, with the list cutoff, the `data.seen` rule and any custom metric."""
-    return TASKS[name](ListOptions(search.cutoff, data.seen == "keep"), search.custom_metric)
+def task_of(name: str, search: Search, data: DataSettings, trending_half_lives: tuple[float, ...]) -> Task:
+    """Build the named task, with the options of its lists and any custom metric."""
+    return TASKS[name](ListOptions(search.cutoff, data.seen == "keep", trending_half_lives), search.custom_metric)
 
 
 class Learner(Settings):
@@ -135,7 +136,7 @@ class InputSettings(Settings):
     @property
     def splitter(self) -> Splitter:
         """The splitter that `split=` names."""
-        return SPLITTERS[self.split.name](self.split, keeps_seen=self.data.seen == "keep")
+        return SPLITTERS[self.split.name](self.split, self.data.seen == "keep", self.data.ties == "together")
 
     @field_validator("data", mode="before")
     @classmethod
@@ -146,7 +147,6 @@ class InputSettings(Settings):
     @model_validator(mode="after")
     def _has_a_splitter(self) -> Self:
         require_choice("split.name", self.split.name, SPLITTERS)
-        self.splitter.check()
         return self
 
 
@@ -167,6 +167,15 @@ class RunSettings(InputSettings):
     scheduler: Address | None = None
     tracking: Tracking = Tracking()
     name: str | None = None
+
+    @model_validator(mode="after")
+    def _split_suits_its_settings(self) -> Self:
+        self.splitter.check()
+        if self.data.validation_path and not self.splitter.takes_test_file:
+            raise ValueError(f"split={self.split.name} would ignore data.validation_path. Use split=given")
+        if self.data.validation_path and self.split.folds > 1:
+            raise ValueError("data.validation_path is the only validation set. Leave out split.folds")
+        return self
 
     def for_model(self, model: Model, **settings: Any) -> "Config":
         """Configure a sweep of another model with these run settings, and any other `settings` of a `Config`."""
@@ -195,7 +204,7 @@ class Config(RunSettings, Learner):
     @property
     def task(self) -> Task:
         """The model's task."""
-        return task_of(self.model.task, self.search, self.data)
+        return task_of(self.model.task, self.search, self.data, HALF_LIVES if self.splitter.follows_time else ())
 
     def for_seed(self, seed: int) -> Self:
         """Return the configuration for one of its seeds."""

@@ -66,12 +66,22 @@ def _choose_space_and_weights(tree: Tree, overrides: Mapping[str, str]) -> Param
 def _pinned_by_sweep_files(overrides: Mapping[str, str]) -> set[str]:
     """Return the settings that the sweep files pin. If files disagree on pinning or searching, the later one wins."""
     pinned: set[str] = set()
-    sweeps = chosen_groups(overrides).get("sweeps")
-    for file in map(groups.read_sweep_file, names_in(sweeps) if sweeps else ()):
+    for file in _sweep_files(overrides):
         space = file.get("search", {}).get("space")
         pinned |= settings_in(file).keys()
         pinned -= flatten(space).keys() if isinstance(space, dict) else set()
     return pinned
+
+
+def sweep_file_sets(overrides: Mapping[str, str], group: str) -> bool:
+    """Check whether a chosen sweep file picks a choice of this config group in its `defaults` list."""
+    entries = (entry for file in _sweep_files(overrides) for entry in file.get("defaults", ()))
+    return any(isinstance(entry, dict) and f"override /{group}" in entry for entry in entries)
+
+
+def _sweep_files(overrides: Mapping[str, str]) -> list[Tree]:
+    sweeps = chosen_groups(overrides).get("sweeps")
+    return [groups.read_sweep_file(name) for name in (names_in(sweeps) if sweeps else ())]
 
 
 def _without(space: Params, names: set[str]) -> Params:

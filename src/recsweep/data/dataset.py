@@ -10,7 +10,7 @@ import pandas as pd
 
 from recsweep.data.entities import Entities
 from recsweep.data.interactions import Interactions
-from recsweep.util.arrays import Floats, Ints
+from recsweep.util.arrays import Floats, Ints, Mask
 from recsweep.util.text import normalise_name
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Dataset:
         users: The users' ids and attributes.
         items: The items' ids and attributes.
         test: The interactions of a separate test file, if one was given.
+        is_validation: Which of `interactions` came from a separate validation file, if one was given.
         kind: The type of feedback. "log" is implicit feedback.
         context: The context features, in the order of the columns of `interactions.context`.
         stratified: Whether it is split so that every subset has the same share of clicks.
@@ -49,6 +50,7 @@ class Dataset:
     users: Entities
     items: Entities
     test: Interactions | None = None
+    is_validation: Mask | None = None
     kind: DataKind = "ratings"
     context: tuple["ContextField", ...] = ()
     stratified: bool = False
@@ -93,6 +95,8 @@ class Dataset:
                 digest.update(array.tobytes())
         if self.interactions.times is not None:
             digest.update(self.interactions.times.tobytes())
+        if self.is_validation is not None:
+            digest.update(self.is_validation.tobytes())
         if self.kind == "log":
             digest.update(b"log")
         for each in self.context:

@@ -27,6 +27,8 @@ class TrainingInfo:
         cutoff: The time of the newest interaction, or None without times.
         now: The date from which ages count, or None if the times are not dates. A few outliers may be later.
         noise: The variance of a rating model's validation errors on the 1-5 scale, for fold-in.
+        ties_together: Whether a user's interactions with equal times are one basket (`data.ties=together`).
+        first_seen: Each item's first position in these interactions, if it is to order equally popular items.
     """
 
     scale: Scale
@@ -36,11 +38,20 @@ class TrainingInfo:
     cutoff: float | None = None
     now: float | None = None
     noise: float = 1.0
+    ties_together: bool = True
+    first_seen: Ints | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         """The number of users and of items."""
         return len(self.counts.users), len(self.counts.items)
+
+    @cached_property
+    def by_popularity(self) -> Ints:
+        """The items, the most popular first."""
+        if self.first_seen is None:
+            return self.counts.by_popularity
+        return np.lexsort((self.first_seen, -self.counts.items)).astype(np.int32)
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,12 @@ class Interactions:
             positions[np.argsort(self.times, kind="stable")] = positions.copy()
         return replace(self, positions=positions)
 
+    def by_user(self) -> Ints:
+        """Return the row numbers, sorted by user and then in chronological order."""
+        positions = self.numbered().positions
+        assert positions is not None
+        return np.argsort(pair_keys(self.users, positions))
+
     def pairs(self) -> Ints:
         """Return the `pair_keys` of the rows."""
         return pair_keys(self.users, self.items)

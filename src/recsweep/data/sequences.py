@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from recsweep.data.interactions import Interactions, pair_keys
-from recsweep.util.arrays import Floats, Ints
+from recsweep.data.interactions import Interactions
+from recsweep.util.arrays import Floats, Ints, ranges
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,14 @@ class Sequences:
     @classmethod
     def of(cls, rows: Interactions, user_count: int) -> Self:
         """Group interactions by user."""
-        positions = rows.numbered().positions
-        assert positions is not None
         starts = np.append(0, np.cumsum(np.bincount(rows.users, minlength=user_count)))
-        return cls._of_rows(starts, rows, np.argsort(pair_keys(rows.users, positions)))
+        return cls._of_rows(starts, rows, rows.by_user())
 
     def __getitem__(self, users: Ints) -> Self:
         """Select the sequences of these users. User -1 has an empty one."""
         firsts = self.starts[users]
         lengths = np.where(users < 0, 0, self.starts[users + 1] - firsts)
-        starts = np.append(0, np.cumsum(lengths))
-        return self._of_rows(starts, self, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths))
+        return self._of_rows(np.append(0, np.cumsum(lengths)), self, ranges(firsts, lengths))
 
     @property
     def lengths(self) -> Ints:

@@ -1,7 +1,8 @@
 """The single evaluation on the test set: the refitted best trial, compared with the baselines."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -63,6 +64,21 @@ class TestScores:
     def users(self) -> int:
         """The number of users that were scored, or 0 if the study did not record it."""
         return sum(segment.users or 0 for name, segment in self.segments.items() if name.endswith("users"))
+
+    def with_baseline(self, name: str, scores: _Scores, tested: "TestScores") -> Self:
+        """Replace a baseline by the tuned model of the same name, whose final `scores` and test are given."""
+        if name not in self.baselines:
+            return self
+        segments = dict(self.segments)
+        for label, segment in tested.segments.items():
+            if label in segments and "model" in segment.scores:
+                segments[label] = replace(
+                    segments[label], scores=segments[label].scores | {name: segment.scores["model"]}
+                )
+        resampled = self.baselines_resampled | {name: tested.resampled}
+        return replace(
+            self, baselines=self.baselines | {name: scores}, segments=segments, baselines_resampled=resampled
+        )
 
     @property
     def cold_share(self) -> float:

@@ -26,7 +26,10 @@ def summary_line(data: Dataset, parsed: ParsedTable, settings: DataSettings, ins
     size = f"{rows:,} {data.noun}, {users:,} users, {items:,} items"
     parts = [f"Read {data.name} ({table_format}; {roles}): {_contents(data, size, settings)}"]
     if data.test:
-        parts.append(f"{len(data.interactions):,} to train on and {len(data.test):,} in the test file")
+        validated = 0 if data.is_validation is None else int(data.is_validation.sum())
+        validation = f", {validated:,} in the validation file" if validated else ""
+        trained = len(data.interactions) - validated
+        parts.append(f"{trained:,} to train on{validation} and {len(data.test):,} in the test file")
     lists = {
         "attributes": [*data.users.attributes, *data.items.attributes],
         "context": [field.name for field in data.context],

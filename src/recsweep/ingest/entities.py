@@ -14,13 +14,18 @@ from recsweep.util.progress import note
 
 
 def read_entities(
-    role: str, parsed: ParsedTable, source: Input | None, settings: DataSettings, with_attributes: bool
+    role: str,
+    known: list[str],
+    parsed: ParsedTable,
+    source: Input | None,
+    settings: DataSettings,
+    with_attributes: bool,
 ) -> Entities:
-    """Build the users or the items, according to `role`, from the interactions and the table at `source`.
+    """Build the users or the items, according to `role`, from their `known` ids and the table at `source`.
 
     Attributes, and ids that occur only in that table, are added only if a model will use the attributes.
     """
-    ids = parsed.users if role == "user" else parsed.items
+    ids = pd.Index(known, dtype=str)
     titles = parsed.titles if role == "item" else {}
     fields: dict[str, sparse.csr_array] = {}
     if source is not None and (with_attributes or role == "item"):

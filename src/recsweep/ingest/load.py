@@ -9,18 +9,17 @@ import pandas as pd
 import pyarrow as pa
 
 from recsweep.data import Dataset, Entities, Interactions, context
-from recsweep.data.ids import indices_in
-from recsweep.data.times import in_seconds
 from recsweep.errors import UserError
 from recsweep.ingest import overlap, synthetic
 from recsweep.ingest.describe import summary_line
 from recsweep.ingest.download import fetch
 from recsweep.ingest.entities import check_fields, read_entities
+from recsweep.ingest.held_out_files import with_test, with_validation
 from recsweep.ingest.reader import ExpectedSchema, ParsedTable, read_test, read_training
-from recsweep.ingest.settings import DataSettings, SyntheticSettings
+from recsweep.ingest.settings import DataSettings, SyntheticSettings, Times
 from recsweep.ingest.sources import Source, companion_tables, locate
 from recsweep.ingest.tables import Input, open_table
-from recsweep.util.arrays import Ints
+from recsweep.ingest.tables.table import Table
 from recsweep.util.progress import note, step
 
 
@@ -41,6 +40,7 @@ class _Tables:
     name: str
     interactions: Input
     test: Input | None = None
+    validation: Input | None = None
     users: Input | None = None
     items: Input | None = None
     inside: Path | None = None
@@ -52,36 +52,48 @@ class ParsedInput(NamedTuple):
     table: ParsedTable
     sources: _Tables
 
+    def suffices(self, times: Times) -> bool:
+        """Tell whether reading the table again, for a run with this need of times, would change nothing."""
+        has_looked = self.table.kind == "log" and times == Times.OPTIONAL
+        return times == Times.UNUSED or has_looked or self.table.interactions.times is not None
+
 
 def read_input(
-    settings: DataSettings, frames: Frames | None = None, timed: bool = False, expected: ExpectedSchema | None = None
+    settings: DataSettings,
+    frames: Frames | None = None,
+    times: Times = Times.UNUSED,
+    expected: ExpectedSchema | None = None,
 ) -> ParsedInput:
-    """Read only the interactions, which is enough to detect their kind. With `timed`, they must have times."""
+    """Read only the interactions, which is enough to detect their kind."""
     tables = _tables(settings, frames or Frames())
     with step(f"Reading {tables.name}"):
         title = settings.columns.title if tables.items is None else None
         table = open_table(tables.interactions, settings)
-        return ParsedInput(read_training(table, settings, timed, title, expected), tables)
+        return ParsedInput(read_training(table, settings, times, title, expected), tables)
 
 
 def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = False) -> Dataset:
-    """Add the test, user and item tables to the interactions, and print a line on how the data was read."""
+    """Add the validation, test, user and item tables to the interactions, and print a line on how the data was read."""
     training, tables = parsed
     with step(f"Reading {tables.name}"):
-        users = read_entities("user", training, tables.users, settings, with_attributes)
-        items = read_entities("item", training, tables.items, settings, with_attributes)
         fields = _context_fields(training)
         rows = _with_context(training, fields)
+        users, items = (Entities(ids.tolist()) for ids in (training.users, training.items))
         data = Dataset(tables.name, rows, users, items, kind=training.kind, context=fields, columns=training.columns)
         dropped = dict(training.dropped)
+        if tables.validation is not None:
+            validation = _read_held_out(open_table(tables.validation, settings), data, settings, rows.times is not None)
+            data = with_validation(data, _as_dataset(validation, data))
+            dropped |= _dropped_for("validation", validation, len(rows) + len(validation.interactions), data)
+        users = read_entities("user", data.users.ids, training, tables.users, settings, with_attributes)
+        items = read_entities("item", data.items.ids, training, tables.items, settings, with_attributes)
+        data = replace(data, users=users, items=items)
         if tables.test is not None:
-            table = open_table(tables.test, settings, "the test DataFrame")
-            may_repeat = data.kind == "log" and settings.seen == "keep" and data.interactions.times is not None
-            test = read_test(table, settings, data, timed=may_repeat)
-            _check_test(test, data, settings)
-            data = _with_test(data, test)
-            dropped |= {f"{reason} in the test file": count for reason, count in test.dropped.items()}
-            dropped["that are also in the test file"] = len(rows) - len(data.interactions)
+            may_repeat = data.kind == "log" and settings.seen == "keep" and rows.times is not None
+            test = _read_held_out(open_table(tables.test, settings, "the test DataFrame"), data, settings, may_repeat)
+            before = len(data.interactions)
+            data = with_test(data, _as_dataset(test, data))
+            dropped |= _dropped_for("test", test, before, data)
     pa.default_memory_pool().release_unused()
     if with_attributes:
         check_fields(data.name, [*users.attributes, *items.attributes], settings)
@@ -96,12 +108,8 @@ def load_test_file(settings: DataSettings, like: Dataset, timed: bool) -> Datase
     """
     assert settings.path
     with step(f"Reading {settings.path.name}"):
-        table = open_table(locate(settings.path, "data.path"), settings)
-        test = read_test(table, settings, like, timed)
-        _check_test(test, like, settings)
-        users, items = (Entities(ids.tolist()) for ids in (test.users, test.items))
-        interactions = _with_context(test, like.context)
-        data = Dataset(settings.path.name, interactions, users, items, kind=like.kind, context=like.context)
+        test = _read_held_out(open_table(locate(settings.path, "data.path"), settings), like, settings, timed)
+        data = replace(_as_dataset(test, like), name=settings.path.name)
     note(summary_line(data, test, settings, None))
     return data
 
@@ -121,6 +129,7 @@ def _tables(settings: DataSettings, frames: Frames) -> _Tables:
     return replace(
         defaults,
         test=given("test_path", frames.test),
+        validation=given("validation_path", None),
         users=given("user_path", frames.users, defaults.users),
         items=given("item_path", frames.items, defaults.items),
     )
@@ -155,41 +164,24 @@ def _with_context(parsed: ParsedTable, fields: tuple[context.ContextField, ...])
     return replace(parsed.interactions, context=codes)
 
 
-def _check_test(test: ParsedTable, data: Dataset, settings: DataSettings) -> None:
+def _read_held_out(table: Table, data: Dataset, settings: DataSettings, timed: bool) -> ParsedTable:
+    """Read a validation or test table, and check that it has the ids and the scale of `data`."""
+    parsed = read_test(table, settings, data, timed)
     if not settings.new_ids:
         known = {"user": pd.Index(data.users.ids), "item": pd.Index(data.items.ids)}
-        overlap.check_pairs(test.name, {"user": test.users, "item": test.items}, known, "data.new_ids")
+        overlap.check_pairs(parsed.name, {"user": parsed.users, "item": parsed.items}, known, "data.new_ids")
     if data.kind != "log" and not settings.scale:
-        overlap.check_same_scale(test.name, test.interactions.values, data.interactions.values)
+        overlap.check_same_scale(parsed.name, parsed.interactions.values, data.interactions.values)
+    return parsed
 
 
-def _with_test(data: Dataset, test: ParsedTable) -> Dataset:
-    """Add the test file to the data, and remove from training what is in both files.
-
-    A duplicate is the same pair. Where pairs can repeat, it is the same pair at the same time.
-    """
-    held_out = _with_context(test, data.context)
-    users = indices_in(data.users.ids, test.users)
-    items = indices_in(data.items.ids, test.items)
-    held_out = replace(held_out, users=users[held_out.users], items=items[held_out.items])
-    if data.interactions.times is not None and held_out.times is not None:
-        keys = (in_seconds(data.interactions) + in_seconds(held_out)).duplicate_keys()
-        shared = np.isin(keys[: len(data.interactions)], keys[len(data.interactions) :])
-    elif data.kind == "log" or data.context or data.repeats:
-        is_a_copy = all(map(np.array_equal, data.interactions.arrays, held_out.arrays))
-        shared = np.full(len(data.interactions), is_a_copy)
-    else:
-        shared = pd.Index(data.interactions.pairs()).isin(held_out.pairs())
-    if shared.all():
-        raise UserError(f"Every pair of {data.name} is in the test file too. Give a test file of other rows.")
-    return replace(
-        data,
-        interactions=data.interactions[~shared],
-        users=_with_test_ids(data.users, test.users, users),
-        items=_with_test_ids(data.items, test.items, items),
-        test=replace(held_out, times=None),
-    )
+def _as_dataset(parsed: ParsedTable, like: Dataset) -> Dataset:
+    """Make a data set with the kind and the context fields of `like`, and its own numbers for users and items."""
+    users, items = (Entities(ids.tolist()) for ids in (parsed.users, parsed.items))
+    return Dataset(parsed.name, _with_context(parsed, like.context), users, items, kind=like.kind, context=like.context)
 
 
-def _with_test_ids(entities: Entities, ids: pd.Index, indices: Ints) -> Entities:
-    return replace(entities, test_only=ids[indices >= len(entities.ids)].tolist())
+def _dropped_for(part: str, parsed: ParsedTable, rows_before: int, data: Dataset) -> dict[str, int]:
+    """Count the rows that were dropped from a validation or test file, and those that it took out of `data`."""
+    dropped = {f"{reason} in the {part} file": count for reason, count in parsed.dropped.items()}
+    return dropped | {f"that are also in the {part} file": rows_before - len(data.interactions)}

@@ -16,14 +16,15 @@ from recsweep.ingest.columns.dates import DateParser, are_blank
 from recsweep.ingest.columns.period import Timeline
 from recsweep.ingest.columns.roles import ColumnRoles, position
 from recsweep.ingest.header_names import hints_at, named
-from recsweep.ingest.settings import DEFAULT_ROLES, Column, DataSettings
+from recsweep.ingest.k_core import outside_core
+from recsweep.ingest.settings import DEFAULT_ROLES, Column, DataSettings, Times
 from recsweep.ingest.tables.cells import Cells
 from recsweep.ingest.tables.table import NoRows, Table
 from recsweep.util.arrays import Floats, Ints, Mask
 
 _TIMES_FOR_SPLIT = (
-    "split=temporal and model.half_life need one. Add data.columns.time=POSITION, or use split=holdout without a "
-    "half-life"
+    "split=temporal, model=trending and model.half_life need one. Add data.columns.time=POSITION, or use split=holdout "
+    "without a half-life"
 )
 _TIMES_FOR_PERIOD = "data.since and data.until need one. Add data.columns.time=POSITION, or leave them out"
 _FEW_BLANKS = 0.05
@@ -73,35 +74,36 @@ class ParsedTable:
 
 
 def read_training(
-    table: Table, settings: DataSettings, timed: bool, title: Column | None, expected: ExpectedSchema | None = None
+    table: Table, settings: DataSettings, times: Times, title: Column | None, expected: ExpectedSchema | None = None
 ) -> ParsedTable:
-    """Read a table of training interactions, and detect its kind.
-
-    With `timed`, the table must have times. Otherwise times are optional, and are read only for implicit feedback or if
-    there is an `expected` schema.
-    """
+    """Read a table of training interactions, detect its kind, and apply the filters in the settings."""
     expected_kind, columns = expected or (None, {})
-    has_no_rating = expected_kind == "log" and settings.columns.rating is None and "rating" not in columns
+    names_a_rating = settings.columns.rating is not None or settings.min_rating is not None or "rating" in columns
+    has_no_rating = expected_kind == "log" and not names_a_rating
     reader = _Reader(table, settings, ("user", "item") if has_no_rating else ("user", "item", "rating"), columns)
     titles = reader.title_columns(title)
-    reader.read_values(titles, timed or expected is not None)
+    reader.read_values(titles, times > Times.UNUSED)
     if table.header is None and settings.header is None and reader.roles.guessed:
         checks.check_first_row(reader.roles)
     checks.check_guessed_ids(reader.roles)
     id_columns.check_placeholders(table, reader.roles.columns, settings, known={})
-    kind = reader.kind()
+    rated_kind = reader.kind()
+    kind = rated_kind if settings.min_rating is None else "log"
     if expected_kind not in (None, kind):
         raise table.error(
             f"it reads as {_KINDS[kind]}, but the run was tuned on {_KINDS[expected_kind or kind]}. Check the file, "
             "or set the kind with data.columns.rating=POSITION, or data.columns.rating=false for implicit feedback."
         )
-    reader.drop_superseded(kind)
-    times = reader.times(_TIMES_FOR_SPLIT if timed else "") if timed or expected or kind == "log" else None
-    return reader.result(kind, times, reader.titles(titles, is_named=title is not None))
+    reader.drop_superseded(rated_kind)
+    reader.keep_high_ratings()
+    if times > Times.UNUSED or kind == "log":
+        reader.read_times(_TIMES_FOR_SPLIT if times == Times.REQUIRED else "")
+    reader.keep_core()
+    return reader.result(kind, reader.titles(titles, is_named=title is not None))
 
 
 def read_test(table: Table, settings: DataSettings, training: Dataset, timed: bool) -> ParsedTable:
-    """Read a test table with the kind and the columns of the training data, whatever its values are.
+    """Read a test or validation table with the kind and the columns of the training data, whatever its values are.
 
     With `timed`, times are read if the table has them.
     """
@@ -111,16 +113,20 @@ def read_test(table: Table, settings: DataSettings, training: Dataset, timed: bo
             "Put all baskets in data.path, and let split=holdout hold some of their items out."
         )
     kind = training.kind
-    roles = ("user", "item") if kind == "log" else ("user", "item", "rating")
+    rated_kind = kind if settings.min_rating is None else "ratings"
+    roles = ("user", "item") if rated_kind == "log" else ("user", "item", "rating")
     reader = _Reader(table, settings, roles, training.columns)
     reader.roles.require(*roles)
     reader.read_values([], timed)
     known = {"user": training.users.ids, "item": training.items.ids}
     id_columns.check_placeholders(table, reader.roles.columns, settings, known)
-    if kind != "log" and settings.scale:
+    if rated_kind != "log" and settings.scale:
         checks.check_scale(reader.roles, reader.values, settings.scale)
-    reader.drop_superseded(kind)
-    return reader.result(kind, reader.times() if timed else None, {})
+    reader.drop_superseded(rated_kind)
+    reader.keep_high_ratings()
+    if timed:
+        reader.read_times()
+    return reader.result(kind, {})
 
 
 class _Reader:
@@ -137,6 +143,7 @@ class _Reader:
         self.values: Floats = np.empty(0, np.float32)
         self.dropped: dict[str, int] = {}
         self._times: Floats | None = None
+        self._keeps_times = False
         self._ones: dict[str, int] = {}
 
     def title_columns(self, given: Column | None) -> list[int]:
@@ -165,7 +172,7 @@ class _Reader:
             self._drop_headers_and_totals(table.header, [part for column in essential for part in table.parts(column)])
         self._read_ids()
         if self.settings.since is not None or self.settings.until is not None:
-            self._read_times(_TIMES_FOR_PERIOD)
+            self._parse_times(_TIMES_FOR_PERIOD)
             self._drop(self._timeline(self._times).outside(), "outside data.since and data.until")
         if "rating" in columns:
             self._read_ratings(columns["rating"])
@@ -209,15 +216,41 @@ class _Reader:
             superseded[self._latest(ratings)] = False
             self._drop(superseded, "repeated (the latest is kept)")
 
-    def times(self, required_by: str = "") -> Floats | None:
-        """Return the rows' times, and refuse outliers.
+    def keep_high_ratings(self) -> None:
+        """Apply `data.min_rating`: drop the lower ratings, and count each of the others as one interaction."""
+        least = self.settings.min_rating
+        if least is None:
+            return
+        if "rating" not in self.roles.columns:
+            raise self.table.error("data.min_rating needs ratings. Add data.columns.rating=POSITION, or leave it out.")
+        if (self.values < np.float32(least)).all():
+            raise UserError(f"The highest rating in {self.table.name} is {self.values.max():g}. Lower data.min_rating.")
+        self._drop(self.values < np.float32(least), f"below data.min_rating={least:g}")
+        self.values = np.ones_like(self.values)
+
+    def keep_core(self) -> None:
+        """Apply `data.min_per_user` and `data.min_per_item`, until no more rows are dropped."""
+        per_user, per_item = self.settings.min_per_user, self.settings.min_per_item
+        if per_user == per_item == 1:
+            return
+        with_user, with_item = outside_core(self._interactions(), per_user, per_item)
+        if (with_user | with_item).all():
+            raise UserError(
+                f"No row of {self.table.name} is left when every user must have {per_user:,} and every item "
+                f"{per_item:,}. Lower data.min_per_user or data.min_per_item."
+            )
+        self._drop(with_user, f"of users below data.min_per_user={per_user}")
+        self._drop(with_item[~with_user], f"of items below data.min_per_item={per_item}")
+
+    def read_times(self, required_by: str = "") -> None:
+        """Read the rows' times for the result, and refuse outliers.
 
         If `required_by` says what needs the times, a table without times is an error.
         """
-        self._read_times(required_by)
+        self._parse_times(required_by)
         if self._times is not None:
             self._timeline(self._times).refuse_outliers()
-        return self._times
+        self._keeps_times = True
 
     def titles(self, candidates: list[int], is_named: bool) -> dict[str, str]:
         """Return each item's title, from the first suitable column.
@@ -233,7 +266,7 @@ class _Reader:
                 return {item: words[code] for item, code in zip(items.words, items.last_of(titles), strict=True)}
         return {}
 
-    def result(self, kind: DataKind, times: Floats | None, titles: dict[str, str]) -> ParsedTable:
+    def result(self, kind: DataKind, titles: dict[str, str]) -> ParsedTable:
         """Collect the results as a `ParsedTable`."""
         table = self.table
         columns = self.roles.columns
@@ -243,7 +276,7 @@ class _Reader:
             name=table.name,
             format=table.format,
             kind=kind,
-            interactions=replace(self._interactions(), times=times),
+            interactions=replace(self._interactions(), times=self._times if self._keeps_times else None),
             users=table.text(columns["user"]).words,
             items=table.text(columns["item"]).words,
             context={table.label(column): table.text(column) for column in self.roles.context},
@@ -274,7 +307,7 @@ class _Reader:
         cells = self.table.text(column)
         return int(np.count_nonzero((parse_numbers(cells.words) < 0)[cells.codes]))
 
-    def _read_times(self, required_by: str) -> None:
+    def _parse_times(self, required_by: str) -> None:
         column = self.roles.find_time()
         if column is None and required_by:
             raise self.table.error(f"no column is named as the time, and {required_by}.")

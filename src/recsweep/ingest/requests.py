@@ -130,7 +130,10 @@ def _exists(path: str) -> bool:
 
 
 def _items_in_file(path: Path, options: ReadOptions, setting: str, known: pd.Index) -> list[str]:
-    """Read a file of item ids. A single line without a header is a list, as it would be on the command line."""
+    """Read a file of item ids, in order and with any repeats.
+
+    A single line without a header is a list, as it would be on the command line.
+    """
     if setting != "items":  # a filter has no users, so `layout=lists` would drop each line's first id
         options = options.model_copy(update={"layout": "rows"})
     try:
@@ -139,12 +142,13 @@ def _items_in_file(path: Path, options: ReadOptions, setting: str, known: pd.Ind
             ids = [cell for column in range(table.width) for cell in table.sample(column) if cell]
         else:
             column = _one_users_roles(table, options, ("item",)).columns["item"]
-            ids = id_columns.ids(table, column, "item").words.tolist()
+            ids = id_columns.ids(table, column, "item").spelt().tolist()
     except NoRows:
         note(f"{path.name} has no ids, so {setting} names no item.")
         return []
     if not options.new_ids:
-        overlap.check_any_known(table.name, pd.Index(ids, dtype=str), known, bool(table.header and table.header[1:]))
+        distinct = pd.Index(ids, dtype=str).unique()
+        overlap.check_any_known(table.name, distinct, known, bool(table.header and table.header[1:]))
     return ids
 
 

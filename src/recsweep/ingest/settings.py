@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
+from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -27,6 +28,14 @@ _Several = Annotated[tuple[Column, ...], Field(min_length=1)]
 _Words = Annotated[tuple[str, ...], BeforeValidator(lambda words: list(map(str, as_list(words))))]
 SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 DEFAULT_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and in a table without a header
+
+
+class Times(IntEnum):
+    """How much a run needs the times of its interactions. Those of implicit feedback are read in any case."""
+
+    UNUSED = 0
+    OPTIONAL = 1
+    REQUIRED = 2
 
 
 class Columns(Settings):
@@ -135,6 +144,7 @@ class DataSettings(ReadOptions):
     name: str
     path: Location | None = None
     test_path: Location | None = None
+    validation_path: Location | None = None
     user_path: Location | None = None
     item_path: Location | None = None
     context: Annotated[tuple[Column, ...], BeforeValidator(as_list)] = ()
@@ -146,9 +156,20 @@ class DataSettings(ReadOptions):
     day_first: bool | None = None
     year_first: bool | None = None
     liked_above: float | None = None
+    min_rating: float | None = None
+    min_per_user: int = Field(1, ge=1)
+    min_per_item: int = Field(1, ge=1)
+    ties: Literal["together", "order"] = "together"
     seen: Literal["exclude", "keep"] = "exclude"
     sources: Annotated[tuple[Literal["grouplens", "pypi"], ...], BeforeValidator(as_list)] = ()
     archive: Archive | None = None
+
+    @model_validator(mode="after")
+    def _min_rating_leaves_no_ratings(self) -> Self:
+        if self.min_rating is not None and (self.liked_above is not None or self.context):
+            other = "context" if self.context else "liked_above"
+            raise ValueError(f"data.min_rating makes implicit feedback, and data.{other} is for ratings. Leave one out")
+        return self
 
     def for_auxiliary_table(self, columns: Columns) -> Self:
         """Return the settings for a user table, an item table or an item graph.
@@ -187,6 +208,6 @@ class SyntheticSettings(DataSettings, Synthetic):
 
     @model_validator(mode="after")
     def _reads_no_file(self) -> Self:
-        if self.path or self.test_path:
+        if self.path or self.test_path or self.validation_path:
             raise ValueError("data=synthetic reads no ratings file. Use data=file with data.path")
         return self

@@ -116,6 +116,8 @@ class Model(Settings):
         uses_optimizer: Whether the model takes the `optimizer` settings.
         uses_seed: Whether the result depends on `Run.seed`.
         needs_repeats: Whether the model only makes sense if seen items may be recommended (`data.seen=keep`).
+        needs_times: Whether the model reads the calendar, so that its data must have times.
+        uses_order: Whether the model reads the order of each history, so that any times should be read.
         max_items: The number of items above which a comparison leaves the model out, unless the user names it.
         display_names: The label to show for each `name`.
         divergence_remedy: The advice that is shown when training diverges.
@@ -125,6 +127,8 @@ class Model(Settings):
     uses_optimizer: ClassVar[bool] = True
     uses_seed: ClassVar[bool] = True
     needs_repeats: ClassVar[bool] = False
+    needs_times: ClassVar[bool] = False
+    uses_order: ClassVar[bool] = False
     max_items: ClassVar[int | None] = None
     display_names: ClassVar[Mapping[str, str]] = {}
     divergence_remedy: ClassVar[str] = "Lower optimizer.lr, or regularise more."
@@ -157,7 +161,7 @@ class Model(Settings):
 
     @property
     def parts(self) -> list["Model"]:
-        """The models that are actually trained: this one, or the members of a blend."""
+        """The models that are actually trained: this one, or the ones that it is made of."""
         return [self]
 
     @property

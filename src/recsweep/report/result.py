@@ -1,9 +1,9 @@
 """The result of a finished sweep, and a model's scores beside its baselines'."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,12 @@ from recsweep.config.plan import Plan
 from recsweep.config.schema import Config
 from recsweep.evaluation.intervals import PairedComparison
 from recsweep.evaluation.test_scores import TestScores
+from recsweep.models.composite import Baseline
 from recsweep.paper.findings import Findings
 from recsweep.paper.verdicts import Verdict
 from recsweep.search.trials import Trial, count_states
 from recsweep.serving.recipe import TunedRanker
+from recsweep.splitting.summary import SplitSummary
 from recsweep.tasks import Metric, Task
 from recsweep.tasks.list_metrics import list_scores_in
 
@@ -35,6 +37,7 @@ class ModelScores:
         lists: The test scores of the top-N lists that `recommend` returns.
         ranker: The label of the ranker that orders those lists, if there is one.
         noun: What the interactions are called in messages, such as "ratings".
+        baseline: The name of the baseline that this model is, if it is one.
     """
 
     label: str
@@ -45,6 +48,11 @@ class ModelScores:
     lists: dict[str, float] | None
     ranker: str | None
     noun: str
+    baseline: str | None = None
+
+    def baseline_labels(self, task: Task | None = None) -> dict[str, str]:
+        """Return the labels of the baselines to show beside the model: those of its task, or of `task`, but itself."""
+        return {name: label for name, label in (task or self.task).baseline_labels.items() if name != self.baseline}
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -94,6 +102,7 @@ class SweepResult:
         uid: The study's unique id.
         data: The data set's name and counts, as in `summary.json`.
         noun: What the interactions are called in messages, such as "ratings".
+        split: The split's name and dates.
         trials: The trials, including pruned and failed ones.
         partial: Whether the study holds more trials than `trials`.
         winner: The best trial.
@@ -112,6 +121,7 @@ class SweepResult:
     out: Path
     data: dict[str, Any]
     noun: str
+    split: SplitSummary
     trials: list[Trial]
     partial: bool
     winner: Trial
@@ -152,12 +162,28 @@ class SweepResult:
         return list_scores_in(self.tested.test, self.plan.search.cutoff) if self.tested.test else None
 
     @property
+    def baseline(self) -> str | None:
+        """The name of the baseline that the best trial's model is, if it is one."""
+        model = self.plan.learner(self.winner.params).model
+        return model.name if isinstance(model, Baseline) else None
+
+    def with_baselines(self, results: Iterable["SweepResult"]) -> Self:
+        """Let each of these sweeps that tuned a baseline stand for it, so that one name never has two scores."""
+        tested = self.tested
+        for result in results:
+            if result.baseline:
+                tested = tested.with_baseline(result.baseline, result.final_scores, result.tested)
+        return replace(self, tested=tested)
+
+    @property
     def scored(self) -> ModelScores:
         """The best model's scores together with the baselines'."""
         plan = self.plan
         label = self.winner.params.get("variant", plan.model.display_name)
         ranker = self.ranker.label if self.ranker else None
-        return ModelScores(label, plan.task, plan.metric, self.final_scores, self.tested, self.lists, ranker, self.noun)
+        return ModelScores(
+            label, plan.task, plan.metric, self.final_scores, self.tested, self.lists, ranker, self.noun, self.baseline
+        )
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -172,6 +198,7 @@ class SweepResult:
             "model": self.plan.learner(self.winner.params).model.name,
             "metric": self.plan.metric.name,
             "data": self.data,
+            "split": asdict(self.split),
             "trials": count_states(self.trials),
             "stopped": self.stopped,
             "seconds": round(self.seconds, 2),

@@ -47,7 +47,7 @@ def against_baseline(runs: Sequence[ModelScores]) -> str:
     score = mean_scores([run.scores for run in runs]).get(metric.name)
     if score is None:
         return f"{label} has no test score: there are too few users to score."
-    leads = {text: lead for name, text in scored.task.baseline_labels.items() if (lead := lead_over(runs, name))}
+    leads = {text: lead for name, text in scored.baseline_labels().items() if (lead := lead_over(runs, name))}
     held_out = "test" if scored.tested.test else "validation"
     score_is = f"{'mean ' if runs[1:] else ''}{held_out} {metric.label} is {score:.4f}"
     if not leads:
@@ -76,7 +76,7 @@ def segments(scored: ModelScores) -> Table | None:
     if not scored.tested.segments:
         return None
     columns = {"model": f"test {scored.metric.label}"}
-    columns.update(reversed(list(scored.task.baseline_labels.items())))
+    columns.update(reversed(list(scored.baseline_labels().items())))
     rows = [
         [
             name,
@@ -120,7 +120,8 @@ def _with_interval(scored: ModelScores, interval: Interval) -> str:
 
 def _what_is_saved(result: SweepResult) -> str:
     not_test = ", but not on the test file" if result.config.splitter.takes_test_file else ""
-    return f"The saved model is the best trial, retrained on all of {result.data['name']}{not_test}."
+    validation = " and the validation file" if result.config.data.validation_path else ""
+    return f"The saved model is the best trial, retrained on all of {result.data['name']}{validation}{not_test}."
 
 
 def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
@@ -136,7 +137,7 @@ def _tables(scored: ModelScores, ranker: str | None) -> list[Block]:
 
 
 def _baselines(scored: ModelScores, task: Task) -> _Rows:
-    return [(label, scored.tested.baselines.get(name, {})) for name, label in task.baseline_labels.items()]
+    return [(label, scored.tested.baselines.get(name, {})) for name, label in scored.baseline_labels(task).items()]
 
 
 def _lists(scored: ModelScores, order: str) -> list[Block]:

@@ -17,17 +17,22 @@ _SEGMENTS = (
 def data_sentence(result: SweepResult) -> str:
     """Describe the data set's size and how it was split."""
     data = result.data
-    split = result.config.split
-    validation = f"{split.folds}-fold cross-validation" if split.folds > 1 else "one validation set"
     return (
         f"{data['name']} has {data['ratings']:,} {result.noun} by {data['users']:,} users of {data['items']:,} items. "
-        f"The split is {split.name}, with {validation}."
+        f"{split_sentence(result)}"
     )
+
+
+def split_sentence(result: SweepResult) -> str:
+    """Describe the split, with its dates if it is a cut in time."""
+    dates = "; ".join(f"{part} from {period}" for part, period in result.split.dates.items())
+    return f"The split is {result.config.splitter.description}.{dates and f' Its periods are: {dates}.'}"
 
 
 def terminal_text(result: SweepResult) -> str:
     """Return the text that is printed when a sweep ends."""
     blocks = [
+        split_sentence(result),
         tables.best_trials(result.plan, result.trials),
         *scores.of_sweep(result),
         scores.cold_segments(result.scored),

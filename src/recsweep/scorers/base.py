@@ -38,6 +38,7 @@ class Scorer(ABC):
     """
 
     kind: ClassVar[str]  # its name in a saved model, and in `registry.SCORERS`
+    reads_history: ClassVar[bool] = True  # whether its scores can differ between users
 
     @abstractmethod
     def scores(self, histories: Histories) -> Floats:
@@ -66,6 +67,11 @@ class Scorer(ABC):
     def similarities(self, item: int) -> Floats | None:
         """Return every item's similarity to this one, or None if the scorer cannot tell."""
         return None
+
+    @property
+    def similarity_meaning(self) -> str:
+        """A sentence on what its similar items are, if they are not simply alike."""
+        return ""
 
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """Explain each item of each user's list by up to `count` of the user's `liked` items. Spare places hold -1."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -29,7 +28,6 @@ class Blended(Scorer):
     Attributes:
         members: The scorers to combine.
         weights: Each member's weight.
-        counts: The numbers of training interactions, which determine the candidates.
         keeps_seen: Whether the candidates may include items that the user has interacted with.
     """
 
@@ -37,13 +35,13 @@ class Blended(Scorer):
 
     members: Sequence[Scorer]
     weights: Sequence[float]
-    counts: Counts
     keeps_seen: bool
 
     def scores(self, histories: Histories) -> Floats:
         """Add up the members' standardised scores."""
         first = np.ascontiguousarray(self.members[0].scores(histories), np.float32)
-        candidates = top_n_of_scores(first.copy(), histories.seen, self._candidates, BLEND_CANDIDATES).items
+        eligible = Candidates.of(self, histories.training, 0, self.keeps_seen)
+        candidates = top_n_of_scores(first.copy(), histories.seen, eligible, BLEND_CANDIDATES).items
         total = np.zeros_like(first)
         _add_standardised(total, first, candidates, self.weights[0])
         for member, weight in zip(self.members[1:], self.weights[1:], strict=True):
@@ -70,21 +68,15 @@ class Blended(Scorer):
 
     def state(self) -> ScorerState:
         """Return what `restore` needs."""
-        arrays = {"users": self.counts.users, "items": self.counts.items}
-        return ScorerState({"weights": self.weights, "lists_repeat": self.keeps_seen}, arrays, self.members)
+        return ScorerState({"weights": self.weights, "lists_repeat": self.keeps_seen}, {}, self.members)
 
     @classmethod
     def restore(cls, state: ScorerState, shape: tuple[int, int]) -> Self:
         """Rebuild a saved blend."""
-        values, arrays, members = state
-        counts = Counts(arrays["users"], arrays["items"])
-        if tuple(map(len, counts)) != shape or len(members) != len(values["weights"]):
+        values, _, members = state
+        if len(members) != len(values["weights"]):
             raise ValueError("its blend's parts differ in number")
-        return cls(members, values["weights"], counts, values["lists_repeat"])
-
-    @cached_property
-    def _candidates(self) -> Candidates:
-        return Candidates.of(self, self.counts, 0, self.keeps_seen)
+        return cls(members, values["weights"], values["lists_repeat"])
 
 
 @kernel

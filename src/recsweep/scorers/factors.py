@@ -17,6 +17,7 @@ from recsweep.scorers.base import KnownIds, Scorer, ScorerState
 from recsweep.scorers.fold_in import HistoryMap, UserPrior
 from recsweep.scorers.similarity import cosines_with, nearest_among, unit_rows
 from recsweep.util.arrays import Floats, Ints, Mask
+from recsweep.util.memo import Memo
 
 
 class _Form(NamedTuple):
@@ -68,8 +69,7 @@ class Factors(Scorer):
     q: Floats
     logistic: bool = False
     bias_free: bool = False
-    _prior: UserPrior | None = field(default=None, init=False, repr=False)
-    _map: HistoryMap | None = field(default=None, init=False, repr=False)
+    _memo: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.user_bias) != len(self.p) or self.q.shape != (len(self.item_bias), self.p.shape[1]):
@@ -233,18 +233,21 @@ class Factors(Scorer):
         A trained user keeps their trained weights, plus the change that the added interactions cause in the map.
         """
         training = histories.training
-        if self._map is None:
+
+        def fitted_map() -> HistoryMap:
             trained = Histories.of_all_users(training).matrix
-            self._map = HistoryMap(trained, self._user_weights(slice(None)), self.q, training.scale)
+            return HistoryMap(trained, self._user_weights(slice(None)), self.q, training.scale)
+
+        history_map = self._memo.recent("map", training.sequences)("map", fitted_map)
         is_trained = (histories.users >= 0) & (training.counts.users[histories.users] > 0)
-        offsets = self._user_weights(histories.users) - self._map(replace(histories, added=None).matrix)
-        return self._map(histories.matrix) + offsets * is_trained[:, None]
+        offsets = self._user_weights(histories.users) - history_map(replace(histories, added=None).matrix)
+        return history_map(histories.matrix) + offsets * is_trained[:, None]
 
     def _fold_in_by_regression(self, histories: Histories) -> Floats:
         """Fit each user's weights to their ratings or clicks of the items that the model knows."""
         training = histories.training
-        if self._prior is None:
-            self._prior = UserPrior(self._user_weights(training.counts.users > 0))
+        cache = self._memo.recent("prior", training.sequences)
+        prior = cache("prior", lambda: UserPrior(self._user_weights(training.counts.users > 0)))
         known_items = self.known(training.counts).items
         weights = []
         for user in range(len(histories)):
@@ -254,10 +257,10 @@ class Factors(Scorer):
             design = np.column_stack([np.ones(len(items)), self.q[items]])
             offsets = np.zeros(len(items)) if self.bias_free else self.mean + self.item_bias[items]
             if self.logistic:
-                weights.append(self._prior.logistic_fit(design, offsets, training.scale.liked(ratings)))
+                weights.append(prior.logistic_fit(design, offsets, training.scale.liked(ratings)))
             else:
                 targets = training.scale.to_model(ratings)
-                weights.append(self._prior.linear_fit(design, offsets, targets, training.noise))
+                weights.append(prior.linear_fit(design, offsets, targets, training.noise))
         return np.array(weights)
 
     def _shifted_predictions(self, users: Ints, items: Ints, shifts: Floats, scale: Scale) -> Floats:

@@ -61,25 +61,18 @@ class ImplicitFactors(EmbeddingScorer):
     def reasons(self, histories: Histories, lists: Ints, liked: sparse.csr_array, count: int) -> Ints:
         """Explain each item by the liked items that add the largest positive terms to its score."""
         weighted = compressed(self.weighting.of_histories(histories))
-        ridge = _Ridge(self._shared_diagonal, self.penalties.penalty)
-        return _largest_terms(weighted, compressed(liked), self.q, ridge, lists.astype(np.int32), count)
+        return _largest_terms(weighted, compressed(liked), self.q, self._ridge, lists.astype(np.int32), count)
 
     @cached_property
-    def _shared_diagonal(self) -> Floats:
+    def _ridge(self) -> _Ridge:
         penalty, unseen_weight, item_count = self.penalties
-        return unseen_weight * (self.variances + penalty * item_count)
+        return _Ridge(unseen_weight * (self.variances + penalty * item_count), penalty)
 
     def _fold_in(self, histories: Histories) -> Floats:
         """Solve each user's ridge regression exactly."""
-        matrix = self.weighting.of_histories(histories)
-        return np.array([np.linalg.solve(self._system(matrix, n), row) for n, row in enumerate(matrix @ self.q)])
-
-    def _system(self, matrix: sparse.csr_array, user: int) -> Floats:
-        """Build the matrix A of one user."""
-        span = slice(matrix.indptr[user], matrix.indptr[user + 1])
-        seen = self.q[matrix.indices[span]]
-        diagonal = self._shared_diagonal + self.penalties.penalty * len(seen)
-        return (matrix.data[span] * seen.T) @ seen + np.diag(diagonal)
+        factors = np.zeros((len(histories), self.q.shape[1]), np.float32)
+        _solve_users(compressed(self.weighting.of_histories(histories)), self.q, self._ridge, factors)
+        return factors
 
     def state(self) -> ScorerState:
         """Return what `restore` needs."""
@@ -91,6 +84,38 @@ class ImplicitFactors(EmbeddingScorer):
         width = len(state.arrays["variances"])
         shapes = {"p": (shape[0], width), "q": (shape[1], width), "variances": (width,)}
         return cls._restore(state, shapes, penalties=Penalties(**state.values["penalties"]))
+
+
+@kernel
+def _solve_users(histories: Compressed, q: Floats, ridge: _Ridge, factors: Floats) -> None:
+    """Compute p[u] = D^-½·(ZᵀZ + I)⁻¹·Zᵀ·√X(u), or the equal D^-½·Zᵀ·(ZZᵀ + I)⁻¹·√X(u) for a short history."""
+    for user in range(len(factors)):
+        span = slice(histories.starts[user], histories.starts[user + 1])
+        items = histories.columns[span]
+        scales, roots, z, z_transposed = _whitened(items, histories.values[span], q, ridge)
+        column = padded(len(items), 1)
+        for n in range(len(items)):
+            column[n, 0] = roots[n]
+        if len(items) < len(scales):
+            solved = product(z_transposed, ridge_solution(product(z, z_transposed), column))
+        else:
+            solved = ridge_solution(product(z_transposed, z), product(z_transposed, column))
+        for f in range(len(scales)):
+            factors[user, f] = scales[f] * solved[f, 0]
+
+
+@subroutine
+def _whitened(items: Ints, weights: Floats, q: Floats, ridge: _Ridge) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return D^-½, √X(u), Z and Zᵀ for one history. D is the diagonal part of A, and Z has rows √X(u,j)·q[j]·D^-½."""
+    width = q.shape[1]
+    scales = 1 / np.sqrt(ridge.shared + np.float32(ridge.per_item * len(items)))
+    roots = np.sqrt(weights)
+    z = padded(len(items), width)
+    z_transposed = padded(width, len(items))
+    for n, item in enumerate(items):
+        for f in range(width):
+            z[n, f] = z_transposed[f, n] = roots[n] * q[item, f] * scales[f]
+    return scales, roots, z, z_transposed
 
 
 @kernel
@@ -119,17 +144,11 @@ def _largest_terms(histories: Compressed, liked: Compressed, q: Floats, ridge: _
 def _terms(items: Ints, weights: Floats, q: Floats, ridge: _Ridge, listed: Ints) -> Floats:
     """Compute X(u,j)·W(j,i), with a row for each listed item i and a column for each item j of one history.
 
-    With D the diagonal part of A, Z has the rows √X(u,j)·q[j]·D^-½ and T the columns D^-½·q[i]. The terms are then
-    √X(u,j) times Z·(ZᵀZ + I)⁻¹·T, or the equal (ZZᵀ + I)⁻¹·Z·T, which has the smaller system for a short history.
+    With T the columns D^-½·q[i], the terms are √X(u,j) times Z·(ZᵀZ + I)⁻¹·T, or the equal (ZZᵀ + I)⁻¹·Z·T, which has
+    the smaller system for a short history.
     """
     width = q.shape[1]
-    scales = 1 / np.sqrt(ridge.shared + np.float32(ridge.per_item * len(items)))
-    roots = np.sqrt(weights)
-    z = padded(len(items), width)
-    z_transposed = padded(width, len(items))
-    for n, item in enumerate(items):
-        for f in range(width):
-            z[n, f] = z_transposed[f, n] = roots[n] * q[item, f] * scales[f]
+    scales, roots, z, z_transposed = _whitened(items, weights, q, ridge)
     t = padded(width, len(listed))
     for place, item in enumerate(listed):
         for f in range(width):

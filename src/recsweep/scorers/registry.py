@@ -7,11 +7,14 @@ from recsweep.scorers.base import Scorer, ScorerState
 from recsweep.scorers.blended import Blended
 from recsweep.scorers.context import ContextFactors
 from recsweep.scorers.factors import Factors
+from recsweep.scorers.fallback import WithFallback
 from recsweep.scorers.graph_filter import GraphFilter
 from recsweep.scorers.history import HistoryScorer
 from recsweep.scorers.implicit import ImplicitFactors
+from recsweep.scorers.item_scores import ItemScores
 from recsweep.scorers.item_weights import ItemWeights
 from recsweep.scorers.pooled import PooledFactors
+from recsweep.scorers.transitions import TransitionWeights
 
 _CLASSES: tuple[type[Scorer], ...] = (
     Factors,
@@ -21,7 +24,10 @@ _CLASSES: tuple[type[Scorer], ...] = (
     GraphFilter,
     PooledFactors,
     HistoryScorer,
+    ItemScores,
+    TransitionWeights,
     Blended,
+    WithFallback,
 )
 SCORERS = {scorer.kind: scorer for scorer in _CLASSES}
 

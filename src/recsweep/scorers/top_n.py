@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data import Counts, Histories
+from recsweep.data import Counts, Histories, TrainingInfo
 from recsweep.kernels.compiling import kernel
 from recsweep.kernels.products import Compressed, compressed
 from recsweep.kernels.selection import TopN, keep_best
@@ -30,9 +30,9 @@ class Candidates(NamedTuple):
     keeps_seen: bool
 
     @classmethod
-    def of(cls, scorer: Scorer, counts: Counts, min_ratings: int, keeps_seen: bool) -> Self:
+    def of(cls, scorer: Scorer, training: TrainingInfo, min_ratings: int, keeps_seen: bool) -> Self:
         """Take the items that the scorer knows, and that have at least `min_ratings` training interactions."""
-        by_popularity = counts.by_popularity
+        counts, by_popularity = training.counts, training.by_popularity
         ranks = np.empty_like(by_popularity)
         ranks[by_popularity] = np.arange(len(ranks))
         return cls(by_popularity, ranks, keeps_seen).only((counts.items >= min_ratings) & scorer.known(counts).items)

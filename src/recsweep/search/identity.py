@@ -59,6 +59,8 @@ def identity_of(config: Config, data: Dataset) -> Identity:
         identity["data.scale"] = config.data.scale
     if config.data.seen != "exclude":
         identity["data.seen"] = config.data.seen
+    if config.data.ties != "together":
+        identity["data.ties"] = config.data.ties
     if data.stratified:
         identity[STRATIFIED] = True
     identity |= config.splitter.identity(data)

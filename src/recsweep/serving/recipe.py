@@ -29,15 +29,17 @@ class SavedRecipe:
         epochs: The number of epochs that early stopping chose.
         validation: The validation scores of the trial.
         ranker: The ranker of a rating or click model, if it has one.
+        trending_half_life: The tuned half-life of the `trending` baseline, if the run was split by time.
     """
 
     settings: dict[str, Any]
     epochs: int
     validation: dict[str, float]
     ranker: TunedRanker | None = None
+    trending_half_life: float | None = None
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         """Rebuild a recipe from its `asdict` form."""
         ranker = TunedRanker(**stored["ranker"]) if stored["ranker"] else None
-        return cls(stored["settings"], stored["epochs"], stored["validation"], ranker)
+        return cls(stored["settings"], stored["epochs"], stored["validation"], ranker, stored.get("trending_half_life"))

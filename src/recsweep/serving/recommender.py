@@ -117,8 +117,9 @@ class Recommender:
                 default is the `data.seen` that the model was trained with.
             order: What orders the list of a rating or click model: `"ranker"` for its ranker, if it has one, or
                 `"prediction"` for its predictions. A ranking model always uses its scores.
-            items: The ids of items that the user liked or interacted with. Each counts as the highest rating, or as
-                one interaction in implicit feedback.
+            items: The ids of items that the user liked or interacted with, oldest first. They are newer than any
+                stored history. Each counts as the highest rating or, in implicit feedback, as one interaction, so
+                that repeats add up.
             exclude: Items to leave out: one id, a collection of ids, a text `"ITEM,ITEM"`, or the path of a file.
             only: The only items that may be listed, in the same forms as `exclude`.
 
@@ -175,7 +176,7 @@ class Recommender:
         return (self._stored_users_table(users[start : start + step], request) for start in users[::step])
 
     def similar(self, item: Any, n: int = 10, min_ratings: int | None = None) -> pd.DataFrame:
-        """Find the items that are most similar to one item.
+        """Find the items that are most similar to one item or, for the transitions model, that often come next.
 
         Args:
             item: The item's id. An item that the model has learnt nothing about is an error.
@@ -190,7 +191,7 @@ class Recommender:
         name, row = _look_up_one(self.item_ids, item)
         cosines = self.model.scorer.similarities(row) if row >= 0 else None
         if cosines is None and row >= 0 and self._counts.items[row]:
-            raise UserError(f"This model has no item similarities for {name!r}. Use another model, such as iALS.")
+            raise UserError(f"This model has no item similarities for {name!r}. Use a model such as iALS.")
         if cosines is None:
             raise UserError(
                 f"The model has learnt nothing about item {name!r}. Give a rated item, such as {self.item_ids[0]!r}."
@@ -235,9 +236,9 @@ class Recommender:
         _, rows = look_up(self._users, users)
         return np.where(self._known.users[rows], rows, -1)
 
-    def request_values(self, ratings: Mapping[Any, float] | None, items: Any) -> dict[int, float]:
-        """Convert a request's `ratings` and `items` to a value by item index. The result is empty if none is known."""
-        return given_values(ratings, items, self.item_ids, self._known.items, self.model.training.scale)
+    def request_values(self, ratings: Mapping[Any, float] | None, items: Any) -> list[tuple[int, float]]:
+        """Convert a request's `ratings` and `items` to item indices with values, or to nothing if none is known."""
+        return given_values(ratings, items, self.item_ids, self._known.items, self.model)
 
     def columns(self, lists: Recommendations) -> dict[str, Any]:
         """Convert lists to table columns with item ids: a row for each filled place, one list after another."""
@@ -253,7 +254,7 @@ class Recommender:
         """Return the items that may be listed. Finding them sorts all the items, so the latest result is cached."""
         least = default if min_ratings is None else _count("min_ratings", min_ratings, least=0)
         cache = self._memo.recent("candidates", (id(scorer), least, keeps_seen))
-        candidates = cache("candidates", lambda: Candidates.of(scorer, self._counts, least, keeps_seen))
+        candidates = cache("candidates", lambda: Candidates.of(scorer, self.model.training, least, keeps_seen))
         if not candidates.eligible.any():
             raise UserError(f"No item has {least} ratings; the most is {self._counts.items.max()}. Lower min_ratings.")
         return candidates

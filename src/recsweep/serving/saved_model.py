@@ -19,6 +19,7 @@ from recsweep.data import IMPLICIT, Counts, DataKind, Dataset, Entities, Histori
 from recsweep.data.context import ContextField
 from recsweep.errors import UserError, first_line
 from recsweep.scorers.base import Scorer, ScorerState
+from recsweep.scorers.item_scores import ItemScores
 from recsweep.scorers.registry import NewerFormat, deserialise, serialise
 from recsweep.scorers.top_n import default_min_ratings
 from recsweep.serving.recipe import SavedRecipe
@@ -30,8 +31,19 @@ _ARRAYS = "arrays.npz"
 MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
-_TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise")
-_PLAIN_FIELDS = ("origin", "task", "keeps_seen", "follows_time", "period", "columns", "users", "items", "titles")
+_TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise", "ties_together")
+_PLAIN_FIELDS = (
+    "origin",
+    "task",
+    "keeps_seen",
+    "follows_time",
+    "predicts_last",
+    "period",
+    "columns",
+    "users",
+    "items",
+    "titles",
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,7 @@ class SavedModel:
         ranker: A second scorer, which orders the lists of a rating or click model.
         keeps_seen: Whether its lists repeat seen items by default.
         follows_time: Whether its run was split by time.
+        predicts_last: Whether it is tested on each user's last new interaction (`split.target=last`).
         period: The first and the last time of its data, without late outliers.
         columns: The name that each role's column had in its data.
         recipe: How it was trained. Model formats 1 and 2 have none.
@@ -67,6 +80,7 @@ class SavedModel:
     ranker: Scorer | None = None
     keeps_seen: bool = False
     follows_time: bool = False
+    predicts_last: bool = False
     period: list[float] | None = None
     columns: dict[str, str] = field(default_factory=dict)
     recipe: SavedRecipe | None = None
@@ -83,6 +97,22 @@ class SavedModel:
         rows = self.histories.sequences.interactions()
         users, items = Entities(self.users), Entities(self.items)
         return Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
+
+    @property
+    def trending_half_lives(self) -> tuple[float, ...]:
+        """The tuned half-life of its `trending` baseline, or none if it has no such baseline."""
+        half_life = self.recipe and self.recipe.trending_half_life
+        return (half_life,) if half_life and self.training.cutoff is not None else ()
+
+    @cached_property
+    def trending(self) -> ItemScores | None:
+        """The `trending` baseline on the model's training data, if it has one."""
+        if not self.trending_half_lives:
+            return None
+        rows = self.data.interactions
+        return ItemScores.trending(
+            rows, self.training.scale.liked(rows.values), self.training, *self.trending_half_lives
+        )
 
     @property
     def prediction_scale(self) -> Scale:
@@ -162,7 +192,7 @@ class SavedModel:
             raise ValueError("its ids and its counts differ in number")
         scorer = deserialise(header, arrays, shape)
         sequences = _stored_sequences(arrays, shape)
-        info = {name: header[name] for name in _TRAINING_FIELDS}
+        info = {name: header[name] for name in _TRAINING_FIELDS if name in header}
         return cls(
             scorer=scorer,
             training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, **info),
@@ -170,7 +200,7 @@ class SavedModel:
             context=tuple(ContextField(**context_field) for context_field in header["context"]),
             ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,
             recipe=SavedRecipe.from_json(header["recipe"]) if header["recipe"] else None,
-            **{name: header[name] for name in _PLAIN_FIELDS},
+            **{name: header[name] for name in _PLAIN_FIELDS if name in header},
         )
 
 

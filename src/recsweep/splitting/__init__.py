@@ -1,6 +1,7 @@
 """Splitting a data set into training, validation and test rows."""
 
 from recsweep.splitting.base import Splitter
+from recsweep.splitting.leave_last_out import LeaveLastOutSplitter
 from recsweep.splitting.random import GivenSplitter, HoldoutSplitter, KFoldSplitter
 from recsweep.splitting.temporal import TemporalSplitter
 
@@ -9,4 +10,5 @@ SPLITTERS: dict[str, type[Splitter]] = {
     "given": GivenSplitter,
     "kfold": KFoldSplitter,
     "temporal": TemporalSplitter,
+    "last": LeaveLastOutSplitter,
 }

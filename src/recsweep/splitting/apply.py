@@ -1,6 +1,7 @@
 """Applying a splitter to a data set, which gives the folds of a search and the test set that is hidden from it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from recsweep.data.activity import end_of_activity
 from recsweep.data.times import as_dates, in_seconds
 from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
-from recsweep.splitting.base import Fold, Splitter
+from recsweep.splitting.base import Fold, Split, Splitter
 from recsweep.splitting.folds import Folds
 from recsweep.splitting.held_out import HeldOutSet
-from recsweep.util.arrays import Floats, Ints
+from recsweep.util.arrays import Floats
 
 _MIN_FOLD_ROWS = 2
 
@@ -33,6 +34,7 @@ def split_data(
         return Fold(*(mask[order] for mask in fold if mask is not None))
 
     folds = _folds(data, rows[split.rows[order]], map(checked_and_shuffled, split.folds), settings, for_ranking)
+    folds = replace(folds, hides_numbering=splitter.follows_order)
     if test is None:
         return folds, None
     return folds, folds.test_set(test, splitter.settings.tested_fold, rows[split.test_history])
@@ -46,9 +48,9 @@ def all_rows(data: Dataset, seed: int, settings: DataSettings, for_ranking: bool
     return _folds(data, rows, [Fold(~is_tenth, is_tenth)], settings, for_ranking)
 
 
-def rows_tested(data: Dataset, splitter: Splitter, seed: int) -> Ints:
-    """Return the numbers of the rows of `data.path` that `split_data` tests on."""
-    return splitter.split(data, np.random.default_rng(seed)).test
+def split_of(data: Dataset, splitter: Splitter, seed: int) -> Split:
+    """Return the numbers of the rows of `data.path` in each part that `split_data` makes."""
+    return splitter.split(data, np.random.default_rng(seed))
 
 
 def _with_order(rows: Interactions, for_ranking: bool) -> Interactions:
@@ -70,6 +72,7 @@ def _folds(
         context_sizes=tuple(field.size for field in data.context),
         for_ranking=for_ranking,
         activity_end=None if dates is None else end_of_activity(dates),
+        ties_together=settings.ties == "together",
     )
 
 

@@ -44,14 +44,22 @@ class Split:
 
 @dataclass(frozen=True)
 class Splitter(ABC):
-    """A way to split data, chosen with `split=NAME`. `keeps_seen` is true under `data.seen=keep`."""
+    """A way to split data, chosen with `split=NAME`.
 
+    Attributes:
+        settings: The `split` section.
+        keeps_seen: Whether `data.seen` is `keep`.
+        ties_together: Whether `data.ties` is `together`.
+    """
+
+    follows_order: ClassVar[bool] = False  # whether each user's test rows are later than their training rows
     follows_time: ClassVar[bool] = False  # whether every test row is later than every training row
     cuts_test: ClassVar[bool] = True  # whether the test rows come from `data.path`
     takes_test_file: ClassVar[bool] = False  # whether they come from `data.test_path`
 
     settings: SplitSettings
     keeps_seen: bool = False
+    ties_together: bool = True
 
     @abstractmethod
     def split(self, data: "Dataset", random: np.random.Generator) -> Split:
@@ -59,8 +67,14 @@ class Splitter(ABC):
 
     def check(self) -> None:
         """Raise ValueError for settings that this splitter would ignore."""
-        if self.settings.test_from:
-            raise ValueError(f"split={self.settings.name} would ignore split.test_from. Add split=temporal")
+        if ignored := self.settings.changed("test_from", "days", "target"):
+            raise ValueError(f"split={self.settings.name} would ignore split.{ignored[0]}. Add split=temporal")
+
+    @property
+    def description(self) -> str:
+        """The split in a few words, for the console and the report."""
+        folds = self.settings.folds
+        return f"{self.settings.name}, with {f'{folds}-fold cross-validation' if folds > 1 else 'one validation set'}"
 
     @property
     def has_test(self) -> bool:
@@ -79,22 +93,10 @@ class Splitter(ABC):
         )
 
 
-def cut_in_order(rows: Ints, groups: Floats | Ints | None, folds: int, validation: float, test: float) -> Split:
-    """Cut the last `test` share off these rows, and divide the rest into consecutive folds.
+def start_of_last(share: float, total: int, groups: Floats | Ints | None) -> int:
+    """Return the place at which the last `share` of `total` rows begins.
 
-    A single fold validates on the `validation` share that comes just before the test rows. `groups` is an ascending
-    key for each row: rows that share it stay on one side of every cut.
+    `groups` is an ascending key for each row: rows that share it stay on one side of the cut.
     """
-    total = len(rows)
-
-    def start_of_last(share: float) -> int:
-        at = min(total - round(total * share), total - 1)
-        return at if groups is None else int(np.searchsorted(groups, groups[at]))
-
-    end = start_of_last(test) if test else total
-    if folds == 1:  # the rows of fold -1 are only trained on
-        fold_of_row = np.where(np.arange(end) < start_of_last(test + validation), -1, 0).astype(np.int8)
-    else:
-        places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])
-        fold_of_row = (places * folds // max(end, 1)).astype(np.int8)
-    return Split(rows[:end], (Fold(fold_of_row != fold, fold_of_row == fold) for fold in range(folds)), rows[end:])
+    at = min(total - round(total * share), total - 1)
+    return at if groups is None else int(np.searchsorted(groups, groups[at]))

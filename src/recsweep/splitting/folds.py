@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from recsweep.data import Counts, Entities, Histories, Interactions, Scale, Sequences, TrainingInfo, TrainingSet
 from recsweep.splitting.base import Fold
 from recsweep.splitting.held_out import HeldOutSet
+from recsweep.util.arrays import Ints
 from recsweep.util.memo import Memo
 
 MAX_CACHED_ROWS = 2_000_000  # with more, each trial copies its fold, which costs a few percent of its time
@@ -25,6 +26,9 @@ class Folds:
         masks: For each fold, the masks of its `Fold`, packed into bits.
         for_ranking: Whether the models are trained to rank.
         activity_end: The latest date from which ages may count, or None if the times are not dates.
+        ties_together: Whether a user's rows with equal times are one basket.
+        hides_numbering: Whether ties between items must not go to the lower index. Items are numbered by their first
+            row in the file, held-out rows included, so under a split by order an index tells of the future.
     """
 
     interactions: Interactions
@@ -35,6 +39,8 @@ class Folds:
     context_sizes: tuple[int, ...] = ()
     for_ranking: bool = False
     activity_end: float | None = None
+    ties_together: bool = True
+    hides_numbering: bool = False
     memo: Memo = field(default_factory=Memo)
 
     @property
@@ -96,13 +102,31 @@ class Folds:
     def _training_info(self, fold: int | None) -> TrainingInfo:
         """Build a fold's `TrainingInfo` without a reference to `self`, as a cycle would keep the folds in memory."""
         load = partial(_training_rows, self.interactions, None if fold is None else self.masks[fold])
-        user_count, _ = self.shape
+        user_count, item_count = self.shape
         # Built on the first call. The `Memo` makes that safe between threads.
         sequences = partial(Memo(), "sequences", lambda: Sequences.of(load(), user_count))
         rows = load()
         cutoff = None if rows.times is None else float(rows.times.max())
         now = None if cutoff is None or self.activity_end is None else min(cutoff, self.activity_end)
-        return TrainingInfo(self.scale, Counts.of(rows, self.shape), sequences, self.for_ranking, cutoff, now)
+        return TrainingInfo(
+            scale=self.scale,
+            counts=Counts.of(rows, self.shape),
+            sequences=sequences,
+            for_ranking=self.for_ranking,
+            cutoff=cutoff,
+            now=now,
+            ties_together=self.ties_together,
+            first_seen=_first_seen(rows, item_count) if self.hides_numbering else None,
+        )
+
+
+def _first_seen(rows: Interactions, item_count: int) -> Ints | None:
+    """Return each item's first position among these rows, if they are numbered."""
+    if rows.positions is None:
+        return None
+    first = np.full(item_count, np.iinfo(np.int32).max, np.int32)
+    np.minimum.at(first, rows.items, rows.positions)
+    return first
 
 
 def _unpack(masks: NDArray[np.uint8], rows: int) -> Fold:

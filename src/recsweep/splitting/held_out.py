@@ -16,7 +16,7 @@ class HeldOutSet:
     Attributes:
         interactions: The rows to predict, on the data's own scale.
         scale: That scale, which says which of them are relevant.
-        histories: The input of the scorer, for all the users of its training data.
+        histories: The input of the scorer. A user of `interactions` is a place in them.
         is_test: Whether every user is scored. Validation may take a sample.
         also_seen: Any interactions that lists must leave out, although the scorer is not given them.
         memo: A cache for what does not depend on the scorer.

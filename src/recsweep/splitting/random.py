@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from recsweep.splitting.base import Split, Splitter, cut_in_order
+from recsweep.splitting.base import Fold, Split, Splitter, start_of_last
 from recsweep.util.arrays import Ints, Mask
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class HoldoutSplitter(Splitter):
         """Shuffle the rows, unless `split.shuffle` says not to, and cut them."""
         settings = self.settings
         test_share = settings.test if self.cuts_test else 0.0
-        return cut_in_order(*self._shuffled(data, random), settings.folds, settings.validation, test_share)
+        return _cut_in_order(*self._shuffled(data, random), settings.folds, settings.validation, test_share)
 
     def identity(self, data: "Dataset") -> dict[str, object]:
         """Note that exact duplicates stay together, where the data has some."""
@@ -57,9 +57,36 @@ class KFoldSplitter(HoldoutSplitter):
 
 
 class GivenSplitter(KFoldSplitter):
-    """Cross-validate on all the rows, and test on those of `data.test_path`."""
+    """Test on the rows of `data.test_path`."""
 
     takes_test_file: ClassVar[bool] = True
+
+    def split(self, data: "Dataset", random: np.random.Generator) -> Split:
+        """Validate on the rows of `data.validation_path` if there are any, and otherwise cross-validate.
+
+        In implicit feedback, a tested model that is not refitted on those rows gets them as its users' histories.
+        """
+        if data.is_validation is None:
+            return super().split(data, random)
+        rows = np.arange(len(data.interactions))
+        history = rows[data.is_validation & (data.kind == "log" and not self.settings.refit)]
+        return Split(rows, [Fold(~data.is_validation, data.is_validation)], rows[:0], history)
+
+
+def _cut_in_order(rows: Ints, groups: Ints | None, folds: int, validation: float, test: float) -> Split:
+    """Cut the last `test` share off these rows, and divide the rest into consecutive folds.
+
+    A single fold validates on the `validation` share that comes just before the test rows. `groups` is an ascending
+    key for each row: rows that share it stay on one side of every cut.
+    """
+    total = len(rows)
+    end = start_of_last(test, total, groups) if test else total
+    if folds == 1:  # the rows of fold -1 are only trained on
+        fold_of_row = np.where(np.arange(end) < start_of_last(test + validation, total, groups), -1, 0).astype(np.int8)
+    else:
+        places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])
+        fold_of_row = (places * folds // max(end, 1)).astype(np.int8)
+    return Split(rows[:end], (Fold(fold_of_row != fold, fold_of_row == fold) for fold in range(folds)), rows[end:])
 
 
 def _stratified(clicks: Mask) -> Ints:

@@ -1,16 +1,13 @@
-"""Evaluating top-N lists against held-out relevant items, and the baselines for lists."""
+"""Evaluating top-N lists against held-out relevant items."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from recsweep.data import Histories, TrainingSet, pair_keys
+from recsweep.data import Histories, pair_keys
 from recsweep.scorers.base import Scorer
-from recsweep.scorers.factors import Factors
-from recsweep.scorers.history import HistoryScorer
 from recsweep.scorers.top_n import Candidates, top_n
-from recsweep.scorers.weighting import Weighting
 from recsweep.splitting.held_out import HeldOutSet
 from recsweep.tasks.list_metrics import ListEvaluation, ListOptions, list_metrics
 from recsweep.util.arrays import Floats, Ints, Mask
@@ -20,13 +17,15 @@ class RelevantItems(NamedTuple):
     """The users whose lists can be scored, as they have both a history and a held-out relevant item.
 
     Attributes:
-        histories: Those users' histories.
+        users: Their numbers in the held-out set.
+        histories: Their histories.
         seen: A row for each of those users, with the items that they have interacted with before.
         counts: Each of those users' number of relevant items.
         liked: The sorted `pair_keys` of the relevant held-out pairs.
         disliked: The sorted `pair_keys` of the held-out pairs that have no positive interaction.
     """
 
+    users: Ints
     histories: Histories
     seen: sparse.csr_array
     counts: Floats
@@ -50,34 +49,21 @@ def evaluate_lists(
     An item needs `min_ratings` training interactions to be listed. A relevant item with fewer counts as a miss.
     """
     relevant = relevant_items(held_out, options.keeps_seen, max_users)
-    candidates = Candidates.of(scorer, held_out.counts, min_ratings, options.keeps_seen)
+    candidates = Candidates.of(scorer, held_out.histories.training, min_ratings, options.keeps_seen)
     items, scores = top_n(scorer, relevant.histories, candidates, options.cutoff, relevant.seen)
     items = np.pad(items, ((0, 0), (0, options.cutoff - items.shape[1])), constant_values=-1)
-    pairs = pair_keys(relevant.histories.users[:, None], items)
+    pairs = pair_keys(relevant.users[:, None], items)
     hits = _among(pairs, relevant.liked).astype(np.float64)
     hits[np.isnan(scores).any(axis=1)] = np.nan
     return ListEvaluation(
         metrics=list_metrics(options.cutoff),
         answers=hits,
         truth=relevant.counts,
-        users=relevant.histories.users,
+        users=relevant.users,
         lists=items,
         catalogue=int(scorer.known(held_out.counts).items.sum()),
         disliked=None if held_out.scale.is_implicit else _among(pairs, relevant.disliked),
     )
-
-
-def popularity_baseline(data: TrainingSet) -> Scorer:
-    """Fit the "popularity" baseline, which ranks items by the number of users who have interacted with them."""
-    users, items = data.shape
-    user_counts = np.bincount(data.ratings.totals(data.shape).indices, minlength=items)
-    return Factors.of_biases(0, np.zeros(users), user_counts.astype(np.float32))
-
-
-def history_baseline(data: TrainingSet) -> Scorer:
-    """Fit the "own history" baseline, which ranks a user's liked items by the user's number of interactions."""
-    weighting = Weighting(dislike_weight=0, count_weight=1, half_life=None)
-    return HistoryScorer(weighting, item_count=data.shape[1])
 
 
 def _relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
@@ -90,7 +76,7 @@ def _relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | Non
     counts = np.bincount(liked >> 32)  # the user is the upper half of a pair's key
     users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(seen.indptr)))
     users = np.sort(np.random.default_rng(0).permutation(users)[:max_users])
-    return RelevantItems(held_out.histories[users], seen[users], counts[users].astype(np.float64), liked, disliked)
+    return RelevantItems(users, held_out.histories[users], seen[users], counts[users].astype(float), liked, disliked)
 
 
 def _among(pairs: Ints, ordered: Ints) -> Mask:

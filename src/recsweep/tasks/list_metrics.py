@@ -16,10 +16,17 @@ _TOP_SHARE_ITEMS = 10
 
 
 class ListOptions(NamedTuple):
-    """The length of an evaluated list, and whether it may hold items that its user has interacted with."""
+    """How lists are evaluated.
+
+    Attributes:
+        cutoff: The length of a list.
+        keeps_seen: Whether a list may hold items that its user has interacted with.
+        trending_half_lives: The half-lives that the `trending` baseline chooses from. Without any, it is left out.
+    """
 
     cutoff: int = 10
     keeps_seen: bool = False
+    trending_half_lives: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

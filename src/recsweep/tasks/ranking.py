@@ -1,7 +1,8 @@
 """The ranking task: top-N lists of the items that a user will like or, in implicit feedback, will interact with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -38,9 +39,10 @@ class Ranking(Task):
 
     @property
     def baseline_labels(self) -> Mapping[str, str]:
-        """Popularity, and the user's own history if lists may repeat seen items."""
-        labels = {"popularity": "popularity"}
-        return labels | {"history": "own history"} if self.list_options.keeps_seen else labels
+        """Popularity, what is trending under a cut in time, and the user's history if lists may repeat seen items."""
+        options = self.list_options
+        applies = {"popularity": True, "trending": options.trending_half_lives, "history": options.keeps_seen}
+        return {name: name for name in applies if applies[name]}
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:
         """Ask for the softmax loss on the positive interactions. A model with its own loss ignores it."""
@@ -55,20 +57,48 @@ class Ranking(Task):
         return replace(evaluation, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
-        """Return the function that trains the baselines, which need no tuning."""
-        return self._fit_baselines
+        """Tune the half-life of `trending`, and return the function that trains the baselines."""
+        from recsweep.tasks.list_baselines import history_baseline, popularity_baseline, trending_baseline
+
+        trending = partial(trending_baseline, half_life=self.trending_half_life(folds, metric))
+        fits: dict[str, Callable[[TrainingSet], Scorer]] = {
+            "popularity": popularity_baseline,
+            "trending": trending,
+            "history": history_baseline,
+        }
+        return lambda data: {name: fits[name](data) for name in self.baseline_labels}
+
+    def trending_half_life(self, folds: "Folds", metric: Metric) -> float | None:
+        """Choose the half-life with the best validation score, by nDCG if `metric` is not one for lists.
+
+        Return None if there is no `trending` baseline.
+        """
+        from recsweep.tasks.list_baselines import trending_baseline
+
+        half_lives = self.list_options.trending_half_lives
+        scored = [fold for fold in range(folds.count) if half_lives[1:] and self.validation_users(folds, fold)]
+        metric = metric if metric.name in [own.name for own in self.metrics] else self.metrics[0]
+
+        def loss(half_life: float) -> float:
+            scorers = {fold: trending_baseline(folds.training(fold), half_life) for fold in scored}
+            return sum(metric.sign * metric(self.evaluate(scorers[fold], folds.validation(fold))) for fold in scored)
+
+        return folds.memo(
+            ("half-life", self.list_options, metric.name), lambda: min(half_lives, key=loss, default=None)
+        )
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
-        """Require a user whose list can be scored in every fold."""
-        for fold in range(folds.count):
-            if not self.validation_users(folds, fold):
+        """Require a user whose list can be scored in every fold, and in the test set."""
+        from recsweep.tasks.list_evaluation import relevant_items
+
+        parts = {f"the validation set of fold {fold}": folds.validation(fold) for fold in range(folds.count)}
+        for name, held_out in (parts | ({"the test set": test} if test else {})).items():
+            max_users = None if held_out.is_test else VALIDATION_USERS
+            if not len(relevant_items(held_out, self.list_options.keeps_seen, max_users).users):
                 needed = "a relevant item" if folds.scale.is_implicit else f"a rating above {folds.scale.liked_above:g}"
-                remedy = (
-                    "" if self.list_options.keeps_seen else " If users return to the same items, add data.seen=keep."
-                )
                 raise UserError(
-                    f"No list can be scored in fold {fold}: no user has both a training history and {needed} in the "
-                    f"validation set. Give more rows for each user, or change the split.{remedy}"
+                    f"No list can be scored: no user has both a history and {needed} in {name}. "
+                    f"{self._remedy_for_no_users(held_out)}"
                 )
 
     def divergence_probe(self, folds: "Folds") -> "HeldOutSet":
@@ -79,7 +109,7 @@ class Ranking(Task):
         """Require `MIN_USERS` test users whose lists can be scored."""
         from recsweep.tasks.list_evaluation import relevant_items
 
-        users = len(relevant_items(test, self.list_options.keeps_seen, None).histories)
+        users = len(relevant_items(test, self.list_options.keeps_seen, None).users)
         if users < MIN_USERS:
             raise UserError(
                 f"The test rows have {plural(users, 'user')} with both a history and a relevant item, but comparing "
@@ -90,15 +120,24 @@ class Ranking(Task):
         """Count the users whose lists are scored in a fold's validation."""
         from recsweep.tasks.list_evaluation import relevant_items
 
-        return len(relevant_items(folds.validation(fold), self.list_options.keeps_seen, VALIDATION_USERS).histories)
+        return len(relevant_items(folds.validation(fold), self.list_options.keeps_seen, VALIDATION_USERS).users)
 
-    def _fit_baselines(self, data: "TrainingSet") -> dict[str, "Scorer"]:
-        from recsweep.tasks.list_evaluation import history_baseline, popularity_baseline
+    def _remedy_for_no_users(self, held_out: "HeldOutSet") -> str:
+        from recsweep.tasks.list_evaluation import relevant_items
 
-        baselines = {"popularity": popularity_baseline, "history": history_baseline}
-        return {name: baselines[name](data) for name in self.baseline_labels}
+        if len(relevant_items(held_out, keeps_seen=True, max_users=1).users):
+            return "Its users only return to items that they have had before. To score those, add data.seen=keep."
+        return (
+            "Give more rows for each user, or change the split. For sessions with times, split=temporal "
+            "split.target=last predicts the end of each from its beginning."
+        )
 
 
 def separate_list_task(task: Task) -> Ranking | None:
     """Return the task that scores the lists of a rating or click model, or None if `task` already scores lists."""
     return None if isinstance(task, Ranking) else Ranking(task.list_options)
+
+
+def list_task(task: Task) -> Ranking:
+    """Return the task that scores the lists of a model of any task."""
+    return task if isinstance(task, Ranking) else Ranking(task.list_options)

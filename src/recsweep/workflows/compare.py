@@ -3,37 +3,36 @@
 Top-N models are also blended, and the blend is ranked with them.
 """
 
-import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsweep.config.best_yaml import BEST
 from recsweep.config.jobs import lineup_of
 from recsweep.config.schema import Config
 from recsweep.data import Dataset
 from recsweep.evaluation.intervals import differences_from_first
 from recsweep.evaluation.results import mean_scores
+from recsweep.models.composite import Baseline
 from recsweep.outputs.files import REPORT, SUMMARY, write_page
 from recsweep.rendering.blocks import Sections
 from recsweep.report import leaderboard, next_steps, plots, scores, sweep_page
 from recsweep.report.result import SweepResult
-from recsweep.serving.saved_model import MODEL_FILES
+from recsweep.tracking.records import RunRecord, as_metrics
 from recsweep.util.files import csv_text, json_text, slug
 from recsweep.util.memory import TooLarge
-from recsweep.util.ownership import OwnedFiles
 from recsweep.util.progress import note
 from recsweep.workflows.seeds import means_of
 from recsweep.workflows.steps.blend import BLEND, blend_config
 from recsweep.workflows.steps.inputs import prepare
 from recsweep.workflows.steps.job import Job, JobResult, open_job
+from recsweep.workflows.steps.leader import LEADER_FILES, save_leader
 from recsweep.workflows.sweep import run_sweep
 
-_BEST_MODEL_FILES = (*reversed(MODEL_FILES), BEST)  # the arrays first, as when a model is saved
-_JOB_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *_BEST_MODEL_FILES)
-_SAVED_MODEL_KEYS = ("model", "metric", "data", "best", "epochs", "ranker", "model_uri", "code_version")
+_JOB_FILES = ("leaderboard.csv", "leaderboard.tex", REPORT, SUMMARY, plots.TIME, *LEADER_FILES)
+_SAVED_MODEL_KEYS = ("model", "metric", "data", "split", "best", "epochs", "ranker", "model_uri", "code_version")
 
 
 class _Comparison(NamedTuple):
@@ -66,13 +65,17 @@ def _compare(
     left_out = _left_out(members, data, are_named)
     members = {name: config for name, config in members.items() if name not in left_out}
     with open_job("compare", members, data, _JOB_FILES, command) as job:
-        results = {name: run_sweep(member, data, command, only_budget=True) for name, member in job.members.items()}
+        results: dict[str, SweepResult] = {}
+        run = partial(run_sweep, data=data, command=command, only_budget=True, baselines=results.values())
+        for name in sorted(members, key=lambda name: not isinstance(members[name].model, Baseline)):
+            results[name] = run(job.members[name])  # the baselines first, as the others are compared with them
+        results |= {name: result.with_baselines(results.values()) for name, result in results.items()}
         first = next(iter(members.values()))
         if lineup_of(first).blends:
             best_first = sorted(results.items(), key=lambda item: leaderboard.validation_loss([item[1]]))
             blend = blend_config(dict(best_first), job.member_config(first, BLEND))
             try:
-                results[BLEND] = run_sweep(blend, data, command, only_budget=True, manifest=job.manifest)
+                results[BLEND] = run(blend, manifest=job.manifest)
             except TooLarge as error:
                 left_out[BLEND] = f"The blend is left out. {error.message}"
         comparison = _Comparison(results, left_out)
@@ -112,7 +115,7 @@ def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> 
 def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
     """Write the leaderboard and log it to MLflow.
 
-    A tie goes to the earlier model, so the blend comes first only if it is strictly better.
+    A tie goes to the model that ran earlier, so a baseline wins one, and the blend leads only if it is strictly better.
     """
     left_out = {name: reason for comparison in by_seed for name, reason in comparison.left_out.items()}
     names = [name for name in by_seed[0].results if name not in left_out]
@@ -133,7 +136,16 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
         against_baselines.insert(0, f"The saved model and the scores below come from seed {best.plan.seed}.")
     board = leaderboard.frame(ranking, gaps)
 
-    def write() -> list[Path]:
+    job.record_studies(results)
+    fallback = save_leader([runs[0] for runs in ranking], job.files)
+    if fallback:
+        against_baselines.append(
+            f"{best.plan.model.display_name} does not know which items go together, so the saved model uses "
+            f"{fallback.plan.model.display_name} for similar items and for a new user's items=."
+        )
+
+    def write(model_uri: str | None) -> list[Path]:
+        saved = {"fallback": fallback and fallback.plan.model.name, "model_uri": model_uri}
         searches = {runs[0].plan.model.display_name: runs[0].trials for runs in ranking}
         sections: Sections = {
             "Leaderboard": [sweep_page.data_sentence(best), table, *left_out.values(), " ".join(method)],
@@ -146,26 +158,26 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
             job.files.write("leaderboard.csv", csv_text(board)),
             job.files.write("leaderboard.tex", table.latex()),
             *write_page(job.files, f"{len(ranking)} models on {best.data['name']}", answer, sections),
-            job.files.write(SUMMARY, json_text(_summary(ranking[0], left_out))),
+            job.files.write(SUMMARY, json_text(_summary(ranking[0], left_out) | saved)),
         ]
 
-    job.record_studies(results)
-    _copy_best_model(best.out, job.files)
     logged = {
         f"{slug(row['model'])}_{column}": row[column]
         for row in board.to_dict("records")
         for column in (f"validation_{metric.name}", f"test_{metric.name}")
     }
-    runs_page = job.publish(results, logged, write, leader=best.plan.model.name, model_uri=best.model_uri or "")
-    blocks = [table, *left_out.values(), *against_baselines, *answer]
-    return JobResult(job.files.folder, ranking[0], blocks, runs_page, best.model_uri)
+    model = _with_fallback_record(best, fallback) if fallback else best.model_uri
+    runs_page, model_uri = job.publish(results, logged, write, model, leader=best.plan.model.name)
+    blocks = [sweep_page.split_sentence(best), table, *left_out.values(), *against_baselines, *answer]
+    return JobResult(job.files.folder, ranking[0], blocks, runs_page, model_uri)
 
 
-def _copy_best_model(folder: Path, files: OwnedFiles) -> None:
-    """Copy the best model and its `best.yaml` from its sweep's folder to the comparison's folder."""
-    for name in _BEST_MODEL_FILES:
-        with files.replacing(name) as draft:
-            shutil.copyfile(folder / name, draft)
+def _with_fallback_record(leader: SweepResult, fallback: SweepResult) -> RunRecord:
+    """Describe for MLflow a baseline that was saved with a fallback."""
+    params = leader.plan.settings(leader.winner.params) | {"fallback": fallback.plan.model.name}
+    return RunRecord(
+        params=params, metrics=as_metrics({"validation": leader.winner.scores, "test": leader.final_scores}, 0)
+    )
 
 
 def _summary(runs: Sequence[SweepResult], left_out: Mapping[str, str]) -> dict[str, Any]:

@@ -25,10 +25,10 @@ from recsweep.util.files import json_text
 from recsweep.util.progress import step
 from recsweep.workflows.gates.gate import Gate, gates_of
 from recsweep.workflows.steps.held_out import (
+    TestRows,
     comparable_times,
     folds_of,
     held_out_set,
-    in_model_indices,
     is_not_new,
     relevance_scale,
 )
@@ -64,7 +64,7 @@ class Evaluated:
         """Raise UserError unless the model passes every gate."""
         for gate in gates:
             if not gate.check_scores(self.scored):
-                gate.require(self.model, self.rows, self.is_new)
+                gate.require(self.model, self.rows, TestRows.of_new(self.is_new, self.rows, self.model))
 
 
 def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, list[Gate]]:
@@ -73,7 +73,7 @@ def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, l
     The gates are returned unchecked, so that the caller can show the scores before a gate fails the command.
     """
     model = SavedModel.load(source)
-    task = task_of(model.task, settings.search, settings.data)
+    task = task_of(model.task, settings.search, settings.data, model.trending_half_lives)
     check_metric(settings.search, task, model.task)
     gates = gates_of(settings, task, model.follows_time)
     if not settings.out:
@@ -89,11 +89,11 @@ def run_evaluation(source: Path, settings: EvaluateConfig) -> tuple[Evaluated, l
 
 def evaluate(model: SavedModel, settings: EvaluateConfig) -> Evaluated:
     """Score the model and the baselines on the rows of `data.path` that are new to the model."""
-    task = task_of(model.task, settings.search, settings.data)
+    task = task_of(model.task, settings.search, settings.data, model.trending_half_lives)
     metric = task.metric(settings.search.metric)
     data = load_test_file(settings.data, like=model.data, timed=model.training.cutoff is not None)
     is_new = _new_rows(model, data, settings)
-    test = held_out_set(model, in_model_indices(data, model)[is_new], relevance_scale(model, settings.data))
+    test = held_out_set(model, data, TestRows.of_new(is_new, data, model), relevance_scale(model, settings.data))
     task.require_testable(test)
     with step("Scoring the model"):
         folds = folds_of(model, settings.data)

@@ -13,6 +13,7 @@ from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged
 from recsweep.ingest.load import read_input
 from recsweep.ingest.reader import ExpectedSchema
+from recsweep.ingest.settings import Times
 from recsweep.models.weighted import HALF_LIFE
 from recsweep.outputs.files import SUMMARY
 from recsweep.outputs.folder import claim_folder, default_folder
@@ -36,8 +37,8 @@ from recsweep.workflows.steps.inputs import (
     build_dataset,
     check_kind,
     check_weights,
-    needs_times,
     require_device,
+    times_needed,
     unsplit,
 )
 from recsweep.workflows.steps.memory_estimate import require_memory
@@ -75,11 +76,13 @@ def run_fit(fitting: FitConfig, command: str) -> Fitted:
     )
     config = config.model_copy(update={"data": config.data.model_copy(update={"test_path": None})})
     require_device(config)
-    data = build_dataset(config, parsed=read_input(config.data, None, needs_times(config), expected))
+    data = build_dataset(
+        config, parsed=read_input(config.data, None, max(times_needed(config), Times.OPTIONAL), expected)
+    )
     plan = _plan(config, data)
     if plan.adds_ranker and not recipe.ranker:
         note("The run has no ranker, so top-N lists are ordered by prediction. Run its sweep again to add one.")
-    tuned = TunedModel.of(config, plan, {}, recipe.epochs, recipe.validation, recipe.ranker)
+    tuned = TunedModel.of(config, plan, {}, recipe.epochs, recipe.validation, recipe.ranker, recipe.trending_half_life)
     with claim_folder(out, _MANIFEST, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
         _check_change(fitting, out, data)
         gates = gates_of(config, plan.task, config.splitter.follows_time)

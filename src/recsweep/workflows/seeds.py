@@ -1,6 +1,7 @@
 """Running one sweep under several seeds, each with its own split, and averaging the scores."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def _run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
             findings = PictureWithFindings(None, verdict_text.findings_of(published))
             published_section["The published result"] = [config.published.about, findings, table]
 
-        def write() -> list[Path]:
+        def write(_: str | None) -> list[Path]:
             sections: Sections = {
                 **findings_section(pooled),
                 **published_section,
@@ -77,9 +78,16 @@ def _run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
 
         job.record_studies(results)
         save_arguments(out, config)
-        runs_page = job.publish(results, means, write)
+        runs_page, _ = job.publish(results, means, write)
     figure_table = pooled.figure.table if pooled and pooled.figure else None
-    blocks = [table, gain, figure_table, *verdict_text.evidence(verdicts), *verdict_text.answer(verdicts)]
+    blocks = [
+        sweep_page.split_sentence(first),
+        table,
+        gain,
+        figure_table,
+        *verdict_text.evidence(verdicts),
+        *verdict_text.answer(verdicts),
+    ]
     outcome = ExperimentOutcome(verdicts, pooled, published_section)
     return JobResult(out, results, blocks, runs_page, outcome=outcome)
 
@@ -106,6 +114,7 @@ def _summary(results: Sequence[SweepResult], means: Means) -> dict[str, Any]:
     """Build the content of `summary.json`."""
     return {
         "data": results[0].data,
+        "split": asdict(results[0].split),
         "trials": count_states([trial for result in results for trial in result.trials]),
         "best": {},
         "test": means.get("test"),

@@ -1,6 +1,6 @@
 """The main workflow: search for hyperparameters, refit the best trial, test it once, and write the results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from recsweep.config.plan import Plan
@@ -14,6 +14,7 @@ from recsweep.paper.findings import Findings
 from recsweep.report.result import SweepResult
 from recsweep.search.driver import budget_of
 from recsweep.search.trials import Trial, count_states
+from recsweep.splitting.summary import SplitSummary
 from recsweep.tracking.records import RunRecord, as_metrics, trial_record
 from recsweep.util.settings import flatten
 from recsweep.workflows.steps.best_trial import refit_best_trial
@@ -24,7 +25,12 @@ from recsweep.workflows.steps.what_if import grid_of
 
 
 def run_sweep(
-    config: Config, data: Dataset, command: str, only_budget: bool = False, manifest: RunManifest | None = None
+    config: Config,
+    data: Dataset,
+    command: str,
+    only_budget: bool = False,
+    manifest: RunManifest | None = None,
+    baselines: Iterable[SweepResult] = (),
 ) -> SweepResult:
     """Run one sweep, from loaded data to an output folder with a saved model and a report.
 
@@ -43,6 +49,7 @@ def run_sweep(
         only_budget: Whether to ignore the extra trials that an earlier run with a larger budget left in the study. Set
             it when several sweeps are compared.
         manifest: The job that the output folder belongs to. By default, the folder belongs to this sweep's study.
+        baselines: The finished sweeps of baselines on the same split, whose scores replace the standard baselines'.
     """
     inputs = prepare(config, data)
     plan = inputs.plan
@@ -70,6 +77,7 @@ def run_sweep(
             out=out,
             data=data.description,
             noun=data.noun,
+            split=SplitSummary.of(config.splitter, inputs.folds, inputs.test),
             trials=trials,
             partial=is_partial,
             winner=best,
@@ -79,6 +87,7 @@ def run_sweep(
             seconds=trials[-1].elapsed if is_partial else study.seconds,
             findings=Findings.of(config, plan, grid) if grid else None,
         )
+        result = result.with_baselines([*baselines, result])
 
         record = trial_record(best, plan, inputs.identity)
         record = replace(record, name=f"trial-{best.number}", metrics=_model_metrics(result))
@@ -115,4 +124,7 @@ def _parent_record(result: SweepResult, command: str) -> RunRecord:
         "command": command,
         "code_version": result.plan.code_version,
     }
-    return RunRecord(tags=flatten(tags), metrics=_model_metrics(result) | as_metrics(others, step=len(result.trials)))
+    return RunRecord(
+        tags=flatten(tags) | result.split.tags,
+        metrics=_model_metrics(result) | as_metrics(others, step=len(result.trials)),
+    )

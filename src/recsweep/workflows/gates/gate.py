@@ -18,7 +18,7 @@ from recsweep.evaluation.intervals import PairedComparison
 from recsweep.report.result import ModelScores, SweepResult, lead_over
 from recsweep.report.scores import lead_sentence
 from recsweep.serving.saved_model import SavedModel, has_saved_model
-from recsweep.splitting.apply import rows_tested
+from recsweep.splitting.apply import split_of
 from recsweep.tasks import Task
 from recsweep.tasks.list_metrics import MIN_USERS
 from recsweep.util.arrays import Mask
@@ -26,7 +26,7 @@ from recsweep.util.progress import note, step
 from recsweep.util.text import plural
 from recsweep.workflows.gates.reference_model import ModelComparison
 from recsweep.workflows.steps.final_model import TunedModel
-from recsweep.workflows.steps.held_out import is_not_new
+from recsweep.workflows.steps.held_out import TestRows, is_not_new
 from recsweep.workflows.steps.inputs import prepare
 
 SweepGate = Callable[[SweepResult], None]
@@ -59,12 +59,13 @@ class Gate:
             )
         return usable
 
-    def require(self, model: SavedModel, data: Dataset, chosen: Mask) -> None:
+    def require(self, model: SavedModel, data: Dataset, chosen: TestRows) -> None:
         """Raise UserError unless the model passes on the `chosen` rows, which it did not train on."""
+        usable = self.usable_rows(data, chosen.scored | chosen.history)
         with step(f"Scoring {self.condition}"):
             reference = self.saved or self._comparison.baseline(self.condition.target, model)
             evaluation, reference_evaluation, metric = self._comparison.score(
-                model, reference, data, self.usable_rows(data, chosen)
+                model, reference, data, chosen._replace(scored=chosen.scored & usable), chosen.history & usable
             )
             users = len(np.unique(evaluation.users))
             if not evaluation.has_enough_users or (users < MIN_USERS and not self.condition.needs_a_lead):
@@ -128,13 +129,13 @@ def sweep_gate(config: Config, data: Dataset) -> SweepGate:
     gates = gates_of(config, config.task, config.splitter.follows_time)
     for gate in gates:
         if gate.condition.folder:
-            gate.usable_rows(data.with_test_rows(), _is_tested(config, data))
+            gate.usable_rows(data.with_test_rows(), _test_rows(config, data).scored)
 
     def require(result: SweepResult) -> None:
         tested_model = cache(lambda: _tested_model(result, data))
         for gate in gates:
             if not gate.check_scores(result.scored):
-                gate.require(tested_model(), data.with_test_rows(), _is_tested(result.config, data))
+                gate.require(tested_model(), data.with_test_rows(), _test_rows(result.config, data))
 
     return require
 
@@ -149,14 +150,13 @@ def check_gates_from_scores(result: SweepResult) -> None:
 def _tested_model(result: SweepResult, data: Dataset) -> SavedModel:
     """Retrain the model that was tested. The saved model cannot be used, because it was trained on the test set."""
     inputs = prepare(result.config, data)
-    winner = result.winner
-    tuned = TunedModel.of(result.config, result.plan, winner.params, result.epochs, winner.scores, result.ranker)
+    tuned = TunedModel.of_trial(inputs, result.winner, result.ranker)
     with step("Refitting the tested model"), inputs.workers.start(inputs.folds, result.uid) as submit:
         return tuned.train(submit, data, inputs.folds, result.config.split.tested_fold)
 
 
-def _is_tested(config: Config, data: Dataset) -> Mask:
-    """Mark the test set's rows in `data.with_test_rows()`."""
-    chosen = np.arange(data.counts["ratings"]) >= len(data.interactions)
-    chosen[rows_tested(data, config.splitter, config.seed)] = True
-    return chosen
+def _test_rows(config: Config, data: Dataset) -> TestRows:
+    """Mark the test set's rows, and the history rows that go with them, in `data.with_test_rows()`."""
+    split = split_of(data, config.splitter, config.seed)
+    rows = np.arange(data.counts["ratings"])
+    return TestRows(np.isin(rows, split.test) | (rows >= len(data.interactions)), np.isin(rows, split.test_history))

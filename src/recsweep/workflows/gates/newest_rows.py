@@ -12,13 +12,14 @@ from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
 from recsweep.serving.recipe import SavedRecipe
 from recsweep.serving.saved_model import SavedModel
-from recsweep.splitting.apply import rows_tested
+from recsweep.splitting.apply import split_of
 from recsweep.splitting.settings import SplitSettings
 from recsweep.splitting.temporal import TemporalSplitter
 from recsweep.util.progress import note
 from recsweep.util.text import plural
 from recsweep.workflows.gates.data_change import DataChange
 from recsweep.workflows.gates.gate import Gate, TooFewRows
+from recsweep.workflows.steps.held_out import TestRows
 
 _NEARLY_ALL = 0.9  # of the reference model's user-item pairs
 
@@ -40,7 +41,7 @@ def require_on_newest(
 
 
 def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset], SavedModel]) -> None:
-    """Hold out the newest `split.test` share of the rows, train on the rest, and check the gate.
+    """Hold out the newest `split.test` share, or `split.days`, of the rows, train on the rest, and check the gate.
 
     Rows that the reference model trained on are never held out, so both models are trained up to the same time.
     """
@@ -51,15 +52,16 @@ def _require(gate: Gate, config: Config, data: Dataset, train: Callable[[Dataset
             "data.columns.time=POSITION, or give newer rows as data.test_path."
         )
     is_recent = np.zeros(len(data.interactions), bool)
-    is_recent[rows_tested(data, TemporalSplitter(SplitSettings(name="temporal", test=config.split.test)), 0)] = True
+    newest = SplitSettings(name="temporal", folds=1, test=config.split.test, days=config.split.days)
+    is_recent[split_of(data, TemporalSplitter(newest), 0).test] = True
     is_held_out = times >= times[gate.usable_rows(data, is_recent)].min()
     if is_held_out.all():
         raise TooFewRows(f"{gate.condition} cannot be judged: {data.name} has no older rows to train on. Give more.")
     times = normalise_times(times)[is_held_out]
     period = format_period(times.min(), times.max())
     note(f"For {gate.condition}, holding out {plural(len(times), 'row')}, from {period}.")
-    older = replace(data, interactions=data.interactions[~is_held_out])
-    gate.require(train(older), data, is_held_out)
+    model = train(replace(data, interactions=data.interactions[~is_held_out], is_validation=None))
+    gate.require(model, data, TestRows.of_new(is_held_out, data, model))
 
 
 def _is_nearly_the_same(gate: Gate, data: Dataset, settings: DataSettings, recipe: SavedRecipe) -> bool:

@@ -5,13 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recsweep.data import Dataset, Scale
-from recsweep.data.counts import look_up_counts
+from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
 from recsweep.serving.saved_model import SavedModel
 from recsweep.tasks import Evaluation, Metric, Ranking, Task, separate_list_task
 from recsweep.tasks.list_evaluation import evaluate_lists
 from recsweep.util.arrays import Mask
-from recsweep.workflows.steps.held_out import folds_of, has_pair, held_out_set, in_model_indices, relevance_scale
+from recsweep.workflows.steps.held_out import (
+    TestRows,
+    folds_of,
+    has_pair,
+    held_out_set,
+    in_model_indices,
+    relevance_scale,
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +31,12 @@ class ModelComparison:
 
     def baseline(self, name: str, model: SavedModel) -> SavedModel:
         """Train the named baseline on the model's own training data."""
+        options = self.task.list_options._replace(trending_half_lives=model.trending_half_lives)
+        is_of_task = name in self.task.baseline_labels and separate_list_task(self.task) is not None
+        task = self.task if is_of_task else Ranking(options)
+        if name not in task.baseline_labels:
+            raise UserError(f"The run has no {name} baseline. Run its sweep again, with split=temporal, to tune one.")
         folds = folds_of(model, self.settings)
-        is_of_task = name in self.task.baseline_labels
-        task = self.task if is_of_task else Ranking(self.task.list_options)
         scorer = task.baselines(folds, self.metric)(folds.training(None))[name]
         training = replace(model.training, for_ranking=task.for_ranking)
         return replace(
@@ -34,9 +44,9 @@ class ModelComparison:
         )
 
     def score(
-        self, model: SavedModel, reference: SavedModel, data: Dataset, rows: Mask
+        self, model: SavedModel, reference: SavedModel, data: Dataset, rows: TestRows, reference_history: Mask
     ) -> tuple[Evaluation, Evaluation, Metric]:
-        """Score both models on these rows of `data`, which neither trained on.
+        """Score both models on these rows of `data`. `reference_history` has the history rows new to the reference.
 
         Return the model's evaluation, the reference's evaluation, and the metric to compare them by. Two models of one
         task are compared by that task's metric, and any other two by the nDCG of their top-N lists. Users are numbered
@@ -45,29 +55,28 @@ class ModelComparison:
         scale = relevance_scale(model, self.settings)
         list_task = separate_list_task(self.task)
         if list_task and model.task == reference.task:
-            first, second = (self._predictions(each, data, rows, scale) for each in (model, reference))
+            first = self._predictions(model, data, rows, scale)
+            second = self._predictions(reference, data, TestRows(rows.scored, reference_history), scale)
             return first, second, self.metric
-        rows = rows & self._can_be_listed(model, data) & self._can_be_listed(reference, data)
-        first, second = (self._lists(*pair, data, rows, scale) for pair in ((model, reference), (reference, model)))
-        return first, second, list_task.metrics[0] if list_task else self.metric
+        scored = rows.scored
+        if not self.task.list_options.keeps_seen:
+            for each in (model, reference):
+                scored = scored & ~has_pair(each, in_model_indices(data, each))
+        first = self._lists(model, reference, data, TestRows(scored, rows.history), scale)
+        second = self._lists(reference, model, data, TestRows(scored, reference_history), scale)
+        metric = list_task.metrics[0] if list_task else self.metric
+        return first[np.isin(first.users, second.users)], second[np.isin(second.users, first.users)], metric
 
-    def _predictions(self, model: SavedModel, data: Dataset, rows: Mask, scale: Scale) -> Evaluation:
+    def _predictions(self, model: SavedModel, data: Dataset, rows: TestRows, scale: Scale) -> Evaluation:
         """Evaluate the model's predictions on its own scale. `scale` only says which ratings are positive."""
         model_scale = model.training.scale._replace(liked_above=scale.liked_above)
-        test = held_out_set(model, in_model_indices(data, model)[rows], model_scale)
-        return replace(self.task.evaluate(model.scorer, test), users=data.interactions.users[rows])
+        test = held_out_set(model, data, rows, model_scale)
+        return replace(self.task.evaluate(model.scorer, test), users=data.interactions.users[rows.scored])
 
-    def _can_be_listed(self, model: SavedModel, data: Dataset) -> Mask:
-        """Mark the rows whose user the model was trained on, and whose item it may recommend to that user."""
-        rows = in_model_indices(data, model)
-        is_trained = look_up_counts(rows.users, model.training.counts.users) > 0
-        return is_trained if self.task.list_options.keeps_seen else is_trained & ~has_pair(model, rows)
-
-    def _lists(self, model: SavedModel, other: SavedModel, data: Dataset, rows: Mask, scale: Scale) -> Evaluation:
+    def _lists(self, model: SavedModel, other: SavedModel, data: Dataset, rows: TestRows, scale: Scale) -> Evaluation:
         """Evaluate the model's top-N lists, without the items that a user has seen in either model's training data."""
-        indexed = in_model_indices(data, model)[rows]
-        test = held_out_set(model, indexed, scale, other)
+        test = held_out_set(model, data, rows, scale, other)
         lists = evaluate_lists(model.ranker or model.scorer, test, self.task.list_options, model.min_ratings(), None)
-        user_in_data = np.zeros(len(model.users), np.int32)
-        user_in_data[indexed.users] = data.interactions.users[rows]
-        return replace(lists, users=user_in_data[lists.users])
+        user_in_data = np.zeros(test.interactions.users.max(initial=0) + 1, np.int32)
+        user_in_data[test.interactions.users] = data.interactions.users[rows.scored]
+        return replace(lists, users=user_in_data[lists.users])[test.histories.sequences.lengths[lists.users] > 0]

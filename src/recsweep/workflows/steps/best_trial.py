@@ -46,7 +46,8 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
     model_origin = origin | {"data": inputs.data.digest}  # 0.1.0 saved the tested model, without this key
     best = _stored_test(session, origin)
     saved = _saved_model(files, model_origin) if best else None
-    if best and saved:
+    lacks_trending = inputs.config.splitter.follows_time and best and "trending" not in best.scores.baselines
+    if best and saved and not lacks_trending:  # 0.2.0 had no such baseline
         if inputs.plan.adds_ranker == (saved.ranker is not None):
             return best
         scorer = saved.scorer  # only `lists=` has changed, so the ranker is added or dropped
@@ -54,7 +55,9 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
         with step("Refitting and testing the best trial"):
             trial, refits = _refit_first_stable(session, best_first)
             scores = _test_scores(refits.tested, inputs)
-        if best and best.trial == trial:  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
+        if (
+            best and best.trial == trial and not lacks_trending
+        ):  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
             scores = replace(best.scores, resampled=scores.resampled, baselines_resampled=scores.baselines_resampled)
         study.set_note(
             _NOTE, {"origin": origin, "winner": trial.number, "assessment": _TEST_SCORES.dump_python(scores)}
@@ -69,7 +72,7 @@ def _model_to_save(session: Session, trial: Trial, scorer: Scorer) -> SavedModel
     inputs = session.inputs
     with step("Tuning a ranker for the lists"):
         ranker, tuned_ranker = fit_ranker(session) if inputs.plan.adds_ranker else (None, None)
-    tuned = TunedModel.of(inputs.config, inputs.plan, trial.params, trial.epoch or 0, trial.scores, tuned_ranker)
+    tuned = TunedModel.of_trial(inputs, trial, tuned_ranker)
     return tuned.package(scorer, ranker, inputs.data, session.unsplit_folds)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from recsweep.config.schema import Config, RunSettings
 from recsweep.models.base import Optimizer
-from recsweep.models.blend import FULL_WEIGHT, Blend, Member
+from recsweep.models.blend import FULL_WEIGHT, Blend
+from recsweep.models.composite import Member
 from recsweep.report.result import SweepResult
 from recsweep.util.hashing import fingerprint
 
@@ -18,7 +19,7 @@ def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config
 
     The best model always has the full weight. The first trial gives every other model the full weight too.
     """
-    members = {re.sub(r"\W", "_", name): _member(result) for name, result in results.items()}
+    members = {re.sub(r"\W", "_", name): as_member(result) for name, result in results.items()}
     model = Blend(
         _target_=f"{Blend.__module__}.{Blend.__name__}",
         name=BLEND,
@@ -35,8 +36,8 @@ def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config
     )
 
 
-def _member(result: SweepResult) -> Member:
-    """Describe a sweep's best trial as a member of the blend."""
+def as_member(result: SweepResult) -> Member:
+    """Describe a sweep's best trial as a member of another model."""
     recipe = result.plan.recipe(result.winner.params)
     optimizer = recipe.optimizer and Optimizer(**recipe.optimizer.model_dump(include=set(Optimizer.model_fields)))
     return Member(model=recipe.model, optimizer=optimizer, epochs=result.epochs)

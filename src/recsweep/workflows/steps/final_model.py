@@ -11,11 +11,15 @@ from recsweep.data import Dataset
 from recsweep.data.activity import active_period
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.training import refit
+from recsweep.models.trending import Trending
 from recsweep.scorers.base import Scorer
 from recsweep.search.pools import Submit
+from recsweep.search.trials import Trial
 from recsweep.serving.recipe import SavedRecipe, TunedRanker
 from recsweep.serving.saved_model import SavedModel
 from recsweep.splitting.folds import Folds
+from recsweep.tasks.ranking import list_task
+from recsweep.workflows.steps.inputs import Inputs
 from recsweep.workflows.steps.ranker import ranker_recipe
 
 _MIN_NOISE = 0.01
@@ -43,11 +47,23 @@ class TunedModel:
         epochs: int,
         validation: dict[str, float],
         ranker: TunedRanker | None = None,
+        trending_half_life: float | None = None,
     ) -> Self:
         """Describe the trial of `plan` that has these `params`."""
         data = {"data.seen": config.data.seen, "data.liked_above": config.data.liked_above}
         settings = json.loads(json.dumps(plan.settings(params) | data | {"seed": plan.seed}))  # as it will be loaded
-        return cls(config, plan.recipe(params), SavedRecipe(settings, epochs, validation, ranker))
+        return cls(config, plan.recipe(params), SavedRecipe(settings, epochs, validation, ranker, trending_half_life))
+
+    @classmethod
+    def of_trial(cls, inputs: Inputs, trial: Trial, ranker: TunedRanker | None) -> Self:
+        """Describe a trial of a sweep, with the half-life of the sweep's `trending` baseline."""
+        plan = inputs.plan
+        model = plan.recipe(trial.params).model
+        if isinstance(model, Trending):
+            half_life = model.half_life
+        else:
+            half_life = list_task(plan.task).trending_half_life(inputs.folds, plan.metric)
+        return cls.of(inputs.config, plan, trial.params, trial.epoch or 0, trial.scores, ranker, half_life)
 
     def train(self, submit: Submit, data: Dataset, folds: Folds, fold: int | None = None) -> SavedModel:
         """Train and package the model on `folds.training(fold)`. The workers behind `submit` must hold those folds."""
@@ -75,6 +91,7 @@ class TunedModel:
             ranker=ranker,
             keeps_seen=task.list_options.keeps_seen,
             follows_time=self.config.splitter.follows_time,
+            predicts_last=task.for_ranking and self.config.split.target == "last",
             period=None if times is None else active_period(times),
             columns=data.columns,
             recipe=self.saved_recipe,

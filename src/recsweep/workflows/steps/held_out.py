@@ -1,11 +1,13 @@
 """Building a test set for a saved model from another data set, which numbers its users and items differently."""
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from recsweep.data import Dataset, Interactions, Scale
+from recsweep.data import Dataset, Histories, Interactions, Scale, Sequences
+from recsweep.data.baskets import later_baskets
 from recsweep.data.context import recode
 from recsweep.data.ids import indices_in
 from recsweep.data.interactions import pairs_in_shape
@@ -19,17 +21,38 @@ from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.arrays import Floats, Mask
 
 
+class TestRows(NamedTuple):
+    """The rows of a data set that a model is tested with, none of which it was trained on.
+
+    Attributes:
+        scored: The rows to predict.
+        history: The rows that are added to their users' histories first.
+    """
+
+    scored: Mask
+    history: Mask
+
+    @classmethod
+    def of_new(cls, is_new: Mask, data: Dataset, model: SavedModel) -> Self:
+        """Score all the new rows or, if the model's run did so, each user's last basket after their other new rows."""
+        scored = is_new.copy()
+        if model.predicts_last:
+            scored[is_new] = later_baskets(data.interactions[is_new], model.training.ties_together) == 0
+        return cls(scored, is_new & ~scored)
+
+
 def in_model_indices(data: Dataset, model: SavedModel) -> Interactions:
-    """Translate the interactions to the model's user and item indices and context codes.
+    """Translate the interactions to the model's user and item indices and context codes, with any comparable times.
 
     Ids that the model does not know are numbered after its known ids.
     """
     interactions = data.interactions
     users = indices_in(model.users, data.users.ids)[interactions.users]
     items = indices_in(model.items, data.items.ids)[interactions.items]
-    if interactions.context is None or not model.context:
-        return Interactions(users, items, interactions.values)
-    return Interactions(users, items, interactions.values, recode(interactions.context, data.context, model.context))
+    context = None
+    if interactions.context is not None and model.context:
+        context = recode(interactions.context, data.context, model.context)
+    return Interactions(users, items, interactions.values, context, comparable_times(model, data))
 
 
 def has_pair(model: SavedModel, rows: Interactions) -> Mask:
@@ -57,7 +80,7 @@ def is_not_new(model: SavedModel, data: Dataset, keeps_seen: bool, by_time: bool
     rows = in_model_indices(data, model)
     is_known = has_pair(model, rows)
     scores_repeats = keeps_seen if data.kind == "log" else data.pairs_recur
-    times = comparable_times(model, data)
+    times = rows.times
     if times is None or model.training.cutoff is None:
         needs_counts = scores_repeats and data.kind == "log" and is_known.any()
         return _trained_on_by_count(model, rows, is_known, data.name) if needs_counts else is_known
@@ -72,16 +95,25 @@ def relevance_scale(model: SavedModel, settings: DataSettings) -> Scale:
     return scale if settings.liked_above is None else scale._replace(liked_above=settings.liked_above)
 
 
-def held_out_set(model: SavedModel, rows: Interactions, scale: Scale, other: SavedModel | None = None) -> HeldOutSet:
-    """Make a test set from rows in the model's indices.
+def held_out_set(
+    model: SavedModel, data: Dataset, chosen: TestRows, scale: Scale, other: SavedModel | None = None
+) -> HeldOutSet:
+    """Make a test set in the model's indices. As in a request, a history leaves out the items that it does not know.
 
     If `other` is given, top-N lists also exclude the items that a user interacted with in that model's training data.
     """
+    rows = in_model_indices(data, model)
+    histories = model.histories
+    if added := rows[chosen.history & (rows.items < len(model.items))]:
+        users = np.arange(max(len(model.users), added.users.max() + 1), dtype=np.int32)
+        histories = Histories(
+            model.training, np.where(users < len(model.users), users, -1), Sequences.of(added, len(users))
+        )
     seen = None
     if other:
         seen = in_model_indices(other.data, model)
         seen = seen[pairs_in_shape(seen.users, seen.items, model.training.shape)]
-    return HeldOutSet(rows, scale, model.histories, is_test=True, also_seen=seen)
+    return HeldOutSet(rows[chosen.scored], scale, histories, is_test=True, also_seen=seen)
 
 
 def folds_of(model: SavedModel, settings: DataSettings) -> Folds:

@@ -10,9 +10,9 @@ from recsweep.data import Dataset
 from recsweep.errors import UserError
 from recsweep.ingest.item_graph import read_item_graph
 from recsweep.ingest.load import Frames, ParsedInput, load, read_input
+from recsweep.ingest.settings import Times
 from recsweep.migrations.studies import has_unstratified_study
 from recsweep.models.base import Model
-from recsweep.models.weighted import HALF_LIFE
 from recsweep.search.identity import Identity, identity_of
 from recsweep.search.workers import Workers
 from recsweep.splitting.apply import all_rows, split_data
@@ -66,7 +66,10 @@ def load_data(*configs: Config, frames: Frames | None = None, parsed: ParsedInpu
             "Use model=fm or lr on clicks or ratings, or leave it out."
         )
     require_device(config)
-    data = build_dataset(*configs, parsed=parsed or read_input(config.data, frames, any(map(needs_times, configs))))
+    times = max(map(times_needed, configs))
+    if not (parsed and parsed.suffices(times)):
+        parsed = read_input(config.data, frames, times)
+    data = build_dataset(*configs, parsed=parsed)
     if data.kind == "clicks" and not has_unstratified_study(data, config):
         return replace(data, stratified=True)
     return data
@@ -111,9 +114,13 @@ def prepare(config: Config, data: Dataset, like: Inputs | None = None) -> Inputs
     return Inputs(config, plan, identity_of(config, data), workers, data, folds, test)
 
 
-def needs_times(config: Config) -> bool:
-    """Tell whether the split or a half-life needs the times of the interactions."""
-    return config.splitter.follows_time or HALF_LIFE in Plan(config).weights_in_use
+def times_needed(config: Config) -> Times:
+    """Tell whether the split or the model must have times, or takes its order from them if there are any."""
+    plan = Plan(config)
+    if config.splitter.follows_time or plan.needs_times:
+        return Times.REQUIRED
+    uses_order = config.splitter.follows_order or any(part.uses_order for part in plan.parts)
+    return Times.OPTIONAL if uses_order else Times.UNUSED
 
 
 def unsplit(config: Config, data: Dataset) -> Folds:

@@ -82,14 +82,28 @@ class Job:
         replace(self.manifest, sources=sources).write(self.files.folder)
 
     def publish(
-        self, results: Sequence[SweepResult], scores: Mapping[str, Any], write: Callable[[], list[Path]], **tags: str
-    ) -> str | None:
+        self,
+        results: Sequence[SweepResult],
+        scores: Mapping[str, Any],
+        write: Callable[[str | None], list[Path]],
+        model: RunRecord | str | None = None,
+        **tags: str,
+    ) -> tuple[str | None, str | None]:
         """Call `write` if the job's files are out of date, and log the files and the scores to MLflow.
 
-        Return the page of MLflow's UI that shows the job's trials. A job with a larger budget logs at a later step of
-        the same run. MLflow shows only the last step, so a job with a smaller budget gets a separate run.
+        A job with a larger budget logs at a later step of the same run. MLflow shows only the last step, so a job with
+        a smaller budget gets a separate run.
+
+        Args:
+            results: The members' sweeps.
+            scores: The job's scores, which may be nested.
+            write: Writes the job's files, given the URI of its model.
+            model: The URI of the model in the job's folder or, if no member has logged that model, its description.
+            **tags: Tags for the job's run.
+
+        Returns:
+            The page of MLflow's UI that shows the job's trials, and the URI of its model.
         """
-        files = write_if_changed(self.files, results, self.command, write)
         name = self.manifest.job
         counts = [len(result.trials) for result in results]
         key: list[object] = [name, *(result.uid for result in results)]
@@ -101,8 +115,11 @@ class Job:
         parent = RunRecord(f"{name} {first.data['name']}", data=first.data, view=view)
         tags |= {"command": self.command, "studies": ", ".join(result.study for result in results)}
         with tracked(self.tracking, fingerprint(key), parent) as tracker:
+            uri = tracker.log_model(self.files.folder, model, latest=True) if isinstance(model, RunRecord) else model
+            files = write_if_changed(self.files, results, self.command, lambda: write(uri), uri)
+            tags |= first.split.tags | ({"model_uri": uri} if uri else {})
             tracker.set_results(RunRecord(tags=tags, metrics=as_metrics(scores, step=sum(counts))), files)
-        return tracker.page
+        return tracker.page, uri
 
 
 @contextmanager

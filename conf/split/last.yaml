@@ -1,0 +1,2 @@
+name: last
+folds: 1
