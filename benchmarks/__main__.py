@@ -8,7 +8,20 @@ import loky
 
 from recsweep.errors import UserError, suggest
 
-NAMES = ("kernels", "sweep", "start", "fm", "bfm", "scale", "long_sweep", "lists", "ials", "ranking", "serving")
+NAMES = (
+    "kernels",
+    "sweep",
+    "start",
+    "fm",
+    "bfm",
+    "scale",
+    "long_sweep",
+    "lists",
+    "ials",
+    "ranking",
+    "serving",
+    "transitions",
+)
 
 
 def main(arguments: list[str]) -> None:

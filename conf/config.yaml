@@ -13,7 +13,7 @@ search:
   trials: null        # null: the whole grid for the grid sampler, and otherwise `default_trials`
   default_trials: 30
   timeout: null       # seconds
-  sampler: tpe        # tpe, random or grid
+  sampler: tpe        # tpe, random, grid or coordinate
   pruner: median      # median or none
   metric: null        # null: mae for ratings, auc for clicks, ndcg for ranking
   cutoff: 10          # the length of the top-N lists that are scored

@@ -40,6 +40,11 @@ PROGRAMS = Path(sys.executable).parent
 TINY = ("data=synthetic", "data.ratings=3000", "split.folds=2", "optimizer.epochs=6", "lists=false")
 FEW_FACTORS = "model.k=range(17,33)"
 SMALL = (*TINY, FEW_FACTORS)
+PROTOCOLS_BY_ORDER = (
+    "model=transitions split=last split.refit=false",
+    "model=transitions split.target=last split.folds=2",
+    "model=trending split.days=7 split.folds=2",
+)
 PAIRS = pd.DataFrame({"user": ["1", "2", "3"], "item": ["3", "2", "1"]})
 
 
@@ -245,6 +250,32 @@ def shop(users=80, each=24, seed=0):
             time = pd.Timestamp("2024-01-01") + pd.Timedelta(hours=72 * visit + int(random.integers(72)))
             rows.append((f"c{user}", f"p{item}", f"Product {item}", time))
     return pd.DataFrame(rows, columns=["user", "item", "title", "time"]).sort_values("time", ignore_index=True)
+
+
+def walks(users=120, each=8, items=60, seed=0, sessions=False):
+    """A timed log in which item i is mostly followed by item i + 1. With `sessions`, each user comes for minutes."""
+    random = np.random.default_rng(seed)
+    steps = np.where(random.random((users, each)) < 0.8, 1, random.integers(items, size=(users, each)))
+    steps[:, 0] = random.integers(items, size=users)
+    if sessions:
+        minutes = random.integers(60 * 24 * 60, size=(users, 1)) + np.arange(each)
+    else:
+        minutes = np.sort(random.permutation(60 * 24 * 60)[: users * each].reshape(users, each))
+    log = {
+        "user": [f"u{user}" for user in np.repeat(np.arange(users), each)],
+        "item": [f"i{item}" for item in steps.cumsum(axis=1).ravel() % items],
+        "time": pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes.ravel(), "min"),
+    }
+    return pd.DataFrame(log).sort_values("time", kind="stable", ignore_index=True)
+
+
+def fashions(users=200, rows=4000, days=60, seed=0):
+    """A timed log without tastes, in which everyone takes the items that came out in the last few days."""
+    random = np.random.default_rng(seed)
+    day = np.sort(random.uniform(0, days, rows))
+    items = (day - random.exponential(5, rows)).clip(0).astype(int)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta((day * 86_400).astype(int), "s")
+    return pd.DataFrame({"user": random.integers(users, size=rows), "item": items, "time": time})
 
 
 def everyones_lists(out, **options):

@@ -78,7 +78,7 @@ def test_every_command_resolves_its_paths_and_a_saved_path_stays_text(cli, monke
     monkeypatch.setenv("RUN", "run")
     shelves().to_csv("${log}.csv", index=False)
     shelves(seed=1).to_csv("newer.csv", index=False)
-    cli("train", "model=ease", "data=file", r"data.path=\${log}.csv", "out=${oc.env:RUN}")
+    cli("train", "model=ease", "data=file", r"data.path=\${log}.csv", "split=holdout", "out=${oc.env:RUN}")
     cli("fit", "from=${oc.env:RUN}", "out=${oc.env:RUN}-fit")
     cli("evaluate", "from=run", "data.path=newer.csv", "out=${oc.env:RUN}-scores")
     cli("recommend", "from=${oc.env:RUN}", "out=${oc.env:RUN}.csv")

@@ -14,15 +14,18 @@ import yaml
 
 from tests.helpers import (
     PROGRAMS,
+    PROTOCOLS_BY_ORDER,
     ROOT,
     SMALL,
     answers,
+    everyones_lists,
     files_holding,
     free_port,
     mlflow_runs,
     running,
     summary,
     wait_until,
+    walks,
 )
 from tests.shortcuts import skip_mlflow
 
@@ -114,6 +117,26 @@ def test_a_sweep_on_the_stack_survives_a_killed_worker_and_equals_a_local_one(cl
     cli(*sweep, "out=local")
     assert Path("remote/trials.csv").read_text() == Path("local/trials.csv").read_text()
     assert summary("remote")["test"] == summary("local")["test"]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_mlflow")
+def test_the_splits_and_models_of_order_give_the_same_on_dask(cli):
+    address = f"tcp://127.0.0.1:{free_port()}"
+    scheduler = ("scheduler", "--host=127.0.0.1", f"--port={address.rpartition(':')[2]}", "--no-dashboard")
+    with (
+        running(PROGRAMS / "dask", *scheduler, "--dashboard-address=127.0.0.1:0"),
+        running(PROGRAMS / "dask", "worker", address, "--host=127.0.0.1", "--no-dashboard", log="worker.log"),
+    ):
+        wait_until(lambda: "Registered to" in Path("worker.log").read_text())
+        for number, protocol in enumerate(PROTOCOLS_BY_ORDER):
+            walks(sessions="last" in protocol).to_csv("log.csv", index=False)
+            sweep = ("sweep", "data=file", "data.path=log.csv", *protocol.split(), "search.trials=5")
+            remote, local = f"remote{number}", f"local{number}"
+            cli(*sweep, f"scheduler={address}", f"study={remote}", f"out={remote}")
+            cli(*sweep, f"out={local}")
+            assert Path(remote, "trials.csv").read_text() == Path(local, "trials.csv").read_text()
+            assert everyones_lists(remote).equals(everyones_lists(local))
 
 
 def test_every_service_of_recsweep_runs_the_image_that_up_builds():

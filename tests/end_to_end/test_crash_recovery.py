@@ -11,7 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.helpers import SMALL, everyones_lists, mlflow_runs, shop, summary, trial_number, wait_until
+from tests.helpers import (
+    PROTOCOLS_BY_ORDER,
+    SMALL,
+    everyones_lists,
+    mlflow_runs,
+    shop,
+    summary,
+    trial_number,
+    wait_until,
+    walks,
+)
 from tests.processes import exit_code, forked, log, stored_trials
 from tests.shortcuts import skip_mlflow
 
@@ -90,6 +100,20 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(cli, sweep):
     cli(*sweep, f"search.trials={budget}")
     assert_like_an_uninterrupted_run(cli, sweep, budget)
     print(f"{kills} kills over {budget} trials")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS_BY_ORDER)
+def test_a_sweep_of_what_comes_next_resumes_after_a_kill(cli, protocol):
+    walks(sessions="last" in protocol).to_csv("log.csv", index=False)
+    sweep = ("sweep", "data=file", "data.path=log.csv", *protocol.split(), "search.trials=8", "workers=2")
+    with forked(*sweep, "out=run", die_at=("recsweep.search.study.Study.add", 4)) as process:
+        assert exit_code(process) == -signal.SIGKILL, log()
+    with pytest.MonkeyPatch.context() as patch:
+        skip_mlflow(patch.setattr)
+        assert "after 3 trials" in cli(*sweep, "out=run").err
+        cli(*sweep, "study=whole", "out=whole")
+    assert Path("run/trials.csv").read_text() == Path("whole/trials.csv").read_text()
+    assert everyones_lists("run").equals(everyones_lists("whole"))
 
 
 @pytest.mark.slow

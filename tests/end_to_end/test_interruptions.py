@@ -87,7 +87,7 @@ def test_two_sweeps_at_once_in_a_fresh_folder():
     with forked(*sweep, "seed=1", log="other.log") as first, forked(*sweep) as second:
         assert (exit_code(first), exit_code(second)) == (0, 0), log()
     assert [len(runs) for runs in mlflow_runs()[1:]] == [2, 16]
-    notes = log().partition("\ntrial ")[0]  # the results begin with the best trials
+    notes = log().partition("\nThe split is")[0]  # the results begin with it
     steps = ("Read", "IMMF", "Refitting", "Copying", "Logging", "Writing")
     assert [line for line in notes.splitlines() if line.strip() and not line.startswith(steps)] == []
 

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import recsweep
 from recsweep.ingest.settings import Synthetic
 from recsweep.ingest.synthetic import generate
-from tests.helpers import ROOT, TINY, answers, examples, free_port, running, save, shop, summary, wait_until
+from tests.helpers import ROOT, TINY, answers, examples, free_port, running, save, shop, summary, wait_until, walks
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -23,6 +24,33 @@ def test_the_tutorial(cli):
     exec(examples("tutorial.md", "python")[0], {})
     shown = [cli(*shlex.split(line)[1:]).out for line in "".join(examples("tutorial.md", "sh")).splitlines()]
     assert any("beats the best baseline" in text for text in shown)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_from_a_click_log_to_next_item_lists(cli):
+    exec(examples("next-item.md", "python")[0], {})
+    ran = [cli(*shlex.split(line)[1:]) for line in "".join(examples("next-item.md", "sh")).splitlines()]
+    assert summary("next")["split"]["target"] == "last"
+    assert any("Transitions beats the best baseline" in each.out for each in ran)
+    for shown in examples("next-item.md", "text")[1:]:
+        assert any(shown.split()[:9] == each.out.split()[:9] for each in ran), shown
+    assert recsweep.load("next").recommend(items=["page-7", "page-40"])["item"][0] == "page-41"
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_papers_protocol(cli):
+    log = walks(users=150, each=12).sort_values("user", kind="stable")
+    log.assign(rating=np.where(log.index % 7, 5, 2)).to_csv("reviews.csv", index=False)
+    save("sequences.txt", "".join(f"{user} {' '.join(items)}\n" for user, items in log.groupby("user")["item"]))
+    from_end = log.groupby("user").cumcount(ascending=False)
+    for name, rows in {"train": from_end > 1, "valid": from_end == 1, "test": from_end == 0}.items():
+        log[rows].to_csv(f"{name}.csv", index=False)
+    commands = "".join(examples("protocols.md", "sh")).replace("\\\n", "").splitlines()
+    for line in commands:
+        cli(*shlex.split(line)[1:], *(["search.trials=2"] if " sweep " in line else []))
+    assert summary("lists")["test"] == summary("given")["test"]
+    assert summary("lists")["test"]["list_users"] > 100
+    assert 1400 < summary("reviews")["data"]["ratings"] <= np.count_nonzero(log.index % 7)
 
 
 @pytest.mark.usefixtures("no_mlflow")
@@ -123,8 +151,8 @@ def test_the_shops_path_from_a_log_to_a_request(cli):
     assert new["items"] == lists(items=["p1", "p5"])["item"].tolist()
     assert pair["prediction"] == pytest.approx(model.predict("c7", "p3")["prediction"][0])
     assert [each["status"] for each in (known, unseen, new, stranger, pair)] == ["ok"] * 3 + ["unknown user", "ok"]
-    popular = orders["item"].value_counts().drop(["p3", "p7"])
-    assert popular[stranger["items"]].tolist() == popular.iloc[:5].tolist()
+    ages = (orders["time"].max() - orders["time"]) / pd.Timedelta(days=summary("prod")["trending_half_life"])
+    assert stranger["items"] == (0.5**ages).groupby(orders["item"]).sum().drop(["p3", "p7"]).nlargest(5).index.tolist()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -15,7 +15,7 @@ from recsweep.scorers.factors import Factors
 from recsweep.splitting.folds import Folds
 from recsweep.tasks import TASKS, Evaluation
 from recsweep.tasks.biases import ridge_biases
-from recsweep.tasks.list_evaluation import popularity_baseline
+from recsweep.tasks.list_baselines import popularity_baseline
 from tests.helpers import (
     TINY,
     blank_histories,

@@ -26,7 +26,7 @@ from recsweep.util import memory
 from tests.helpers import blank_histories, everyones_lists, predicted, save, shop, summary
 
 pytestmark = pytest.mark.usefixtures("no_mlflow")
-ORDERS = ("data=file", "data.path=orders.csv", "split.folds=2")
+ORDERS = ("data=file", "data.path=orders.csv", "split=holdout", "split.folds=2")
 COMPARE = ("compare", *ORDERS, "search.trials=3", "out=board")
 
 
@@ -91,7 +91,7 @@ def test_the_folder_holds_the_leader_and_a_second_run_trains_nothing(cli, monkey
     shown = cli(*COMPARE).out
     found = summary("board")
     leader = found["leader"]
-    assert sorted(board().index) == ["blend", "ease", "ials", "spectral"]
+    assert sorted(board().index) == ["blend", "ease", "ials", "spectral", "transitions"]
     assert leader == board()["validation_ndcg_at_10"].idxmax() == board().index[0]
     assert found["test"] == found["lists"] == summary(f"board/{leader}")["test"]
     assert everyones_lists("board").equals(everyones_lists(f"board/{leader}"))
@@ -159,7 +159,7 @@ def test_ease_is_left_out_where_it_does_not_fit(cli, monkeypatch):
 def test_large_data_gets_one_validation_set_unless_folds_are_given(cli, monkeypatch):
     monkeypatch.setitem(LINEUPS, "ranking", LINEUPS["ranking"]._replace(one_fold_from=1000))
     quick = ("search.trials=1", "models=[ease,spectral]")
-    assert "split.folds=1" in cli("compare", *ORDERS[:2], *quick, "out=one").err
+    assert "split.folds=1" in cli("compare", *ORDERS[:3], *quick, "out=one").err
     cli(*COMPARE, *quick)
     assert ["fold1_ndcg_at_10" in pd.read_csv(f"{out}/blend/trials.csv") for out in ("one", "board")] == [False, True]
 

@@ -290,7 +290,7 @@ search: {sampler: grid, space: {}, metric: losses.first, direction: maximize}
 claims: [{id: a, text: EASE wins, kind: beats, cells: {variant: EASE}, others: {variant: Poor}}]
 """,
     )
-    cli("sweep", "model=ease", "sweeps=mine", "data=file", "data.path=log.csv", "out=run")
+    cli("sweep", "model=ease", "sweeps=mine", "data=file", "data.path=log.csv", "split=holdout", "out=run")
     assert json.loads(Path("run/claims.json").read_text())[0]["verdict"] == "holds"
 
 

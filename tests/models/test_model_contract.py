@@ -18,7 +18,7 @@ from recsweep.serving.recommender import Recommender
 from recsweep.serving.saved_model import SavedModel
 from recsweep.tasks import TASKS
 from recsweep.util.ownership import OwnedFiles
-from tests.helpers import as_model, predicted, run_on, setup, shop
+from tests.helpers import as_model, predicted, run_on, setup, shop, walks
 
 PLANTED = "data=synthetic data.ratings=16000 data.users=200 data.items=150 data.noise=0.3 split.folds=1"
 CHOSEN_BY_TASTE = "data.ratings=29000 data.missing=[1,2,3] data.liked_above=3"
@@ -77,6 +77,9 @@ def test_it_learns_planted_structure_with_its_defaults(case):
     if config.model.needs_repeats:
         shop().to_csv("orders.csv", index=False)
         planted = "data=file data.path=orders.csv split.folds=1"
+    if config.model.uses_order:
+        walks().to_csv("walks.csv", index=False)
+        planted = "data=file data.path=walks.csv split=last"
     recipe, inputs = setup(*planted.split(), *case.split())
     metric = recipe.metric
     own = validate(inputs.folds, threading.Event(), recipe, 0).scores

@@ -161,3 +161,18 @@ def test_optuna_reads_the_study():
     study = optuna.load_study(study_name="mine", storage="sqlite:///optuna.db")
     assert [trial.params for trial in study.trials] == [trial.params for trial in trials]
     assert study.best_value == min(trial.scores["mae"] for trial in trials if trial.scores)
+
+
+def test_coordinate_search_changes_one_value_of_the_best_known_trial_and_resumes(project):
+    ranges = (
+        "model.k=tag(log,int(interval(4,64)))",
+        "model.lambda1=interval(0.0,0.2)",
+        "model.init_scale=0.01,0.1,0.3",
+    )
+    sweep = (*TINY, "model=biasmf", *ranges, "optimizer.lr=0.01", "search.sampler=coordinate", "search.parallel=2")
+    searched(*sweep, "search.trials=5")
+    trials = searched(*sweep, "search.trials=12")
+    for trial in trials[1:]:
+        best = min(trials[: max(trial.number - 1, 1)], key=lambda known: known.scores.get("mae", 9))
+        assert sum(value != best.params[name] for name, value in trial.params.items()) == 1
+    assert essence(searched(*sweep, "search.trials=12", "study=whole")) == essence(trials)

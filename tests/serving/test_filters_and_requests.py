@@ -12,6 +12,8 @@ from mlflow.exceptions import MlflowException
 
 import recsweep
 from recsweep.data import Histories, Interactions, Sequences
+from recsweep.ingest.settings import Synthetic
+from recsweep.ingest.synthetic import generate
 from recsweep.serving.responses import answer
 from tests.helpers import everyones_lists, mlflow_model, save, shop, summary
 
@@ -156,7 +158,7 @@ def read_json_lines(name):
 
 @pytest.mark.usefixtures("no_mlflow")
 @pytest.mark.parametrize("model", ["model=ials", "model=biasmf", "model=biasmf lists=false", "model=lr workers=1"])
-def test_any_model_serves_every_user_as_it_predicts_them_and_strangers_the_popular(cli, model):
+def test_any_model_serves_every_user_as_it_predicts_them_and_strangers_what_is_trending(cli, model):
     cli(
         "train",
         "data=synthetic",
@@ -174,13 +176,15 @@ def test_any_model_serves_every_user_as_it_predicts_them_and_strangers_the_popul
     predictions = saved.predict(lists["user"], lists["item"])["prediction"]
     assert found["scores"].explode().tolist() == pytest.approx(predictions.tolist(), abs=1e-5)
     (stranger,) = answer(saved, pd.DataFrame({"user": ["nobody"]}), {"n": 3}).to_dict("records")
-    rows = pd.Series(saved.model.training.counts.items, saved.model.items)
-    assert (stranger["status"], rows[stranger["items"]].tolist()) == ("unknown user", rows.nlargest(3).tolist())
+    liked = generate(Synthetic(ratings=3000))[0].query("rating > 3")
+    decayed = 0.5 ** ((liked["time"].max() - liked["time"]) / 86_400 / saved.model.recipe.trending_half_life)
+    trending = decayed.groupby(liked["item"].astype(str)).sum().nlargest(3).index.tolist()
+    assert (stranger["status"], stranger["items"]) == ("unknown user", trending)
 
 
 def test_the_mlflow_model_gives_the_lists_of_recommend_and_no_row_fails_another(cli, orders, mlflow_at):
     mlflow_at()
-    cli(*TRAIN, "model=spectral")
+    cli(*TRAIN, "model=spectral", "split=holdout")
     model = recsweep.load("run")
     popular = orders["item"].value_counts()
     save("secret.txt", "p1\n")

@@ -171,7 +171,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
         "log.csv", index=False
     )
     command = ("train", "model=ease", "model.penalty=0.1", *FILE, "data.seen=keep", "out=run")
-    assert "own history" in cli(*command, "must_beat=popularity").out
+    assert "\nhistory " in cli(*command, "must_beat=popularity").out
     assert summary("run")["baselines"]["history"]["recall_at_10"] > 0.99
     assert "must_beat=history fails" in cli(*command, "must_beat=history", fails=True).err
     own = {str(item) for item in habits["item"][habits["user"] == 3]}
@@ -199,7 +199,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
         ("model=ials model.count_weight=0", "no user-item pair is repeated"),
         ("model=ials model.half_life=9 data.columns.time=false", "no column is named as the time"),
         ("model=fm model.half_life=9", "Add model.task=ranking"),
-        ("split.test_from=2021-04-01", "Add split=temporal"),
+        ("split=holdout split.test_from=2021-04-01", "Add split=temporal"),
         ("split=temporal split.test_from=04/01/2021", "Write it as 2021-04-12"),
         ("split=temporal split.test_from=2021-04-01 split.test=0.1", "Leave one out"),
         ("split=temporal split.test_from=2022-01-01", "nothing to test on: its times run from 2021-01-01"),
@@ -240,11 +240,11 @@ def test_an_fm_with_attributes_recommends_an_item_that_nobody_has_had(cli):
 def test_compare_takes_the_ranking_models_on_a_log_and_a_model_of_clicks_goes_along(cli):
     assert "leads on validation data" in cli("compare", *QUICK, "search.trials=2", "out=board").out
     board = pd.read_csv("board/leaderboard.csv")
-    assert set(board["model"]) == {"ials", "ease", "spectral", "blend"}
+    assert set(board["model"]) == {"ials", "ease", "spectral", "transitions", "trending", "blend"}
     assert board["validation_ndcg_at_10"].is_monotonic_decreasing
     assert (board["test_ndcg_at_10"][0] - board["test_ndcg_at_10"]).tolist() == pytest.approx(board["behind"].tolist())
     cli("compare", *QUICK, "search.trials=2", "models=[lr,ease]", "optimizer.epochs=2", "workers=1", "out=board")
-    assert pd.read_csv("board/leaderboard.csv")["model"].tolist()[1:] in (["ease", "lr"], ["blend", "lr"])
+    assert pd.read_csv("board/leaderboard.csv")["model"][:2].isin(["ease", "blend"]).all()
 
 
 @pytest.mark.usefixtures("no_mlflow")
@@ -293,7 +293,7 @@ claims:
   - {id: a, text: five shelves need five factors, kind: trend, along: model.k, direction: rises}
 """,
     )
-    cli("sweep", "sweeps=width", *FILE, "out=run")
+    cli("sweep", "sweeps=width", *FILE, "split=holdout", "out=run")
     (verdict,) = pd.read_json("run/claims.json").to_dict("records")
     assert (verdict["verdict"], verdict["otherwise"]) == ("holds", {"at 6 epochs": "holds"})
     assert Path("run/width.png").exists()

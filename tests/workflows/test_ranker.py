@@ -92,7 +92,7 @@ def test_the_test_ratings_do_not_choose_the_ranker(cli, ratings):
 
 @pytest.mark.parametrize("model", ["model=spectral model.rank=60", "model=spectral model.svd_rank=8 model.rank=8"])
 def test_ids_that_only_the_test_set_has_do_not_reach_the_filter(ratings, model):
-    is_tested = ratings.index >= 1280
+    is_tested = ratings.index >= 1300  # the first rows of the test set stay, so that some user can be scored
     ratings.assign(user=ratings["user"] + 999 * is_tested, item=ratings["item"] + 99 * is_tested).to_csv("b.csv")
     found = []
     for path in ("ratings.csv", "b.csv"):

@@ -25,7 +25,7 @@ class Command:
 
 _COMMON_SETTINGS = """
     Common settings:
-      search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid  search.pruner=median|none
+      search.trials=N  search.timeout=SECONDS  search.sampler=tpe|random|grid|coordinate  search.pruner=median|none
       search.metric=mae|rmse|auc|logloss|ndcg|recall|precision|hit_rate|mrr|map  search.cutoff=10
       search.metric=MODULE.FUNCTION search.direction=minimize|maximize
       workers=N  seed=N|0,1,2  device=cpu|cuda  out=DIR  study=NAME  lists=false  tracking.tags.NAME=TEXT

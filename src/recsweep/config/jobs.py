@@ -75,11 +75,14 @@ def compare_configs(arguments: Iterable[str], has_times: bool = False) -> dict[s
         raise UserError("compare needs two models or more. Give them as models=[biasmf,immf].")
     # The split and the task decide which models join, and an override may be meant for one of those.
     run_settings = {key: text for key, text in overrides.items() if key == "model.task" or not key.startswith("model.")}
-    first = next(iter(_compare_members(names, task, run_settings, skip={}).values()))
+    configs = _compare_members(names, task, run_settings, skip={})
+    first = next(iter(configs.values()))
     lineup = lineup_of(first)
     has_order = has_times or first.splitter.follows_order or first.data.ties == "order" or first.data.layout == "lists"
     extra = [*(lineup.with_order if has_order and not are_named else ())]
     extra += [name for name in lineup.baselines if name in first.task.baseline_labels and name not in names]
+    if not extra and run_settings == overrides:
+        return configs
     skip = {name: keys for name, keys in _IGNORED_UNLESS_NAMED.items() if name in extra}
     return _compare_members([*names, *extra], task, overrides, skip)
 

@@ -44,7 +44,7 @@ class Search(Settings):
     trials: int | None = Field(None, ge=1, le=MAX_TRIALS)
     default_trials: int = Field(30, ge=1, le=MAX_TRIALS)
     timeout: float | None = Field(None, gt=0)
-    sampler: Literal["tpe", "random", "grid"] = "tpe"
+    sampler: Literal["tpe", "random", "grid", "coordinate"] = "tpe"
     pruner: Literal["median", "none"] = "median"
     metric: str | None = None
     direction: Literal["minimize", "maximize"] | None = None

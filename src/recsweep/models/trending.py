@@ -23,6 +23,11 @@ class Trending(Baseline):
     task: Literal["ranking"] = "ranking"
     half_life: float | None = Field(HALF_LIVES[0], gt=0)
 
+    @property
+    def is_personalised(self) -> bool:
+        """False, as every user gets the same order."""
+        return False
+
     def scorer(self, data: "TrainingSet") -> "Scorer":
         """Count the interactions."""
         from recsweep.scorers.item_scores import ItemScores

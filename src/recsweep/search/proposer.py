@@ -15,7 +15,8 @@ from optuna.trial import TrialState, create_trial
 
 from recsweep.config.plan import Plan
 from recsweep.config.space import Params
-from recsweep.search.trials import Trial
+from recsweep.search.coordinate import neighbours
+from recsweep.search.trials import Trial, ranked
 
 _TRIALS_BEFORE_PRUNING = 5
 
@@ -37,6 +38,7 @@ class Proposer:
         self._cells = plan.space.cells()
         self._tried: set[tuple[object, ...]] = set()
         self._numbers: list[int] = []  # each trial's number in `_study`, which also holds the discarded samples
+        self._first: Params = {}  # the hyperparameters of trial 0
         self._told = 0  # the number of trials whose results the sampler knows
         self._first_folds: list[float] = []  # the first-fold scores of the complete trials that were told
         for trial in stored:
@@ -55,6 +57,10 @@ class Proposer:
         while self._told <= number - search.parallel:
             self._tell(finished[self._told])
         params = self._draw(number, search.sampler)
+        if search.sampler == "coordinate" and number:
+            best = next(iter(ranked(finished[: self._told], self._plan.metric)), None)
+            near = neighbours(self._space, best.params if best else self._first, number)
+            params = next((cell for cell in near if not self._was_tried(cell)), params)
         if number == 0:
             defaults = self._plan.defaults
             params |= {name: defaults[name] for name in params if self._space.contains(name, defaults.get(name, ""))}
@@ -82,6 +88,7 @@ class Proposer:
 
     def _register(self, params: Params) -> Params:
         """Record these hyperparameters as a running trial, and return them."""
+        self._first = self._first or params
         self._tried.add(self._space.key(params))
         running = create_trial(state=TrialState.RUNNING, params=params, distributions=self._space.distributions)
         self._study.add_trial(running)

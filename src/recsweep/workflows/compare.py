@@ -101,7 +101,7 @@ def _left_out(members: Mapping[str, Config], data: Dataset, are_named: bool) -> 
         try:
             inputs = prepare(config, data, like=inputs)
         except TooLarge as error:
-            if not model.max_items or len(members) - len(left_out) <= 2:
+            if (are_named and not model.max_items) or len(members) - len(left_out) <= 2:
                 raise
             left_out[name] = f"{model.display_name} is left out. {error.shortage}."
     assert inputs

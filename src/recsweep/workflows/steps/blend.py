@@ -17,7 +17,7 @@ _WEIGHTS = f"range(0,{2 * FULL_WEIGHT + 1},{FULL_WEIGHT // 10})"
 def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config:
     """Configure the sweep over the weights of these tuned models, which must be ordered best first.
 
-    The best model always has the full weight. The first trial gives every other model the full weight too.
+    The best model always has the full weight. The first trial is that model alone, so no blend can be worse.
     """
     members = {re.sub(r"\W", "_", name): as_member(result) for name, result in results.items()}
     model = Blend(
@@ -25,13 +25,13 @@ def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config
         name=BLEND,
         task="ranking",
         members=members,
-        weights=dict.fromkeys(members, FULL_WEIGHT),
+        weights=dict.fromkeys(members, 0) | {next(iter(members)): FULL_WEIGHT},
     )
     first, *others = (f"model.weights.{name}" for name in members)
     space = {first: [FULL_WEIGHT], **dict.fromkeys(others, _WEIGHTS)}
     return run.for_model(
         model,
-        search=run.search.model_copy(update={"space": space, "sampler": "tpe", "checkpoints": ()}),
+        search=run.search.model_copy(update={"space": space, "sampler": "coordinate", "checkpoints": ()}),
         study=run.study and f"{run.study}-{fingerprint(model.model_dump())}",  # one study for each set of members
     )
 
