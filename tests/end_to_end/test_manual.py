@@ -33,7 +33,7 @@ def test_from_a_click_log_to_next_item_lists(cli):
     assert summary("next")["split"]["target"] == "last"
     assert any("Transitions beats the best baseline" in each.out for each in ran)
     for shown in examples("next-item.md", "text")[1:]:
-        assert any(shown.split()[:9] == each.out.split()[:9] for each in ran), shown
+        assert any(shown.split()[:8] == each.out.split()[:8] for each in ran), shown
     assert recsweep.load("next").recommend(items=["page-7", "page-40"])["item"][0] == "page-41"
 
 

@@ -241,3 +241,17 @@ def test_format_2_keeps_the_ages_that_it_saved_in_place_of_times(cli):
     assert (old.model.recipe, old.model.histories.sequences.times, old.model.follows_time) == (None, None, True)
     for request in ({"user": "c1"}, {"user": "c1", "items": ["p1", "p2"]}, {"items": ["p1"]}):
         pd.testing.assert_frame_equal(old.recommend(**request), today.recommend(**request), atol=1e-5)
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_test_that_was_stored_without_trending_gains_it_and_repeats_no_trial(cli, monkeypatch):
+    shop().to_csv("orders.csv", index=False)
+    command = ("train", "model=ease", "data=file", "data.path=orders.csv", "split=temporal", "out=run")
+    with monkeypatch.context() as patch:
+        patch.setattr("recsweep.config.schema.HALF_LIVES", ())
+        cli(*command)
+    before = summary("run")
+    monkeypatch.setattr(driver, "validate", None)
+    cli(*command, "must_beat=trending")
+    assert (summary("run")["test"], list(before["baselines"])) == (before["test"], ["popularity"])
+    assert recsweep.load("run").model.trending is not None

@@ -225,6 +225,15 @@ def test_the_data_decides_only_what_the_user_left_open(cli, options, name, targe
 
 
 @pytest.mark.usefixtures("no_mlflow")
+def test_sessions_that_are_stamped_with_their_start_follow_the_file(cli):
+    log = walks(sessions=True, users=200)
+    log.assign(time=log.groupby("user")["time"].transform("min")).to_csv("log.csv", index=False)
+    assert "the default is data.ties=order" in cli("train", *FILE, "model=transitions", "out=run").err
+    assert summary("run")["test"]["ndcg_at_10"] > 0.6
+    assert "data.ties=order" in cli("train", *FILE, "data.ties=together", fails=True).err
+
+
+@pytest.mark.usefixtures("no_mlflow")
 @pytest.mark.parametrize(
     ("options", "message"),
     [

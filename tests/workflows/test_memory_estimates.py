@@ -123,7 +123,7 @@ def test_a_sweep_with_the_exact_graph_stays_within_its_estimate(users, items, fo
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("project")
-@pytest.mark.parametrize("model", ["ials model.k=256 optimizer.epochs=2", "ease", "spectral", "blend"])
+@pytest.mark.parametrize("model", ["ials model.k=256 optimizer.epochs=2", "ease", "spectral", "blend", "transitions"])
 def test_a_ranking_sweep_stays_within_its_estimate(model):
     ratings(300_000, 20_000, 5000).to_parquet("in.parquet")
     found = measured("train", *f"model={model}".split(), "data=file", "data.path=in.parquet", "split.folds=2")

@@ -1,4 +1,4 @@
-"""The defaults that depend on the data: the model, the split, and what a temporal split predicts.
+"""The defaults that depend on the data: the model, the split, and what a temporal split predicts from what.
 
 A command that may rank items therefore reads its file before its configuration is composed. Each default is added to
 the arguments as an override, so that it is recorded with the run.
@@ -6,6 +6,8 @@ the arguments as an override, so that it is recorded with the run.
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from recsweep.config.compose import input_settings
 from recsweep.config.overrides import parse_value, split_arguments
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 MODEL_FOR_LOGS = "model=ials"
 TASK_FOR_LOGS = "task=ranking"
-_FEW_RETURNING = 0.2  # of the test users
+_FEW = 0.2  # of the users
 
 
 class Completed(NamedTuple):
@@ -64,6 +66,9 @@ def with_data_defaults(arguments: Sequence[str], default_for_logs: str, frames: 
         settings = input_settings(_without_models(overrides) | {"split": "temporal"})
     if (is_log or names_a_model) and _has_few_returning_users(settings, parsed.table):
         added.append("split.target=last")
+    predicts_last = "split.target=last" in added or settings.split.target == "last"
+    if predicts_last and "ties" not in settings.data.model_fields_set and _has_one_time_for_each_user(parsed.table):
+        added.append("data.ties=order")
     return Completed([*arguments, *added], parsed)
 
 
@@ -101,7 +106,8 @@ def _names_a_split(overrides: Mapping[str, str], settings: InputSettings) -> boo
     """Check whether the command or a sweep file chooses the split, or has a setting that only other splits use."""
     in_overrides = "split" in chosen_groups(overrides) or "split.shuffle" in overrides
     has_files = settings.data.test_path is not None or settings.data.validation_path is not None
-    return in_overrides or has_files or settings.split.name != "holdout" or sweep_file_sets(overrides, "split")
+    is_changed = settings.split.name != "holdout" or settings.split.shuffle is not True
+    return in_overrides or has_files or is_changed or sweep_file_sets(overrides, "split")
 
 
 def _has_few_returning_users(settings: InputSettings, table: "ParsedTable") -> bool:
@@ -110,10 +116,22 @@ def _has_few_returning_users(settings: InputSettings, table: "ParsedTable") -> b
     if not isinstance(splitter, TemporalSplitter) or "target" in settings.split.model_fields_set:
         return False
     returning, tested = splitter.returning_users(table.interactions, table.name)
-    if returning >= _FEW_RETURNING * tested:
+    if returning >= _FEW * tested:
         return False
     note(
         f"Only {returning:,} of the {tested:,} users in the test period have an earlier history, so the default is "
         "split.target=last: each user's last interaction is predicted from their earlier ones."
     )
+    return True
+
+
+def _has_one_time_for_each_user(table: "ParsedTable") -> bool:
+    """Check whether most users are a single basket, which has nothing before it to predict from. If so, say so."""
+    from recsweep.data.baskets import later_baskets
+
+    rows = table.interactions
+    with_several_rows = np.count_nonzero(np.bincount(rows.users) > 1)
+    if len(np.unique(rows.users[later_baskets(rows, ties_together=True) > 0])) >= _FEW * with_several_rows:
+        return False
+    note("Most users have one time for all their rows, so the default is data.ties=order: the file gives their order.")
     return True

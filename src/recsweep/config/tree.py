@@ -74,9 +74,12 @@ def _pinned_by_sweep_files(overrides: Mapping[str, str]) -> set[str]:
 
 
 def sweep_file_sets(overrides: Mapping[str, str], group: str) -> bool:
-    """Check whether a chosen sweep file picks a choice of this config group in its `defaults` list."""
-    entries = (entry for file in _sweep_files(overrides) for entry in file.get("defaults", ()))
-    return any(isinstance(entry, dict) and f"override /{group}" in entry for entry in entries)
+    """Check whether a chosen sweep file picks a choice of this config group, in its `defaults` list or by name."""
+    files = _sweep_files(overrides)
+    entries = (entry for file in files for entry in file.get("defaults", ()) if isinstance(entry, dict))
+    return any(f"override /{group}" in entry for entry in entries) or any(
+        f"{group}.name" in flatten(file) for file in files
+    )
 
 
 def _sweep_files(overrides: Mapping[str, str]) -> list[Tree]:

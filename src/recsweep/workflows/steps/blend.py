@@ -11,6 +11,7 @@ from recsweep.report.result import SweepResult
 from recsweep.util.hashing import fingerprint
 
 BLEND = "blend"
+_PARALLEL = 2  # each trial builds on the best one that has finished, so more at once would find worse weights
 _WEIGHTS = f"range(0,{2 * FULL_WEIGHT + 1},{FULL_WEIGHT // 10})"
 
 
@@ -29,9 +30,15 @@ def blend_config(results: Mapping[str, SweepResult], run: RunSettings) -> Config
     )
     first, *others = (f"model.weights.{name}" for name in members)
     space = {first: [FULL_WEIGHT], **dict.fromkeys(others, _WEIGHTS)}
+    search = {
+        "space": space,
+        "sampler": "coordinate",
+        "parallel": min(run.search.parallel, _PARALLEL),
+        "checkpoints": (),
+    }
     return run.for_model(
         model,
-        search=run.search.model_copy(update={"space": space, "sampler": "coordinate", "checkpoints": ()}),
+        search=run.search.model_copy(update=search),
         study=run.study and f"{run.study}-{fingerprint(model.model_dump())}",  # one study for each set of members
     )
 
