@@ -44,7 +44,7 @@ def _trial(log: pd.DataFrame) -> Callable[[], object]:
 
 
 def _served_list() -> Row:
-    log = _log(2_000_000, 102_000, **_SHAPES["single items"])
+    log = _log(2_000_000, 106_000, **_SHAPES["single items"])
     with tempfile.TemporaryDirectory() as folder:
         log.to_parquet(Path(folder, "log.parquet"))
         child(

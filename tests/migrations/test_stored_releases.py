@@ -74,11 +74,19 @@ def test_every_kind_of_model_of_0_2_gives_its_lists():
 def test_every_command_of_0_2_finds_its_work_done(cli, monkeypatch):
     commands = unpacked("project-0.2.0.tar.xz")
     before = record()
-    monkeypatch.setattr(driver, "validate", None)
-    monkeypatch.setattr(Session, "refit", None)
-    for command in commands:
-        assert "MLflow" not in cli(*command).err.replace("Copying to MLflow", "")
+    with_out(commands, "pooled").append("split=holdout")  # the upgrade step for a log with times
+    commands.remove(comparison := with_out(commands, "lists"))
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "validate", None)
+        patch.setattr(Session, "refit", None)
+        for command in commands:
+            assert "MLflow" not in cli(*command).err.replace("Copying to MLflow", "")
     assert record() == before
+
+    assert cli(*comparison).err.count("is finished already") == 4, "only the new models and the blend are tuned"
+    studies, runs, scores = record()
+    assert (studies.items() > before[0].items(), runs > before[1]) == (True, True)
+    assert [folder for folder in before[2] if scores[folder] != before[2][folder]] in ([], [Path("lists/blend")])
 
 
 def test_every_command_finds_its_search_and_its_test_done(cli, commands, monkeypatch):
@@ -244,7 +252,7 @@ def test_format_2_keeps_the_ages_that_it_saved_in_place_of_times(cli):
 
 
 @pytest.mark.usefixtures("no_mlflow")
-def test_a_test_that_was_stored_without_trending_gains_it_and_repeats_no_trial(cli, monkeypatch):
+def test_a_test_that_was_stored_without_trending_gains_it_and_trains_nothing(cli, monkeypatch):
     shop().to_csv("orders.csv", index=False)
     command = ("train", "model=ease", "data=file", "data.path=orders.csv", "split=temporal", "out=run")
     with monkeypatch.context() as patch:
@@ -252,6 +260,7 @@ def test_a_test_that_was_stored_without_trending_gains_it_and_repeats_no_trial(c
         cli(*command)
     before = summary("run")
     monkeypatch.setattr(driver, "validate", None)
+    monkeypatch.setattr(Session, "refit", None)
     cli(*command, "must_beat=trending")
     assert (summary("run")["test"], list(before["baselines"])) == (before["test"], ["popularity"])
-    assert recsweep.load("run").model.trending is not None
+    assert summary("run")["baselines"].keys() == {"popularity", "trending"}

@@ -59,7 +59,9 @@ def test_under_a_cut_in_time_it_is_a_tuned_baseline_a_gate_and_the_list_for_stra
     cli("train", "model=ease", *FILE, "split=holdout", "out=shuffled")
     assert "trending" not in summary("shuffled")["baselines"]
     untuned = ("fit", "from=shuffled", "split=temporal", "must_beat=trending", "out=other")
-    assert "Run its sweep again" in cli(*untuned, fails=True).err
+    assert "must_beat=trending fails" in cli(*untuned, fails=True).err
+    cli(*untuned, "must_beat=null")
+    assert summary("other")["trending_half_life"] <= 4
 
 
 def test_a_leader_that_is_a_baseline_has_one_score_and_a_fallback(cli, mlflow_at):

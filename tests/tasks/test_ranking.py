@@ -170,7 +170,7 @@ def test_where_items_are_had_again_history_is_a_baseline_and_lists_repeat_them(c
     pd.concat([habits.assign(time=habits["time"] + pd.Timedelta(minutes=n)) for n in range(6)]).to_csv(
         "log.csv", index=False
     )
-    command = ("train", "model=ease", "model.penalty=0.1", *FILE, "data.seen=keep", "out=run")
+    command = ("train", "model=ease", "model.penalty=0.1", *FILE, "split=holdout", "data.seen=keep", "out=run")
     assert "\nhistory " in cli(*command, "must_beat=popularity").out
     assert summary("run")["baselines"]["history"]["recall_at_10"] > 0.99
     assert "must_beat=history fails" in cli(*command, "must_beat=history", fails=True).err

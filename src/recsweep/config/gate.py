@@ -53,7 +53,9 @@ def _parse_gate(setting: str, settings: Config | EvaluateConfig, task: Task) -> 
     if target == "history":
         raise UserError(f"{setting}=history is for data in which users return to the same items. Add data.seen=keep.")
     if target == "trending" and not Path(target).is_dir():
-        raise UserError(f"{setting}=trending needs a run that is split by time. Run the sweep with split=temporal.")
+        raise UserError(
+            f"{setting}=trending needs a model that is split by time. Add split=temporal to its sweep, or to `fit`."
+        )
     folder = expand_path(target).resolve()
     out = settings.out if setting == "must_match" and isinstance(settings, Config) else None
     may_be_empty = out is not None and out.resolve() == folder

@@ -1,7 +1,7 @@
 """The recipe that a saved model carries: what its search decided, so that `fit` can train it again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 
@@ -36,7 +36,7 @@ class SavedRecipe:
     epochs: int
     validation: dict[str, float]
     ranker: TunedRanker | None = None
-    trending_half_life: float | None = None
+    trending_half_life: float | None = field(default=None, compare=False)  # it does not change the model
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:

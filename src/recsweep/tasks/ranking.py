@@ -129,7 +129,7 @@ class Ranking(Task):
             return "Its users only return to items that they have had before. To score those, add data.seen=keep."
         return (
             "Give more rows for each user, or change the split. For sessions with times, split=temporal "
-            "split.target=last predicts the end of each from its beginning, with data.ties=order if its times are equal."
+            "split.target=last predicts the end of each from its start, with data.ties=order if its times are equal."
         )
 
 

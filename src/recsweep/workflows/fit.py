@@ -1,5 +1,6 @@
 """`recsweep fit`: train a run's tuned hyperparameters on other data, without a search or a test set."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from recsweep.evaluation.results import Diverged
 from recsweep.ingest.load import read_input
 from recsweep.ingest.reader import ExpectedSchema
 from recsweep.ingest.settings import Times
+from recsweep.models.trending import HALF_LIVES
 from recsweep.models.weighted import HALF_LIFE
 from recsweep.outputs.files import SUMMARY
 from recsweep.outputs.folder import claim_folder, default_folder
@@ -21,6 +23,10 @@ from recsweep.outputs.manifest import RunManifest
 from recsweep.search.workers import Workers
 from recsweep.serving.recipe import SavedRecipe
 from recsweep.serving.saved_model import MODEL_FILES, SavedModel, has_saved_model
+from recsweep.splitting.apply import split_data
+from recsweep.splitting.settings import SplitSettings
+from recsweep.splitting.temporal import TemporalSplitter
+from recsweep.tasks.ranking import list_task
 from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
 from recsweep.tracking.tracker import tracked
@@ -82,6 +88,8 @@ def run_fit(fitting: FitConfig, command: str) -> Fitted:
     plan = _plan(config, data)
     if plan.adds_ranker and not recipe.ranker:
         note("The run has no ranker, so top-N lists are ordered by prediction. Run its sweep again to add one.")
+    if config.splitter.follows_time and not recipe.trending_half_life:
+        recipe = replace(recipe, trending_half_life=_trending_half_life(config, plan, data))
     tuned = TunedModel.of(config, plan, {}, recipe.epochs, recipe.validation, recipe.ranker, recipe.trending_half_life)
     with claim_folder(out, _MANIFEST, [BEST, SUMMARY, *MODEL_FILES], storage=None) as files:
         _check_change(fitting, out, data)
@@ -106,6 +114,15 @@ def _recipe_of(run: Path) -> tuple[SavedRecipe, ExpectedSchema]:
     from recsweep.migrations.runs import recipe_from_summary
 
     return recipe_from_summary(run, model)
+
+
+def _trending_half_life(config: Config, plan: Plan, data: Dataset) -> float | None:
+    """Tune the `trending` baseline for a run that has none. Data that is too small to split gets the default."""
+    splitter = TemporalSplitter(SplitSettings(name="temporal", folds=1, target=config.split.target))
+    with suppress(UserError):
+        folds, _ = split_data(data, splitter, config.seed, config.data, for_ranking=True)
+        return list_task(plan.task).trending_half_life(folds, plan.metric)
+    return HALF_LIVES[0]
 
 
 def _train(tuned: TunedModel, plan: Plan, data: Dataset) -> SavedModel:

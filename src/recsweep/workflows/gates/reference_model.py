@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recsweep.data import Dataset, Scale
-from recsweep.errors import UserError
 from recsweep.ingest.settings import DataSettings
 from recsweep.serving.saved_model import SavedModel
 from recsweep.tasks import Evaluation, Metric, Ranking, Task, separate_list_task
@@ -34,8 +33,6 @@ class ModelComparison:
         options = self.task.list_options._replace(trending_half_lives=model.trending_half_lives)
         is_of_task = name in self.task.baseline_labels and separate_list_task(self.task) is not None
         task = self.task if is_of_task else Ranking(options)
-        if name not in task.baseline_labels:
-            raise UserError(f"The run has no {name} baseline. Run its sweep again, with split=temporal, to tune one.")
         folds = folds_of(model, self.settings)
         scorer = task.baselines(folds, self.metric)(folds.training(None))[name]
         training = replace(model.training, for_ranking=task.for_ranking)

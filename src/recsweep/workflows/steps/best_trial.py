@@ -10,6 +10,7 @@ from recsweep.config.plan import Plan
 from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.test_scores import TestScores, score_test, validate_baselines
+from recsweep.migrations.studies import with_trending
 from recsweep.scorers.base import Scorer
 from recsweep.search.trials import Trial, ranked
 from recsweep.serving.saved_model import SavedModel
@@ -46,8 +47,7 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
     model_origin = origin | {"data": inputs.data.digest}  # 0.1.0 saved the tested model, without this key
     best = _stored_test(session, origin)
     saved = _saved_model(files, model_origin) if best else None
-    lacks_trending = inputs.config.splitter.follows_time and best and "trending" not in best.scores.baselines
-    if best and saved and not lacks_trending:  # 0.2.0 had no such baseline
+    if best and saved:
         if inputs.plan.adds_ranker == (saved.ranker is not None):
             return best
         scorer = saved.scorer  # only `lists=` has changed, so the ranker is added or dropped
@@ -55,9 +55,7 @@ def refit_best_trial(session: Session, trials: Sequence[Trial], files: OwnedFile
         with step("Refitting and testing the best trial"):
             trial, refits = _refit_first_stable(session, best_first)
             scores = _test_scores(refits.tested, inputs)
-        if (
-            best and best.trial == trial and not lacks_trending
-        ):  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
+        if best and best.trial == trial:  # the scores that were first reported stay; 0.1.0 stored no bootstrap samples
             scores = replace(best.scores, resampled=scores.resampled, baselines_resampled=scores.baselines_resampled)
         study.set_note(
             _NOTE, {"origin": origin, "winner": trial.number, "assessment": _TEST_SCORES.dump_python(scores)}
@@ -81,7 +79,8 @@ def _stored_test(session: Session, origin: dict[str, Any]) -> TestedTrial | None
     stored = session.study.get_note(_NOTE)
     if not stored or stored["origin"] != origin:
         return None
-    return TestedTrial(session.study.trials[stored["winner"]], _TEST_SCORES.validate_python(stored["assessment"]))
+    scores = with_trending(_TEST_SCORES.validate_python(stored["assessment"]), session.inputs)
+    return TestedTrial(session.study.trials[stored["winner"]], scores)
 
 
 def _saved_model(files: OwnedFiles, origin: dict[str, Any]) -> SavedModel | None:

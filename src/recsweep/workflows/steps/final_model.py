@@ -59,10 +59,8 @@ class TunedModel:
         """Describe a trial of a sweep, with the half-life of the sweep's `trending` baseline."""
         plan = inputs.plan
         model = plan.recipe(trial.params).model
-        if isinstance(model, Trending):
-            half_life = model.half_life
-        else:
-            half_life = list_task(plan.task).trending_half_life(inputs.folds, plan.metric)
+        own_half_life = model.half_life if isinstance(model, Trending) else None
+        half_life = own_half_life or list_task(plan.task).trending_half_life(inputs.folds, plan.metric)
         return cls.of(inputs.config, plan, trial.params, trial.epoch or 0, trial.scores, ranker, half_life)
 
     def train(self, submit: Submit, data: Dataset, folds: Folds, fold: int | None = None) -> SavedModel:
