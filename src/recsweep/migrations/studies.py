@@ -1,13 +1,11 @@
-"""Older studies: 0.1.0 hashed no plug-in's source and did not stratify clicks, and 0.2.0 had no `trending`."""
+"""Studies of release 0.1.0, which hashed no plug-in's source and did not stratify clicks."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from recsweep.config.schema import Config
 from recsweep.data import Dataset
 from recsweep.evaluation.results import TrainingFailed
-from recsweep.evaluation.test_scores import TestScores, score_test
 from recsweep.evaluation.training import validate
 from recsweep.search.identity import SOURCE, STRATIFIED, study_name
 from recsweep.search.storage import open_storage
@@ -66,14 +64,3 @@ def has_unstratified_study(data: Dataset, config: Config) -> bool:
     with open_storage(config.storage) as storage:
         identities = stored_identities(storage)
     return any(identity.get("data.hash") == data.digest and STRATIFIED not in identity for identity in identities)
-
-
-def with_trending(scores: TestScores, inputs: "Inputs") -> TestScores:
-    """Add the `trending` baseline to the stored test of a split by time, if it lacks it. The model is not retrained."""
-    if not (inputs.config.splitter.follows_time and inputs.test) or "trending" in scores.baselines:
-        return scores
-    task, metric = inputs.plan.task, inputs.plan.metric
-    data = inputs.folds.training(inputs.config.split.tested_fold)
-    stand_in, *_ = task.baselines(inputs.folds, metric)(data).values()
-    fresh = score_test(stand_in, data, inputs.folds, inputs.test, task, metric)
-    return replace(scores, baselines=fresh.baselines | scores.baselines)

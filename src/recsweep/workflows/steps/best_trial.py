@@ -10,7 +10,7 @@ from recsweep.config.plan import Plan
 from recsweep.errors import UserError
 from recsweep.evaluation.results import Diverged
 from recsweep.evaluation.test_scores import TestScores, score_test, validate_baselines
-from recsweep.migrations.studies import with_trending
+from recsweep.migrations.baselines import with_trending
 from recsweep.scorers.base import Scorer
 from recsweep.search.trials import Trial, ranked
 from recsweep.serving.saved_model import SavedModel
