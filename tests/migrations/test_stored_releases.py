@@ -264,3 +264,16 @@ def test_a_test_that_was_stored_without_trending_gains_it_and_trains_nothing(cli
     cli(*command, "must_beat=trending")
     assert (summary("run")["test"], list(before["baselines"])) == (before["test"], ["popularity"])
     assert summary("run")["baselines"].keys() == {"popularity", "trending"}
+
+
+@pytest.mark.usefixtures("no_mlflow")
+def test_a_model_that_lacks_a_field_of_its_format_is_damaged(cli):
+    shop().to_csv("orders.csv", index=False)
+    cli("train", "model=ease", "data=file", "data.path=orders.csv", "out=run")
+    header = json.loads(Path("run/model/model.json").read_text())
+    with np.load("run/model/arrays.npz") as stored:
+        arrays = {name: stored[name] for name in stored if name != "header"}
+    np.savez("run/model/arrays.npz", **arrays)
+    for name in ("for_ranking", "keeps_seen", "cutoff"):
+        save("run/model/model.json", json.dumps({key: value for key, value in header.items() if key != name}))
+        assert "is damaged" in cli("recommend", "from=run", "user=c1", fails=True).err

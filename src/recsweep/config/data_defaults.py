@@ -91,7 +91,7 @@ def _ranks(overrides: Mapping[str, str]) -> bool:
     names = parse_value("models", overrides.get("models") or overrides.get("model", "null")) or ["null"]
     sections = (base_tree(_without_models(overrides) | {"model": name})["model"] for name in names)
     return any(
-        section.get("task", model_class(section.get("_target_")).model_fields["task"].default) == "ranking"
+        (section.get("task") or model_class(section.get("_target_")).model_fields["task"].default) == "ranking"
         for section in sections
     )
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import dpath
-import yaml
 
+from recsweep.config.best_yaml import as_yaml
 from recsweep.config.interpolation import Tree
 from recsweep.config.schema import Config
 from recsweep.redaction import public_address, redact
@@ -16,7 +16,7 @@ _ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "trac
 def config_text(configs: Config | Mapping[str, Config]) -> str:
     """Format a configuration as YAML, without passwords. A job of several sweeps gets a section for each."""
     tree = _tree(configs) if isinstance(configs, Config) else {name: _tree(configs[name]) for name in configs}
-    return redact(yaml.safe_dump(tree, sort_keys=False, allow_unicode=True))
+    return redact(as_yaml(tree))
 
 
 def _tree(config: Config) -> Tree:

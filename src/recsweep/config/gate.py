@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from recsweep.config.schema import Config, EvaluateConfig
 from recsweep.errors import UserError, suggest
-from recsweep.tasks import Ranking, Task
+from recsweep.tasks import Task
+from recsweep.tasks.ranking import list_task
 from recsweep.util.files import expand_path
 
 GATES = ("must_beat", "must_match")
@@ -47,7 +48,7 @@ def _parse_gate(setting: str, settings: Config | EvaluateConfig, task: Task) -> 
     target = getattr(settings, setting)
     if target == _WEAKEST:
         return GateSetting(setting, next(iter(task.baseline_labels)))
-    baselines = {*task.baseline_labels, *Ranking(task.list_options).baseline_labels, _WEAKEST}
+    baselines = {*task.baseline_labels, *list_task(task).baseline_labels, _WEAKEST}
     if target in baselines:
         return GateSetting(setting, target)
     if target == "history":

@@ -79,7 +79,7 @@ class Dataset:
     def with_test_rows(self) -> Self:
         """Return the data set with a separate test file merged in.
 
-        A test file's times are not read, so a merged data set has no times.
+        The result has times only if `test` has, which a test file's rows do not.
         """
         if not self.test:
             return self

@@ -20,10 +20,8 @@ def with_validation(data: Dataset, validation: Dataset) -> Dataset:
             "the rows, add data.columns.time=false."
         )
     data, rows = _joined(data, validation, "validation")
-    users, items = (Entities([*entities.ids, *entities.test_only]) for entities in (data.users, data.items))
-    interactions = in_seconds(data.interactions) + in_seconds(rows)
-    is_validation = np.arange(len(interactions)) >= len(data.interactions)
-    return replace(data, interactions=interactions, users=users, items=items, is_validation=is_validation)
+    whole = replace(data, interactions=in_seconds(data.interactions), test=in_seconds(rows)).with_test_rows()
+    return replace(whole, is_validation=np.arange(len(whole.interactions)) >= len(data.interactions))
 
 
 def with_test(data: Dataset, test: Dataset) -> Dataset:

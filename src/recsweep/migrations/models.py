@@ -38,12 +38,15 @@ def load_old_model(header: dict[str, Any], arrays: Mapping[str, Any], run: Path)
     scale = dict(header["scale"])
     scale["is_implicit"] = scale.pop("is_log", False)
     header = {
+        "period": None,
         **header,
         "scale": scale,
         "data_kind": "log" if scale["is_implicit"] else feedback_kind(rows.values),
         "for_ranking": header["ranks"],
         "cutoff": header["newest"],
+        "now": None,
         "follows_time": _was_split_by_time(run),
+        "columns": {},
         "recipe": None,
     }
     model = SavedModel.from_stored(header, {**arrays, **sequence_arrays(Sequences.of(rows, shape[0]))})

@@ -60,20 +60,15 @@ def write_outputs(files: OwnedFiles, result: SweepResult, command: str) -> list[
 
 
 def write_if_changed(
-    files: OwnedFiles,
-    results: Sequence[SweepResult],
-    command: str,
-    write: Callable[[], list[Path]],
-    model_uri: str | None = None,
+    files: OwnedFiles, results: Sequence[SweepResult], command: str, write: Callable[[], list[Path]]
 ) -> list[Path]:
     """Call `write` unless its files are up to date, and return the files.
 
-    They are up to date if they were written for the same results, model, command and working directory, and none is
-    missing.
+    They are up to date if they were written for the same results, command and working directory, and none is missing.
     """
 
     def state() -> str:
-        return fingerprint([basis, model_uri, command, str(Path.cwd()), files.left()])
+        return fingerprint([basis, command, str(Path.cwd()), files.left()])
 
     basis = [(result.uid, result.summary, config_text(result.config)) for result in results]
     record = files.folder / _SHOWN

@@ -8,8 +8,9 @@ from recsweep.evaluation.results import mean_scores
 from recsweep.rendering.blocks import Block, Table
 from recsweep.report.result import OPTIMISTIC, ModelScores, SweepResult, lead_over
 from recsweep.report.tables import interval_text, score_text
-from recsweep.tasks import Metric, Ranking, Task, separate_list_task
+from recsweep.tasks import Metric, Task, separate_list_task
 from recsweep.tasks.list_metrics import LIST_USERS, MIN_USERS, list_statistics
+from recsweep.tasks.ranking import list_task
 from recsweep.util.text import format_params, plural
 
 _COLD_SHARE = 0.05
@@ -144,7 +145,7 @@ def _lists(scored: ModelScores, order: str) -> list[Block]:
     """Describe the top-N scores of a rating or click model, in its ranker's order and in order of prediction."""
     if not scored.lists:
         return [order]
-    ranking = Ranking(scored.task.list_options)
+    ranking = list_task(scored.task)
     metrics = ranking.metrics[:2]
     if metrics[0].name not in scored.lists:
         return [f"{order} {_withheld(scored.lists)}"]

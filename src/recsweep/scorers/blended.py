@@ -1,7 +1,7 @@
 """The scorer of a blend, which combines the scores of several scorers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from recsweep.kernels.compiling import kernel
 from recsweep.scorers.base import KnownIds, Scorer, ScorerState
 from recsweep.scorers.top_n import Candidates, top_n_of_scores
 from recsweep.util.arrays import Floats, Ints
+from recsweep.util.memo import Memo
 
 BLEND_CANDIDATES = 300
 
@@ -36,11 +37,13 @@ class Blended(Scorer):
     members: Sequence[Scorer]
     weights: Sequence[float]
     keeps_seen: bool
+    _memo: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)
 
     def scores(self, histories: Histories) -> Floats:
         """Add up the members' standardised scores."""
         first = np.ascontiguousarray(self.members[0].scores(histories), np.float32)
-        eligible = Candidates.of(self, histories.training, 0, self.keeps_seen)
+        cache = self._memo.recent("candidates", histories.training.sequences)
+        eligible = cache("candidates", lambda: Candidates.of(self, histories.training, 0, self.keeps_seen))
         candidates = top_n_of_scores(first.copy(), histories.seen, eligible, BLEND_CANDIDATES).items
         total = np.zeros_like(first)
         _add_standardised(total, first, candidates, self.weights[0])

@@ -57,14 +57,18 @@ def recommend_for(model: SavedModel, histories: Histories, request: ListRequest)
 def popular_list(model: SavedModel, request: ListRequest) -> Recommendations:
     """Make the cold-start list, for a user of whom nothing is known: what is trending, or else the popular items."""
     candidates = request.candidates
-    nobody = Histories(model.training, np.array([-1], np.int32), context=request.context)
     if model.trending:
-        (items,), (scores,) = top_n(model.trending, nobody, candidates, request.n)
-        items, scores = items[items >= 0], scores[items >= 0].astype(np.float64)
+        (listed,) = top_n(
+            model.trending, Histories(model.training, np.array([-1], np.int32)), candidates, request.n
+        ).items
+        items = listed[listed >= 0]
     else:
         items = candidates.by_popularity[candidates.eligible[candidates.by_popularity]][: request.n]
-    if not (model.trending and model.training.for_ranking):
-        scores = _predict(model, nobody[np.empty(0, np.int32)], np.full_like(items, -1), items)
+    if model.trending and model.training.for_ranking:
+        scores = model.trending.values[items].astype(np.float64)
+    else:
+        no_users = Histories(model.training, np.empty(0, np.int32), context=request.context)
+        scores = _predict(model, no_users, np.full_like(items, -1), items)
     return Recommendations(items[None], scores[None], np.full((1, len(items), _REASONS), -1, np.int32))
 
 

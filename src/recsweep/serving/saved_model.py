@@ -32,6 +32,7 @@ MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
 _TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise", "ties_together")
+_OPTIONAL_FIELDS = {"ties_together": True, "predicts_last": False}  # any other missing field means a damaged model
 _PLAIN_FIELDS = (
     "origin",
     "task",
@@ -186,13 +187,14 @@ class SavedModel:
     @classmethod
     def from_stored(cls, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
         """Rebuild a model from its header and arrays, in the current format."""
+        header = {**_OPTIONAL_FIELDS, **header}
         shape = len(header["users"]), len(header["items"])
         counts = Counts(arrays["user_counts"], arrays["item_counts"])
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
         scorer = deserialise(header, arrays, shape)
         sequences = _stored_sequences(arrays, shape)
-        info = {name: header[name] for name in _TRAINING_FIELDS if name in header}
+        info = {name: header[name] for name in _TRAINING_FIELDS}
         return cls(
             scorer=scorer,
             training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, **info),
@@ -200,7 +202,7 @@ class SavedModel:
             context=tuple(ContextField(**context_field) for context_field in header["context"]),
             ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,
             recipe=SavedRecipe.from_json(header["recipe"]) if header["recipe"] else None,
-            **{name: header[name] for name in _PLAIN_FIELDS if name in header},
+            **{name: header[name] for name in _PLAIN_FIELDS},
         )
 
 

@@ -8,6 +8,7 @@ from recsweep.data.times import format_time
 from recsweep.splitting.base import Splitter
 from recsweep.splitting.folds import Folds
 from recsweep.splitting.held_out import HeldOutSet
+from recsweep.util.arrays import Mask
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,11 @@ class Period:
     last: str
 
     @classmethod
-    def of(cls, rows: Interactions) -> Self:
-        """Find the period of rows whose dates are in seconds."""
+    def of(cls, rows: Interactions, chosen: Mask | slice = slice(None)) -> Self:
+        """Find the period of the chosen rows, whose dates are in seconds."""
         assert rows.times is not None
-        return cls(format_time(rows.times.min()), format_time(rows.times.max()))
+        times = rows.times[chosen]
+        return cls(format_time(times.min()), format_time(times.max()))
 
     def __str__(self) -> str:
         return f"{self.first} to {self.last}"
@@ -53,7 +55,7 @@ class SplitSummary:
         settings = splitter.settings
         if not (splitter.follows_time and test):
             return cls(settings.name, folds.count, settings.target)
-        training = Period.of(folds.interactions[folds.fold(0).train])
+        training = Period.of(folds.interactions, folds.fold(0).train)
         validation = [Period.of(folds.validation(fold).interactions) for fold in range(folds.count)]
         return cls(settings.name, folds.count, settings.target, training, validation, Period.of(test.interactions))
 

@@ -52,8 +52,7 @@ class Ranking(Task):
         """Score the lists of all the test users, or of up to `VALIDATION_USERS` validation users."""
         from recsweep.tasks.list_evaluation import evaluate_lists
 
-        max_users = None if held_out.is_test else VALIDATION_USERS
-        evaluation = evaluate_lists(scorer, held_out, self.list_options, min_ratings=0, max_users=max_users)
+        evaluation = evaluate_lists(scorer, held_out, self.list_options, min_ratings=0, max_users=_max_users(held_out))
         return replace(evaluation, metrics=self.metrics)
 
     def baselines(self, folds: "Folds", metric: Metric) -> Baselines:
@@ -89,16 +88,13 @@ class Ranking(Task):
 
     def check(self, folds: "Folds", test: "HeldOutSet | None") -> None:
         """Require a user whose list can be scored in every fold, and in the test set."""
-        from recsweep.tasks.list_evaluation import relevant_items
-
         parts = {f"the validation set of fold {fold}": folds.validation(fold) for fold in range(folds.count)}
         for name, held_out in (parts | ({"the test set": test} if test else {})).items():
-            max_users = None if held_out.is_test else VALIDATION_USERS
-            if not len(relevant_items(held_out, self.list_options.keeps_seen, max_users).users):
+            if not _scored_users(held_out, self.list_options.keeps_seen):
                 needed = "a relevant item" if folds.scale.is_implicit else f"a rating above {folds.scale.liked_above:g}"
                 raise UserError(
                     f"No list can be scored: no user has both a history and {needed} in {name}. "
-                    f"{self._remedy_for_no_users(held_out)}"
+                    f"{_remedy_for_no_users(held_out)}"
                 )
 
     def divergence_probe(self, folds: "Folds") -> "HeldOutSet":
@@ -107,9 +103,7 @@ class Ranking(Task):
 
     def require_testable(self, test: "HeldOutSet") -> None:
         """Require `MIN_USERS` test users whose lists can be scored."""
-        from recsweep.tasks.list_evaluation import relevant_items
-
-        users = len(relevant_items(test, self.list_options.keeps_seen, None).users)
+        users = _scored_users(test, self.list_options.keeps_seen)
         if users < MIN_USERS:
             raise UserError(
                 f"The test rows have {plural(users, 'user')} with both a history and a relevant item, but comparing "
@@ -118,19 +112,27 @@ class Ranking(Task):
 
     def validation_users(self, folds: "Folds", fold: int) -> int:
         """Count the users whose lists are scored in a fold's validation."""
-        from recsweep.tasks.list_evaluation import relevant_items
+        return _scored_users(folds.validation(fold), self.list_options.keeps_seen)
 
-        return len(relevant_items(folds.validation(fold), self.list_options.keeps_seen, VALIDATION_USERS).users)
 
-    def _remedy_for_no_users(self, held_out: "HeldOutSet") -> str:
-        from recsweep.tasks.list_evaluation import relevant_items
+def _max_users(held_out: "HeldOutSet") -> int | None:
+    return None if held_out.is_test else VALIDATION_USERS
 
-        if len(relevant_items(held_out, keeps_seen=True, max_users=1).users):
-            return "Its users only return to items that they have had before. To score those, add data.seen=keep."
-        return (
-            "Give more rows for each user, or change the split. For sessions with times, split=temporal "
-            "split.target=last predicts the end of each from its start, with data.ties=order if its times are equal."
-        )
+
+def _scored_users(held_out: "HeldOutSet", keeps_seen: bool) -> int:
+    """Count the users whose lists `Ranking.evaluate` scores."""
+    from recsweep.tasks.list_evaluation import relevant_items
+
+    return len(relevant_items(held_out, keeps_seen, _max_users(held_out)).users)
+
+
+def _remedy_for_no_users(held_out: "HeldOutSet") -> str:
+    if _scored_users(held_out, keeps_seen=True):
+        return "Its users only return to items that they have had before. To score those, add data.seen=keep."
+    return (
+        "Give more rows for each user, or change the split. For sessions with times, split=temporal "
+        "split.target=last predicts the end of each from its start, with data.ties=order if its times are equal."
+    )
 
 
 def separate_list_task(task: Task) -> Ranking | None:

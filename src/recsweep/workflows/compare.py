@@ -4,6 +4,7 @@ Top-N models are also blended, and the blend is ranked with them.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -139,13 +140,14 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
     job.record_studies(results)
     fallback = save_leader([runs[0] for runs in ranking], job.files)
     if fallback:
+        best = results[0] = replace(best, model_uri=job.log_model(results, _with_fallback_record(best, fallback)))
         against_baselines.append(
             f"{best.plan.model.display_name} does not know which items go together, so the saved model uses "
             f"{fallback.plan.model.display_name} for similar items and for a new user's items=."
         )
 
-    def write(model_uri: str | None) -> list[Path]:
-        saved = {"fallback": fallback and fallback.plan.model.name, "model_uri": model_uri}
+    def write() -> list[Path]:
+        saved = {"fallback": fallback and fallback.plan.model.name, "model_uri": best.model_uri}
         searches = {runs[0].plan.model.display_name: runs[0].trials for runs in ranking}
         sections: Sections = {
             "Leaderboard": [sweep_page.data_sentence(best), table, *left_out.values(), " ".join(method)],
@@ -166,10 +168,9 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
         for row in board.to_dict("records")
         for column in (f"validation_{metric.name}", f"test_{metric.name}")
     }
-    model = _with_fallback_record(best, fallback) if fallback else best.model_uri
-    runs_page, model_uri = job.publish(results, logged, write, model, leader=best.plan.model.name)
+    runs_page = job.publish(results, logged, write, leader=best.plan.model.name, model_uri=best.model_uri or "")
     blocks = [sweep_page.split_sentence(best), table, *left_out.values(), *against_baselines, *answer]
-    return JobResult(job.files.folder, ranking[0], blocks, runs_page, model_uri)
+    return JobResult(job.files.folder, ranking[0], blocks, runs_page, best.model_uri)
 
 
 def _with_fallback_record(leader: SweepResult, fallback: SweepResult) -> RunRecord:

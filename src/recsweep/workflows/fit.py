@@ -25,7 +25,6 @@ from recsweep.serving.recipe import SavedRecipe
 from recsweep.serving.saved_model import MODEL_FILES, SavedModel, has_saved_model
 from recsweep.splitting.apply import split_data
 from recsweep.splitting.settings import SplitSettings
-from recsweep.splitting.temporal import TemporalSplitter
 from recsweep.tasks.ranking import list_task
 from recsweep.tracking.records import RunRecord
 from recsweep.tracking.schema import require_usable
@@ -118,7 +117,7 @@ def _recipe_of(run: Path) -> tuple[SavedRecipe, ExpectedSchema]:
 
 def _trending_half_life(config: Config, plan: Plan, data: Dataset) -> float | None:
     """Tune the `trending` baseline for a run that has none. Data that is too small to split gets the default."""
-    splitter = TemporalSplitter(SplitSettings(name="temporal", folds=1, target=config.split.target))
+    splitter = replace(config.splitter, settings=SplitSettings(name="temporal", folds=1, target=config.split.target))
     with suppress(UserError):
         folds, _ = split_data(data, splitter, config.seed, config.data, for_ranking=True)
         return list_task(plan.task).trending_half_life(folds, plan.metric)

@@ -26,12 +26,12 @@ def run_reproduction(members: Mapping[str, Config], command: str) -> JobResult:
         results = [result for experiment in experiments.values() for result in experiment.results]
         report = Reproduction({name: experiment.outcome for name, experiment in experiments.items()})
 
-        def write(_: str | None) -> list[Path]:
+        def write() -> list[Path]:
             sections = report.sections(sweep_page.data_sentence(results[0]))
             sections |= next_steps.section(next_steps.more_seeds(members["fig7"], experiments["fig7"].out), command)
             files = write_findings(job.files, report.figures, report.verdicts)
             return files + write_page(job.files, f"{TITLE}, on {data.name}", report.answer, sections)
 
         job.record_studies(results)
-        runs_page, _ = job.publish(results, {}, write)
+        runs_page = job.publish(results, {}, write)
     return JobResult(job.files.folder, results, [*verdict_text.evidence(report.verdicts), *report.answer], runs_page)

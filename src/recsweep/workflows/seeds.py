@@ -59,7 +59,7 @@ def _run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
             findings = PictureWithFindings(None, verdict_text.findings_of(published))
             published_section["The published result"] = [config.published.about, findings, table]
 
-        def write(_: str | None) -> list[Path]:
+        def write() -> list[Path]:
             sections: Sections = {
                 **findings_section(pooled),
                 **published_section,
@@ -78,7 +78,7 @@ def _run_seeds(config: Config, data: Dataset, command: str) -> JobResult:
 
         job.record_studies(results)
         save_arguments(out, config)
-        runs_page, _ = job.publish(results, means, write)
+        runs_page = job.publish(results, means, write)
     figure_table = pooled.figure.table if pooled and pooled.figure else None
     blocks = [
         sweep_page.split_sentence(first),

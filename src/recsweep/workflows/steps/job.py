@@ -4,7 +4,7 @@ A job has an output folder with a subfolder for each member sweep, and one MLflo
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from recsweep.rendering.blocks import Block
 from recsweep.report.result import SweepResult
 from recsweep.search.identity import Identity, identity_of
 from recsweep.tracking.records import RunRecord, as_metrics
-from recsweep.tracking.tracker import tracked
+from recsweep.tracking.tracker import Tracker, tracked
 from recsweep.tracking.views import View
 from recsweep.util.files import slug
 from recsweep.util.hashing import fingerprint
@@ -81,45 +81,40 @@ class Job:
         sources = {result.study: StudyReference(result.uid, len(result.trials)) for result in results}
         replace(self.manifest, sources=sources).write(self.files.folder)
 
+    def log_model(self, results: Sequence[SweepResult], record: RunRecord) -> str | None:
+        """Log the model in the job's folder, where no member has logged the same one, and return its URI."""
+        with self._tracked(results) as tracker:
+            return tracker.log_model(self.files.folder, record, latest=True)
+
     def publish(
-        self,
-        results: Sequence[SweepResult],
-        scores: Mapping[str, Any],
-        write: Callable[[str | None], list[Path]],
-        model: RunRecord | str | None = None,
-        **tags: str,
-    ) -> tuple[str | None, str | None]:
+        self, results: Sequence[SweepResult], scores: Mapping[str, Any], write: Callable[[], list[Path]], **tags: str
+    ) -> str | None:
         """Call `write` if the job's files are out of date, and log the files and the scores to MLflow.
+
+        Return the page of MLflow's UI that shows the job's trials.
+        """
+        files = write_if_changed(self.files, results, self.command, write)
+        tags |= {"command": self.command, "studies": ", ".join(result.study for result in results)}
+        metrics = as_metrics(scores, step=sum(len(result.trials) for result in results))
+        with self._tracked(results) as tracker:
+            tracker.set_results(RunRecord(tags=tags | results[0].split.tags, metrics=metrics), files)
+        return tracker.page
+
+    def _tracked(self, results: Sequence[SweepResult]) -> AbstractContextManager[Tracker]:
+        """Open the job's run in MLflow.
 
         A job with a larger budget logs at a later step of the same run. MLflow shows only the last step, so a job with
         a smaller budget gets a separate run.
-
-        Args:
-            results: The members' sweeps.
-            scores: The job's scores, which may be nested.
-            write: Writes the job's files, given the URI of its model.
-            model: The URI of the model in the job's folder or, if no member has logged that model, its description.
-            **tags: Tags for the job's run.
-
-        Returns:
-            The page of MLflow's UI that shows the job's trials, and the URI of its model.
         """
         name = self.manifest.job
-        counts = [len(result.trials) for result in results]
         key: list[object] = [name, *(result.uid for result in results)]
         if any(result.partial for result in results):
-            key.append(counts)
+            key.append([len(result.trials) for result in results])
         first = results[0]
         settings = dict.fromkeys(setting for result in results for setting in result.plan.space)
         view = View(self.tag, first.plan.metric, ["model.name", "seed", *settings])
         parent = RunRecord(f"{name} {first.data['name']}", data=first.data, view=view)
-        tags |= {"command": self.command, "studies": ", ".join(result.study for result in results)}
-        with tracked(self.tracking, fingerprint(key), parent) as tracker:
-            uri = tracker.log_model(self.files.folder, model, latest=True) if isinstance(model, RunRecord) else model
-            files = write_if_changed(self.files, results, self.command, lambda: write(uri), uri)
-            tags |= first.split.tags | ({"model_uri": uri} if uri else {})
-            tracker.set_results(RunRecord(tags=tags, metrics=as_metrics(scores, step=sum(counts))), files)
-        return tracker.page, uri
+        return tracked(self.tracking, fingerprint(key), parent)
 
 
 @contextmanager
