@@ -36,6 +36,9 @@ tracking:
   uri: ${oc.env:MLFLOW_TRACKING_URI,null}     # null: mlflow.db in the working directory
   experiment: ${oc.env:MLFLOW_EXPERIMENT_NAME,recsweep}
 
+# The values that a ranking model's search tries for each model.event_weights.NAME.
+event_weight_range: [0.0, 0.03, 0.1, 0.3, 1.0, 3.0]
+
 # The search spaces and the learning rates for a model whose file defines none.
 spaces:
   default: {}

@@ -35,6 +35,7 @@ _COMMON_SETTINGS = """
       data.seen=exclude|keep  data.since=DATE  data.until=DATE  data.validation_path=FILE
       split.test_from=DATE  split.days=N  split.target=all|last  split.refit=false  data.ties=together|order
       data.min_rating=X  data.min_per_user=N  data.min_per_item=N
+      data.target=[purchase]  data.events=[view,purchase]  model.event_weights.NAME
       data.context=[A,B]; `recsweep data --help` has the settings for reading files
       model.k  model.lambda1  model.lambda2  model.lambda3  model.theta  model.neighbours  model.biases
       model.graph=none|likes|cosine|attributes|FILE  model.init_scale  model.embed_dim  model.task  model.attributes
@@ -141,7 +142,8 @@ COMMANDS = {
       user=ID          without it, the lists of all users are written as CSV
       ratings=...      a new user's ratings: a file of item and rating, or ITEM:RATING,ITEM:RATING
       items=...        the items that a new user has interacted with or liked, oldest first: a file, or ITEM,ITEM.
-                       With user=, they are added to that user's history as the newest
+                       With user=, they are added to that user's history as the newest. A file can also
+                       have a column of event types and a column of times
       context.NAME=X   the value of a data.context field; a field that is left out is set to its average
       missing=0        the values in ratings= that mean "not rated"
       exclude=...      items to leave out: a file, or ITEM,ITEM; it can be repeated
@@ -185,10 +187,11 @@ COMMANDS = {
       recsweep data data=file data.path=orders.parquet data.columns.count=quantity
 
     If a file is ambiguous, the error names the setting to add:
-      data.columns.user|item|rating|time|count|title  data.context=[A,B]  data.layout=lists|baskets
+      data.columns.user|item|rating|time|event|count|title  data.context=[A,B]  data.layout=lists|baskets
       data.item_separator  data.missing_ids=[NA]  data.missing  data.scale=[LOW,HIGH]  data.encoding  data.separator
       data.header  data.quotes  data.day_first  data.year_first  data.new_ids  data.since  data.until
 
+    In a log of several event types:  data.target=[TYPE] names those to predict, and data.events=[A,B] those to keep
     Filters, each with the number of rows that it drops:  data.min_rating=X  data.min_per_user=N  data.min_per_item=N
     """,
     ),

@@ -154,10 +154,14 @@ def _read_inputs(options: _RecommendOptions, recommender: "Recommender", *names:
     inputs: dict[str, Any] = {}
     for name in names:
         for text in getattr(options, name) or ():
-            from recsweep.ingest.requests import read_command_line_items, read_user_ratings
+            from recsweep.ingest.requests import read_command_line_items, read_history, read_user_ratings
 
             if name == "ratings":
                 inputs[name] = inputs.get(name, {}) | read_user_ratings(text, options, options.missing)
+                continue
+            if name == "items":
+                history = read_history(text, options, recommender.item_ids, recommender.model.columns)
+                inputs[name] = inputs.get(name, []) + history
                 continue
             ids = read_command_line_items(text, options, name, recommender.item_ids)
             if name == "only" and name in inputs:

@@ -46,7 +46,7 @@ def _check_learner(learner: Learner, config: Config) -> None:
             f"A variant's model, {model.name}, has the task {model.task}, and the sweep's has {config.model.task}. "
             "Give models of one task."
         )
-    if model.needs_repeats and not config.task.list_options.keeps_seen:
+    if model.needs_repeats and not config.task.list_options.lists_history:
         raise UserError(f"model={model.name} is for data in which users return to the same items. Add data.seen=keep.")
 
 

@@ -18,6 +18,7 @@ import dpath
 
 from recsweep.config.best_yaml import read_best
 from recsweep.config.checks import check
+from recsweep.config.event_weights import add_event_weights
 from recsweep.config.groups import GROUPS
 from recsweep.config.interpolation import Tree, escape, resolve
 from recsweep.config.overrides import (
@@ -30,11 +31,12 @@ from recsweep.config.overrides import (
 )
 from recsweep.config.schema import Config, InputSettings, Search
 from recsweep.config.space import Params, Space
-from recsweep.config.tree import base_tree, chosen_groups, sweep_file_tree
+from recsweep.config.tree import EVENT_WEIGHT_RANGE, base_tree, chosen_groups, is_ranking, sweep_file_tree
 from recsweep.config.variants import settings_in, variants_choose_groups, with_learners, with_ties
 from recsweep.config.warm_start import read_earlier_sweep
 from recsweep.errors import UserError
 from recsweep.ingest.settings import Columns, DataSettings, with_columns
+from recsweep.models.base import EVENT_WEIGHTS
 from recsweep.models.weighted import WEIGHTS
 from recsweep.splitting.settings import SplitSettings
 from recsweep.util.files import expand_path
@@ -95,7 +97,8 @@ def one_configuration(saved: Tree, overrides: Mapping[str, str], data: Tree | No
         tree.pop(section, None)
     tree["search"]["space"] = {}
     tree.get("weights", {}).clear()
-    config = _build_config(tree | {"name": "train"}, overrides)
+    tuned = tree["model"].pop("event_weights", {})
+    config = _build_config(tree | {"name": "train", EVENT_WEIGHT_RANGE: None}, overrides, tuned_event_weights=tuned)
     if searched := list(config.search.space):
         raise UserError(f"train runs one configuration, but {searched[0]} has several values. Use sweep.")
     return config
@@ -139,9 +142,11 @@ def _known_keys(tree: Tree) -> set[str]:
         known |= {"variant", "what_if"}
     if "weights" in tree:
         known |= set(WEIGHTS)
+    if is_ranking(tree["model"]) or tree["model"].get("task") == "click":  # FM can be given the ranking task
+        known.add(f"{EVENT_WEIGHTS}NAME")
     names = (f"{group}.name" for group in GROUPS)
     derived = ("rates.", "provenance.", "learners.", "ties.")
-    hidden = ("search.space.", "weights.", "model._target_", "name", TAGS, *names, *derived)
+    hidden = ("search.space.", "weights.", "model._target_", "name", EVENT_WEIGHT_RANGE, TAGS, *names, *derived)
     return {name for name in known if not name.startswith(hidden)} | {f"{TAGS}NAME"}
 
 
@@ -171,7 +176,12 @@ def _override_all(tree: Tree, overrides: Mapping[str, str]) -> None:
             override(tree, key, parse_value(key, text))
 
 
-def _build_config(tree: Tree, overrides: Mapping[str, str], earlier: Mapping[int, str] | None = None) -> Config:
+def _build_config(
+    tree: Tree,
+    overrides: Mapping[str, str],
+    earlier: Mapping[int, str] | None = None,
+    tuned_event_weights: Mapping[str, float] | None = None,
+) -> Config:
     """Apply the overrides, resolve `${...}`, and validate. `earlier` maps seeds to the studies of a warm start."""
     _override_all(tree, overrides)
     if tree["data"].get("validation_path") and "split.folds" not in overrides:
@@ -179,14 +189,16 @@ def _build_config(tree: Tree, overrides: Mapping[str, str], earlier: Mapping[int
     if variants_choose_groups(tree.get("variants", {})):
         pinned = {*overrides, *settings_in(sweep_file_tree(overrides))}
         tree = with_learners(tree, pinned, chosen_groups(overrides).get("optimizer"))
+    with explain_validation_errors(data_keys()):
+        add_event_weights(tree, tuned_event_weights or {})
     tree = resolve(with_ties(tree))
     del tree["rates"]  # each optimizer's default learning rates, which only served to resolve `${rates...}`
     return _validate(tree | {"provenance": {"arguments": dict(overrides), "earlier": earlier or {}}})
 
 
 def is_known_key(key: str, known: Collection[str]) -> bool:
-    """Check whether a key can be overridden. Every name under `tracking.tags` can."""
-    return (f"{TAGS}NAME" if key.startswith(TAGS) else key) in known
+    """Check whether a key can be overridden. `NAME` stands for any name of a tag or an event type."""
+    return next((f"{prefix}NAME" for prefix in (TAGS, EVENT_WEIGHTS) if key.startswith(prefix)), key) in known
 
 
 def _validate(tree: Tree) -> Config:

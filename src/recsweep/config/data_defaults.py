@@ -1,4 +1,4 @@
-"""The defaults that depend on the data: the model, the split, and what a temporal split predicts from what.
+"""The defaults that depend on the data: the model, the event types, the split and what it predicts.
 
 A command that may rank items therefore reads its file before its configuration is composed. Each default is added to
 the arguments as an override, so that it is recorded with the run.
@@ -12,15 +12,14 @@ import numpy as np
 from recsweep.config.compose import input_settings
 from recsweep.config.overrides import parse_value, split_arguments
 from recsweep.config.schema import InputSettings
-from recsweep.config.tree import base_tree, chosen_groups, sweep_file_sets
+from recsweep.config.tree import base_tree, chosen_groups, is_ranking, sweep_file_sets
 from recsweep.ingest.settings import DataSettings, Times
-from recsweep.models.plugins import model_class
 from recsweep.splitting.temporal import TemporalSplitter
 from recsweep.util.progress import note
 
 if TYPE_CHECKING:
     from recsweep.ingest.load import Frames, ParsedInput
-    from recsweep.ingest.reader import ParsedTable
+    from recsweep.ingest.table_reader import ParsedTable
 
 MODEL_FOR_LOGS = "model=ials"
 TASK_FOR_LOGS = "task=ranking"
@@ -60,6 +59,8 @@ def with_data_defaults(arguments: Sequence[str], default_for_logs: str, frames: 
     if is_log and not names_a_model:
         note(f"For implicit feedback, the default is {default_for_logs}.")
         added.append(default_for_logs)
+    if parsed.table.events.target and not settings.data.events:
+        added.append(f"data.events=[{','.join(parsed.table.events.names)}]")
     if is_log and parsed.table.interactions.times is not None and not _names_a_split(overrides, settings):
         note("For implicit feedback with times, the default is split=temporal.")
         added.append("split=temporal")
@@ -89,11 +90,7 @@ def _ranks(overrides: Mapping[str, str]) -> bool:
     if task := overrides.get("model.task") or overrides.get("task"):
         return task == "ranking"
     names = parse_value("models", overrides.get("models") or overrides.get("model", "null")) or ["null"]
-    sections = (base_tree(_without_models(overrides) | {"model": name})["model"] for name in names)
-    return any(
-        (section.get("task") or model_class(section.get("_target_")).model_fields["task"].default) == "ranking"
-        for section in sections
-    )
+    return any(is_ranking(base_tree(_without_models(overrides) | {"model": name})["model"]) for name in names)
 
 
 def _may_be_a_log(data: DataSettings) -> bool:
@@ -127,11 +124,11 @@ def _has_few_returning_users(settings: InputSettings, table: "ParsedTable") -> b
 
 def _has_one_time_for_each_user(table: "ParsedTable") -> bool:
     """Check whether most users are a single basket, which has nothing before it to predict from. If so, say so."""
-    from recsweep.data.baskets import later_baskets
+    from recsweep.data.baskets import earlier_baskets
 
     rows = table.interactions
     with_several_rows = np.count_nonzero(np.bincount(rows.users) > 1)
-    if len(np.unique(rows.users[later_baskets(rows, ties_together=True) > 0])) >= _FEW * with_several_rows:
+    if len(np.unique(rows.users[earlier_baskets(rows, ties_together=True) > 0])) >= _FEW * with_several_rows:
         return False
     note("Most users have one time for all their rows, so the default is data.ties=order: the file gives their order.")
     return True

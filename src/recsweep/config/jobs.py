@@ -107,7 +107,7 @@ def _compare_members(
 ) -> dict[str, Config]:
     """Compose the named models' sweeps, and check that they share a task and have a test set."""
     budget = MAX_TRIALS if overrides.get("search.timeout", "null") != "null" else COMPARED_TRIALS
-    members = {name: {"model": name, "search.space": "wide", "search.trials": str(budget)} for name in names}
+    members = {name: {"model": name, "search.space": "wide", "search.default_trials": str(budget)} for name in names}
     default_tasks = {name: base_tree(choices)["model"].get("task") for name, choices in members.items()}
     for name, choices in members.items():
         if default_tasks[name] == "click":  # FM and LR take the task of the other models

@@ -14,7 +14,7 @@ from recsweep.config.hydra_equivalents import refuse_hydra_key
 from recsweep.errors import UserError, suggest
 from recsweep.redaction import public_address
 from recsweep.util.settings import ADDRESSES
-from recsweep.util.text import format_value, short_name
+from recsweep.util.text import event_name, format_value, short_name
 
 # Values that are taken as plain text. Hydra's grammar would split or refuse a comma, a parenthesis or an accent.
 _TEXT_KEYS = re.compile(
@@ -22,7 +22,7 @@ _TEXT_KEYS = re.compile(
     r"|tracking\.(uri|experiment|tags\..+)|split\.test_from"
 )
 _NEVER_EMPTY = ("must_beat", "must_match", "data.since", "data.until")  # an unset $VAR must not disable one
-_LIST_KEYS = re.compile(r"data\.(missing|missing_ids|fields|sources|columns|context|scale)|models")
+_LIST_KEYS = re.compile(r"data\.(missing|missing_ids|events|target|fields|sources|columns|context|scale)|models")
 _TYPE_NAME = re.compile(r"[\[-]|^(int|str|bool|float)$")  # pydantic adds a union member's type to an error's path
 
 
@@ -47,12 +47,13 @@ def parse_arguments(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
         refuse_hydra_key(key)
         if re.fullmatch(r"~\w[\w.]*", key):
             raise UserError(f"recsweep cannot remove a setting with {key}. To turn it off, write {key[1:]}=null.")
-        if not equals or not re.fullmatch(r"\+{0,2}(\w[\w.]*|tracking\.tags\..+)", key):
+        if not equals or not re.fullmatch(r"\+{0,2}(\w[\w.]*|(tracking\.tags|model\.event_weights)\..+)", key):
             raise UserError(
                 f"{public_address(argument)!r} is not an override. Write key=value, as in model.k=32, "
                 "and quote a value with spaces."
             )
-        yield key.lstrip("+"), text
+        section, is_weight, event = key.lstrip("+").partition(".event_weights.")
+        yield section + is_weight + event_name(event), text
 
 
 def public_argument(argument: str) -> str:

@@ -15,7 +15,7 @@ from recsweep.config.schema import Config, Learner
 from recsweep.config.space import MAX_TRIALS, Params, Space
 from recsweep.evaluation.results import Recipe
 from recsweep.evaluation.stopping import Stopping
-from recsweep.models.base import Model
+from recsweep.models.base import EVENT_WEIGHTS, Model
 from recsweep.models.plugins import source_digest
 from recsweep.models.weighted import HALF_LIFE, WEIGHTS, WeightedModel
 from recsweep.tasks import Metric, separate_list_task
@@ -24,6 +24,8 @@ from recsweep.util.version import code_version
 
 if TYPE_CHECKING:
     from recsweep.data import Dataset
+
+_TRIALS_PER_EVENT_TYPE = 6
 
 
 class Plan:
@@ -100,9 +102,15 @@ class Plan:
         return list(dict.fromkeys([self.metric, *self.task.metrics[:2]]))
 
     @property
+    def event_weights(self) -> list[str]:
+        """The names of the event weights that are searched."""
+        return [name for name in self.space if name.startswith(EVENT_WEIGHTS)]
+
+    @property
     def budget(self) -> int:
         """The number of trials to run. It is at most the size of the space, as no configuration is tried twice."""
-        default = MAX_TRIALS if self.search.sampler == "grid" else self.search.default_trials
+        default = self.search.default_trials + _TRIALS_PER_EVENT_TYPE * len(self.event_weights)
+        default = MAX_TRIALS if self.search.sampler == "grid" else default
         return int(min(self.search.trials or default, self.space.size))
 
     @property

@@ -90,7 +90,8 @@ class Tracking(Settings):
 
 def task_of(name: str, search: Search, data: DataSettings, trending_half_lives: tuple[float, ...]) -> Task:
     """Build the named task, with the options of its lists and any custom metric."""
-    return TASKS[name](ListOptions(search.cutoff, data.seen == "keep", trending_half_lives), search.custom_metric)
+    options = ListOptions(search.cutoff, data.seen == "keep", trending_half_lives, bool(data.other_events))
+    return TASKS[name](options, search.custom_metric)
 
 
 class Learner(Settings):

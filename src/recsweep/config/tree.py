@@ -12,7 +12,10 @@ from recsweep.config.overrides import unquote
 from recsweep.config.space import Params
 from recsweep.config.variants import SECTIONS, settings_in
 from recsweep.errors import UserError, suggest
+from recsweep.models.plugins import model_class
 from recsweep.util.settings import flatten
+
+EVENT_WEIGHT_RANGE = "event_weight_range"
 
 
 def chosen_groups(overrides: Mapping[str, str]) -> dict[str, str]:
@@ -34,6 +37,11 @@ def base_tree(overrides: Mapping[str, str]) -> Tree:
     return {"name": "-".join(names_in(chosen["sweeps"])) if "sweeps" in chosen else None} | tree
 
 
+def is_ranking(model: Tree) -> bool:
+    """Check whether a `model` section, or else the class that it names, has the ranking task."""
+    return (model.get("task") or model_class(model.get("_target_")).model_fields["task"].default) == "ranking"
+
+
 def _choose_space_and_weights(tree: Tree, overrides: Mapping[str, str]) -> Params:
     """Return the search space, and reduce the tree's `weights` to the ranges that go with that space.
 
@@ -49,6 +57,7 @@ def _choose_space_and_weights(tree: Tree, overrides: Mapping[str, str]) -> Param
     weights = tree.get("weights", {})
     if not isinstance(space, str):
         weights.clear()
+        tree[EVENT_WEIGHT_RANGE] = None
         return _without(flatten(space), _pinned_by_sweep_files(overrides))
     spaces = {"wide": tree["spaces"]["default"]} | tree["spaces"]  # a model without a wide space uses its default one
     if space not in spaces:

@@ -3,6 +3,7 @@
 from recsweep.data.counts import Counts
 from recsweep.data.dataset import DataKind, Dataset
 from recsweep.data.entities import Entities
+from recsweep.data.events import EventTypes
 from recsweep.data.histories import Histories, TrainingInfo
 from recsweep.data.interactions import Interactions, pair_keys
 from recsweep.data.scale import IMPLICIT, Scale
@@ -15,6 +16,7 @@ __all__ = [
     "DataKind",
     "Dataset",
     "Entities",
+    "EventTypes",
     "Histories",
     "Interactions",
     "Scale",

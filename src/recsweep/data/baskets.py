@@ -17,11 +17,25 @@ def begins_basket(rows: Interactions, ties_together: bool) -> Mask:
     return begins
 
 
-def later_baskets(rows: Interactions, ties_together: bool) -> Ints:
-    """Count, for each row, its user's baskets that come after it. The rows of a user's last basket get 0."""
+def earlier_baskets(rows: Interactions, ties_together: bool) -> Ints:
+    """Count, for each row, its user's baskets that come before it. The rows of a user's first basket get 0."""
     order = rows.by_user()
     users = rows.users[order]
     baskets = np.cumsum(begins_basket(rows[order], ties_together))
     counts = np.empty(len(rows), np.int32)
-    counts[order] = baskets[np.searchsorted(users, users, "right") - 1] - baskets
+    counts[order] = baskets - baskets[np.searchsorted(users, users)]
+    return counts
+
+
+def later_targets(rows: Interactions, ties_together: bool) -> Ints:
+    """Count, for each row, its user's later baskets that have a target event.
+
+    The last such basket, and all that follows it, gets 0. The rows with more are what it can be predicted from.
+    """
+    order = rows.by_user()
+    ordered = rows[order]
+    baskets = np.cumsum(begins_basket(ordered, ties_together))
+    targets_so_far = np.cumsum(np.bincount(baskets, ordered.is_target) > 0)[baskets]
+    counts = np.empty(len(rows), np.int32)
+    counts[order] = targets_so_far[np.searchsorted(ordered.users, ordered.users, "right") - 1] - targets_so_far
     return counts

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recsweep.data.entities import Entities
+from recsweep.data.events import EventTypes
 from recsweep.data.interactions import Interactions
 from recsweep.util.arrays import Floats, Ints, Mask
 from recsweep.util.text import normalise_name
@@ -41,6 +42,7 @@ class Dataset:
         is_validation: Which of `interactions` came from a separate validation file, if one was given.
         kind: The type of feedback. "log" is implicit feedback.
         context: The context features, in the order of the columns of `interactions.context`.
+        events: The event types, which give the meaning of `interactions.events`.
         stratified: Whether it is split so that every subset has the same share of clicks.
         columns: For each role, such as user or item, the name of its column in the file.
     """
@@ -53,6 +55,7 @@ class Dataset:
     is_validation: Mask | None = None
     kind: DataKind = "ratings"
     context: tuple["ContextField", ...] = ()
+    events: EventTypes = field(default_factory=EventTypes)
     stratified: bool = False
     columns: dict[str, str] = field(default_factory=dict)
 
@@ -69,7 +72,16 @@ class Dataset:
     @property
     def description(self) -> dict[str, Any]:
         """The description of the data in `summary.json`."""
-        return {"name": self.name, **self.counts, "hash": self.digest, "kind": self.kind, "columns": self.columns}
+        described = {"name": self.name, **self.counts, "hash": self.digest, "kind": self.kind, "columns": self.columns}
+        return described | ({"events": self.event_counts} if self.events.target else {})
+
+    @cached_property
+    def event_counts(self) -> dict[str, int]:
+        """The number of rows of the target, and then of each other event type, including a test file."""
+        rows = self.whole
+        names = ["+".join(self.events.target), *self.events.others]
+        counts = [len(rows)] if rows.events is None else np.bincount(rows.events, minlength=len(names)).tolist()
+        return dict(zip(names, counts, strict=True))
 
     @property
     def whole(self) -> Interactions:
@@ -93,6 +105,8 @@ class Dataset:
         for interactions in filter(None, (self.interactions, self.test)):
             for array in interactions.arrays:
                 digest.update(array.tobytes())
+            if interactions.events is not None:
+                digest.update(interactions.events.tobytes() + "\0".join(self.events.others).encode())
         if self.interactions.times is not None:
             digest.update(self.interactions.times.tobytes())
         if self.is_validation is not None:

@@ -1,6 +1,6 @@
 """The users that a scorer is asked about. A trained user, a held-out user and a request all become `Histories`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from recsweep.data.counts import Counts
+from recsweep.data.events import EventTypes
 from recsweep.data.interactions import Interactions
 from recsweep.data.scale import Scale
 from recsweep.data.sequences import Sequences
-from recsweep.util.arrays import Ints, Mask
+from recsweep.util.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class TrainingInfo:
         noise: The variance of a rating model's validation errors on the 1-5 scale, for fold-in.
         ties_together: Whether a user's interactions with equal times are one basket (`data.ties=together`).
         first_seen: Each item's first position in these interactions, if it is to order equally popular items.
+        events: The event types of these interactions.
+        event_weights: The weight of each of `events.others`, in the view that one model has of the data.
     """
 
     scale: Scale
@@ -40,6 +43,8 @@ class TrainingInfo:
     noise: float = 1.0
     ties_together: bool = True
     first_seen: Ints | None = None
+    events: EventTypes = field(default_factory=EventTypes)
+    event_weights: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,11 +52,29 @@ class TrainingInfo:
         return len(self.counts.users), len(self.counts.items)
 
     @cached_property
+    def popularity(self) -> Ints:
+        """Each item's number of target events, which without event types are all its interactions."""
+        if not self.events.others:
+            return self.counts.items
+        rows = self.sequences()
+        return np.bincount(rows.items[rows.events == 0], minlength=self.shape[1])
+
+    @cached_property
     def by_popularity(self) -> Ints:
         """The items, the most popular first."""
-        if self.first_seen is None:
-            return self.counts.by_popularity
-        return np.lexsort((self.first_seen, -self.counts.items)).astype(np.int32)
+        tie_breakers = () if self.first_seen is None else (self.first_seen,)
+        return np.lexsort((*tie_breakers, -self.popularity)).astype(np.int32)
+
+    def weights_of(self, rows: Interactions) -> Floats:
+        """Return the weight of each row's event type: 1 for the target, and 0 for a type without a weight."""
+        if rows.events is None:
+            return np.ones(len(rows), np.float32)
+        return np.array([1, *(self.event_weights.get(name, 0) for name in self.events.others)], np.float32)[rows.events]
+
+    def weigh(self, rows: Interactions) -> Interactions:
+        """Multiply each count by the weight of its event type, and drop the rows whose weight is 0."""
+        weights = self.weights_of(rows)
+        return replace(rows, values=rows.values * weights)[weights > 0]
 
 
 @dataclass(frozen=True)
@@ -102,7 +125,12 @@ class Histories:
 
     @cached_property
     def sequences(self) -> Sequences:
-        """Each user's interactions, oldest first, with the values on the data's own scale."""
+        """Each user's interactions, oldest first, on the data's own scale, and weighed by any event weights."""
+        if not self.training.event_weights:
+            return self._unweighted()
+        return Sequences.of_sorted(self.training.weigh(self._unweighted().interactions()), len(self))
+
+    def _unweighted(self) -> Sequences:
         trained = self.training.sequences()
         if self.is_training_data:
             return trained
@@ -125,9 +153,10 @@ class Histories:
 
     @property
     def seen(self) -> sparse.csr_array:
-        """A matrix with an entry for each interaction. It is quicker than `matrix`, as it leaves repeats unmerged."""
+        """A matrix with an entry for each interaction, repeats unmerged: 1 for a target event, and 0 for another."""
         rows = self.sequences
-        return sparse.csr_array((rows.values, rows.items, rows.starts), self.shape)
+        is_target = np.ones(len(rows.items), bool) if rows.events is None else rows.events == 0
+        return sparse.csr_array((is_target.astype(np.float32), rows.items, rows.starts), self.shape)
 
 
 def _replaced(earlier: Interactions, added: Interactions, scale: Scale) -> Mask:

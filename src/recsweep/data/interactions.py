@@ -32,7 +32,7 @@ class Interactions:
         values: The rating, the click (0 or 1) or the count, as float32.
         context: A column of int32 codes for each context field, with -1 for an unknown value.
         times: The timestamps, if they were read.
-        events: The code of each row's event type, if the rows have several types.
+        events: Each row's code in `EventTypes`, if the data has other types than the target.
         positions: Each row's place in chronological order. `numbered` adds it, so that a shuffle loses no order.
     """
 
@@ -59,6 +59,11 @@ class Interactions:
     def arrays(self) -> list[Any]:
         """The users, the items and the values, followed by the context if there is one."""
         return [array for array in (self.users, self.items, self.values, self.context) if array is not None]
+
+    @property
+    def is_target(self) -> Mask:
+        """Which rows are of an event type that is predicted. Without event types, all are."""
+        return np.ones(len(self), bool) if self.events is None else self.events == 0
 
     def numbered(self) -> Self:
         """Return the table with `positions`: by time, and in the stored order for equal or missing times."""
@@ -88,6 +93,14 @@ class Interactions:
     def duplicate_keys(self) -> Ints:
         """Encode each user, item and time as one integer. Keys of different tables cannot be compared."""
         return pair_keys(pd.factorize(self.pairs())[0], pd.factorize(self.times)[0])
+
+    def duplicates_of(self, other: Self) -> Mask:
+        """Mark the rows that the other table has too, with the same user, item, time and event."""
+        both = self + other
+        keys = both.duplicate_keys()
+        if both.events is not None:
+            keys = pair_keys(pd.factorize(keys)[0], both.events)
+        return np.isin(keys[: len(self)], keys[len(self) :])
 
     def last_of_each_pair(self, keys: Floats | Mask) -> Ints:
         """Find each pair's row with the highest key, in the order of the pairs. Of equal keys, the later row wins."""

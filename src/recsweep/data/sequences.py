@@ -25,8 +25,12 @@ class Sequences:
     @classmethod
     def of(cls, rows: Interactions, user_count: int) -> Self:
         """Group interactions by user."""
-        starts = np.append(0, np.cumsum(np.bincount(rows.users, minlength=user_count)))
-        return cls._of_rows(starts, rows, rows.by_user())
+        return cls._of_rows(_starts(rows, user_count), rows, rows.by_user())
+
+    @classmethod
+    def of_sorted(cls, rows: Interactions, user_count: int) -> Self:
+        """Group interactions that are already sorted by user and then by time."""
+        return cls(_starts(rows, user_count), rows.items, rows.values, rows.times, rows.events)
 
     def __getitem__(self, users: Ints) -> Self:
         """Select the sequences of these users. User -1 has an empty one."""
@@ -49,3 +53,7 @@ class Sequences:
         times = None if source.times is None else source.times[rows]
         events = None if source.events is None else source.events[rows]
         return cls(starts, source.items[rows], source.values[rows], times, events)
+
+
+def _starts(rows: Interactions, user_count: int) -> Ints:
+    return np.append(0, np.cumsum(np.bincount(rows.users, minlength=user_count)))

@@ -1,6 +1,7 @@
 """The data that a model trains on."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,6 +13,8 @@ from recsweep.data.histories import Histories, TrainingInfo
 from recsweep.data.interactions import Interactions
 from recsweep.util.arrays import Mask
 from recsweep.util.memo import Memo
+
+EVENT_WEIGHTINGS_KEPT = 2  # the best trial's, and the one that is being tried
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class TrainingSet:
         info: The scale, the counts and the time span of these interactions.
         context_sizes: The number of values of each field of `ratings.context`.
         memo: A cache, shared by all trials, for what depends on this fold alone, such as the item graph.
+        unweighted: The interactions as they were before `weighted`, if it made this set.
     """
 
     ratings: Interactions
@@ -36,6 +40,7 @@ class TrainingSet:
     info: TrainingInfo
     context_sizes: tuple[int, ...] = ()
     memo: Memo = field(default_factory=Memo)
+    unweighted: Interactions | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,6 +61,15 @@ class TrainingSet:
     def histories(self) -> Histories:
         """The same interactions by user, in chronological order. They are shared between trials."""
         return Histories.of_all_users(self.info)
+
+    def weighted(self, event_weights: Mapping[str, float]) -> Self:
+        """Return the implicit feedback as a model with these event weights sees it, in place of any earlier weights."""
+        info = replace(self.info, event_weights=event_weights)
+        unweighted = self.ratings if self.unweighted is None else self.unweighted
+        ratings = info.weigh(unweighted)
+        memo = self.memo.recent("events", tuple(event_weights.items()), EVENT_WEIGHTINGS_KEPT)
+        liked = np.ones(len(ratings), bool)
+        return replace(self, ratings=ratings, liked=liked, info=info, memo=memo, unweighted=unweighted)
 
     def copy(self) -> Self:
         """Return a copy whose interactions, attributes and counts can be changed. It shares the memo."""

@@ -16,7 +16,7 @@ from recsweep.errors import UserError
 from recsweep.evaluation.intervals import jackknife_scores
 from recsweep.evaluation.results import CHOSEN, Curve, Diverged, FoldResult, Recipe, Spread, TrainingFailed, average
 from recsweep.evaluation.stopping import EarlyStopper
-from recsweep.models.base import Epoch, Run
+from recsweep.models.base import Epoch, Run, train
 from recsweep.models.plugin_source import is_builtin
 from recsweep.scorers.base import Scorer
 from recsweep.splitting.folds import Folds
@@ -106,7 +106,7 @@ def _epochs(folds: Folds, stop: Event, recipe: Recipe, fold: int | None, repeat:
     if not all(is_builtin(type(part).__module__) for part in recipe.model.parts):
         data = data.copy()  # trials share the fold, and a plug-in model may change it
     run = Run(recipe.task.goal(data), recipe.optimizer, seed, recipe.device)
-    for number, epoch in enumerate(recipe.model.fit(data, run), start=1):
+    for number, epoch in enumerate(train(recipe.model, data, run), start=1):
         if stop.is_set():
             raise CancelledError
         if not math.isfinite(epoch.loss):

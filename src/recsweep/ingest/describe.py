@@ -9,8 +9,8 @@ from tabulate import tabulate
 
 from recsweep.data import Dataset, Scale
 from recsweep.data.times import format_period, normalise_times
-from recsweep.ingest.reader import ParsedTable
 from recsweep.ingest.settings import DataSettings
+from recsweep.ingest.table_reader import ParsedTable
 from recsweep.util.text import excerpt, plural, printable
 
 _BANDS = {"under 50": 0, "50-99": 50, "100-199": 100, "200-299": 200, "300-499": 300, "500 or more": 500}
@@ -30,6 +30,9 @@ def summary_line(data: Dataset, parsed: ParsedTable, settings: DataSettings, ins
         validation = f", {validated:,} in the validation file" if validated else ""
         trained = len(data.interactions) - validated
         parts.append(f"{trained:,} to train on{validation} and {len(data.test):,} in the test file")
+    if data.events.target:
+        target, *others = (f"{count:,} {excerpt(name, 40)}" for name, count in data.event_counts.items())
+        parts.append(f"events: {target} to predict" + (f", and {', '.join(others)} as history" if others else ""))
     lists = {
         "attributes": [*data.users.attributes, *data.items.attributes],
         "context": [field.name for field in data.context],
@@ -43,9 +46,13 @@ def summary_line(data: Dataset, parsed: ParsedTable, settings: DataSettings, ins
 
 def _remarks(data: Dataset, parsed: ParsedTable, settings: DataSettings) -> Iterator[str]:
     """Yield sentences about repeated pairs and about returned purchases."""
-    if data.pairs_recur and data.repeats:
-        share = data.repeats / len(data.interactions)
-        repeats = f"In {plural(data.repeats, 'row')} ({share:.0%}), a user-item pair repeats"
+    rows = data.interactions
+    targets = rows if rows.events is None else rows[rows.is_target]
+    if data.pairs_recur and (count := data.repeats if targets is rows else targets.repeats()):
+        share = count / len(targets)
+        repeats = (
+            f"In {plural(count, 'row' if targets is rows else 'target event')} ({share:.0%}), a user-item pair repeats"
+        )
         if data.kind == "log" and share >= _MANY_REPEATS and settings.seen == "exclude":
             repeats += ": data.seen=keep also recommends items that a user has interacted with before"
         yield f"{repeats}."

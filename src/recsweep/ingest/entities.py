@@ -7,8 +7,8 @@ from recsweep.data import Entities
 from recsweep.data.ids import look_up
 from recsweep.errors import UserError
 from recsweep.ingest import attributes, overlap
-from recsweep.ingest.reader import ParsedTable
 from recsweep.ingest.settings import DataSettings
+from recsweep.ingest.table_reader import ParsedTable
 from recsweep.ingest.tables import Input
 from recsweep.util.progress import note
 

@@ -1,4 +1,4 @@
-"""The usual column names for each role (user, item, rating, time and title), in several languages."""
+"""The usual column names for each role (user, item, rating, time, event and title), in several languages."""
 
 import re
 from collections.abc import Sequence
@@ -44,6 +44,11 @@ _NAMES = {
         r"(unix|review|rating|event)*(timestamp|time|date|datetime)|ts|(created|rated)(at|on)?",
         rf".*timestamp.*|{_EVENTS}e?(d(at|on)|date)|(order|invoice|purchase|transaction)(date|time)+|{_OTHER_TIMES}",
     ),
+    "event": (
+        r"(user)?(event|action|behaviou?r|interaction|activity)(type|name|kind)",
+        r"(user)?(event|action|behaviou?r)|"
+        + _any_of("ereignis aktion evento événement событие действие 行为 行为类型 事件 イベント 이벤트"),
+    ),
     "title": (r"(movie|book|item|product)?(title|name)",),
 }
 _HINTS = {
@@ -56,6 +61,8 @@ _HINTS = {
     "user": rf".*({_OTHER_USERS}|cust|usr|account|acct|person|login|nick|email|cookie)({_ANY_ID}|name|hash|uuid)?",
     "quantity": r"(order|item|line)?(quantity|qty|units)(ordered|sold)?|"
     + _any_of("menge anzahl cantidad quantité 数量"),
+    "event type": r"(page|product|item|detail)?(view|click|impression|purchase|order|like|dislike)(e?d|item)?|"
+    r"(add(ed)?to|removed?from)?(cart|basket|bag|wishlist)|pv|buy|bought|fav|favou?rite|checkout|transaction",
     "total": _any_of("total totals grandtotal sum summe gesamt totale totaal итого 合计 合計 总计 합계"),
     "no role": r"(order|basket|cart|session|invoice|transaction|review|event|store|category|price|release|birth).*",
 }

@@ -34,15 +34,14 @@ def _joined(data: Dataset, held_out: Dataset, part: str) -> tuple[Dataset, Inter
     """Return the data without the rows that `held_out` has too, and the held-out rows in the data's numbering.
 
     Ids that are new to the data become its `test_only` ids. A duplicate is the same pair or, where pairs can repeat,
-    the same pair at the same time.
+    the same pair and event at the same time.
     """
     users = indices_in(data.users.ids, held_out.users.ids)
     items = indices_in(data.items.ids, held_out.items.ids)
     own, rows = data.interactions, held_out.interactions
     rows = replace(rows, users=users[rows.users], items=items[rows.items])
     if data.pairs_recur and own.times is not None and rows.times is not None:
-        keys = (in_seconds(own) + in_seconds(rows)).duplicate_keys()
-        shared = np.isin(keys[: len(own)], keys[len(own) :])
+        shared = in_seconds(own).duplicates_of(in_seconds(rows))
     elif data.kind == "log" or data.context or data.repeats:
         shared = np.full(len(own), all(map(np.array_equal, own.arrays, rows.arrays)))
     else:

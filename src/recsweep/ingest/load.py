@@ -15,9 +15,10 @@ from recsweep.ingest.describe import summary_line
 from recsweep.ingest.download import fetch
 from recsweep.ingest.entities import check_fields, read_entities
 from recsweep.ingest.held_out_files import with_test, with_validation
-from recsweep.ingest.reader import ExpectedSchema, ParsedTable, read_test, read_training
+from recsweep.ingest.reader import ExpectedSchema, read_test, read_training
 from recsweep.ingest.settings import DataSettings, SyntheticSettings, Times
 from recsweep.ingest.sources import Source, companion_tables, locate
+from recsweep.ingest.table_reader import ParsedTable
 from recsweep.ingest.tables import Input, open_table
 from recsweep.ingest.tables.table import Table
 from recsweep.util.progress import note, step
@@ -79,7 +80,8 @@ def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = Fa
         fields = _context_fields(training)
         rows = _with_context(training, fields)
         users, items = (Entities(ids.tolist()) for ids in (training.users, training.items))
-        data = Dataset(tables.name, rows, users, items, kind=training.kind, context=fields, columns=training.columns)
+        data = Dataset(tables.name, rows, users, items, kind=training.kind, context=fields)
+        data = replace(data, events=training.events, columns=training.columns)
         dropped = dict(training.dropped)
         if tables.validation is not None:
             validation = _read_held_out(open_table(tables.validation, settings), data, settings, rows.times is not None)
@@ -110,6 +112,11 @@ def load_test_file(settings: DataSettings, like: Dataset, timed: bool) -> Datase
     with step(f"Reading {settings.path.name}"):
         test = _read_held_out(open_table(locate(settings.path, "data.path"), settings), like, settings, timed)
         data = replace(_as_dataset(test, like), name=settings.path.name)
+    if like.events.target and "event" not in test.roles and settings.columns.event is not False:
+        raise UserError(
+            f"The model was trained on event types, and {data.name} has no column of them. Name it with "
+            "data.columns.event=POSITION, or if every row is a target event, add data.columns.event=false."
+        )
     note(summary_line(data, test, settings, None))
     return data
 
@@ -178,7 +185,8 @@ def _read_held_out(table: Table, data: Dataset, settings: DataSettings, timed: b
 def _as_dataset(parsed: ParsedTable, like: Dataset) -> Dataset:
     """Make a data set with the kind and the context fields of `like`, and its own numbers for users and items."""
     users, items = (Entities(ids.tolist()) for ids in (parsed.users, parsed.items))
-    return Dataset(parsed.name, _with_context(parsed, like.context), users, items, kind=like.kind, context=like.context)
+    rows = _with_context(parsed, like.context)
+    return Dataset(parsed.name, rows, users, items, kind=like.kind, context=like.context, events=parsed.events)
 
 
 def _dropped_for(part: str, parsed: ParsedTable, rows_before: int, data: Dataset) -> dict[str, int]:

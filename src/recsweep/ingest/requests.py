@@ -1,9 +1,11 @@
 """Reading the inputs of a saved model: user-item pairs to score, a new user's ratings, and lists of items."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +13,7 @@ from recsweep.data.ids import PATH_PATTERN, ids_in_text, look_up
 from recsweep.errors import UserError
 from recsweep.ingest import overlap
 from recsweep.ingest.columns import id_columns, values
+from recsweep.ingest.columns.dates import DateParser, are_blank
 from recsweep.ingest.columns.roles import ColumnRoles, position
 from recsweep.ingest.header_names import named
 from recsweep.ingest.settings import MissingValues, ReadOptions
@@ -78,7 +81,7 @@ def read_user_ratings(given: str, options: ReadOptions, missing: MissingValues) 
     if options.columns.rating is False or options.columns.count is not None:
         raise UserError("ratings= needs a column of ratings. Name it with columns.rating, or use items=.")
     table = open_table(source, options, "ratings=")
-    roles = _one_users_roles(table, options, ("item", "rating"))
+    roles = _one_users_roles(table, options, ("item", "rating"), {})
     column = roles.columns["rating"]
     if unrated := table.drop(values.among(table, column, missing)):
         note(f"Left out {plural(unrated, 'row')} of {table.name} as not rated.")
@@ -90,13 +93,32 @@ def read_user_ratings(given: str, options: ReadOptions, missing: MissingValues) 
     return dict(zip(items.spelt(), ratings.tolist(), strict=True))
 
 
+def read_history(text: str, options: ReadOptions, known: pd.Index, earlier: Mapping[str, str]) -> list[Any]:
+    """Read `items=`: ids, or from a file with event types or times, a record for each row.
+
+    `earlier` has the names of the columns in the model's data.
+    """
+    if not _exists(text) or text in known:
+        return list(read_command_line_items(text, options, "items", known))
+    ids, roles = _items_in_file(expand_path(text), options, "items", known, earlier)
+    if roles is None:
+        return list(ids)
+    columns: dict[str, Any] = {"item": ids}
+    if (event := roles.find_event()) is not None:
+        columns["event"] = roles.table.text(event).spelt()
+    if (time := roles.find_time()) is not None and not are_blank(words := roles.table.text(time).words).all():
+        roles.table.refuse(time, are_blank(words), "is not a time. Fill it in, or add columns.time=false.")
+        columns["time"] = DateParser(roles.table, time, options).unambiguous_times()
+    return pd.DataFrame(columns).to_dict("records") if len(columns) > 1 else list(ids)
+
+
 def read_items(given: str | os.PathLike[str], options: ReadOptions, setting: str, known: pd.Index) -> list[str]:
     """Read item ids from a file, which may be empty, or from `ITEM,ITEM`.
 
     The path of a missing file is an error, and is never taken for an id.
     """
     if not isinstance(given, str) or (_exists(given) and given not in known):
-        return _items_in_file(expand_path(given), options, setting, known)
+        return _items_in_file(expand_path(given), options, setting, known, {})[0]
     if os.path.isfile(given):  # noqa: PTH113 - Path's may raise
         raise UserError(f"{setting}={given} is both an item and a file. Write [{given}] or ./{given}.")
     ids = ids_in_text(given, known)
@@ -129,34 +151,40 @@ def _exists(path: str) -> bool:
     return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 - Path's may raise
 
 
-def _items_in_file(path: Path, options: ReadOptions, setting: str, known: pd.Index) -> list[str]:
-    """Read a file of item ids, in order and with any repeats.
+def _items_in_file(
+    path: Path, options: ReadOptions, setting: str, known: pd.Index, earlier: Mapping[str, str]
+) -> tuple[list[str], ColumnRoles | None]:
+    """Read a file of item ids, in order and with any repeats. If it is a table, also return the roles of its columns.
 
     A single line without a header is a list, as it would be on the command line.
     """
     if setting != "items":  # a filter has no users, so `layout=lists` would drop each line's first id
         options = options.model_copy(update={"layout": "rows"})
+    roles = None
     try:
         table = open_table(locate(path, setting), options, lone_role="item")
         if table.header is None and options.columns.item is None and sum(map(bool, table.sample(0))) == 1:
             ids = [cell for column in range(table.width) for cell in table.sample(column) if cell]
         else:
-            column = _one_users_roles(table, options, ("item",)).columns["item"]
-            ids = id_columns.ids(table, column, "item").spelt().tolist()
+            roles = _one_users_roles(table, options, ("item",), earlier)
+            ids = id_columns.ids(table, roles.columns["item"], "item").spelt().tolist()
     except NoRows:
         note(f"{path.name} has no ids, so {setting} names no item.")
-        return []
+        return [], None
     if not options.new_ids:
         distinct = pd.Index(ids, dtype=str).unique()
         overlap.check_any_known(table.name, distinct, known, bool(table.header and table.header[1:]))
-    return ids
+    return ids, roles
 
 
-def _one_users_roles(table: Table, options: ReadOptions, required: tuple[str, ...]) -> ColumnRoles:
+def _one_users_roles(
+    table: Table, options: ReadOptions, required: tuple[str, ...], earlier: Mapping[str, str]
+) -> ColumnRoles:
     """Find these roles' columns, and refuse a table that has rows of several users."""
-    has_users = table.width > len(required) if table.header is None else bool(named("user", table.header))
+    given = [column for column in (options.columns.event, options.columns.time) if type(column) is int]
+    has_users = table.width > len(required) + len(given) if table.header is None else bool(named("user", table.header))
     order = ("user", *required) if has_users else required
-    roles = ColumnRoles(table, options, order)
+    roles = ColumnRoles(table, options, order, earlier=earlier)
     roles.require(*order)
     values.drop_blank(table, roles.columns.values())
     _prepare(roles, "item")

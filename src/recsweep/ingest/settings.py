@@ -13,6 +13,7 @@ from recsweep.errors import UserError
 from recsweep.redaction import public_address
 from recsweep.util.files import expand_path
 from recsweep.util.settings import Address, Settings, as_list, parse_utc
+from recsweep.util.text import event_name
 
 
 def _no_address(value: Any) -> Any:
@@ -26,6 +27,8 @@ Column = Annotated[StrictInt, Field(ge=0)] | str
 MissingValues = Annotated[tuple[float | str, ...], BeforeValidator(as_list)]
 _Several = Annotated[tuple[Column, ...], Field(min_length=1)]
 _Words = Annotated[tuple[str, ...], BeforeValidator(lambda words: list(map(str, as_list(words))))]
+_Events = Annotated[_Words, Field(min_length=1), AfterValidator(lambda names: tuple(map(event_name, names)))]
+MAX_EVENT_TYPES = 20
 SEPARATORS = {"tab": "\t", "::": "::", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 DEFAULT_ROLES = ("user", "item", "rating", "time")  # in a list of columns, and in a table without a header
 
@@ -48,6 +51,7 @@ class Columns(Settings):
     item: Column | _Several | None = None
     rating: Column | Literal[False] | None = None
     time: Column | Literal[False] | None = None
+    event: Column | Literal[False] | None = None
     count: Column | None = None
     title: Column | None = None
 
@@ -94,6 +98,8 @@ class ReadOptions(Settings):
     header: bool | None = None
     quotes: bool | None = None
     encoding: str | None = None
+    day_first: bool | None = None
+    year_first: bool | None = None
     new_ids: bool = False
 
     @field_validator("separator", "item_separator", mode="before")
@@ -153,8 +159,8 @@ class DataSettings(ReadOptions):
     scale: tuple[float, ...] | None = None
     since: str | float | None = None
     until: str | float | None = None
-    day_first: bool | None = None
-    year_first: bool | None = None
+    events: _Events | None = None
+    target: _Events | None = None
     liked_above: float | None = None
     min_rating: float | None = None
     min_per_user: int = Field(1, ge=1)
@@ -170,6 +176,17 @@ class DataSettings(ReadOptions):
             other = "context" if self.context else "liked_above"
             raise ValueError(f"data.min_rating makes implicit feedback, and data.{other} is for ratings. Leave one out")
         return self
+
+    @model_validator(mode="after")
+    def _keeps_the_target(self) -> Self:
+        if self.events and (dropped := [name for name in self.target or () if name not in self.events]):
+            raise ValueError(f"data.target has {dropped[0]}, which data.events leaves out. Add it to data.events")
+        return self
+
+    @property
+    def other_events(self) -> list[str]:
+        """The event types that are kept as history, as far as the settings name them."""
+        return sorted({*self.events} - {*self.target}) if self.events and self.target else []
 
     def for_auxiliary_table(self, columns: Columns) -> Self:
         """Return the settings for a user table, an item table or an item graph.

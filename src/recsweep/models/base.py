@@ -5,9 +5,10 @@ Settings are validated before any work starts. To keep that fast, a model import
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from recsweep.util.arrays import Floats
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 Loss = Literal["squared", "logistic", "softmax"]
 MAX_FACTORS = 4096
+EVENT_WEIGHTS = "model.event_weights."  # followed by the name of an event type
+DEFAULT_EVENT_WEIGHT = 0.3
 
 
 class Optimizer(Settings):
@@ -113,6 +116,8 @@ class Model(Settings):
         name: The model's name in the configuration.
         task: "rating", "click" or "ranking".
         attributes: Whether to train on the users' and items' attributes.
+        event_weights: The weight of each other event type, relative to the target. The data that `fit` gets, and the
+            histories that its scorer gets, are already weighted by them.
         uses_optimizer: Whether the model takes the `optimizer` settings.
         uses_seed: Whether the result depends on `Run.seed`.
         needs_repeats: Whether the model only makes sense if seen items may be recommended (`data.seen=keep`).
@@ -138,6 +143,7 @@ class Model(Settings):
     name: str
     task: str = "rating"
     attributes: bool = False
+    event_weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)
 
     @abstractmethod
     def fit(self, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
@@ -231,3 +237,16 @@ class Model(Settings):
         Raises:
             ValueError: If a setting would be ignored.
         """
+
+
+def train(model: Model, data: "TrainingSet", run: Run) -> Iterator[Epoch]:
+    """Fit a model under its event weights. A member of a blend has the blend's weights, unless it has its own."""
+    if not (others := data.info.events.others):
+        return model.fit(data, run)
+    from recsweep.scorers.event_weighted import EventWeighted
+
+    given = {**data.info.event_weights, **model.event_weights}
+    weights = {name: given.get(name, DEFAULT_EVENT_WEIGHT) for name in others}
+    data = data.weighted(weights)
+    run = replace(run, goal=replace(run.goal, targets=np.ones(len(data.ratings), np.float32)))
+    return (Epoch(epoch.loss, epoch.scorer and EventWeighted(epoch.scorer, weights)) for epoch in model.fit(data, run))

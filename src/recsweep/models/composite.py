@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from recsweep.models.base import Epoch, MemoryFootprint, Model, Optimizer, Run
+from recsweep.models.base import Epoch, MemoryFootprint, Model, Optimizer, Run, train
 from recsweep.models.plugins import model_of_section
 from recsweep.util.memo import Memo
 from recsweep.util.settings import Settings
@@ -32,11 +32,11 @@ class Member(Settings):
     def trained(self, data: "TrainingSet", run: Run) -> Epoch:
         """Train the member once for a fold, and return its last epoch. All trials share the result."""
 
-        def train() -> Epoch:  # with a temporary cache, so that its intermediate data is freed
-            epochs = self.model.fit(replace(data, memo=Memo()), replace(run, optimizer=self.optimizer))
+        def last_epoch() -> Epoch:  # with a temporary cache, so that its intermediate data is freed
+            epochs = train(self.model, replace(data, memo=Memo()), replace(run, optimizer=self.optimizer))
             return deque(islice(epochs, self.epochs), maxlen=1)[0]
 
-        return data.memo((self.model_dump_json(), run.seed), train)
+        return data.memo((self.model_dump_json(), run.seed), last_epoch)
 
 
 class Composite(Model):

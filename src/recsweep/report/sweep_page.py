@@ -5,6 +5,7 @@ from recsweep.paper import verdict_text
 from recsweep.paper.findings import findings_section
 from recsweep.rendering.blocks import Block, Sections, Table, as_text
 from recsweep.report import next_steps, plots, ranges, scores, tables
+from recsweep.report.events import EVENT_WORTH, event_worth
 from recsweep.report.result import SweepResult
 from recsweep.util.text import format_params, format_value
 
@@ -34,6 +35,7 @@ def terminal_text(result: SweepResult) -> str:
     blocks = [
         split_sentence(result),
         tables.best_trials(result.plan, result.trials),
+        *event_worth([result]),
         *scores.of_sweep(result),
         scores.cold_segments(result.scored),
         tables.ending(result),
@@ -66,6 +68,7 @@ def sections(result: SweepResult, command: str) -> Sections:
             *_settings(result),
             next_steps.at_the_edge(result),
         ],
+        EVENT_WORTH: event_worth([result]),
         "The search": [tables.ending(result), plots.history(result), best_trials],
         "Failed trials": [tables.failures(result.trials, 20)],
         "Hyperparameter importance": [plots.importance(result), plots.slices(result)],

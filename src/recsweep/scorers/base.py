@@ -38,7 +38,11 @@ class Scorer(ABC):
     """
 
     kind: ClassVar[str]  # its name in a saved model, and in `registry.SCORERS`
-    reads_history: ClassVar[bool] = True  # whether its scores can differ between users
+
+    @property
+    def reads_history(self) -> bool:
+        """Whether its scores can differ between users."""
+        return True
 
     @abstractmethod
     def scores(self, histories: Histories) -> Floats:

@@ -18,22 +18,27 @@ class ItemScores(Scorer):
     """One score for each item, whoever asks."""
 
     kind: ClassVar[str] = "item scores"
-    reads_history: ClassVar[bool] = False
 
     values: Floats
+
+    @property
+    def reads_history(self) -> bool:
+        """False, as every user gets the same scores."""
+        return False
 
     @classmethod
     def trending(cls, rows: Interactions, liked: Mask, training: TrainingInfo, half_life: float | None) -> Self:
         """Count each item's positive training rows, each halved for every `half_life` days of its age.
 
-        Times that are not dates have no days, so the whole training period then counts as a year.
+        A row counts with the weight of its event type. Times that are not dates have no days, so the whole training
+        period then counts as a year.
         """
         assert rows.times is not None
         if training.now is None:
             ages = (rows.times.max() - rows.times) * (_YEAR / (np.ptp(rows.times) or 1))
         else:
             ages = np.maximum(training.now - rows.times, 0) / DAY
-        weights = liked * np.exp2(-ages / (half_life or np.inf))
+        weights = liked * training.weights_of(rows) * np.exp2(-ages / (half_life or np.inf))
         return cls(np.bincount(rows.items, weights, minlength=training.shape[1]).astype(np.float32))
 
     def scores(self, histories: Histories) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 from recsweep.scorers.base import Scorer, ScorerState
 from recsweep.scorers.blended import Blended
 from recsweep.scorers.context import ContextFactors
+from recsweep.scorers.event_weighted import EventWeighted
 from recsweep.scorers.factors import Factors
 from recsweep.scorers.fallback import WithFallback
 from recsweep.scorers.graph_filter import GraphFilter
@@ -28,6 +29,7 @@ _CLASSES: tuple[type[Scorer], ...] = (
     TransitionWeights,
     Blended,
     WithFallback,
+    EventWeighted,
 )
 SCORERS = {scorer.kind: scorer for scorer in _CLASSES}
 

@@ -22,12 +22,16 @@ class Candidates(NamedTuple):
     Attributes:
         by_popularity: All items, the most popular first. Of equal scores, the more popular item wins.
         popularity_rank: Each item's place in `by_popularity`, or -1 if it may not be listed.
-        keeps_seen: Whether a list may hold items that its user has interacted with.
+        keeps_seen: Whether a list may hold items that its user has interacted with. In data with event
+            types, only target events keep an item out.
+        unproven: The items that have had other events, but no target event. They may have been disliked, so they are
+            listed only for a user who has them in their own history.
     """
 
     by_popularity: Ints
     popularity_rank: Ints
     keeps_seen: bool
+    unproven: Ints
 
     @classmethod
     def of(cls, scorer: Scorer, training: TrainingInfo, min_ratings: int, keeps_seen: bool) -> Self:
@@ -35,12 +39,16 @@ class Candidates(NamedTuple):
         counts, by_popularity = training.counts, training.by_popularity
         ranks = np.empty_like(by_popularity)
         ranks[by_popularity] = np.arange(len(ranks))
-        return cls(by_popularity, ranks, keeps_seen).only((counts.items >= min_ratings) & scorer.known(counts).items)
+        unproven = np.flatnonzero((counts.items > 0) & (training.popularity == 0)).astype(np.int32)
+        is_known = (counts.items >= min_ratings) & scorer.known(counts).items
+        return cls(by_popularity, ranks, keeps_seen, unproven).only(is_known)
 
     @property
     def eligible(self) -> Mask:
-        """Which items may be listed."""
-        return self.popularity_rank >= 0
+        """Which items may be listed, whoever asks."""
+        eligible = self.popularity_rank >= 0
+        eligible[self.unproven] = False
+        return eligible
 
     def only(self, items: Mask) -> Self:
         """Narrow the candidates to these items."""
@@ -62,7 +70,7 @@ def top_n(
 ) -> TopN:
     """Make a list of `count` items for each history. A user with any NaN score gets only NaN scores.
 
-    `seen` has a row of each user's seen items. It is needed only if they include items outside the history.
+    `seen` is a matrix like `Histories.seen`. It is needed only if they include items outside the history.
     """
     users, items = histories.shape
     seen = histories.seen if seen is None else seen
@@ -80,16 +88,24 @@ def top_n_of_scores(scores: Floats, seen: sparse.csr_array, candidates: Candidat
     if scores.shape != seen.shape:
         raise ValueError(f"The scores are {scores.shape}, for users and items of {seen.shape}")
     best = TopN.empty(len(scores), min(count, scores.shape[1]))
-    hidden = sparse.csr_array(seen.shape) if candidates.keeps_seen else seen
-    _choose(np.ascontiguousarray(scores, np.float32), compressed(hidden), candidates.popularity_rank, best)
+    _choose(np.ascontiguousarray(scores, np.float32), compressed(seen), candidates, best)
     return TopN(np.where(best.items < 0, -1, candidates.by_popularity[best.items]), best.scores)
 
 
 @kernel
-def _choose(scores: Floats, seen: Compressed, ranks: Ints, best: TopN) -> None:
+def _choose(scores: Floats, seen: Compressed, candidates: Candidates, best: TopN) -> None:
+    own_scores = np.empty(len(seen.columns), np.float32)
     for row in range(len(scores)):
-        for item in seen.columns[seen.starts[row] : seen.starts[row + 1]]:
+        history = range(seen.starts[row], seen.starts[row + 1])
+        for n in history:
+            own_scores[n] = scores[row, seen.columns[n]]
+        for item in candidates.unproven:
             scores[row, item] = -np.inf
-        if keep_best(scores[row], ranks, -np.inf, best.scores[row], best.items[row]):
+        for n in history:
+            scores[row, seen.columns[n]] = own_scores[n]
+        for n in history:
+            if seen.values[n] and not candidates.keeps_seen:
+                scores[row, seen.columns[n]] = -np.inf
+        if keep_best(scores[row], candidates.popularity_rank, -np.inf, best.scores[row], best.items[row]):
             for place in range(best.scores.shape[1]):
                 best.scores[row, place] = np.nan

@@ -32,7 +32,7 @@ class TransitionWeights(Scorer):
         score(u, i) = Σ_j age_j^-recency · W(j,i)
 
     The items j of the last basket have age 1, those of the basket before it age 2, and so on. Whole baskets are read,
-    until they hold `RECENT_ITEMS` items.
+    until they hold `RECENT_ITEMS` items. With event types, each term is multiplied by its event's weight.
 
     Attributes:
         weights: W.
@@ -99,7 +99,8 @@ class TransitionWeights(Scorer):
         user_ends = np.cumsum(np.bincount(rows.users))[rows.users]
         recent = np.flatnonzero(user_ends - basket_ends < RECENT_ITEMS)
         ages = 1.0 + baskets[user_ends[recent] - 1] - baskets[recent]
-        return sparse.csr_array((ages**-self.recency, (rows.users[recent], rows.items[recent])), histories.shape)
+        weights = ages**-self.recency * histories.training.weights_of(rows)[recent]
+        return sparse.csr_array((weights, (rows.users[recent], rows.items[recent])), histories.shape)
 
 
 @kernel

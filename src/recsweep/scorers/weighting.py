@@ -21,6 +21,7 @@ class Weighting:
         X(u,i) = log2(1 + s) · log2(1 + n)^(count_weight - 1)
 
     So one new interaction gives 1. A pair that the user never liked is capped at 1, and multiplied by `dislike_weight`.
+    With event types, each count is weighted, and n is at least 1, so that `count_weight` does not undo a low weight.
     """
 
     dislike_weight: float
@@ -46,7 +47,7 @@ class Weighting:
     def _matrix(
         self, rows: Interactions, liked: Mask, training: TrainingInfo, shape: tuple[int, int]
     ) -> sparse.csr_array:
-        counts = Interactions(rows.users, rows.items, training.scale.counts(rows.values))
+        counts = Interactions(rows.users, rows.items, training.scale.counts(rows.values), events=rows.events)
         decayed = counts.values
         if self.half_life and rows.times is not None and training.now is not None:
             halvings = (training.now - rows.times) / (DAY * self.half_life)
@@ -61,7 +62,10 @@ class Weighting:
         matrix = replace(counts, values=decayed).totals(shape)
         matrix.data = log2_1p(matrix.data)
         if self.count_weight != 1:
-            matrix.data *= log2_1p(counts.totals(shape).data) ** (self.count_weight - 1)
+            totals = counts.totals(shape).data
+            matrix.data *= log2_1p(totals if counts.events is None else np.maximum(totals, 1)) ** (
+                self.count_weight - 1
+            )
         return matrix
 
 

@@ -3,21 +3,23 @@
 It suits a smooth score over a few numbers that have a good starting point, such as the weights of a blend.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from recsweep.config.space import Params, Space
 
-_STEPS = (0.25, 0.25, -0.1, 0.1, -0.25, 0.25, -0.05, 0.05)  # of each round, as shares of a hyperparameter's range
+STEPS = (0.25, 0.25, -0.1, 0.1, -0.25, 0.25, -0.05, 0.05)  # of each round, as shares of a hyperparameter's range
 
 
-def neighbours(space: Space, best: Params, number: int) -> Iterator[Params]:
-    """Yield the changes of `best` in turn, from the one that is due in trial `number`. Trial 0 is the start."""
-    names = [name for name in space if len({*space.extremes(name)}) > 1]
-    moves = [(name, step) for step in _STEPS for name in names]
-    for move in range(number - 1, number - 1 + len(moves)):
+def neighbours(
+    space: Space, best: Params, turn: int, names: Iterable[str], steps: Sequence[float] = STEPS
+) -> Iterator[Params]:
+    """Yield the changes of the named hyperparameters of `best`, from the one that is due in this `turn`."""
+    names = [name for name in names if len({*space.extremes(name)}) > 1]
+    moves = [(name, step) for step in steps for name in names]
+    for move in range(turn, turn + len(moves)):
         name, step = moves[move % len(moves)]
         yield best | {name: _moved(space, name, best[name], step)}
 

@@ -3,9 +3,12 @@
 The sampler for trial n knows the results of the trials up to n - `search.parallel`, and only the hyperparameters of the
 later ones. It is seeded from the sweep's seed and n. A proposal therefore does not depend on timing, on the number of
 workers, or on whether the search was interrupted.
+
+TPE is not asked for event weights: it rarely settles on 0 for a useless event, and each new weighting must rebuild a
+fold's matrices. Some trials change one weight of the best trial, and are hidden from TPE. The others keep its weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -19,6 +22,7 @@ from recsweep.search.coordinate import neighbours
 from recsweep.search.trials import Trial, ranked
 
 _TRIALS_BEFORE_PRUNING = 5
+_WEIGHT_STEPS = (-1, 0.2, -0.2, 0.4, -1, 0.2, -0.4, 0.6)  # as shares of the range: the first move ignores the event
 
 
 class Proposal(NamedTuple):
@@ -35,6 +39,7 @@ class Proposer:
         self._plan = plan
         self._space = plan.space
         self._study = optuna.create_study(direction=plan.metric.direction)
+        self._event_weights = plan.event_weights if plan.search.sampler == "tpe" else []
         self._cells = plan.space.cells()
         self._tried: set[tuple[object, ...]] = set()
         self._numbers: list[int] = []  # each trial's number in `_study`, which also holds the discarded samples
@@ -56,20 +61,33 @@ class Proposer:
             return Proposal(self._register(self._untried_cell()))
         while self._told <= number - search.parallel:
             self._tell(finished[self._told])
-        params = self._draw(number, search.sampler)
-        if search.sampler == "coordinate" and number:
-            best = next(iter(ranked(finished[: self._told], self._plan.metric)), None)
-            near = neighbours(self._space, best.params if best else self._first, number)
-            params = next((cell for cell in near if not self._was_tried(cell)), params)
+        best = next((trial.params for trial in ranked(finished[: self._told], self._plan.metric)), self._first)
+        best_weights = {name: best[name] for name in self._event_weights if best}
+        params = self._draw(number, search.sampler) | best_weights
+        params = next((cell for cell in self._moves(number, best) if not self._was_tried(cell)), params)
         if number == 0:
             defaults = self._plan.defaults
             params |= {name: defaults[name] for name in params if self._space.contains(name, defaults.get(name, ""))}
         if self._was_tried(params):
-            params = self._draw(number, "random")
+            params = self._draw(number, "random") | best_weights
         if self._was_tried(params):
             params = self._untried_cell() or params
         prunes = search.pruner == "median" and len(self._first_folds) >= _TRIALS_BEFORE_PRUNING
         return Proposal(self._register(params), median(self._first_folds) if prunes else None)
+
+    def _moves(self, number: int, best: Params) -> Iterable[Params]:
+        """Return the changes of the best trial that trial `number` should choose from, if it is to be one."""
+        if self._plan.search.sampler == "coordinate" and number:
+            return neighbours(self._space, best, number - 1, self._space)
+        if self._moves_a_weight(number):
+            turn = sum(map(self._moves_a_weight, range(number)))
+            return neighbours(self._space, best, turn, self._event_weights, _WEIGHT_STEPS)
+        return ()
+
+    def _moves_a_weight(self, number: int) -> bool:
+        """Tell whether a trial changes an event weight: every other trial does at first, and later every sixth."""
+        types = len(self._event_weights)
+        return types > 0 and number % (2 if number < 8 * types else 6) == 1
 
     def _was_tried(self, params: Params) -> bool:
         return self._space.key(params) in self._tried
@@ -100,7 +118,10 @@ class Proposer:
         metric = self._plan.metric.name
         score = trial.scores.get(metric)
         state = TrialState.PRUNED if score is None else TrialState.COMPLETE
-        self._study.tell(self._numbers[trial.number], score, state=state)
+        if self._moves_a_weight(trial.number):
+            self._study.tell(self._numbers[trial.number], state=TrialState.FAIL)
+        else:
+            self._study.tell(self._numbers[trial.number], score, state=state)
         self._told += 1
         if score is not None:
             self._first_folds.append(trial.folds[0].scores[metric])

@@ -18,7 +18,7 @@ from recsweep.scorers.base import Scorer
 from recsweep.scorers.top_n import Candidates, default_min_ratings
 from recsweep.serving.filters import Filters
 from recsweep.serving.lists import ListRequest, Recommendations, recommend_for
-from recsweep.serving.request_history import given_values, request_history
+from recsweep.serving.request_history import GivenHistory, given_history
 from recsweep.serving.saved_model import SavedModel
 from recsweep.util.arrays import Ints
 from recsweep.util.memo import Memo
@@ -119,7 +119,8 @@ class Recommender:
                 `"prediction"` for its predictions. A ranking model always uses its scores.
             items: The ids of items that the user liked or interacted with, oldest first. They are newer than any
                 stored history. Each counts as the highest rating or, in implicit feedback, as one interaction, so
-                that repeats add up.
+                that repeats add up. To give event types or times too, pass a DataFrame, or a list of dictionaries,
+                with `item` and any of `event` and `time`. An id alone is a target event.
             exclude: Items to leave out: one id, a collection of ids, a text `"ITEM,ITEM"`, or the path of a file.
             only: The only items that may be listed, in the same forms as `exclude`.
 
@@ -131,10 +132,17 @@ class Recommender:
         name, row = ("new", -1) if user is None else _look_up_one(self._users, user)
         request = self.request(n, min_ratings, context, seen, order, exclude, only)
         if ratings is not None or items is not None:
-            if not (given := self.request_values(ratings, items)):
+            given = self.given_history(ratings, items)
+            if given.rows:
+                return self._table([name], recommend_for(self.model, given.added_to(self.model, row), request))
+            if not given.unknown_events:
                 example = self.item_ids[0]
                 raise UserError(f"The model knows none of the given items. Its ids are text such as {example!r}.")
-            return self._table([name], recommend_for(self.model, request_history(self.model, row, given), request))
+            if row < 0:
+                types = ", ".join(self.model.training.events.names)
+                raise UserError(
+                    f"The model can use none of the given events. Give known items, with events of: {types}."
+                )
         if row < 0:
             raise UserError(
                 f"The model has no user {name!r}; its ids are text such as {self._users[0]!r}. "
@@ -236,9 +244,9 @@ class Recommender:
         _, rows = look_up(self._users, users)
         return np.where(self._known.users[rows], rows, -1)
 
-    def request_values(self, ratings: Mapping[Any, float] | None, items: Any) -> list[tuple[int, float]]:
-        """Convert a request's `ratings` and `items` to item indices with values, or to nothing if none is known."""
-        return given_values(ratings, items, self.item_ids, self._known.items, self.model)
+    def given_history(self, ratings: Mapping[Any, float] | None, items: Any) -> GivenHistory:
+        """Convert a request's `ratings` and `items` to interactions."""
+        return given_history(ratings, items, self.item_ids, self._known.items, self.model)
 
     def columns(self, lists: Recommendations) -> dict[str, Any]:
         """Convert lists to table columns with item ids: a row for each filled place, one list after another."""

@@ -9,9 +9,11 @@ import pandas as pd
 
 from recsweep.data.ids import is_scalar, lost_digits_message, may_have_lost_digits
 from recsweep.errors import UserError
+from recsweep.ingest.header_names import named
 from recsweep.util.text import normalise_name
 
 QUERY_FIELDS = ("user", "item", "items")
+HISTORY_FIELDS = ("events", "times")  # lists that go with `items`
 FILTERS = ("exclude", "only")
 MISSING_QUERY = "A request needs a user, or the items of a new one; with an item it asks for a prediction."
 _PREFIXES = {"user": "user", "item": "item", "exclude": "exclu", "only": "only", "seen": "seen"}
@@ -39,12 +41,12 @@ def as_table(data: Any) -> pd.DataFrame:
     return pd.DataFrame(data, dtype=object)
 
 
-def record_errors(records: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
+def record_errors(records: pd.DataFrame, fields: Collection[str], has_events: bool) -> dict[int, str]:
     """Return the error of each invalid record, by row number. `fields` are the fields that the model accepts."""
-    return _errors_in_fields(records.notna(), fields) | _errors_in_ids(records)
+    return _errors_in_fields(records.notna(), fields, has_events) | _errors_in_ids(records)
 
 
-def _errors_in_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int, str]:
+def _errors_in_fields(filled: pd.DataFrame, fields: Collection[str], has_events: bool) -> dict[int, str]:
     """Find the records that ask for nothing, or that have a misspelt or misplaced field."""
     has = filled.reindex(columns=list(dict.fromkeys([*QUERY_FIELDS, *_PREFIXES])), fill_value=False)
     unknown_fields = [name for name in filled if name not in fields]
@@ -56,6 +58,8 @@ def _errors_in_fields(filled: pd.DataFrame, fields: Collection[str]) -> dict[int
             if field in typos or normalise_name(str(name)).startswith(prefix):
                 is_misnamed = filled[name] & ~has[field] & (~has["item"] | (field == "user"))
                 errors |= _error_by_row(is_misnamed, f"{name} is not a field. Did you mean {field}?")
+        if has_events and named("event", [str(name)]):
+            errors |= _error_by_row(filled[name] & has["items"], f"{name} is not a field. Did you mean events?")
     if "params" in unknown_fields:
         errors |= _error_by_row(filled["params"], "params belongs beside the records, not in one.")
     return errors

@@ -15,8 +15,9 @@ from recsweep.data.ids import ids_in_text, is_scalar
 from recsweep.errors import UserError, suggest
 from recsweep.serving.lists import ListRequest, Recommendations, popular_list, recommend_for
 from recsweep.serving.recommender import Recommender
-from recsweep.serving.records import FILTERS, MISSING_QUERY, QUERY_FIELDS, as_table, record_errors
-from recsweep.serving.request_history import request_history
+from recsweep.serving.records import FILTERS, HISTORY_FIELDS, MISSING_QUERY, QUERY_FIELDS, as_table, record_errors
+from recsweep.serving.request_items import with_columns
+from recsweep.util.arrays import Ints
 
 Row = dict[str, Any]
 # An MLflow param cannot default to None, and an empty `only` allows nothing, so these defaults mean "not given".
@@ -30,12 +31,13 @@ def answer(recommender: Recommender, data: Any, params: Mapping[str, Any]) -> pd
     `params` are the options of every row. A row's `n` and `seen` override them, and a row's filters apply in addition.
     """
     requests = as_table(data)
-    fields = [*QUERY_FIELDS, *OPTIONS, *(field.name for field in recommender.model.context)]
+    fields = [*QUERY_FIELDS, *HISTORY_FIELDS, *OPTIONS, *(field.name for field in recommender.model.context)]
     if requests.columns.intersection(fields).empty:
         raise UserError(MISSING_QUERY)
     if unknown_params := [name for name in params if name not in OPTIONS]:
         raise UserError(f"{unknown_params[0]} is not among the params. {suggest(str(unknown_params[0]), OPTIONS)}")
-    answers = {place: _failure(message) for place, message in record_errors(requests, fields).items()}
+    errors = record_errors(requests, fields, has_events=bool(recommender.model.training.events.target))
+    answers = {place: _failure(message) for place, message in errors.items()}
     valid = requests.drop(index=list(answers))
     is_pair = valid["item"].notna().to_numpy() if "item" in valid else np.zeros(len(valid), bool)
     if is_pair.all() and not answers:
@@ -62,7 +64,7 @@ def _filled(recommender: Recommender, row: Mapping[str, Any]) -> Row:
     """Return the fields that have a value. Items always become a list, so that no request can name a server's file."""
     filled = {name: _plain(value) for name, value in row.items()}
     filled = {name: value for name, value in filled.items() if not is_scalar(value) or not pd.isna(value)}
-    for name in filled.keys() & {"items", *FILTERS}:
+    for name in filled.keys() & {"items", *FILTERS, *(HISTORY_FIELDS if "items" in filled else ())}:
         if is_scalar(value := filled[name]):
             filled[name] = ids_in_text(value, recommender.item_ids) if isinstance(value, str) else [value]
     return filled
@@ -99,8 +101,19 @@ def _answer_batch(recommender: Recommender, rows: list[Row], request: ListReques
     """Answer rows that share their options. A row with `items` is always alone in its batch."""
     model = recommender.model
     users = recommender.known_users([row.get("user", "") for row in rows])
-    if "items" in rows[0] and (given := recommender.request_values(None, rows[0]["items"])):
-        return list(_as_rows(recommender, recommend_for(model, request_history(model, users[0], given), request), "ok"))
+    if "items" not in rows[0]:
+        return _stored_lists(recommender, users, request)
+    given = recommender.given_history(None, with_columns(rows[0]))
+    if given.rows:
+        (row,) = _as_rows(recommender, recommend_for(model, given.added_to(model, users[0]), request), "ok")
+    else:
+        (row,) = _stored_lists(recommender, users, request)
+    return [row | ({"unknown_events": given.unknown_events} if given.unknown_events else {})]
+
+
+def _stored_lists(recommender: Recommender, users: Ints, request: ListRequest) -> list[Row]:
+    """Answer for stored users from their histories, and for user -1 with the cold-start list."""
+    model = recommender.model
     stored = _as_rows(recommender, recommend_for(model, model.histories[users[users >= 0]], request), "ok")
     if (users >= 0).all():
         return list(stored)

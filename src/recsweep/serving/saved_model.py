@@ -7,7 +7,7 @@ neither a reader nor a crash can pair the ids of one model with the arrays of an
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from recsweep.data import IMPLICIT, Counts, DataKind, Dataset, Entities, Histories, Scale, Sequences, TrainingInfo
+from recsweep.data import (
+    IMPLICIT,
+    Counts,
+    DataKind,
+    Dataset,
+    Entities,
+    EventTypes,
+    Histories,
+    Scale,
+    Sequences,
+    TrainingInfo,
+)
 from recsweep.data.context import ContextField
 from recsweep.errors import UserError, first_line
 from recsweep.scorers.base import Scorer, ScorerState
@@ -32,7 +43,11 @@ MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
 _TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise", "ties_together")
-_OPTIONAL_FIELDS = {"ties_together": True, "predicts_last": False}  # any other missing field means a damaged model
+_OPTIONAL_FIELDS = {
+    "ties_together": True,
+    "predicts_last": False,
+    "events": {},
+}  # any other missing field means a damaged model
 _PLAIN_FIELDS = (
     "origin",
     "task",
@@ -97,7 +112,8 @@ class SavedModel:
         """The model's training data, without attributes or each row's context."""
         rows = self.histories.sequences.interactions()
         users, items = Entities(self.users), Entities(self.items)
-        return Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
+        data = Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
+        return replace(data, events=self.training.events)
 
     @property
     def trending_half_lives(self) -> tuple[float, ...]:
@@ -137,6 +153,7 @@ class SavedModel:
             ranker=ranker.values or None,
             data_kind=self.kind,
             scale=training.scale._asdict(),
+            events=training.events._asdict(),
             context=[asdict(context_field) for context_field in self.context],
             **{name: getattr(training, name) for name in _TRAINING_FIELDS},
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
@@ -193,11 +210,12 @@ class SavedModel:
         if (len(counts.users), len(counts.items)) != shape:
             raise ValueError("its ids and its counts differ in number")
         scorer = deserialise(header, arrays, shape)
-        sequences = _stored_sequences(arrays, shape)
+        events = EventTypes(**{part: tuple(names) for part, names in header["events"].items()})
+        sequences = _stored_sequences(arrays, shape, events)
         info = {name: header[name] for name in _TRAINING_FIELDS}
         return cls(
             scorer=scorer,
-            training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, **info),
+            training=TrainingInfo(Scale(**header["scale"]), counts, lambda: sequences, events=events, **info),
             kind=header["data_kind"],
             context=tuple(ContextField(**context_field) for context_field in header["context"]),
             ranker=deserialise(header["ranker"], arrays, shape, RANKER_PREFIX) if header["ranker"] else None,
@@ -232,7 +250,7 @@ def _header(text: bytes) -> dict[str, Any]:
     return header
 
 
-def _stored_sequences(arrays: Mapping[str, Any], shape: tuple[int, int]) -> Sequences:
+def _stored_sequences(arrays: Mapping[str, Any], shape: tuple[int, int], events: EventTypes) -> Sequences:
     """Rebuild the users' histories and validate them, since the kernels do not check indices."""
     names = [name for name in arrays if name.startswith(_SEQUENCE_PREFIX)]
     columns = {name.removeprefix(_SEQUENCE_PREFIX): arrays[name] for name in names}
@@ -240,4 +258,6 @@ def _stored_sequences(arrays: Mapping[str, Any], shape: tuple[int, int]) -> Sequ
     sparse.csr_array((sequences.values, sequences.items, sequences.starts), shape).check_format()
     if any(len(column) != len(sequences.items) for name, column in columns.items() if name != "starts"):
         raise ValueError("the columns of its histories differ in length")
+    if len(events.others) < (0 if sequences.events is None else sequences.events.max()):
+        raise ValueError("its histories have unknown event types")
     return sequences

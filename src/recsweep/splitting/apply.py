@@ -73,6 +73,7 @@ def _folds(
         for_ranking=for_ranking,
         activity_end=None if dates is None else end_of_activity(dates),
         ties_together=settings.ties == "together",
+        events=data.events,
     )
 
 

@@ -6,7 +6,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from recsweep.data import Counts, Entities, Histories, Interactions, Scale, Sequences, TrainingInfo, TrainingSet
+from recsweep.data import (
+    Counts,
+    Entities,
+    EventTypes,
+    Histories,
+    Interactions,
+    Scale,
+    Sequences,
+    TrainingInfo,
+    TrainingSet,
+)
 from recsweep.splitting.base import Fold
 from recsweep.splitting.held_out import HeldOutSet
 from recsweep.util.arrays import Ints
@@ -41,6 +51,7 @@ class Folds:
     activity_end: float | None = None
     ties_together: bool = True
     hides_numbering: bool = False
+    events: EventTypes = field(default_factory=EventTypes)
     memo: Memo = field(default_factory=Memo)
 
     @property
@@ -117,6 +128,7 @@ class Folds:
             now=now,
             ties_together=self.ties_together,
             first_seen=_first_seen(rows, item_count) if self.hides_numbering else None,
+            events=self.events,
         )
 
 

@@ -1,7 +1,8 @@
 """Held-out interactions, with the histories that their users are scored from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from scipy import sparse
 
 from recsweep.data import Counts, Histories, Interactions, Scale
@@ -31,8 +32,8 @@ class HeldOutSet:
 
     @property
     def liked(self) -> Mask:
-        """Which of the interactions are positive."""
-        return self.memo("liked", lambda: self.scale.liked(self.interactions.values))
+        """Which of the interactions are positive, and of a target event."""
+        return self.memo("liked", lambda: self.scale.liked(self.interactions.values) & self.interactions.is_target)
 
     @property
     def counts(self) -> Counts:
@@ -40,7 +41,9 @@ class HeldOutSet:
         return self.histories.training.counts
 
     def seen(self) -> sparse.csr_array:
-        """Build a users x items matrix with an entry wherever the user has interacted with the item before."""
+        """Build the matrix `Histories.seen`, together with the rows that are `also_seen`."""
         if not self.also_seen:
             return self.histories.seen
-        return (self.histories.sequences.interactions() + self.also_seen).totals(self.histories.shape)
+        parts = (self.histories.sequences.interactions(), self.also_seen)
+        history, others = (replace(rows, values=rows.is_target.astype(np.float32)) for rows in parts)
+        return (history + others).totals(self.histories.shape)

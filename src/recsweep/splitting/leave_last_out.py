@@ -35,17 +35,17 @@ class LeaveLastOutSplitter(Splitter):
     def split(self, data: "Dataset", random: np.random.Generator) -> Split:
         """Order each user's rows by time, or else as in the file, and hold out the last two baskets.
 
+        With event types, those are the last two with a target event, and each is held out with the rows that follow it.
         A tested model that is not refitted on the validation rows gets them as its users' histories.
         """
-        from recsweep.data.baskets import later_baskets
+        from recsweep.data.baskets import earlier_baskets, later_targets
 
-        users = data.interactions.users
-        later = later_baskets(data.interactions, self.ties_together)
-        of_first_basket = np.zeros(len(data.users.ids), later.dtype)
-        np.maximum.at(of_first_basket, users, later)
-        is_first = later == of_first_basket[users]
-        is_test = (later == 0) & ~is_first
-        is_validation = (later == 1) & ~is_first
+        rows = data.interactions
+        later = later_targets(rows, self.ties_together)
+        is_predictable = rows.is_target & (earlier_baskets(rows, self.ties_together) > 0)
+        is_test, is_validation = (
+            (later == count) & np.isin(rows.users, rows.users[is_predictable & (later == count)]) for count in (0, 1)
+        )
         fold = Fold(~is_validation[~is_test], is_validation[~is_test])
         history = np.flatnonzero(is_validation & (not self.settings.refit))
         return Split(np.flatnonzero(~is_test), [fold], np.flatnonzero(is_test), history)

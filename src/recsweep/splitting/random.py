@@ -1,5 +1,6 @@
 """Random splits with cross-validation folds: with a held-out test set, with a test file, or with no test set."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -8,17 +9,20 @@ from recsweep.splitting.base import Fold, Split, Splitter, start_of_last
 from recsweep.util.arrays import Ints, Mask
 
 if TYPE_CHECKING:
-    from recsweep.data import Dataset
+    from recsweep.data import Dataset, Interactions
 
 
 class HoldoutSplitter(Splitter):
     """Hold a random share of the rows out for the test, and cross-validate on the rest."""
 
     def split(self, data: "Dataset", random: np.random.Generator) -> Split:
-        """Shuffle the rows, unless `split.shuffle` says not to, and cut them."""
+        """Shuffle the target events, unless `split.shuffle` says not to, and cut them."""
         settings = self.settings
+        rows = data.interactions
+        targets = data if rows.events is None else replace(data, interactions=rows[rows.is_target])
         test_share = settings.test if self.cuts_test else 0.0
-        return _cut_in_order(*self._shuffled(data, random), settings.folds, settings.validation, test_share)
+        split = _cut_in_order(*self._shuffled(targets, random), settings.folds, settings.validation, test_share)
+        return split if rows.events is None else _with_other_events(split, rows)
 
     def identity(self, data: "Dataset") -> dict[str, object]:
         """Note that exact duplicates stay together, where the data has some."""
@@ -87,6 +91,24 @@ def _cut_in_order(rows: Ints, groups: Ints | None, folds: int, validation: float
         places = np.arange(end) if groups is None else np.searchsorted(groups, groups[:end])
         fold_of_row = (places * folds // max(end, 1)).astype(np.int8)
     return Split(rows[:end], (Fold(fold_of_row != fold, fold_of_row == fold) for fold in range(folds)), rows[end:])
+
+
+def _with_other_events(split: Split, rows: "Interactions") -> Split:
+    """Extend a split of the target events to all the rows.
+
+    Other events are trained on, unless their time shows that they follow a held-out event of the same user and item: a
+    view of an item that was just bought would give the purchase away.
+    """
+    is_target = rows.is_target
+    leaders = np.where(is_target, np.cumsum(is_target) - 1, -1)  # the target event that each row stays with
+    if rows.times is not None:
+        pairs = rows.pairs()
+        order = np.lexsort((~is_target, rows.times, pairs))
+        latest = order[np.maximum.accumulate(np.where(is_target[order], np.arange(len(order)), 0))]
+        leaders[order] = np.where(pairs[latest] == pairs[order], leaders[latest], -1)
+    is_test = np.isin(leaders, split.test)
+    validations = (np.isin(leaders[~is_test], split.rows[fold.validation]) for fold in split.folds)
+    return Split(np.flatnonzero(~is_test), (Fold(~mask, mask) for mask in validations), np.flatnonzero(is_test))
 
 
 def _stratified(clicks: Mask) -> Ints:

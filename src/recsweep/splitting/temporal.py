@@ -52,21 +52,22 @@ class TemporalSplitter(Splitter):
         def fold(start: int, stop: int) -> Fold:
             train, validation, history = np.zeros((3, len(searched)), bool)
             train[:start] = True
-            validation[start:stop] = self._is_target(data.interactions, order[start:stop])
-            history[start:stop] = ~validation[start:stop]
+            history[start:stop] = self._is_history(data.interactions, order[start:stop])
+            validation[start:stop] = ~history[start:stop]
             return Fold(train, validation, history if history.any() else None)
 
         window = order[starts[0] : end]
-        is_target = self._is_target(data.interactions, window)
-        history = window[~is_target]
+        is_history = self._is_history(data.interactions, window)
+        history = window[is_history]
         if self.settings.target == "last" and not self.settings.refit:
             history = np.append(order[starts[1] : starts[0]], history)
-        return Split(searched, (fold(start, stop) for stop, start in pairwise(starts)), window[is_target], history)
+        return Split(searched, (fold(start, stop) for stop, start in pairwise(starts)), window[~is_history], history)
 
     def returning_users(self, rows: "Interactions", name: str) -> tuple[int, int]:
-        """Count the test window's users who also have earlier rows, and all its users."""
+        """Count the users with a target event in the test window: those who also have earlier rows, and all."""
         order, (end, start, *_) = self._windows(rows, name)
-        tested = np.unique(rows.users[order[start:end]])
+        window = rows[order[start:end]]
+        tested = np.unique(window.users[window.is_target])
         return int(np.isin(tested, rows.users[order[:start]]).sum()), len(tested)
 
     def too_few_rows(self, data: "Dataset") -> str:
@@ -86,29 +87,36 @@ class TemporalSplitter(Splitter):
             "Change split.days or split.folds."
         )
 
-    def _is_target(self, rows: "Interactions", window: Ints) -> Mask:
-        """Mark the rows of a window that are predicted."""
-        from recsweep.data.baskets import later_baskets
+    def _is_history(self, rows: "Interactions", window: Ints) -> Mask:
+        """Mark the rows of a window that are given to the model. The target events among the others are predicted."""
+        from recsweep.data.baskets import later_targets
 
         if self.settings.target == "all":
-            return np.ones(len(window), bool)
-        return later_baskets(rows[window], self.ties_together) == 0
+            return np.zeros(len(window), bool)
+        return later_targets(rows[window], self.ties_together) > 0
 
     def _windows(self, rows: "Interactions", name: str) -> tuple[Ints, list[int]]:
         """Sort the rows by time. Also return the end of the test window, and then each window's start, newest first."""
         assert rows.times is not None
         order = np.argsort(rows.times, kind="stable")
         times = rows.times[order]
-        return order, self._cuts_by_days(times, name) if self.settings.days else self._cuts_by_share(times, name)
+        if self.settings.days:
+            return order, self._cuts_by_days(times, name)
+        return order, self._cuts_by_share(times, rows.is_target[order], name)
 
-    def _cuts_by_share(self, times: Floats, name: str) -> list[int]:
+    def _cuts_by_share(self, times: Floats, is_target: Mask, name: str) -> list[int]:
+        """Cut windows that have given shares of the target events."""
         test, validation = self.settings.test, self.settings.validation
+        targets = times[is_target]
+        given = []
         if self.settings.test_from:
             dates = _dates(times, name, "test_from")
-            test = float(np.mean(dates >= self._test_start(dates, name)))
+            given = [int(np.searchsorted(dates, self._test_start(dates, name)))]
+            test = float(is_target[given[0] :].sum() / len(targets))
             validation *= 1 - test
-        shares = [test + folds * validation for folds in range(self.settings.folds + 1)]
-        return [len(times), *(start_of_last(share, len(times), times) for share in shares)]
+        shares = [test + folds * validation for folds in range(len(given), self.settings.folds + 1)]
+        firsts = targets[[start_of_last(share, len(targets), targets) for share in shares]]
+        return [len(times), *given, *np.searchsorted(times, firsts).tolist()]
 
     def _cuts_by_days(self, times: Floats, name: str) -> list[int]:
         """Cut windows of equal length. Without `test_from` they end with the activity, and later rows join the test."""

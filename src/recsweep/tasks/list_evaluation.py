@@ -19,7 +19,7 @@ class RelevantItems(NamedTuple):
     Attributes:
         users: Their numbers in the held-out set.
         histories: Their histories.
-        seen: A row for each of those users, with the items that they have interacted with before.
+        seen: A row for each of those users, as in `Histories.seen`.
         counts: Each of those users' number of relevant items.
         liked: The sorted `pair_keys` of the relevant held-out pairs.
         disliked: The sorted `pair_keys` of the held-out pairs that have no positive interaction.
@@ -36,7 +36,7 @@ class RelevantItems(NamedTuple):
 def relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | None) -> RelevantItems:
     """Find the users to score and their relevant items. Above `max_users`, a fixed sample of the users is taken.
 
-    Unless `keeps_seen`, an item that the user has interacted with before is not relevant, as no list may hold it.
+    Unless `keeps_seen`, an item with an earlier target event of the user is not relevant, as no list may hold it.
     """
     return held_out.memo(("relevant", keeps_seen, max_users), lambda: _relevant_items(held_out, keeps_seen, max_users))
 
@@ -72,7 +72,7 @@ def _relevant_items(held_out: HeldOutSet, keeps_seen: bool, max_users: int | Non
     disliked = np.setdiff1d(pairs[~held_out.liked], liked)
     seen = held_out.seen()
     if not keeps_seen:
-        liked = liked[~_among(liked, np.sort(pair_keys(*seen.tocoo().coords)))]
+        liked = liked[~_among(liked, np.sort(pair_keys(*seen.nonzero())))]
     counts = np.bincount(liked >> 32)  # the user is the upper half of a pair's key
     users = np.intersect1d(np.flatnonzero(counts), np.flatnonzero(np.diff(seen.indptr)))
     users = np.sort(np.random.default_rng(0).permutation(users)[:max_users])

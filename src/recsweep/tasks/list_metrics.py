@@ -22,11 +22,18 @@ class ListOptions(NamedTuple):
         cutoff: The length of a list.
         keeps_seen: Whether a list may hold items that its user has interacted with.
         trending_half_lives: The half-lives that the `trending` baseline chooses from. Without any, it is left out.
+        has_other_events: Whether histories have events besides the target, whose items may always be listed.
     """
 
     cutoff: int = 10
     keeps_seen: bool = False
     trending_half_lives: tuple[float, ...] = ()
+    has_other_events: bool = False
+
+    @property
+    def lists_history(self) -> bool:
+        """Whether a list may hold any item of its user's history."""
+        return self.keeps_seen or self.has_other_events
 
 
 @dataclass(frozen=True)

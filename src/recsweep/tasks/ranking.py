@@ -39,9 +39,9 @@ class Ranking(Task):
 
     @property
     def baseline_labels(self) -> Mapping[str, str]:
-        """Popularity, what is trending under a cut in time, and the user's history if lists may repeat seen items."""
+        """Popularity, what is trending under a cut in time, and the user's history if lists may hold its items."""
         options = self.list_options
-        applies = {"popularity": True, "trending": options.trending_half_lives, "history": options.keeps_seen}
+        applies = {"popularity": True, "trending": options.trending_half_lives, "history": options.lists_history}
         return {name: name for name in applies if applies[name]}
 
     def goal(self, data: "TrainingSet") -> TrainingGoal:

@@ -12,7 +12,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType, Array
 
-from recsweep.serving.records import FILTERS, QUERY_FIELDS
+from recsweep.serving.records import FILTERS, HISTORY_FIELDS, QUERY_FIELDS
 from recsweep.serving.responses import OPTIONS
 from recsweep.serving.saved_model import MODEL_FILES, SavedModel
 from recsweep.util.version import __version__
@@ -79,11 +79,11 @@ def _signature(context: list[str]) -> ModelSignature:
 
     The columns of a request determine what it asks for, so none is required. Ids are strings, alone or in a list.
     """
-    inputs = dict.fromkeys([*QUERY_FIELDS, *OPTIONS, *context], AnyType())
+    inputs = dict.fromkeys([*QUERY_FIELDS, *HISTORY_FIELDS, *OPTIONS, *context], AnyType())
     inputs |= dict.fromkeys([*QUERY_FIELDS, *FILTERS], "string")
     texts = Array(DataType.string)
     outputs = {"prediction": "double", "status": "string", "items": texts, "titles": texts}
-    outputs |= {"scores": Array(DataType.double), "because": texts}
+    outputs |= {"scores": Array(DataType.double), "because": texts, "unknown_events": texts}
     params = [
         ParamSpec(name, "long" if name == "n" else "string", default, (-1,) if name in FILTERS else None)
         for name, default in OPTIONS.items()

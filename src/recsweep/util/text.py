@@ -7,6 +7,7 @@ from typing import Any
 
 from recsweep.redaction import redact
 
+_LONGEST_EVENT = 150  # MLflow limits the length of a parameter's name
 _GREEK = {"lambda1": "λ₁", "lambda2": "λ₂", "lambda3": "λ₃", "theta": "θ"}
 
 
@@ -64,3 +65,14 @@ def matching_names(name: str, header: Sequence[str]) -> list[int]:
     exact = [column for column, other in enumerate(header) if other == name]
     normalised = normalise_name(name)
     return exact or [column for column, other in enumerate(header) if normalise_name(other) == normalised != ""]
+
+
+def event_name(text: str) -> str:
+    """Spell an event type so that it can be part of a setting's name: `Add to Cart` becomes `add_to_cart`.
+
+    Any other symbol is written out, so that types such as `+1` and `-1` stay apart.
+    """
+    name = re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
+    name = re.sub(r"\s+|(?<=\w)[-./:](?=\w)", "_", name)
+    name = re.sub(r"\W", lambda symbol: f"_{unicodedata.name(symbol[0], '')}_", name)
+    return re.sub(r"[\W_]+", "_", name).strip("_").lower()[:_LONGEST_EVENT]

@@ -20,6 +20,7 @@ from recsweep.models.composite import Baseline
 from recsweep.outputs.files import REPORT, SUMMARY, write_page
 from recsweep.rendering.blocks import Sections
 from recsweep.report import leaderboard, next_steps, plots, scores, sweep_page
+from recsweep.report.events import EVENT_WORTH, event_worth
 from recsweep.report.result import SweepResult
 from recsweep.tracking.records import RunRecord, as_metrics
 from recsweep.util.files import csv_text, json_text, slug
@@ -135,6 +136,7 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
     if len(by_seed) > 1:
         method.append(leaderboard.SEEDS)
         against_baselines.insert(0, f"The saved model and the scores below come from seed {best.plan.seed}.")
+    worth = event_worth([runs[0] for runs in ranking])
     board = leaderboard.frame(ranking, gaps)
 
     job.record_studies(results)
@@ -152,6 +154,7 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
         sections: Sections = {
             "Leaderboard": [sweep_page.data_sentence(best), table, *left_out.values(), " ".join(method)],
             "Each model's best hyperparameters": [leaderboard.settings(ranking)],
+            EVENT_WORTH: worth,
             "The best model against the baselines": against_baselines,
             "Score against time": [plots.score_against_time(searches, metric)],
             **next_steps.section(next_steps.model_commands(job.files.folder), job.command),
@@ -169,7 +172,7 @@ def _publish(job: Job, by_seed: Sequence[_Comparison]) -> JobResult:
         for column in (f"validation_{metric.name}", f"test_{metric.name}")
     }
     runs_page = job.publish(results, logged, write, leader=best.plan.model.name, model_uri=best.model_uri or "")
-    blocks = [sweep_page.split_sentence(best), table, *left_out.values(), *against_baselines, *answer]
+    blocks = [sweep_page.split_sentence(best), table, *left_out.values(), *worth, *against_baselines, *answer]
     return JobResult(job.files.folder, ranking[0], blocks, runs_page, best.model_uri)
 
 

@@ -14,7 +14,7 @@ from recsweep.data.numbers import parse_numbers
 from recsweep.data.times import EPOCH_SECONDS, MILLISECONDS_FROM, MIN_DATE_SHARE, epoch_seconds_of
 from recsweep.errors import UserError
 from recsweep.ingest.columns.id_columns import NULL_WORDS
-from recsweep.ingest.settings import DataSettings
+from recsweep.ingest.settings import ReadOptions
 from recsweep.ingest.tables.table import Table
 from recsweep.util.arrays import Floats, Ints, Mask
 
@@ -64,9 +64,10 @@ class DateParser:
         by_order: The rows' times for each date order that fits every row. A missing time is minus infinity.
     """
 
-    def __init__(self, table: Table, column: int, settings: DataSettings) -> None:
+    def __init__(self, table: Table, column: int, settings: ReadOptions) -> None:
         self._table = table
         self._column = column
+        self._prefix = settings.prefix
         cells = table.text(column)
         filled = ~are_blank(cells.words)
         candidates: dict[str, Floats] = {}
@@ -80,7 +81,7 @@ class DateParser:
             column,
             np.isnan(best),
             "is not a time, or is not in the format of the other times. Write all as epoch seconds or as "
-            "YYYY-MM-DD, or ignore them with data.columns.time=false.",
+            f"YYYY-MM-DD, or ignore them with {self._prefix}columns.time=false.",
         )
         self.by_order = {order: each[cells.codes] for order, each in candidates.items() if not np.isnan(each).any()}
 
@@ -96,10 +97,12 @@ class DateParser:
         if not len(disputed):
             return
         row = int(disputed[0])
-        overrides = {"day": "data.day_first=true", "month": "data.day_first=false", "year": "data.year_first=true"}
+        overrides = {"day": "day_first=true", "month": "day_first=false", "year": "year_first=true"}
         if "year" in self.by_order:
-            overrides["month"] += " data.year_first=false"
-        choices = ", or ".join(f"{overrides[order]} if the {order} comes first" for order in self.by_order)
+            overrides["month"] += f" {self._prefix}year_first=false"
+        choices = ", or ".join(
+            f"{self._prefix}{overrides[order]} if the {order} comes first" for order in self.by_order
+        )
         date = self._table.text(self._column).at(row)
         if date.isdecimal() and "year" in self.by_order:
             choices += " or it is a plain number"
@@ -122,7 +125,7 @@ def are_blank(words: pd.Index) -> Mask:
     return np.asarray(words.str.fullmatch(f"({NULL_WORDS}|0000-00-00.*)?"))
 
 
-def _ruled_out(settings: DataSettings) -> set[str]:
+def _ruled_out(settings: ReadOptions) -> set[str]:
     """Return the date orders that `data.day_first` and `data.year_first` exclude."""
     orders = set()
     for order, comes_first in {"day": settings.day_first, "year": settings.year_first}.items():

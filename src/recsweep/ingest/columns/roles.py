@@ -1,4 +1,4 @@
-"""Deciding which column is the user, the item, the rating and the time.
+"""Deciding which column is the user, the item, the rating, the time and the event type.
 
 A role comes from the settings, or else from the header. Failing both, it is guessed if only one column is possible.
 """
@@ -49,7 +49,7 @@ class ColumnRoles:
         self.errors = ColumnErrors(table, options, self._header)
         has_no_rating = options.columns.rating is False or options.columns.count is not None
         self._order = [role for role in order if not (role == "rating" and has_no_rating)]
-        for role in (*self._order, "count"):
+        for role in (*self._order, "count", "event"):
             if (column := self._given(role)) is not None:
                 self._take(role, column)
         if "count" in self.columns and self._given("rating") not in (None, self.columns["count"]):
@@ -88,7 +88,8 @@ class ColumnRoles:
             column = self.columns["rating"]
             if not are_numbers(self.table.sample(column)):
                 raise self.errors.wrong_order(
-                    f"column {column} holds words, not ratings. {self.errors.suggest_layouts()}"
+                    f"column {column} holds words, not ratings. If they are event types, add "
+                    f"{self.errors.setting}.event={column}. {self.errors.suggest_layouts()}"
                 )
         elif len(spare) == 1 and likely:
             self._take("rating", likely[0])
@@ -96,7 +97,7 @@ class ColumnRoles:
         else:
             for column in spare if len(spare) == 1 else likely:
                 words = self.table.text(column).words
-                if (words != "").sum() > 1 and are_numbers(words[:1000].tolist()):
+                if (words != "").sum() > 1 and are_numbers(words[:1000].tolist()) and column not in self._events():
                     raise self.errors.value_kind(
                         column, f"column {self.table.label(column)} has numbers, but no usual name"
                     )
@@ -110,6 +111,12 @@ class ColumnRoles:
             stored = [column for column in candidates if column not in self.table.partitions]
             self._take_the_only("time", stored or candidates)
         return self.columns.get("time")
+
+    def find_event(self) -> int | None:
+        """Find the column of event types, if any."""
+        if "event" not in self.columns:
+            self._take_the_only("event", self._events())
+        return self.columns.get("event")
 
     @property
     def used(self) -> set[int]:
@@ -176,13 +183,24 @@ class ColumnRoles:
 
         Sessions are exempt: a session also has a single date, but that is the date of its interactions.
         """
-        user = self.columns["user"]
-        ids = [self.columns["item"], *([] if self._sounds_like(user, "session", "no role") else [user])]
+        user = self.columns.get("user")
+        ids = [self.columns["item"], *([] if user is None or self._sounds_like(user, "session", "no role") else [user])]
         self.table.load([column, *ids])
         dates = self.table.text(column)
         return len(dates.words) > 1 and any(
             len(cells.words) < len(cells) and cells.determine(dates) for cells in map(self.table.text, ids)
         )
+
+    def _events(self) -> list[int]:
+        """Return the unassigned columns that are named for event types, or else begin with such words as `view`."""
+        if self.options.columns.event is False:
+            return []
+        return self._named("event") or [
+            column
+            for column in self._spare()
+            if sum(hints_at("event type", word) for word in self.table.sample(column))
+            > len(self.table.sample(column)) / 2
+        ]
 
     def _sessions(self) -> list[int]:
         """Return the session columns, which can replace the user unless another column could be the user."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
 from recsweep.data.ids import as_column, canonical_ids, without_decimals
-from recsweep.util.arrays import Ints
+from recsweep.util.arrays import Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,12 @@ class Cells:
         if len(words) < len(self.words):  # a file that always writes 7.0 keeps that spelling
             words = without_decimals(words)
         return Cells(words, groups.astype(self.codes.dtype)[self.codes])
+
+    def with_word(self, word: str, rows: Mask) -> "Cells":
+        """Put a word in these rows."""
+        words = self.words.append(pd.Index([word], dtype=str)).unique()
+        codes = np.where(rows, words.get_loc(word), self.codes).astype(self.codes.dtype)
+        return Cells(words, codes).only(np.arange(len(self)))
 
     def determine(self, other: "Cells") -> bool:
         """Tell whether rows with the same value in this column always have the same value in the other."""

@@ -20,6 +20,7 @@ class Baskets(NamedTuple):
 
     Attributes:
         items: Each row's item, by user and oldest first.
+        weights: The weight of each row's event type.
         starts: Basket b has the rows from `starts[b]` up to `starts[b + 1]`.
         users: Each basket's user.
         item_starts: Item j has the entries of `occurrences` from `item_starts[j]` up to `item_starts[j + 1]`.
@@ -27,6 +28,7 @@ class Baskets(NamedTuple):
     """
 
     items: Ints
+    weights: Floats
     starts: Ints
     users: Ints
     item_starts: Ints
@@ -40,6 +42,7 @@ class Baskets(NamedTuple):
         by_item = np.argsort(rows.items, kind="stable")
         return cls(
             items=rows.items,
+            weights=histories.training.weights_of(rows),
             starts=np.append(np.flatnonzero(begins), len(rows)).astype(np.int32),
             users=rows.users[begins],
             item_starts=np.append(0, np.cumsum(np.bincount(rows.items, minlength=histories.shape[1]))),
@@ -85,11 +88,12 @@ def count_transitions(baskets: Baskets, settings: TransitionSettings) -> Transit
     """Compute W, and return the scorer."""
     counts = np.diff(baskets.item_starts)
     size = len(counts)
+    weighted_counts = np.bincount(baskets.items, baskets.weights, minlength=size)
     neighbours = min(settings.neighbours, size)
     formula = _Formula(
         discounts=np.arange(1.0, WINDOW_BASKETS + 1) ** -settings.decay,
-        source_scales=(counts + 1.0) ** -settings.source_power,
-        target_scales=(counts + 1.0) ** -settings.target_power,
+        source_scales=(weighted_counts + 1.0) ** -settings.source_power,
+        target_scales=(weighted_counts + 1.0) ** -settings.target_power,
         backward=float(settings.backward),
         sharpness=float(settings.sharpness),
         neighbours=neighbours,
@@ -149,11 +153,12 @@ def _add_window(baskets: Baskets, row: int, basket: int, side: int, discounts: F
         start, stop = baskets.starts[other], baskets.starts[other + 1]
         count = min(stop - start, WINDOW_ROWS)
         at = start if count == stop - start else start + np.int64(row) * WINDOW_ROWS % (stop - start)
+        discount = discounts[distance] * baskets.weights[row]
         for _ in range(count):
             item = np.uint32(baskets.items[np.uint64(at)])
             touched[np.uint64(used)] = item
             used += sums[item, _AFTER] + sums[item, _BEFORE] == 0
-            sums[item, np.uint64(side)] += discounts[distance]
+            sums[item, np.uint64(side)] += discount * baskets.weights[np.uint64(at)]
             at = at + 1 if at + 1 < stop else start
         rows_read += count
     return used

@@ -19,6 +19,7 @@ class TransitionSettings(Model):
         W(j,i) = ((F(j,i) + backward · F(i,j)) / (n_j^source_power · n_i^target_power)) ^ sharpness
 
     Each row of W keeps at most its `neighbours` largest entries. `scorers/transitions.py` shows how `recency` is used.
+    With event types, n sums the events' weights, and a transition counts as the product of its two events' weights.
     """
 
     task: Literal["ranking"] = "ranking"

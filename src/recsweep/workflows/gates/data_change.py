@@ -61,8 +61,10 @@ class DataChange:
             or_changed = "" if data.pairs_recur else ", or rates them differently"
             problem = f"lacks {1 - kept:.1%} of that model's user-item pairs{or_changed}"
         else:
-            problem = _problem_with_times(model, data) or _problem_with_new_rows(
-                model, data, rows, old_index < 0, settings
+            problem = (
+                _problem_with_targets(model, rows)
+                or _problem_with_times(model, data)
+                or _problem_with_new_rows(model, data, rows, old_index < 0, settings)
             )
         return cls(text, kept, problem)
 
@@ -73,6 +75,15 @@ class DataChange:
                 f"The model in {name} was not replaced: {data.name} {self.problem}. Check the export for missing rows, "
                 "swapped columns and changed ids. If it is right, add force=true."
             )
+
+
+def _problem_with_targets(model: SavedModel, rows: Interactions) -> str:
+    """Report data that has lost most of the model's target events, which its many other events would hide."""
+    if not model.training.events.others:
+        return ""
+    old = model.data.interactions
+    kept = pd.Index(old.pairs()[old.is_target]).unique().isin(rows.pairs()[rows.is_target]).mean()
+    return f"lacks {1 - kept:.1%} of that model's user-item pairs with a target event" if kept < _MIN_KEPT else ""
 
 
 def _problem_with_times(model: SavedModel, data: Dataset) -> str:

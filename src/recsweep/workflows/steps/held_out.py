@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from recsweep.data import Dataset, Histories, Interactions, Scale, Sequences
-from recsweep.data.baskets import later_baskets
+from recsweep.data.baskets import later_targets
 from recsweep.data.context import recode
 from recsweep.data.ids import indices_in
 from recsweep.data.interactions import pairs_in_shape
 from recsweep.data.times import DAY, as_dates, is_date
 from recsweep.errors import UserError
-from recsweep.ingest.settings import DataSettings
+from recsweep.ingest.settings import MAX_EVENT_TYPES, DataSettings
 from recsweep.serving.saved_model import SavedModel
 from recsweep.splitting.apply import all_rows
 from recsweep.splitting.folds import Folds
 from recsweep.splitting.held_out import HeldOutSet
-from recsweep.util.arrays import Floats, Mask
+from recsweep.util.arrays import Floats, Ints, Mask
 
 
 class TestRows(NamedTuple):
@@ -34,17 +34,17 @@ class TestRows(NamedTuple):
 
     @classmethod
     def of_new(cls, is_new: Mask, data: Dataset, model: SavedModel) -> Self:
-        """Score all the new rows or, if the model's run did so, each user's last basket after their other new rows."""
+        """Score all the new rows or, if the model's run did so, each user's last target after their earlier rows."""
         scored = is_new.copy()
         if model.predicts_last:
-            scored[is_new] = later_baskets(data.interactions[is_new], model.training.ties_together) == 0
+            scored[is_new] = later_targets(data.interactions[is_new], model.training.ties_together) == 0
         return cls(scored, is_new & ~scored)
 
 
 def in_model_indices(data: Dataset, model: SavedModel) -> Interactions:
     """Translate the interactions to the model's user and item indices and context codes, with any comparable times.
 
-    Ids that the model does not know are numbered after its known ids.
+    Ids that the model does not know are numbered after its known ids, and such an event type is -1.
     """
     interactions = data.interactions
     users = indices_in(model.users, data.users.ids)[interactions.users]
@@ -52,12 +52,19 @@ def in_model_indices(data: Dataset, model: SavedModel) -> Interactions:
     context = None
     if interactions.context is not None and model.context:
         context = recode(interactions.context, data.context, model.context)
-    return Interactions(users, items, interactions.values, context, comparable_times(model, data))
+    codes = np.append(np.int8(0), model.training.events.codes(data.events.others))
+    events = np.zeros(len(interactions), np.int8) if interactions.events is None else codes[interactions.events]
+    return Interactions(users, items, interactions.values, context, comparable_times(model, data), events)
 
 
 def has_pair(model: SavedModel, rows: Interactions) -> Mask:
-    """Mark the rows whose user-item pair is in the model's training data. The rows are in the model's indices."""
-    return pd.Index(rows.pairs()).isin(model.data.interactions.pairs())
+    """Mark the rows whose user-item pair the model was trained on with the same event. They are in its indices."""
+    return pd.Index(_event_keys(rows)).isin(_event_keys(model.data.interactions))
+
+
+def _event_keys(rows: Interactions) -> Ints:
+    """Encode each user, item and event as one integer."""
+    return rows.pairs() * (MAX_EVENT_TYPES + 1) + (0 if rows.events is None else rows.events)
 
 
 def comparable_times(model: SavedModel, data: Dataset) -> Floats | None:
@@ -85,7 +92,7 @@ def is_not_new(model: SavedModel, data: Dataset, keeps_seen: bool, by_time: bool
         needs_counts = scores_repeats and data.kind == "log" and is_known.any()
         return _trained_on_by_count(model, rows, is_known, data.name) if needs_counts else is_known
     if by_time or scores_repeats:
-        return (times <= model.training.cutoff) | (is_known & (not scores_repeats))
+        return (times <= model.training.cutoff) | (is_known & rows.is_target & (not scores_repeats))
     return is_known | (times < model.period[0] - DAY) if model.period else is_known
 
 
@@ -98,13 +105,14 @@ def relevance_scale(model: SavedModel, settings: DataSettings) -> Scale:
 def held_out_set(
     model: SavedModel, data: Dataset, chosen: TestRows, scale: Scale, other: SavedModel | None = None
 ) -> HeldOutSet:
-    """Make a test set in the model's indices. As in a request, a history leaves out the items that it does not know.
+    """Make a test set in the model's indices. As in a request, a history leaves out unknown items and events.
 
     If `other` is given, top-N lists also exclude the items that a user interacted with in that model's training data.
     """
     rows = in_model_indices(data, model)
     histories = model.histories
-    if added := rows[chosen.history & (rows.items < len(model.items))]:
+    assert rows.events is not None
+    if added := rows[chosen.history & (rows.items < len(model.items)) & (rows.events >= 0)]:
         users = np.arange(max(len(model.users), added.users.max() + 1), dtype=np.int32)
         histories = Histories(
             model.training, np.where(users < len(model.users), users, -1), Sequences.of(added, len(users))
@@ -113,7 +121,8 @@ def held_out_set(
     if other:
         seen = in_model_indices(other.data, model)
         seen = seen[pairs_in_shape(seen.users, seen.items, model.training.shape)]
-    return HeldOutSet(rows[chosen.scored], scale, histories, is_test=True, also_seen=seen)
+    scored = replace(rows, events=data.interactions.events)[chosen.scored]
+    return HeldOutSet(scored, scale, histories, is_test=True, also_seen=seen)
 
 
 def folds_of(model: SavedModel, settings: DataSettings) -> Folds:
@@ -129,14 +138,15 @@ def _trained_on_by_count(model: SavedModel, rows: Interactions, is_known: Mask, 
     Without times, this is the only way to tell which repeats are new. It needs a log that contains every training
     event.
     """
+    trained = model.data.interactions
+    trained_totals = pd.Series(trained.values, dtype=float).groupby(_event_keys(trained)).sum()
     known = rows[is_known]
-    trained_counts = model.histories.matrix[known.users, known.items]
-    if (known.totals(model.training.shape) < model.histories.matrix * np.float32(0.999)).nnz:
+    by_key = pd.Series(known.values, dtype=float).groupby(keys := _event_keys(known))
+    if (by_key.sum().reindex(trained_totals.index, fill_value=0) < 0.999 * trained_totals).any():
         raise UserError(
             f"In {name}, repeat interactions cannot be told apart from the model's training data. "
             "Give times in both files, or give the whole log: the training rows, followed by the newer ones."
         )
-    running_counts = pd.Series(known.values, dtype=float).groupby(known.pairs()).cumsum().to_numpy()
     is_trained_on = is_known.copy()
-    is_trained_on[is_known] = running_counts - known.values / 2 < trained_counts
+    is_trained_on[is_known] = by_key.cumsum().to_numpy() - known.values / 2 < trained_totals[keys].to_numpy()
     return is_trained_on

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from recsweep.config.plan import Plan
 from recsweep.config.space import Space
 from recsweep.data import Dataset
+from recsweep.data.training_set import EVENT_WEIGHTINGS_KEPT
 from recsweep.models import ranker_candidates
 from recsweep.models.weighted import WEIGHTS, WeightedModel
 from recsweep.search.workers import Workers
@@ -20,6 +21,7 @@ _BYTES_PER_RATING_PER_FOLD = 13
 _BYTES_PER_RATING_PER_WORKER = 50
 _BYTES_PER_CODE = 4  # a context field or the position, in each copy of a row
 _BYTES_PER_TIME = 8
+_BYTES_PER_EVENT = 8  # its code, and a share of the weighted copy that a trial trains on
 _BYTES_PER_RATING_OF_HISTORIES = 16  # for each fold on which top-N lists are scored
 
 
@@ -32,6 +34,9 @@ def require_memory(plan: Plan, workers: Workers, data: Dataset) -> None:
     has_times = data.interactions.times is not None
     extra = _BYTES_PER_CODE * (len(data.context) + (has_times or plan.task.for_ranking)) + _BYTES_PER_TIME * has_times
     per_fold = max(model.per_fold + _weightings_kept(plan) * model.per_weighting for model in models)
+    if data.events.others:
+        extra += _BYTES_PER_EVENT
+        per_fold *= EVENT_WEIGHTINGS_KEPT
     if plan.task.for_ranking:
         per_fold += rows * (_BYTES_PER_RATING_OF_HISTORIES + extra)
     folds = per_fold * (plan.folds + plan.refit_count)
