@@ -269,6 +269,23 @@ def walks(users=120, each=8, items=60, seed=0, sessions=False):
     return pd.DataFrame(log).sort_values("time", kind="stable", ignore_index=True)
 
 
+def funnel(users=300, each=6, seed=0):
+    """A timed log of events. Users buy from their own aisle, often after a cart, and view items at random."""
+    random = np.random.default_rng(seed)
+    rows = []
+    for user in range(users):
+        aisle = user % 10 + 10 * random.permutation(30)
+        for item, hour in zip(aisle[:each], random.integers(400, 2000, each), strict=True):
+            rows.append((user, item, "purchase", hour))
+            if random.random() < 0.6:
+                rows.append((user, item, "cart", hour - random.integers(1, 400)))
+        rows += [(user, item, "cart", random.integers(2000)) for item in aisle[each : each + 2]]
+        rows += [(user, random.integers(300), "view", random.integers(2000)) for _ in range(2 * each)]
+    log = pd.DataFrame(rows, columns=["user", "item", "event", "time"]).sort_values("time", ignore_index=True)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(3600 * log["time"] + log.index % 3600, "s")
+    return log.assign(user="u" + log["user"].astype(str), item="i" + log["item"].astype(str), time=time)
+
+
 def fashions(users=200, rows=4000, days=60, seed=0):
     """A timed log without tastes, in which everyone takes the items that came out in the last few days."""
     random = np.random.default_rng(seed)

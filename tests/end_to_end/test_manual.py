@@ -130,8 +130,13 @@ def test_a_users_own_grid_with_a_figure_and_claims(cli):
 @pytest.mark.slow
 def test_the_shops_path_from_a_log_to_a_request(cli):
     orders = shop(users=400, each=12)
-    orders[:4000].to_csv("orders.csv", index=False)
-    orders.to_parquet("tonight.parquet")
+    carts = orders[::2].assign(event="cart", time=orders["time"] - pd.Timedelta(hours=30))
+    views = orders.assign(
+        event="view", user=orders["user"].to_numpy()[::-1], time=orders["time"] - pd.Timedelta("1min")
+    )
+    events = pd.concat([orders.assign(event="purchase"), carts, views]).sort_values("time")
+    events[:10_000].to_csv("events.csv", index=False)
+    events.to_parquet("tonight.parquet")
     *steps, serve, request = examples("production.md", "sh")
     shown = "".join(cli(*line.split()[1:]).out for line in "".join(steps).splitlines())
     printed = re.findall(r"^Serve: +(.*)", shown, re.MULTILINE)[-1]
@@ -142,13 +147,17 @@ def test_the_shops_path_from_a_log_to_a_request(cli):
         wait_until(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/ping"))
         assert server.poll() is None, Path("server.log").read_text()
         with urlopen(Request(address, body.encode(), dict([header.split(": ")]))) as response:
-            known, unseen, new, stranger, pair = json.load(response)["predictions"]
+            known, unseen, new, carted, shared, stranger, pair = json.load(response)["predictions"]
 
     model = recsweep.load("prod")
     lists = partial(model.recommend, n=5, exclude=["p3", "p7"])
     assert known["titles"] == lists("c7")["title"].tolist()
     assert unseen["items"] == lists("c7", n=2, seen="exclude")["item"].tolist()
     assert new["items"] == lists(items=["p1", "p5"])["item"].tolist()
+    cart = pd.DataFrame({"item": ["p9"], "event": ["cart"], "time": [pd.Timestamp("2024-02-07 12:30")]})
+    assert carted["scores"] == pytest.approx(lists("c7", items=cart)["score"].tolist())
+    assert shared["items"] == lists(items=[{"item": "p1", "event": "cart"}])["item"].tolist()
+    assert (shared["status"], shared["unknown_events"], carted["unknown_events"]) == ("ok", ["share"], None)
     assert pair["prediction"] == pytest.approx(model.predict("c7", "p3")["prediction"][0])
     assert [each["status"] for each in (known, unseen, new, stranger, pair)] == ["ok"] * 3 + ["unknown user", "ok"]
     ages = (orders["time"].max() - orders["time"]) / pd.Timedelta(days=summary("prod")["trending_half_life"])
