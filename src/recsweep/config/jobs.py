@@ -93,12 +93,15 @@ def lineup_of(config: Config) -> Lineup:
 
 
 def with_default_folds(configs: dict[str, Config], rows: int) -> dict[str, Config]:
-    """Switch to one validation fold if the data is so large that one is enough to rank the task's models."""
+    """Switch to one validation fold if the data is so large that one is enough to rank the task's models.
+
+    With other events besides the target that happens at half the size, as each fold is weighted in many ways.
+    """
     first = next(iter(configs.values()))
-    one_fold_from = lineup_of(first).one_fold_from
+    one_fold_from = lineup_of(first).one_fold_from / (2 if first.data.other_events else 1)
     if rows < one_fold_from or first.split.folds == 1:
         return configs
-    note(f"From {one_fold_from:,} rows, the default is split.folds=1.")
+    note(f"From {one_fold_from:,.0f} rows, the default is split.folds=1.")
     return {name: with_settings(config, {"split.folds": 1}) for name, config in configs.items()}
 
 
