@@ -51,6 +51,16 @@ def test_a_weight_of_zero_is_the_log_without_that_event(cli, model):
     assert zero.tolist() != pytest.approx(one.tolist(), rel=0.01, abs=1e-3)
 
 
+def test_numbers_can_name_the_types(cli):
+    LOG.assign(event=LOG["event"].map({"view": 1, "cart": 2, "purchase": 4})).to_csv("log.csv", index=False)
+    cli("sweep", "model=history", *DATA[:2], "data.target=4", "model.event_weights.1=0", "out=run")
+    cli("fit", "from=run", "out=again")
+    assert recsweep.load("again").model.scorer.event_weights == {
+        "1": 0,
+        "2": summary("run")["best"]["model.event_weights.2"],
+    }
+
+
 def test_carts_can_be_listed_and_history_joins_the_blend(cli):
     cli("compare", *DATA, "models=[ials,ease]", "search.trials=4", "model.k=8", "out=run")
     assert "model.weights.history" in summary("run/blend")["best"]

@@ -66,7 +66,7 @@ LOGS = {
     "all ones": (table("visitorid,itemid,event", lambda n, u, i, r: (u, i, 1), "\t"), False),
     "all ones as ratings": (table(None, lambda n, u, i, r: (u, i, 1)), False),
     "baskets": (table("user,item,basket_id", lambda n, u, i, r: (u, i, 5000 + n // 5)), False),
-    "a word for the event": (table("user,item,event", lambda n, u, i, r: (u, i, ("view", "buy")[n % 2])), False),
+    "a word for the device": (table("user,item,device", lambda n, u, i, r: (u, i, ("phone", "tv")[n % 2])), False),
     "release dates": (table("user,item,release_date", lambda n, u, i, r: (u, i, f"2020-01-{r}")), False),
     "times without a header": (table(None, lambda n, u, i, r: (u, i, EPOCH + n)), True),
     "milliseconds without a header": (table(None, lambda n, u, i, r: (u, i, (EPOCH + n) * 1000)), True),

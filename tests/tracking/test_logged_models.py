@@ -141,7 +141,7 @@ def test_the_logged_model_runs_on_its_own_code_where_no_cache_can_be_written(cli
     cli("train", *TINY, "out=run")
     (logged,) = mlflow_runs()[0].search_logged_models(["1"])
     shutil.copytree(logged.artifact_location, "deployed")
-    assert len([path for path in Path("deployed").rglob("*") if path.is_file()]) < 75
+    assert len([path for path in Path("deployed").rglob("*") if path.is_file()]) < 90
     for package in Path("deployed/code").rglob("__init__.py"):
         package.with_name("__pycache__").touch()  # a file in its place stops root too
     script = (

@@ -50,7 +50,8 @@ def tuned(cli):
 @pytest.mark.parametrize("window", [999, pytest.param(60, marks=pytest.mark.slow)])
 def test_the_manuals_recipe_ships_ten_good_nights_and_none_of_five_broken_ones(cli, window):
     orders = shop(users=300, each=20)
-    until(45, orders).to_csv("orders.csv", index=False)
+    orders["event"] = np.where(orders.index % 10, "purchase", "cart")
+    until(45, orders).to_csv("events.csv", index=False)
     tune, night = (shlex.split(text)[1:] for text in examples("production.md", "sh")[:2])
     cli(*tune, "search.trials=3")
     for number in range(10):

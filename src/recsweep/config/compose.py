@@ -14,8 +14,6 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import dpath
-
 from recsweep.config.best_yaml import read_best
 from recsweep.config.checks import check
 from recsweep.config.event_weights import add_event_weights
@@ -40,7 +38,7 @@ from recsweep.models.base import EVENT_WEIGHTS
 from recsweep.models.weighted import WEIGHTS
 from recsweep.splitting.settings import SplitSettings
 from recsweep.util.files import expand_path
-from recsweep.util.settings import Settings, flatten
+from recsweep.util.settings import Settings, flatten, set_setting
 
 TAGS = "tracking.tags."
 _GRID_ONLY = ("variants", "figure", "claims", "what_if")
@@ -108,11 +106,11 @@ def with_settings(config: Config, settings: Params) -> Config:
     """Return a validated copy with new values for these settings, also in every variant's model that has them."""
     tree = config.model_dump(exclude_unset=True)
     for name, value in settings.items():
-        dpath.new(tree, name, value, separator=".")
+        set_setting(tree, name, value)
         tree["ties"].pop(name, None)
         for variant, learner in config.learners.items():
             if name in learner.defaults:
-                dpath.new(tree["learners"][variant], name, value, separator=".")
+                set_setting(tree["learners"][variant], name, value)
                 tree["learners"][variant]["ties"].pop(name, None)
     return _validate(tree)
 
@@ -234,7 +232,7 @@ def override(tree: Tree, key: str, value: Any) -> None:
             role = key.removeprefix("data.columns").lstrip(".")
             key = "data.columns"
             value = with_columns(tree["data"].get("columns"), role, value)
-        dpath.new(tree, key, value, separator=".")
+        set_setting(tree, key, value)
         if key == "seed":
             tree.pop("seeds", None)
     elif key.startswith(("model.", "optimizer.", "variant")):

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 
-import dpath
-
 from recsweep.config.best_yaml import as_yaml
 from recsweep.config.interpolation import Tree
 from recsweep.config.schema import Config
 from recsweep.redaction import public_address, redact
-from recsweep.util.settings import ADDRESSES, flatten
+from recsweep.util.settings import ADDRESSES, flatten, set_setting
 
 _ALWAYS = {"model", "optimizer", "data", "split", "search", "seed", "out", "tracking"}
 
@@ -28,5 +26,5 @@ def _tree(config: Config) -> Tree:
     shown = {name: public_address(settings[name]) for name in ADDRESSES if settings.get(name)}
     for name, value in (shown | config.ties | config.search.space).items():
         if name in settings:
-            dpath.new(tree, name, value, separator=".")
+            set_setting(tree, name, value)
     return tree

@@ -8,10 +8,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, cast
 
-import dpath
-
 from recsweep.errors import UserError, first_line
-from recsweep.util.settings import ADDRESSES, flatten
+from recsweep.util.settings import ADDRESSES, flatten, set_setting
 
 Tree = dict[str, Any]
 
@@ -87,6 +85,6 @@ def resolve_ties(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dic
     tree: Tree = {}
     for name, value in (escape(dict(defaults)) | dict(changes)).items():
         if name != "optimizer":  # a model without an optimizer has None here
-            dpath.new(tree, name, value, separator=".")
+            set_setting(tree, name, value)
     values = flatten(resolve(tree))
     return {name: values[name] for name in changes}

@@ -7,8 +7,6 @@ A trial is identified by its `params`: one value for each hyperparameter in the 
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self
 
-import dpath
-
 from recsweep.config.interpolation import resolve_ties
 from recsweep.config.optimizer import OptimizerSection, optimizer_in
 from recsweep.config.schema import Config, Learner
@@ -19,7 +17,7 @@ from recsweep.models.base import EVENT_WEIGHTS, Model
 from recsweep.models.plugins import source_digest
 from recsweep.models.weighted import HALF_LIFE, WEIGHTS, WeightedModel
 from recsweep.tasks import Metric, separate_list_task
-from recsweep.util.settings import flatten
+from recsweep.util.settings import flatten, set_setting
 from recsweep.util.version import code_version
 
 if TYPE_CHECKING:
@@ -175,7 +173,7 @@ class Plan:
         # A tie may refer to a setting that only the main model has.
         for name, value in resolve_ties(changes, self.defaults | learner_defaults).items():
             if name in learner_defaults:
-                dpath.new(sections, name, value, separator=".")
+                set_setting(sections, name, value)
         return sections
 
     def recipe(self, params: Params) -> Recipe:

@@ -6,12 +6,10 @@ A variant is a named set of hyperparameters in a sweep file. It may also choose 
 from collections.abc import Mapping
 from typing import Any
 
-import dpath
-
 from recsweep.config import groups
 from recsweep.config.interpolation import Tree, escape, resolve, ties_in
 from recsweep.errors import UserError
-from recsweep.util.settings import flatten
+from recsweep.util.settings import flatten, set_setting
 
 SECTIONS = ("model", "optimizer")
 _NEVER_INHERITED = ("model._target_", "model.name", "model.task", "optimizer.name")
@@ -47,7 +45,7 @@ def with_learners(tree: Tree, pinned: set[str], optimizer: str | None) -> Tree:
             elif sections["model"].get("task") == "click":  # FM and LR take the sweep's task
                 sections["model"]["task"] = tree["model"].get("task", "rating")
             for key in pins.keys() & settings_in(sections).keys():
-                dpath.new(sections, key, pins[key], separator=".")
+                set_setting(sections, key, pins[key])
             learners[name] = _resolve_learner(tree | sections, _varying(tree))
     return tree | {"variants": variants, "learners": escape(learners)}
 

@@ -1,6 +1,7 @@
 """The base class of every validated configuration section, and helpers for settings."""
 
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -47,6 +48,12 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def set_setting(tree: dict[str, Any], name: str, value: Any) -> None:
+    """Set a value in nested sections by its override name. Any missing section is added."""
+    *sections, key = name.split(".")
+    reduce(lambda section, part: section.setdefault(part, {}), sections, tree)[key] = value
 
 
 def parse_utc(value: Any, setting: str) -> datetime:
