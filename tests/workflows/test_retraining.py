@@ -50,7 +50,7 @@ def tuned(cli):
 @pytest.mark.parametrize("window", [999, pytest.param(60, marks=pytest.mark.slow)])
 def test_the_manuals_recipe_ships_ten_good_nights_and_none_of_five_broken_ones(cli, window):
     orders = shop(users=300, each=20)
-    orders["event"] = np.where(orders.index % 10, "purchase", "cart")
+    orders["event"] = np.where(orders.index % 10, "purchase", "cart") if window == 999 else "purchase"
     until(45, orders).to_csv("events.csv", index=False)
     tune, night = (shlex.split(text)[1:] for text in examples("production.md", "sh")[:2])
     cli(*tune, "search.trials=3")
@@ -63,7 +63,10 @@ def test_the_manuals_recipe_ships_ten_good_nights_and_none_of_five_broken_ones(c
             assert words in cli(*night, fails=True).err
             assert contents() == before
         export(good)
-        assert "Compared with the model in" in cli(*night).err
+        shown = cli(*night).err
+        assert "Compared with the model in" in shown
+        if number and window == 999:  # both models then have the same settings and the same rows
+            assert "lead is +0.0000" in shown
         assert summary("prod")["data"]["ratings"] == len(good)
         assert recsweep.load("prod").model.training.cutoff == good["time"].max().timestamp()
 
