@@ -52,8 +52,8 @@ def parse_arguments(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
                 f"{public_address(argument)!r} is not an override. Write key=value, as in model.k=32, "
                 "and quote a value with spaces."
             )
-        section, is_weight, event = key.lstrip("+").partition(".event_weights.")
-        yield section + is_weight + event_name(event), text
+        section, weights, event = key.lstrip("+").partition(".event_weights.")
+        yield f"{section}{weights}{event_name(event)}" if weights else section, text
 
 
 def public_argument(argument: str) -> str:

@@ -80,8 +80,16 @@ def load(parsed: ParsedInput, settings: DataSettings, with_attributes: bool = Fa
         fields = _context_fields(training)
         rows = _with_context(training, fields)
         users, items = (Entities(ids.tolist()) for ids in (training.users, training.items))
-        data = Dataset(tables.name, rows, users, items, kind=training.kind, context=fields)
-        data = replace(data, events=training.events, columns=training.columns)
+        data = Dataset(
+            tables.name,
+            rows,
+            users,
+            items,
+            kind=training.kind,
+            context=fields,
+            events=training.events,
+            columns=training.columns,
+        )
         dropped = dict(training.dropped)
         if tables.validation is not None:
             validation = _read_held_out(open_table(tables.validation, settings), data, settings, rows.times is not None)

@@ -108,6 +108,8 @@ class TableReader:
         essential = list(columns.values())
         if timed or "rating" not in columns:
             self.roles.find_time()
+        if "rating" not in columns:
+            self.roles.find_event()
         table.load([*columns.values(), *self.roles.context, *extra_columns, *self._quantities()])
 
         values.drop_blank(table, essential)

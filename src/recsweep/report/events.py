@@ -12,10 +12,11 @@ EVENT_WORTH = "What each event is worth"  # the title of its section
 
 def event_worth(results: Sequence[SweepResult]) -> list[Block]:
     """Tabulate each event type's weight in the best trial of each sweep. Empty if the data has only target events."""
-    target, *others = counts = results[0].data.get("events", {"": 0})
     results = [result for result in results if result.plan.model.event_weights]
     if not results:
         return []
+    counts = results[0].data["events"]
+    target, *others = counts
     rows = [[target, f"{counts[target]:,}", *["1 (the target)"] * len(results)]]
     rows += [[name, f"{counts[name]:,}", *(_weight(result, name) for result in results)] for name in others]
     labels = [result.plan.model.display_name for result in results]

@@ -33,7 +33,7 @@ class GivenHistory(NamedTuple):
     def added_to(self, model: SavedModel, user: int) -> Histories:
         """Add the rows to a stored user's history, without those that it has already. User -1 is a new user."""
         rows, stored = self.rows, Histories(model.training, np.array([user], np.int32))
-        if model.training.sequences().times is not None and model.kind == "log":
+        if user >= 0 and model.kind == "log" and model.training.sequences().times is not None:
             rows = rows[~rows.duplicates_of(stored.sequences.interactions())]
         return replace(stored, added=Sequences.of_sorted(rows, 1))
 

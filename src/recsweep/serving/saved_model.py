@@ -7,7 +7,7 @@ neither a reader nor a crash can pair the ids of one model with the arrays of an
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -43,11 +43,8 @@ MODEL_FILES = (f"model/{_HEADER}", f"model/{_ARRAYS}")  # in an output folder
 RANKER_PREFIX = "ranker_"  # of the names of the ranker's arrays
 _SEQUENCE_PREFIX = "sequence_"
 _TRAINING_FIELDS = ("for_ranking", "cutoff", "now", "noise", "ties_together")
-_OPTIONAL_FIELDS = {
-    "ties_together": True,
-    "predicts_last": False,
-    "events": {},
-}  # any other missing field means a damaged model
+# Any other missing field means a damaged model.
+_OPTIONAL_FIELDS = {"ties_together": True, "predicts_last": False, "events": {}}
 _PLAIN_FIELDS = (
     "origin",
     "task",
@@ -112,8 +109,10 @@ class SavedModel:
         """The model's training data, without attributes or each row's context."""
         rows = self.histories.sequences.interactions()
         users, items = Entities(self.users), Entities(self.items)
-        data = Dataset("the model", rows, users, items, kind=self.kind, context=self.context, columns=self.columns)
-        return replace(data, events=self.training.events)
+        events = self.training.events
+        return Dataset(
+            "the model", rows, users, items, kind=self.kind, context=self.context, events=events, columns=self.columns
+        )
 
     @property
     def trending_half_lives(self) -> tuple[float, ...]:
